@@ -1,0 +1,1 @@
+"""The words of the product as types: jobs, page sets, calls, links, responses, handlers, options."""

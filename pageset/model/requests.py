@@ -1,0 +1,94 @@
+"""What a handler or detection asks for: a call in this page set, or a link to another page."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from pageset.model.urls import Params
+
+
+@dataclass(slots=True)
+class Call:
+    """A request for an interface. `url` resolves against the response that named it.
+
+    `params` add to the URL's own query. `json` or `form` makes it a POST unless `method` says otherwise.
+    """
+
+    url: str
+    _: KW_ONLY
+    method: str = ""
+    params: Params | None = None
+    headers: Mapping[str, str] | None = None
+    json: Any = None
+    form: Params | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str):
+            raise TypeError(f"a Call's URL must be text, not {self.url!r}")
+        if self.json is not None and self.form is not None:
+            raise ValueError("a Call takes json or form, not both")
+        self.method = self.method.upper() or ("GET" if self.json is None and self.form is None else "POST")
+
+
+@dataclass(slots=True)
+class Link:
+    """Another page to crawl. `url` resolves against the set's page; `context` is handed down to it."""
+
+    url: str
+    _: KW_ONLY
+    context: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str):
+            raise TypeError(f"a Link's URL must be text, not {self.url!r}")
+
+
+@dataclass(slots=True, kw_only=True)
+class PlannedCall(Call):
+    """A call from a recipe or from detection, which can say more than a plugin's."""
+
+    # The reason code when the call is only reported, not made, and the same in words.
+    # `paging_cap` leaves a set partial unless the user chose the cap; so does any skip marked `missing`.
+    skipped: str | None = None
+    detail: str = ""
+    missing: bool = False
+    # Clock and random values in the URL, which do not count when requests are compared.
+    generated: tuple[str, ...] = ()
+    # The maker's own note, which comes back as `reply.job.call.memo`. It is never stored.
+    memo: Any = None
+
+
+@dataclass(slots=True, kw_only=True)
+class DetectedCall(PlannedCall):
+    """A call that detection found. Its URL is absolute, or a template with `{holes}` when skipped."""
+
+    source: str  # the tag, or the script and line
+
+
+@dataclass(slots=True, kw_only=True)
+class DetectedLink(Link):
+    """A link that detection found, which --follow governs. Its URL is absolute."""
+
+    similar: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PageRequest:
+    """How to ask for a page that is not a plain GET, or whose kind its URL does not tell."""
+
+    kind: str | None = None
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    json: Any = None
+
+
+@dataclass(slots=True, kw_only=True)
+class PlannedLink(Link):
+    request: PageRequest | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    url: str
+    context: Mapping[str, Any] = field(default_factory=dict)
+    request: PageRequest | None = None

@@ -1,0 +1,162 @@
+"""A page or a reply, with every way to read it. Each reading is made once and kept."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jmespath
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from pageset.model.job import PAGE, Job
+from pageset.model.jsontext import MAX_NESTING, parse_payload
+from pageset.model.requests import Call, Link
+from pageset.model.urls import resolve
+
+if TYPE_CHECKING:
+    import httpx
+    import parsel
+
+_UNREAD: Any = object()
+_SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
+
+
+class Response:
+    """What a job got. In a test, `Response(url, body=b"…")` is enough to try a handler."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        body: bytes = b"",
+        status: int = 200,
+        headers: Mapping[str, str] | Sequence[tuple[str, str]] = (),
+        job: Job | None = None,
+        context: Mapping[str, Any] | None = None,
+        parent: "Response | None" = None,
+    ) -> None:
+        self.url = url
+        self.status = status
+        self.body = body
+        self.job = job or Job("", None, "", PAGE, "GET", url)
+        self.context: Mapping[str, Any] = context or (parent.context if parent else {})
+        self.parent = parent
+        self._page: Response | None = parent.page if parent else None
+        self._header_pairs = list(headers.items()) if isinstance(headers, Mapping) else headers
+        self._headers: httpx.Headers | None = None
+        self._decoded: tuple[str, str] | None = None
+        self._json = _UNREAD
+        self._tree: LexborHTMLParser | None = None
+        self._selector: parsel.Selector | None = None
+        self._scripts: list[str] | None = None
+        self._base: str | None = None
+        # Set by the cascade.
+        self._max_nesting = MAX_NESTING
+        self._detect: Callable[[Response], Iterable[Call | Link]] | None = None
+        self._cookies: Callable[[str], Mapping[str, str]] | None = None
+        # Scratch space for a recipe's handlers; the page's lasts as long as its set runs.
+        self._memo: dict[Any, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status} {self.url}>"
+
+    @property
+    def page(self) -> "Response":
+        """The response of the set's page."""
+        return self._page or self
+
+    @property
+    def headers(self) -> "httpx.Headers":
+        if self._headers is None:
+            import httpx
+
+            pairs = [
+                (name.encode(), value.encode(errors="surrogateescape")) for name, value in self._header_pairs
+            ]
+            self._headers = httpx.Headers(pairs)
+        return self._headers
+
+    def _header(self, name: str) -> str:
+        """The first value of a lower-case header, without building `headers`."""
+        for key, value in self._header_pairs:
+            if key.lower() == name:
+                return value
+        return ""
+
+    def _decode(self) -> tuple[str, str]:
+        if self._decoded is None:
+            self._decoded = html_to_unicode(self._header("content-type"), self.body)
+        return self._decoded
+
+    @property
+    def text(self) -> str:
+        """The body as a browser would decode it."""
+        return self._decode()[1]
+
+    def json(self) -> Any:
+        """The JSON or JSONP value, whatever the content type says. Raises ValueError for anything else."""
+        if self._json is _UNREAD:
+            self._json = parse_payload(self.text, self._max_nesting)
+        return self._json
+
+    def jmespath(self, expression: str) -> Any:
+        """The plain value that a JMESPath expression picks from `json()`."""
+        return jmespath.search(expression, self.json())
+
+    @property
+    def tree(self) -> LexborHTMLParser:
+        """The selectolax document: quicker than `css()`, and shared, so do not change it."""
+        if self._tree is None:
+            self._tree = LexborHTMLParser(self.text)
+        return self._tree
+
+    def _parsel(self) -> "parsel.Selector":
+        if self._selector is None:
+            import parsel
+
+            content_type = self._header("content-type")
+            is_xml = "xml" in content_type and "html" not in content_type
+            self._selector = parsel.Selector(self.text, type="xml" if is_xml else "html")
+        return self._selector
+
+    def css(self, query: str) -> "parsel.SelectorList[parsel.Selector]":
+        from parsel.csstranslator import css2xpath
+
+        selector = self._parsel()
+        if selector.type == "xml":
+            return selector.css(query)
+        # libxml2 puts whatever follows </html> beside the root element, out of reach of a relative path.
+        return selector.xpath("/*").xpath(css2xpath(query))
+
+    def xpath(self, query: str, **variables: Any) -> "parsel.SelectorList[parsel.Selector]":
+        return self._parsel().xpath(query, **variables)
+
+    def _inline_scripts(self) -> list[str]:
+        if self._scripts is None:
+            if "script" in self._header("content-type"):
+                self._scripts = [self.text]
+            else:
+                self._scripts = [
+                    node.text()
+                    for node in self.tree.css("script:not([src])")
+                    if (node.attrs.get("type") or "").strip().lower() in _SCRIPT_TYPES
+                ]
+        return self._scripts
+
+    def js(self, path: str | None = None) -> Any:
+        """A value that inline scripts assign, such as `pageConfig.product.skuid`; with no path, all of them.
+
+        The scripts are read, never run. An absent value is None.
+        """
+        from pageset.js import read_globals, read_value
+
+        scripts = self._inline_scripts()
+        return read_globals(scripts) if path is None else read_value(scripts, path)
+
+    def _resolve(self, reference: str) -> str | None:
+        """`reference` as a browser would request it from this response; None if it is no http(s) URL."""
+        if self._page is not None:
+            return resolve(self.url, reference)
+        if self._base is None:
+            tag = self.tree.css_first("base[href]") if self.body else None
+            self._base = (tag and resolve(self.url, tag.attrs.get("href") or "")) or self.url
+        return resolve(self._base, reference, self._decode()[0])

@@ -1,0 +1,134 @@
+"""URLs as a browser resolves them, and the forms in which pageset compares them."""
+
+import ipaddress
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from ada_url import join_url, normalize_url
+from publicsuffixlist import PublicSuffixList
+
+Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
+
+_CALLBACK = re.compile(r"(?:jsonp?_?)?callback=|jsonp=|cb=", re.IGNORECASE)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+_ORIGIN = re.compile(r"(https?://)(?:[^/?#@]*@)?([^/?#]*)")
+
+
+def resolve(base: str | None, reference: str, encoding: str = "utf-8") -> str | None:
+    """The http(s) URL that a browser would request, or None. A query takes the page's encoding."""
+    if not reference.isascii() and not encoding.startswith("utf"):
+        path, mark, rest = reference.partition("?")
+        query, hash_mark, fragment = rest.partition("#")
+        if "#" not in path:
+            query = _NON_ASCII.sub(lambda m: quote(m[0].encode(encoding, "xmlcharrefreplace")), query)
+            reference = path + mark + query + hash_mark + fragment
+    try:
+        url: str = join_url(base, reference) if base else normalize_url(reference)
+    except ValueError:
+        return None
+    return url if url.startswith(("http://", "https://")) else None
+
+
+def encode_params(params: Params) -> str:
+    """A query string. A list repeats its name, booleans are spelled as in JSON, None is left out."""
+    pairs = []
+    for name, given in params.items() if isinstance(params, Mapping) else params:
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None:
+                text = str(value).lower() if isinstance(value, bool) else str(value)
+                pairs.append(f"{quote(str(name), safe='')}={quote(text, safe='')}")
+    return "&".join(pairs)
+
+
+def with_params(url: str, params: Params | None) -> str:
+    """`url` with `params` after its own query, which stays as written."""
+    query = encode_params(params) if params else ""
+    if not query:
+        return url
+    head, mark, fragment = url.partition("#")
+    joint = "?" if "?" not in head else "" if head.endswith(("?", "&")) else "&"
+    return head + joint + query + mark + fragment
+
+
+def _normal_escape(match: re.Match[str]) -> str:
+    character = chr(int(match[0][1:], 16))
+    return character if _UNRESERVED.match(character) else match[0].upper()
+
+
+def canonical(url: str, *, call: bool = False) -> str:
+    """The form in which two resolved URLs are compared. It never goes on the wire.
+
+    A page keeps its `#/` or `#!` route; a call loses its JSONP callback name.
+    """
+    head, _, fragment = url.partition("#")
+    if "%" in head:
+        head = _ESCAPE.sub(_normal_escape, head)
+    path, _, query = head.partition("?")
+    if query:
+        pairs = [
+            pair
+            for pair in query.replace("+", "%20").split("&")
+            if pair and not pair.startswith("_=") and not (call and _CALLBACK.match(pair))
+        ]
+        # Sorted by name alone: the order of a repeated parameter's values can matter.
+        pairs.sort(key=lambda pair: pair.partition("=")[0])
+        if pairs:
+            path = f"{path}?{'&'.join(pairs)}"
+    return f"{path}#{fragment}" if not call and is_route(fragment) else path
+
+
+def is_route(fragment: str) -> bool:
+    return fragment.startswith(("/", "!"))
+
+
+def without_anchor(url: str) -> str:
+    head, _, fragment = url.partition("#")
+    return url if is_route(fragment) else head
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port of a resolved URL."""
+    match = _ORIGIN.match(url)
+    return match[1] + match[2] if match else ""
+
+
+def host_of(url: str) -> str:
+    """The host of a resolved URL, with its port unless that is the default."""
+    match = _ORIGIN.match(url)
+    return match[2] if match else ""
+
+
+def hostname(host: str) -> str:
+    """`host` without its port or IPv6 brackets."""
+    return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
+
+
+def is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def _suffixes() -> Any:
+    return PublicSuffixList()
+
+
+@lru_cache(maxsize=4096)
+def site_of_host(host: str) -> str:
+    """The registrable domain; host and port for an address, `localhost` or another bare name."""
+    name = hostname(host).rstrip(".")
+    if "." not in name or is_address(name):
+        return host
+    return str(_suffixes().privatesuffix(name) or name)
+
+
+def site_of(url: str) -> str:
+    return site_of_host(host_of(url))
