@@ -1,0 +1,1 @@
+"""Sites, recipes and a plugin to try pageset on."""

@@ -1,0 +1,1 @@
+"""A demo shop whose product pages load nearly all their data through async interfaces."""
