@@ -1,0 +1,180 @@
+"""Scripts, parsed once each.
+
+Inline scripts of one site usually differ in their literals alone. Those share one Script, whose `slots` are
+the literals seen to vary, so that one trace serves them all and a new one is rarely even parsed.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from tree_sitter import Node
+
+from pageset.js.syntax import FUNCTIONS, NOT_DATA, data_of, json_data, key_of, parse, parts
+
+MAX_BYTES = 2_000_000
+PARSE_SECONDS = 5.0
+_MAX_FAMILIES = 256
+_MAX_FAMILY_NODES = 30_000
+_LITERALS = frozenset({"string", "number", "object", "array", "template_string", "true", "false", "null"})
+_JQUERY_MARK = b"ajaxSettings:"
+_JQUERY_BYTES = 40_000
+_serials = itertools.count()
+
+
+@dataclass(eq=False)
+class Script:
+    root: Node | None
+    problem: str | None = None
+    #: The index among a page's values, by the byte range of each varying literal.
+    slots: dict[tuple[int, int], int] = field(default_factory=dict)
+    #: The start of the function that is jQuery itself, where the script bundles it.
+    jquery_at: int | None = None
+    serial: int = field(default_factory=lambda: next(_serials))
+    hoisted: dict[int, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A script as one page uses it. `position` finds its slot values among the page's."""
+
+    script: Script
+    name: str
+    url: str | None = None
+    position: int = 0
+
+
+@lru_cache(maxsize=96)
+def parsed(text: str) -> Script:
+    source = text.encode(errors="replace")
+    if len(source) > MAX_BYTES:
+        return Script(None, f"it is larger than {MAX_BYTES // 1_000_000} MB")
+    deadline = time.thread_time() + PARSE_SECONDS
+    root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > 20_000 else None)
+    if root is None:
+        return Script(None, f"parsing it took more than {PARSE_SECONDS:g} s")
+    return Script(root, jquery_at=_find_jquery(root, source))
+
+
+def _find_jquery(root: Node, source: bytes) -> int | None:
+    at = source.find(_JQUERY_MARK)
+    node = root.descendant_for_byte_range(at, at + 1) if at >= 0 else None
+    for _ in range(30):
+        if node is None:
+            break
+        if node.type in FUNCTIONS and node.end_byte - node.start_byte > _JQUERY_BYTES:
+            return node.start_byte
+        node = node.parent
+    return None
+
+
+@lru_cache(maxsize=96)
+def imports(text: str) -> tuple[str, ...]:
+    """What a module imports statically."""
+    if "import" not in text and "export" not in text:
+        return ()
+    statements = (n for n in parts(parsed(text).root) if n.type in ("import_statement", "export_statement"))
+    return tuple(key_of(source) for n in statements if (source := n.child_by_field_name("source")))
+
+
+@dataclass
+class _Family:
+    """Scripts that are the same outside their literals."""
+
+    first: Script
+    source: bytes
+    spans: list[tuple[int, int]]
+    script: Script
+    varying: list[int] = field(default_factory=list)
+    between: list[str] = field(default_factory=list)
+
+    def admit(self, literals: list[bytes]) -> None:
+        differing = {i for i, (start, end) in enumerate(self.spans) if self.source[start:end] != literals[i]}
+        if differing <= set(self.varying):
+            return
+        self.varying = sorted({*self.varying, *differing})
+        spans = [self.spans[index] for index in self.varying]
+        slots = {span: index for index, span in enumerate(spans)}
+        self.script = Script(self.first.root, slots=slots, jquery_at=self.first.jquery_at)
+        self.between = [piece.decode() for piece in _around(self.source, spans)]
+
+    def match(self, text: str) -> list[Any] | None:
+        """The slot values of `text`, found without parsing it."""
+        head, *middle, tail = self.between
+        if not (text.startswith(head) and text.endswith(tail)):
+            return None
+        at, stop, pieces = len(head), len(text) - len(tail), []
+        for piece in middle:
+            end = text.find(piece, at, stop)
+            if end < 0:
+                return None
+            pieces.append(text[at:end])
+            at = end + len(piece)
+        values = [_literal(piece) for piece in (*pieces, text[at:stop])]
+        return None if any(value is NOT_DATA for value in values) else values
+
+
+def _around(source: bytes, spans: list[tuple[int, int]]) -> list[bytes]:
+    edges = [0, *itertools.chain.from_iterable(spans), len(source)]
+    return [source[edges[index] : edges[index + 1]] for index in range(0, len(edges), 2)]
+
+
+def _literal(text: str) -> Any:
+    if (value := json_data(text)) is not NOT_DATA or len(text) > 20_000:
+        return value
+    root = parse(f"[{text}]".encode(errors="replace"))
+    if root is None or root.has_error or root.child_count != 1:
+        return NOT_DATA
+    values = data_of(root.children[0].children[0], depth=1)
+    return values[0] if isinstance(values, list) and len(values) == 1 else NOT_DATA
+
+
+def _literals(root: Node) -> list[tuple[tuple[int, int], Any]] | None:
+    """The outermost literals in value position, in order; None for a script too large to be a template."""
+    found, stack = [], [root]
+    for _ in range(_MAX_FAMILY_NODES):
+        if not stack:
+            return found
+        node = stack.pop()
+        kind = node.type
+        if kind in _LITERALS and (value := data_of(node)) is not NOT_DATA:
+            found.append((node.byte_range, value))
+        elif kind not in ("import_statement", "export_clause", "object_pattern"):
+            children = node.named_children
+            keyed = kind in ("pair", "method_definition", "field_definition")
+            stack.extend(reversed(children[1:] if keyed else children))
+    return None
+
+
+_families: dict[tuple[bytes, ...], _Family] = {}
+_templates: list[_Family] = []
+_lock = threading.Lock()
+
+
+@lru_cache(maxsize=256)
+def inline(text: str) -> tuple[Script, list[Any]]:
+    """The Script of an inline script, and the values of its slots."""
+    with _lock:
+        for family in _templates:
+            if len(text) <= MAX_BYTES and (values := family.match(text)) is not None:
+                return family.script, values
+        script = parsed(text)
+        literals = _literals(script.root) if script.root else None
+        if not literals:
+            return script, []
+        source, spans = text.encode(errors="replace"), [span for span, _ in literals]
+        shape = tuple(_around(source, spans))
+        if len(_families) >= _MAX_FAMILIES and shape not in _families:
+            oldest = _families.pop(next(iter(_families)))
+            _templates[:] = [family for family in _templates if family is not oldest]
+        family = _families.setdefault(shape, _Family(script, source, spans, script))
+        was_template = bool(family.varying)
+        family.admit([source[start:end] for start, end in spans])
+        if family.varying and not was_template:
+            _templates.insert(0, family)
+        return family.script, [literals[index][1] for index in family.varying]

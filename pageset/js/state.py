@@ -1,0 +1,78 @@
+"""The data that a page's scripts leave in global variables."""
+
+from __future__ import annotations
+
+import marshal
+import re
+import threading
+from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from pageset.js.builtins import to_data
+from pageset.js.interpreter import Interpreter
+from pageset.js.machine import Moment
+from pageset.js.source import Unit, inline
+from pageset.js.tape import Trace, Traces
+from pageset.js.values import Value, is_absent
+from pageset.js.window import install_window
+
+_STEP = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*\]|([^.\[\]]+)""")
+_traces: Traces[list[str]] = Traces()
+_lock = threading.Lock()
+
+
+def _record(units: list[Unit], page: object) -> Trace[list[str]]:
+    m = Interpreter(page)
+    window = install_window(m, in_browser=False)
+    for unit in units:
+        m.attempt(partial(m.run_unit, unit, m.globals), Moment(), unit)
+    found: dict[str, Value] = {}
+
+    def keep(name: str) -> None:
+        if not is_absent(data := to_data(m, window.props[name], holes=False)):
+            found[name] = data
+
+    m.steps = 0
+    for name in list(window.props):
+        m.attempt(partial(keep, name), Moment(), units[0])
+    return Trace(m.tape, list(found.values()), list(found))
+
+
+def _shared_globals(scripts: Sequence[str]) -> dict[str, Any]:
+    loaded = [inline(text) for text in scripts if "=" in text or "(" in text]
+    units = [Unit(script, "", position=position) for position, (script, _) in enumerate(loaded)]
+    page = SimpleNamespace(slots=[values for _, values in loaded])
+    with _lock:
+        values, trace = _traces.run(
+            tuple(u.script.serial for u in units), page, partial(_record, units, page)
+        )
+    return dict(zip(trace.notes, values, strict=True))
+
+
+def _own_copy(value: Any) -> Any:
+    """Parts of a value are cached, and the caller may change what it is given."""
+    return marshal.loads(marshal.dumps(value, 2)) if isinstance(value, dict | list) else value
+
+
+def read_globals(scripts: Sequence[str]) -> dict[str, Any]:
+    """Every global whose value is known data once the scripts have been read in order."""
+    found: dict[str, Any] = _own_copy(_shared_globals(scripts))
+    return found
+
+
+def read_value(scripts: Sequence[str], path: str) -> Any:
+    """The value at a path such as `config.items[0].id`, or None."""
+    steps = ["".join(found) for found in _STEP.findall(path.strip())]
+    if steps[:1] in (["window"], ["self"], ["globalThis"]):
+        del steps[0]
+    if not steps or not any(steps[0] in text for text in scripts):
+        return None
+    value: Any = _shared_globals(scripts)
+    for step in steps:
+        if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
+            value = value[int(step)] if -len(value) <= int(step) < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return _own_copy(value)
