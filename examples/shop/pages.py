@@ -18,7 +18,8 @@ def _menu() -> str:
         for column, shelf in enumerate(_SHELVES):
             parts.append(f'<section class="shelf"><h4>{shelf}</h4><ul>')
             for name in catalog.CATEGORIES:
-                link = f'<a class="menu-link" title="{room}" href="/c/{name}?shelf={number}{column}">{name.title()}</a>'
+                href = f"/c/{name}?shelf={number}{column}"
+                link = f'<a class="menu-link" title="{room}" href="{href}">{name.title()}</a>'
                 parts.append(f'<li class="entry">{link}<i class="icon icon-next"></i></li>')
             parts.append("</ul></section>")
         parts.append("</div></li>")

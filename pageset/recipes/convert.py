@@ -1,0 +1,111 @@
+"""A field's `type`: from what a site prints to a value. What is not of the type gives None."""
+
+import math
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from pageset.model.errors import JobError
+from pageset.recipes.templates import as_text
+
+_MACHINE_NUMBER = re.compile(r"[-+]?(?:\d{1,100}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
+_NEGATIVE = re.compile(r"(?:^|\s)[^\w\s]?[-−][^\w\s]?\d")
+_MULTIPLIERS = {"k": 10**3, "K": 10**3, "M": 10**6, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8}
+_MULTIPLIED = re.compile(rf"\D*(\d+(?:[.,]\d{{1,2}})?)([{''.join(_MULTIPLIERS)}])(?![A-Za-z克米瓦])")
+_BOOLEANS = {
+    **dict.fromkeys(["true", "yes", "y", "on", "1", "是"], True),
+    **dict.fromkeys(["false", "no", "n", "off", "0", "否"], False),
+}
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)日?")
+_ALL_DIGITS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}")
+_BLOCK_TAG = re.compile(
+    r"</?(?:p|div|br|hr|li|[uod]l|d[td]|t[rdh]|h\d|section|article|option)\b", re.IGNORECASE
+)
+
+
+def to_text(value: Any) -> str:
+    """The words of some HTML, on one line."""
+    html = as_text(value)
+    if "<" in html or "&" in html:
+        tree = LexborHTMLParser(_BLOCK_TAG.sub(r" \g<0>", html))
+        tree.strip_tags(["script", "style"])
+        html = tree.root.text() if tree.root else ""
+    return " ".join(html.split())
+
+
+def _amount(value: Any, mark: str | None) -> Decimal | None:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    if not isinstance(value, str):
+        return Decimal(value) if isinstance(value, int) or math.isfinite(value) else None
+    text = value.strip()[:200]
+    if mark != "," and _MACHINE_NUMBER.fullmatch(text):
+        return Decimal(text)
+    if short := _MULTIPLIED.match(text):
+        amount: Decimal | None = Decimal(short[1].replace(",", ".")) * _MULTIPLIERS[short[2]]
+    else:
+        from price_parser import Price
+
+        # A leading zero rules out a thousands mark.
+        fraction = re.match(r"\D*0([.,])\d", text)
+        amount = Price.fromstring(text, decimal_separator=mark or (fraction[1] if fraction else None)).amount
+    sign = _NEGATIVE.search(text)
+    return -amount if amount and sign and not re.search(r"\d", text[: sign.start()]) else amount
+
+
+def to_number(value: Any, mark: str | None = None) -> float | None:
+    amount = _amount(value, mark)
+    return None if amount is None else float(amount)
+
+
+def to_integer(value: Any, mark: str | None = None) -> int | None:
+    amount = _amount(value, mark)
+    return int(amount) if amount is not None and amount == amount.to_integral_value() else None
+
+
+def to_boolean(value: Any) -> bool | None:
+    if isinstance(value, int | float):
+        return bool(value)
+    return _BOOLEANS.get(as_text(value).strip().lower())
+
+
+def to_date(value: Any, layout: str | None = None) -> str | None:
+    """ISO 8601: a date, with its time if it has one."""
+    text = as_text(value).strip()[:200]
+    try:
+        if layout:
+            moment = datetime.strptime(text, layout)
+            return moment.isoformat() if re.search("%[HIcX]", layout) else moment.date().isoformat()
+        if re.fullmatch(r"\d{9,13}(?:\.\d+)?", text):
+            seconds = float(text) / 1000 if float(text) > 1e11 else float(text)
+            return datetime.fromtimestamp(seconds, UTC).isoformat()
+        return _written_date(text)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _written_date(text: str) -> str | None:
+    from dateutil import parser, tz
+
+    if year_first := _YEAR_FIRST.search(text):
+        text = "{}-{:0>2}-{:0>2}".format(*year_first.groups()) + text[year_first.end() :]
+    elif digits := _ALL_DIGITS.search(text):
+        pair = {int(digits[1]), int(digits[2])}
+        if len(pair) > 1 and max(pair) <= 12:
+            message = f'{digits[0]} may be day first or month first; add a format such as "%d/%m/%Y"'
+            raise JobError("ambiguous_date", message)
+
+    def zone(name: str | None, offset: int | None) -> Any:
+        return None if offset is None else tz.tzoffset(name, offset)
+
+    # dateutil fills what is absent from its default; two defaults show what that was.
+    one, other = (
+        parser.parse(text, default=default, fuzzy=True, tzinfos=zone)
+        for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
+    )
+    if one.date() != other.date():
+        return None
+    return str(one.isoformat() if one.hour == other.hour else one.date().isoformat())

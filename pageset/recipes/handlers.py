@@ -1,0 +1,218 @@
+"""The handler that a recipe's page kind or interface compiles to."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pageset.model.errors import JobError
+from pageset.model.job import PAGE
+from pageset.model.plan import SetHandler
+from pageset.model.requests import Call, Link, PlannedCall
+from pageset.model.response import Response
+from pageset.recipes.batching import RecipeBatch
+from pageset.recipes.calls import CallTemplate
+from pageset.recipes.conditions import compile_condition
+from pageset.recipes.paging import Paging, Turn
+from pageset.recipes.reading import Reader, Reading
+from pageset.recipes.schema import InterfaceSpec, ReadingSpec
+from pageset.recipes.selectors import Scope
+from pageset.recipes.source import Place
+from pageset.recipes.templates import SLOT, Missing, Names
+
+
+@dataclass(slots=True)
+class Progress:
+    """What the handlers of one set know so far."""
+
+    #: The value of every `${root}`; an interface with rows is here once it has all of them.
+    names: dict[str, Any]
+    replies: dict[str, list[tuple[Turn, Reading]]] = field(default_factory=dict)
+    #: Interfaces that have made their calls, or said why not.
+    started: set[str] = field(default_factory=set)
+    #: Interfaces that have no reply for a good reason: a condition, or no rows to make calls for.
+    excused: set[str] = field(default_factory=set)
+
+    def in_order(self, name: str) -> list[tuple[Turn, Reading]]:
+        return sorted(self.replies.get(name, []), key=lambda reply: (reply[0].order, reply[0].index))
+
+    def gather(self, name: str) -> None:
+        if name in self.replies:
+            self.names[name] = [record for _, reading in self.in_order(name) for record in reading.records]
+
+
+@dataclass(slots=True)
+class _Taken:
+    turn: Turn
+    reading: Reading
+    links: list[Link]
+    repeated: bool
+
+
+class RecipeHandler(SetHandler):
+    """Reads replies. This is the handler of a kind's page; `Interface` also makes a first call."""
+
+    def __init__(self, name: str, spec: ReadingSpec, at: Place, shared_names: Names) -> None:
+        self.name = name
+        self.priority = spec.priority
+        self._shared_names = shared_names
+        self._reader = Reader(name, spec, at)
+        self._paging: Paging | None = None
+        self.fields = self._reader.fields
+        self.many = spec.rows is not None
+        self.references = at.references
+        #: The URLs written out in it, whose hosts are in scope.
+        self.urls = [rule.template for rule in self._reader.link_rules if rule.template]
+        if spec.paging and name == PAGE:
+            self._paging = Paging(spec.paging, spec, at / "paging", None)
+
+    def progress(self, page: Response) -> Progress:
+        if Progress not in page._memo:
+            page._memo[Progress] = Progress({**self._shared_names, "context": page.context})
+        progress: Progress = page._memo[Progress]
+        return progress
+
+    def _turn(self, reply: Response) -> Turn:
+        memo = getattr(reply.job.call, "memo", None)
+        return memo if isinstance(memo, Turn) else Turn(foreseen=reply is not reply.page)
+
+    def _names(self, reply: Response) -> Names:
+        return {**self.progress(reply.page).names, **self._turn(reply).bound}
+
+    def take(self, reply: Response) -> _Taken:
+        """Read a reply, once, and let the rest of the set know of it."""
+        if self in reply._memo:
+            known: _Taken = reply._memo[self]
+            return known
+        progress, turn = self.progress(reply.page), self._turn(reply)
+        reading = self._reader.read(reply, self._names(reply))
+        if not self.many:
+            progress.names.setdefault(self.name, reading.records[0])
+        first_page = {PAGE: progress.names[PAGE]} if self.name == PAGE and not self.many else {}
+        links = [link for rule in self._reader.link_rules for link in rule.links(reading, first_page)]
+        repeated = self._paging is not None and self._paging.repeats(turn, reading, links)
+        if not repeated:
+            progress.replies.setdefault(self.name, []).append((turn, reading))
+        taken = reply._memo[self] = _Taken(turn, reading, links, repeated)
+        return taken
+
+    def check(self, reply: Response) -> str | None:
+        verdict = self._reader.verdict(reply, self._names(reply))
+        if verdict in ("ignore", "gone"):
+            self.progress(reply.page).excused.add(self.name)
+        return verdict
+
+    def follow(self, reply: Response) -> Iterator[Call | Link]:
+        taken = self.take(reply)
+        call = reply.job.call
+        if taken.repeated:
+            detail = "a page repeated an earlier one, so the list ends there"
+            yield PlannedCall(reply.url, method=reply.job.method, skipped="paging_repeat", detail=detail)
+            return
+        yield from taken.links
+        if self._paging and reply is reply.page:
+            call = self._paging.begin(PlannedCall(reply.url), taken.turn, as_given=True)
+        if self._paging and isinstance(call, PlannedCall):
+            yield from self._paging.further(call, taken.turn, taken.reading, taken.links)
+
+    async def handle(self, reply: Response) -> Any:
+        if self.name == PAGE and not self.many and reply is not reply.page:
+            return None
+        taken = self.take(reply)
+        if problems := taken.reading.scope.problems:
+            raise problems[0]
+        if not self.many:
+            return taken.reading.records[0]
+        return [] if taken.repeated else taken.reading.records
+
+
+class Interface(RecipeHandler):
+    def __init__(self, name: str, spec: InterfaceSpec, at: Place, shared_names: Names) -> None:
+        super().__init__(name, spec, at.collecting(), shared_names)
+        asking = at.collecting()
+        self.each = spec.each
+        self.required, self.shared, self.rate = spec.required, spec.shared, spec.rate
+        self.many = self.many or spec.each is not None or spec.paging is not None
+        self._call = CallTemplate(spec, asking, spec.paging.param if spec.paging else None)
+        self._when = compile_condition(spec.when, asking / "when") if spec.when else None
+        self.asking_references = asking.references
+        self.urls.append(self._call.url)
+        if spec.paging:
+            reading = replace(at, references=self.references)
+            self._paging = Paging(spec.paging, spec, reading / "paging", self._call.url)
+        if spec.batch:
+            if spec.paging:
+                raise (at / "batch").error("an interface cannot have both batch and paging")
+            self.batch = RecipeBatch(spec.batch, at / "batch")
+        # Set once the whole kind is known: the handlers that it names, and the one whose reply starts it.
+        # With no trigger it starts when nothing is in flight, since it needs all rows of something.
+        self.needs: list[RecipeHandler] = []
+        self.trigger: RecipeHandler | None = None
+
+    def discover(self, response: Response) -> Iterable[Call | Link]:
+        if self.trigger is None or (
+            self.each is None and self.after == PAGE and response is not response.page
+        ):
+            return ()
+        progress = self.progress(response.page)
+        taken = None
+        # The fault is the other interface's; `conclude` reports what it costs this one.
+        with suppress(JobError):
+            taken = self.trigger.take(response)
+        if (taken is None and self.needs) or (taken and taken.repeated):
+            return ()
+        progress.started.add(self.name)
+        if self.each and taken:
+            return self._for_rows(response.page, [(taken.turn, taken.reading)])
+        return [self._first_call(Scope(response.page, response.page, progress.names, []), Turn())]
+
+    def conclude(self, page: Response) -> Iterable[Call | Link]:
+        progress = self.progress(page)
+        if self.name in progress.started:
+            return ()
+        progress.started.add(self.name)
+        for need in self.needs:
+            if need.name in progress.replies:
+                if need.many:
+                    progress.gather(need.name)
+            elif need.name not in progress.excused:
+                return [
+                    self._skip("missing_value", f"it needs {need.name}, which gave nothing", missing=True)
+                ]
+            elif need.name == self.each or any(name.root == need.name for name in self.asking_references):
+                progress.excused.add(self.name)
+                return [self._skip("condition", f"it needs {need.name}, which was not called for")]
+        if self.each:
+            return self._for_rows(page, progress.in_order(self.each))
+        return [self._first_call(Scope(page, page, progress.names, []), Turn())]
+
+    def _for_rows(self, page: Response, replies: list[tuple[Turn, Reading]]) -> list[Call]:
+        progress = self.progress(page)
+        calls: list[Call] = []
+        for turn, reading in replies:
+            for place, (record, row) in enumerate(zip(reading.records, reading.rows, strict=True)):
+                raw = record if row is reading.scope else row.names["row"]
+                bound = {**turn.bound, str(self.each): record, "row": raw}
+                scope = Scope(row.response, row.node, {**progress.names, **bound}, [])
+                calls.append(self._first_call(scope, Turn(bound, (*turn.order, turn.index, place))))
+        if not calls:
+            progress.excused.add(self.name)
+        return calls
+
+    def _first_call(self, scope: Scope, turn: Turn) -> PlannedCall:
+        page = scope.response.page
+        if self._when and not self._when(scope):
+            self.progress(page).excused.add(self.name)
+            return self._skip("condition", 'its "when" does not hold')
+        names = {**scope.names, SLOT: self._paging.start} if self._paging else scope.names
+        try:
+            call = self._call.fill(names, page._resolve)
+        except Missing as missing:
+            return self._skip("missing_value", str(missing), missing=True)
+        call.memo = turn
+        return self._paging.begin(call, turn) if self._paging else call
+
+    def _skip(self, code: str, detail: str, *, missing: bool = False) -> PlannedCall:
+        return PlannedCall(
+            self._call.url.text, method=self._call.method, skipped=code, detail=detail, missing=missing
+        )

@@ -1,0 +1,153 @@
+"""Text with `${…}` in it. A value is escaped for the place it lands in."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+from urllib.parse import quote
+
+from pageset.model.jsontext import dumps
+from pageset.recipes.source import Place, Reference
+
+Names = Mapping[str, Any]
+
+#: The name under which paging gives the value for a `{page}` in a URL.
+SLOT = "{}"
+
+_MARK = re.compile(r"\$\$\{|\$\{([^{}]*)(\}?)")
+_REFERENCE = re.compile(r"\s*([\w-]+(?:\.[\w$@-]+(?: [\w-]+)*|\[\d+\])*)\s*(\|\s*path\s*)?")
+_IN_AUTHORITY = re.compile(r"(?:\w+:)?//[^/?#]*")
+_HEADER_SAFE = "".join(map(chr, range(0x20, 0x7F)))
+
+
+class Missing(Exception):
+    """A template names something that has no usable value."""
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return ",".join(as_text(item) for item in value if item is not None)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return dumps(value)
+
+
+def dig(value: Any, path: Sequence[str]) -> Any:
+    """The value at `path`, or None. A name applied to a list picks from each of its rows."""
+    for step in path:
+        if isinstance(value, Mapping):
+            value = value.get(step)
+        elif not isinstance(value, list):
+            return None
+        elif step.isdecimal():
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            picked = (dig(row, [step]) for row in value)
+            value = [item for one in picked for item in (one if isinstance(one, list) else [one])]
+            value = [item for item in value if item is not None]
+    return value
+
+
+def _escape(text: str, safe: str) -> str:
+    return quote(text, safe=safe, errors="replace")
+
+
+class Template:
+    def __init__(self, text: str, at: Place, slot: str | None = None) -> None:
+        self.text = text
+        # There is one literal more than there are references; they alternate.
+        self.literals = [""]
+        self.references: list[Reference] = []
+        self._keeps_slashes: list[bool] = []
+        for index, piece in enumerate(re.split(rf"(?<!\$)\{{{re.escape(slot)}\}}", text) if slot else [text]):
+            if index:
+                self._add(Reference(SLOT, (), at))
+            self._parse(piece, at)
+        self._whole = self.literals == ["", ""]
+
+    def _add(self, reference: Reference, keeps_slashes: bool = False) -> None:
+        self.references.append(reference)
+        self._keeps_slashes.append(keeps_slashes)
+        self.literals.append("")
+
+    def _parse(self, text: str, at: Place) -> None:
+        position = 0
+        for mark in _MARK.finditer(text):
+            self.literals[-1] += text[position : mark.start()]
+            position = mark.end()
+            if mark[0] == "$${":
+                self.literals[-1] += "${"
+                continue
+            if not mark[2] or not (named := _REFERENCE.fullmatch(mark[1])):
+                raise at.error(
+                    f"cannot read {mark[0]}; write a name such as ${{page.sku}}, or $${{ for the text"
+                )
+            root, *path = re.findall(r"[^.\[\]]+", named[1])
+            self._add(Reference(root, tuple(path), at), bool(named[2]))
+            at.references.append(self.references[-1])
+        self.literals[-1] += text[position:]
+
+    def _values(self, names: Names) -> list[Any]:
+        values = []
+        for reference in self.references:
+            value = dig(names.get(reference.root), reference.path)
+            if value is None or value == []:
+                raise Missing(f"{reference} has no value")
+            values.append(value)
+        return values
+
+    def _join(self, texts: Iterator[str]) -> str:
+        return self.literals[0] + "".join(map(str.__add__, texts, self.literals[1:]))
+
+    def value(self, names: Names) -> Any:
+        """Text, or the value itself, with its type, where the template is one `${…}`."""
+        values = self._values(names)
+        return values[0] if self._whole else self._join(map(as_text, values))
+
+    def header(self, names: Names, *, cookie: bool = False) -> str:
+        safe = _HEADER_SAFE.replace(";", "") if cookie and not self._whole else _HEADER_SAFE
+        return self._join(_escape(as_text(value), safe) for value in self._values(names)).strip()
+
+    def url(self, names: Names) -> str:
+        return self._url(self._values(names))
+
+    def urls(self, names: Names) -> Iterator[str]:
+        """A URL for each item of the lists that it names."""
+        choices = [value if isinstance(value, list) else [value] for value in self._values(names)]
+        for values in product(*choices):
+            try:
+                if None not in values:
+                    yield self._url(values)
+            except Missing:
+                continue
+
+    def _url(self, values: Sequence[Any]) -> str:
+        url = self.literals[0]
+        for index, value in enumerate(values):
+            literal = self.literals[index + 1]
+            safe = ":" if _IN_AUTHORITY.fullmatch(url) else "/" if self._keeps_slashes[index] else ""
+            items = value if isinstance(value, list) else [value]
+            if url:
+                text = ",".join(_escape(as_text(item), safe) for item in items if item is not None)
+            else:
+                text = as_text(value).removesuffix("/") if literal.startswith("/") else as_text(value)
+            # No escape keeps these from changing which path is asked for.
+            if "?" not in url and (value == "" or (url and {".", ".."} & set(text.split("/")))):
+                raise Missing(f"{self.references[index]} is {as_text(value)!r}, which cannot go in a path")
+            url += text + literal
+        return url
+
+
+def compile_tree(data: Any, at: Place) -> Callable[[Names], Any]:
+    """A function that fills every template in a JSON value. It returns fresh containers each time."""
+    if isinstance(data, str):
+        return Template(data, at).value
+    if isinstance(data, list):
+        items = [compile_tree(item, at / index) for index, item in enumerate(data)]
+        return lambda names: [item(names) for item in items]
+    if isinstance(data, dict):
+        entries = {key: compile_tree(item, at / key) for key, item in data.items()}
+        return lambda names: {key: entry(names) for key, entry in entries.items()}
+    return lambda names: data
