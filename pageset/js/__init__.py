@@ -1,5 +1,22 @@
 """Read values and requests out of JavaScript, without running it."""
 
+from pageset.js.document import Document, Reply, Source
+from pageset.js.machine import LOAD, UNKNOWN_TRIGGER
+from pageset.js.requests import Request, RequestReader
+from pageset.js.source import imports
 from pageset.js.state import read_globals, read_value
+from pageset.js.values import RequestKey
 
-__all__ = ["read_globals", "read_value"]
+__all__ = [
+    "LOAD",
+    "UNKNOWN_TRIGGER",
+    "Document",
+    "Reply",
+    "Request",
+    "RequestKey",
+    "RequestReader",
+    "Source",
+    "imports",
+    "read_globals",
+    "read_value",
+]

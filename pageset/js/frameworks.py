@@ -39,6 +39,8 @@ _LIBRARIES = re.compile(
 
 def library(m: Machine, name: str) -> Value:
     """The model of the library that a module specifier names, else an unknown."""
+    if "alpinejs" in name:
+        return Obj({"default": m.member(m.window, "Alpine")})
     found = _LIBRARIES.search(name)
     return m.models.get("jQuery" if found[1] else "axios", UNKNOWN) if found else Unknown(name)
 

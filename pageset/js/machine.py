@@ -243,6 +243,12 @@ class Machine:
             self.moment, self.unit = waiting
         return True
 
+    def drain_load(self) -> None:
+        """Finish loading, and forget the event handlers."""
+        while self._tasks:
+            self.attempt(*self._tasks.popleft())
+        self._handlers.clear()
+
     def drain(self) -> None:
         """Load-time tasks go first, so that no event handler changes what they see."""
         while self._tasks or (self._handlers and self.steps < TOTAL_STEPS):

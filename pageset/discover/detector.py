@@ -1,0 +1,186 @@
+"""Detection as the cascade uses it: from a response to its calls and links."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+from pageset.discover.links import Anchors, is_same_list, json_urls
+from pageset.discover.markup import NOT_JSON, Markup, json_of, markup_of
+from pageset.discover.paging import is_later_page, next_pages
+from pageset.discover.scripted import continued, memo_of, script_calls
+from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
+from pageset.discover.shapes import url_shape
+from pageset.discover.tags import PLAIN, tag_calls
+from pageset.discover.verdicts import skip
+from pageset.js import Document, RequestReader
+from pageset.model.requests import DetectedCall, DetectedLink
+from pageset.model.response import Response
+from pageset.model.urls import canonical
+
+Scripts = Mapping[str, str | None]
+
+#: Calls that lead to calls are followed this far, paging apart.
+MAX_CHAIN = 12
+_MOUNT_POINTS = (
+    "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#q-app,app-root,[data-reactroot],[ng-view],[ui-view]"
+)
+_INLINE_DATA = "script[type='application/ld+json'],script#__NEXT_DATA__,script[data-sveltekit-fetched]"
+_MAY_REQUEST = re.compile(
+    r"fetch|XMLHttpRequest|axios|\$|jQuery|Zepto|createElement|import|require|define|use\("
+)
+
+
+def _scripts_of(response: Response) -> PageScripts | None:
+    if PageScripts not in response._memo:
+        markup = markup_of(response)
+        response._memo[PageScripts] = markup and page_scripts(markup, response.page)
+    found: PageScripts | None = response._memo[PageScripts]
+    return found
+
+
+def _tags_of(response: Response) -> list[DetectedCall]:
+    if tag_calls not in response._memo:
+        markup = markup_of(response)
+        response._memo[tag_calls] = tag_calls(markup, response.page) if markup else []
+    calls: list[DetectedCall] = response._memo[tag_calls]
+    return calls
+
+
+def _is_whole_page(reply: Response) -> bool:
+    """A frame or a pager is often answered with a whole page, whose scripts a browser does not run again."""
+    return re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE) is not None
+
+
+def _merged(from_tags: list[DetectedCall], from_scripts: list[DetectedCall]) -> list[DetectedCall]:
+    """One call per request. A script knows more than a tag, and a call that is made beats one that is not."""
+
+    def is_only_an_input(tag: DetectedCall) -> bool:
+        """The script adds to the attribute's URL, or posts to it."""
+        users = [call for call in from_scripts if call.url.startswith(tag.url)] if PLAIN in tag.source else []
+        return bool(users) and not any(call.url == tag.url and call.method == "GET" for call in users)
+
+    kept: dict[tuple[str, str], DetectedCall] = {}
+    for call in [*from_scripts, *(tag for tag in from_tags if not is_only_an_input(tag))]:
+        key = (
+            call.method,
+            canonical(call.url, call=True) + (call.source if call.skipped == "script_limit" else ""),
+        )
+        if key not in kept or (kept[key].skipped and not call.skipped) or (call.memo and not kept[key].memo):
+            kept[key] = call
+    return list(kept.values())
+
+
+class Detector:
+    """Finds calls, further pages and links. It does no I/O; keep one for a crawl, as it holds the caches."""
+
+    def __init__(self, max_paging: int):
+        self._max_paging = max_paging
+        self._reader = RequestReader()
+        self._anchors = Anchors()
+        self._links: dict[str, DetectedLink] = {}
+        self._shapes: frozenset[str] = frozenset()
+
+    @property
+    def evaluations(self) -> int:
+        """How often scripts had to be evaluated, and not just replayed."""
+        return self._reader.evaluations
+
+    def script_urls(self, response: Response, scripts: Scripts) -> list[str]:
+        """The external scripts worth reading that `scripts` lacks. Ask again once they are in it."""
+        found = None if response.parent and _is_whole_page(response) else _scripts_of(response)
+        return [url for url in found.external(scripts)[:MAX_SCRIPTS] if url not in scripts] if found else []
+
+    def calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
+        """Every call that a page or reply names, made or skipped, except further pages of the reply's list."""
+        if response.parent is None:
+            return _merged(_tags_of(response), self._own_script_calls(response, scripts))
+        after = memo_of(response).continuation
+        later = continued(self._reader, response) if after and not after.only_pages else []
+        # What events do was reported with the page.
+        found = [call for call in later if call.skipped not in ("user_action", "unknown_trigger")]
+        if markup_of(response) and not _is_whole_page(response):
+            found = _merged(_tags_of(response), found + self._own_script_calls(response, scripts))
+        elif found:
+            found = _merged([], found)
+        found = [call for call in found if not is_later_page(call.url, response.job.url)]
+        if found and self._chain_length(response) >= MAX_CHAIN:
+            for call in found:
+                skip(call, "chain_limit", f"it comes after {MAX_CHAIN} other calls in a row")
+        return found
+
+    def _chain_length(self, reply: Response) -> int:
+        length, step = 0, reply
+        while step.parent and length < MAX_CHAIN:
+            length += memo_of(step).turn == 1
+            step = step.parent
+        return length
+
+    def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
+        own, page = _scripts_of(response), response.page
+        if own is None or not (own.sources or own.attributes):
+            return []
+        before = _scripts_of(page) if response is not page else None
+        earlier = before.filled(scripts, 0) if before else []
+        sources = [*earlier, *own.filled(scripts, len(earlier))]
+        external = own.external(scripts)
+        urls = [*(before.external(scripts) if before else ()), *external]
+        has_modules = any(source.kind == "module" for source in sources)
+        modules = {url: text for url in urls if has_modules and (text := scripts.get(url))}
+        markups: list[Markup] = [m for r in dict.fromkeys((response, page)) if (m := markup_of(r))]
+        document = Document(page.url, own.base, [m.tree for m in markups], sources, modules, len(earlier))
+        may_request = any(source.url or _MAY_REQUEST.search(source.text) for source in sources)
+        calls = script_calls(self._reader, document, page, {}) if may_request else []
+        for index, url in enumerate(external):
+            if scripts.get(url) is None:
+                why = (
+                    f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
+                )
+                calls.append(
+                    skip(DetectedCall(url, source="<script src>"), "script_unread", f"a script: {why}")
+                )
+        return calls
+
+    def paging(self, reply: Response) -> list[DetectedCall]:
+        """Further pages of the reply's list. A skipped call says why it stops before the end."""
+
+        def offered() -> Iterator[DetectedCall]:
+            for call in (*_tags_of(reply), *continued(self._reader, reply)):
+                usable = call.skipped in (None, "user_action") and "{" not in call.url
+                if usable and is_later_page(call.url, reply.job.url):
+                    yield call
+
+        return next_pages(reply, self._max_paging, offered)
+
+    def links(self, response: Response, shapes: Collection[str]) -> list[DetectedLink]:
+        """The pages that a response names and that are safe to open."""
+        page, markup, data = response.page, markup_of(response), json_of(response)
+        urls = self._anchors.urls(markup, page) if markup else []
+        if data is not NOT_JSON:
+            urls += json_urls(response, data, bare_ids=url_shape(page.url) in shapes)
+        if response is not page:
+            urls = [url for url in dict.fromkeys(urls) if not is_same_list(url, response)]
+        if len(self._links) > 20_000 or (shapes is not self._shapes and self._shapes != frozenset(shapes)):
+            self._links, self._shapes = {}, frozenset(shapes)
+        known = self._links
+        return [
+            known.get(url) or known.setdefault(url, DetectedLink(url, similar=url_shape(url) in shapes))
+            for url in urls
+        ]
+
+    def app_shell(self, page: Response, calls: Collection[DetectedCall]) -> bool:
+        """Whether the page is an empty frame for an application whose requests could not be read."""
+        markup = markup_of(page)
+        if markup is None or any(call.skipped is None for call in calls) or not markup.has("<script"):
+            return False
+        body = markup.tree.body
+        if body is None or any(len(node.text()) > 300 for node in markup.tree.css(_INLINE_DATA)):
+            return False
+        hidden = sum(len("".join(node.text().split())) for node in body.css("script,style,noscript"))
+        shown = len("".join(body.text().split())) - hidden
+        if any(
+            len(node.text().strip()) < 40 and not node.css_first("h1") for node in body.css(_MOUNT_POINTS)
+        ):
+            return shown < 1500
+        has_code = any(call.skipped != "user_action" for call in calls) or markup.tree.css_first(
+            "script[src]"
+        )
+        return shown < 40 and bool(has_code) and body.css_first("h1,a[href],img,table") is None

@@ -1,0 +1,238 @@
+"""Links to other pages: anchors, URLs in JSON, and bare ids of the kind that the page's own URL holds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from selectolax.lexbor import LexborNode
+
+from pageset.discover.markup import Markup
+from pageset.discover.names import list_key
+from pageset.discover.safety import action_in_element, action_in_url
+from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
+from pageset.discover.verdicts import UNFILLED, is_asset
+from pageset.discover.words import split_extension, split_url, word_set, words
+from pageset.model.response import Response
+from pageset.model.urls import origin_of, without_anchor
+
+_ENDPOINT = re.compile(
+    r"//api\.|/(?:api|ajax|graphql|wp-json|rest|cdn-cgi|xmlrpc\.php|wp-admin|feed)(?:/|$|\?)"
+    r"|\.(?:jsonp?|js|xml|rss|atom|txt|oembed|ics)(?:$|\?)",
+    re.IGNORECASE,
+)
+_NOT_PAGE_FIELDS = word_set(
+    "image images img imgs photo photos pic pics picture thumb thumbnail icon logo avatar src srcset video media "
+    "cover banner poster api endpoint self next prev previous first last schema context type action"
+)
+_URL_FIELDS = word_set("url href link permalink uri path")
+_PRODUCT_IDS = word_set("sku asin pid ware product item goods prod article variant")
+# What a list of other things of the page's own kind is called.
+_KINDRED = word_set(
+    "related similar recommend recommended recommendation recommendations recs also alternatives accessories "
+    "variants siblings upsell upsells crosssell suggestions products goods skus bundle together"
+)
+_OTHER_KINDS = word_set(
+    "review reviews comment comments seller sellers user users author authors question questions answers store "
+    "stores shop brand brands category categories image images tags order orders coupon coupons offers"
+)
+_MAX_CACHED = 20_000
+_MAX_VALUES = 100_000
+
+
+@lru_cache(maxsize=16384)
+def page_link(url: str | None) -> str | None:
+    """The URL without its anchor, if it may be a page that is safe to open."""
+    if url is None or is_asset(url) or _ENDPOINT.search(url) or UNFILLED.search(url):
+        return None
+    return None if action_in_url(url, call=False) else without_anchor(url)
+
+
+class Anchors:
+    """Most anchors are on every page of a site, so the verdict on each is kept, by its HTML."""
+
+    def __init__(self) -> None:
+        self._by_origin: dict[str, dict[str | None, tuple[str | None, bool]]] = {}
+
+    def urls(self, markup: Markup, page: Response) -> list[str]:
+        origin = origin_of(page._resolve("") or page.url)
+        if origin not in self._by_origin and len(self._by_origin) > 50:
+            self._by_origin.clear()
+        known = self._by_origin.setdefault(origin, {})
+        if len(known) > _MAX_CACHED:
+            known.clear()
+        verdicts = [
+            known.get(html := node.html) or self._judge(node, html, page, known)
+            for node in markup.tree.css("a[href],area[href]" if markup.has("<area") else "a[href]")
+        ]
+        refused = {url for url, safe in verdicts if not safe}
+        return [url for url, _ in dict.fromkeys(verdicts) if url and url not in refused]
+
+    def _judge(
+        self,
+        node: LexborNode,
+        html: str | None,
+        page: Response,
+        known: dict[str | None, tuple[str | None, bool]],
+    ) -> tuple[str | None, bool]:
+        attributes = node.attributes
+        href = (attributes.get("href") or "").strip()
+        is_link = href and (href[0] != "#" or href.startswith(("#/", "#!"))) and "download" not in attributes
+        url = page_link(page._resolve(href)) if is_link else None
+        if url and action_in_element(attributes, node.text(), call=False):
+            # "Buy now" on a list often leads to the product's page, so only the anchor's own method taints a URL.
+            verdict = (url, False) if action_in_element(attributes, "", call=False) else (None, True)
+        else:
+            verdict = (url, True)
+        if href.startswith(("/", "http://", "https://")) and len(html or "") < 1000:
+            known[html] = verdict
+        return verdict
+
+
+@dataclass(frozen=True, slots=True)
+class _IdPlace:
+    """Where a page's URL holds its id."""
+
+    before: str
+    own: str
+    after: str
+    nouns: frozenset[str]
+
+    def url(self, value: Any) -> str | None:
+        text = str(value) if type(value) in (str, int) else ""
+        if self.own.isdigit():
+            fits = text.isascii() and text.isdigit() and text != "0" and abs(len(text) - len(self.own)) <= 4
+        else:
+            fits = (
+                bool(re.fullmatch(r"[\w-]{1,120}", text))
+                and not text.isdigit()
+                and _form(text) == _form(self.own)
+            )
+        return self.before + quote(text) + self.after if fits and text != self.own else None
+
+
+def _form(text: str) -> bool:
+    """Whether an id is a code, such as B07FW264WL, and not a slug."""
+    return text == text.upper()
+
+
+@lru_cache(maxsize=256)
+def _id_place(page_url: str) -> _IdPlace | None:
+    """None where the URL has more than one varying part, since the others could only be guessed."""
+    _, segments, pairs = split_url(page_url)
+    nouns = {
+        word.removesuffix("s") for segment in segments for word in words(split_extension(segment)[0])[:1]
+    }
+    shape = url_shape(page_url)
+    if "?" in shape and shape.endswith("={id}"):
+        name, own = next((n, v) for n, v in pairs if f"{n}={{id}}" in shape and is_id_key(n))
+        before, found, after = page_url.partition(f"{name}={own}")
+        return (
+            _IdPlace(f"{before}{name}=", own, after, frozenset({*nouns, *words(name)} - {"id"}))
+            if found
+            else None
+        )
+    if shape.count("{") != 1 or shape.count("/") != len(segments):
+        return None
+    own = split_extension(segments[next(i for i, part in enumerate(shape.split("/")[1:]) if "{" in part)])[0]
+    own = prefixed[1] if (prefixed := re.fullmatch(r"[a-z]+[-_]?(\d+)", own)) else own
+    before, found, after = (page_url if "#" in page_url else page_url.partition("?")[0]).rpartition(own)
+    return _IdPlace(before, own, after, frozenset(nouns - set(words(own)))) if found else None
+
+
+class _JsonLinks:
+    def __init__(self, reply: Response, place: _IdPlace | None):
+        self._page, self._place = reply.page, place
+        self._budget = _MAX_VALUES
+        _, segments, pairs = split_url(reply.job.url)
+        self.topic = [w for part in (*segments[-2:], *(v for _, v in pairs)) for w in words(part)]
+        # The name under which the page's own id was sent is the site's word for that kind of id.
+        self._sent_as = {_noun(name) for name, value in pairs if place and value == place.own} - {""}
+        self._nouns = set(place.nouns) if place else set()
+        if self._sent_as & _PRODUCT_IDS or self._nouns & (PRODUCT_WORDS | {"good"}) or not self._nouns:
+            self._nouns |= _PRODUCT_IDS - {"variant"}
+
+    def _rank(self, name: str, context: list[str]) -> int:
+        """How evidently a field holds an id of the page's kind; 0 if it does not."""
+        found, noun = words(name), _noun(name)
+        if noun in self._sent_as and (is_id_key(name.removesuffix("s")) or len(found) == 1):
+            return 4
+        if noun in self._nouns and (found[-1] in ("id", "ids") or noun in ("sku", "asin", "pid")):
+            return 2
+        if noun not in ("", "slug", "handle") and not _KINDRED.issuperset(found[:1]):
+            return 0
+        for word in reversed([*context, *found]):
+            if word in _KINDRED or (word.removesuffix("s") in self._nouns and word != "items"):
+                return 3 if noun in ("slug", "handle") else 1
+            if word in _OTHER_KINDS:
+                break
+        return 0
+
+    def walk(self, value: Any, context: list[str], name: str = "") -> Iterator[str]:
+        self._budget -= 1
+        if self._budget < 0 or len(context) > 60:
+            return
+        if isinstance(value, list):
+            is_ids = self._place and value and not isinstance(value[0], dict) and self._rank(name, context)
+            for item in value:
+                if is_ids and self._place and (url := self._place.url(item)):
+                    yield url
+                else:
+                    yield from self.walk(item, context, name)
+        elif isinstance(value, dict):
+            yield from self._row(value, [*context, *(words(name) or [""])])
+        elif isinstance(value, str) and (url := self._url(name, value)):
+            yield url
+
+    def _url(self, name: str, text: str) -> str | None:
+        found = words(name)
+        is_url = text.startswith(("/", "http://", "https://")) or (
+            found and found[-1] in _URL_FIELDS and re.match(r"[\w.-]+(?:/|\?|\.html?$)", text)
+        )
+        if not is_url or " " in text or text == "/" or not _NOT_PAGE_FIELDS.isdisjoint(found):
+            return None
+        return self._page._resolve(text)
+
+    def _row(self, row: dict[str, Any], context: list[str]) -> Iterator[str]:
+        has_url, best, by_id = False, 0, None
+        for name, value in row.items():
+            if isinstance(value, dict | list):
+                if _NOT_PAGE_FIELDS.isdisjoint(words(name)):
+                    yield from self.walk(value, context, name)
+            elif (
+                isinstance(value, str) and ("/" in value or "." in value) and (url := self._url(name, value))
+            ):
+                has_url = has_url or not is_asset(url)
+                yield url
+            elif self._place and _ID_FIELD(name) and (rank := self._rank(name, context)) > best:
+                if str(value) == self._place.own:
+                    best, by_id = rank, None
+                elif url := self._place.url(value):
+                    best, by_id = rank, url
+        if by_id and not has_url:
+            yield by_id
+
+
+@lru_cache(maxsize=4096)
+def _noun(name: str) -> str:
+    """`relatedProductIds` gives product, and `id` nothing."""
+    found = [word for word in words(name) if word not in ("id", "ids", "no", "code")]
+    return found[-1].removesuffix("s") if found else ""
+
+
+_ID_FIELD = lru_cache(maxsize=4096)(is_id_key)
+
+
+def json_urls(reply: Response, data: Any, *, bare_ids: bool) -> list[str]:
+    finder = _JsonLinks(reply, _id_place(reply.page.url) if bare_ids else None)
+    found = dict.fromkeys(map(page_link, finder.walk(data, finder.topic)))
+    return [url for url in found if url]
+
+
+def is_same_list(url: str, reply: Response) -> bool:
+    """A pager in a reply leads to more of the interface, not to a page."""
+    return url.partition("?")[0] == reply.job.url.partition("?")[0] and list_key(url) == list_key(
+        reply.job.url
+    )

@@ -1,0 +1,91 @@
+"""One look at an HTML response, shared by everything that detects."""
+
+import re
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pageset.model.errors import BadReply
+from pageset.model.response import Response
+
+_DATA_NAME = re.compile(r"data-[a-z0-9_-]{1,60}(?=\s*=)")
+URL_ATTRIBUTE = re.compile(
+    r"data-(?:[\w-]*[-_])?(?:\w*url|uri|src|source|href|endpoint|ajax|api|load|remote|include|fetch|fragment)"
+)
+_OTHER_DATA = frozenset({"data-method", "data-turbo-method", "data-post", "data-init", "data-on-load"})
+# Asking for every marker costs a pass each, so a marker is asked for only if its text is in the page.
+_SELECTORS = {
+    "hx-": ",".join(
+        f"[{prefix}hx-{verb}]"
+        for prefix in ("", "data-")
+        for verb in ("get", "post", "put", "patch", "delete", "action")
+    ),
+    "turbo-frame": "turbo-frame[src]",
+    "up-defer": "[up-defer]",
+    "include-fragment": "include-fragment[src]",
+    "<amp-": "amp-list[src],amp-state[src]",
+    "wire:": r"[wire\:init]",
+    "x-data": "[x-data],[x-effect],[x-intersect],[x-intersect\\.once],[x-text*='fetch('],[x-html*='fetch(']",
+    "x-init": "[x-init]",
+    "@click": r"[\@click],[\@click\.prevent]",
+    "onclick": "[onclick]",
+    "onload": "body[onload]",
+}
+_MAX_NAMES = 80
+_MAX_EMBEDDED = 20
+NOT_JSON = object()
+
+
+class Markup:
+    def __init__(self, tree: LexborHTMLParser, text: str):
+        self.tree = tree
+        self._text = text.lower()
+
+    def has(self, needle: str) -> bool:
+        return needle in self._text
+
+    @cached_property
+    def marked(self) -> list[tuple[LexborNode, dict[str, str | None]]]:
+        """Scripts, links and every element that may mark an interface, in document order."""
+        text = self._text
+        names = sorted(
+            n for n in set(_DATA_NAME.findall(text)) if n in _OTHER_DATA or URL_ATTRIBUTE.fullmatch(n)
+        )
+        selectors = ["script", "link", *(f"[{name}]" for name in names[:_MAX_NAMES])]
+        selectors += [selector for needle, selector in _SELECTORS.items() if needle in text]
+        nodes = {node.mem_id: node for node in self.tree.css(",".join(selectors))}
+        return [(node, node.attributes) for node in nodes.values()]
+
+
+def json_of(response: Response) -> object:
+    """The JSON of a response, or NOT_JSON."""
+    if "json" not in response._memo.setdefault(Markup, {}):
+        try:
+            is_markup = response.body[:200].lstrip().startswith(b"<")
+            response._memo[Markup]["json"] = NOT_JSON if is_markup else response.json()
+        except (BadReply, ValueError):
+            response._memo[Markup]["json"] = NOT_JSON
+    return response._memo[Markup]["json"]
+
+
+def _embedded_html(data: object, depth: int = 0) -> list[str]:
+    """Replies often wrap a fragment in JSON: {"html": "<ul>…"}. Rows are users' text, so lists are left out."""
+    if isinstance(data, str):
+        return [data] if data.lstrip().startswith("<") else []
+    if isinstance(data, dict) and depth < 3:
+        return [html for value in data.values() for html in _embedded_html(value, depth + 1)]
+    return []
+
+
+def markup_of(response: Response) -> Markup | None:
+    """The HTML of a page or fragment, also one inside JSON; None if there is none."""
+    kept = response._memo.setdefault(Markup, {})
+    if "markup" not in kept:
+        data = json_of(response)
+        if data is NOT_JSON:
+            kept["markup"] = Markup(response.tree, response.text) if "<" in response.text else None
+        else:
+            html = "".join(_embedded_html(data)[:_MAX_EMBEDDED])
+            kept["markup"] = Markup(LexborHTMLParser(html), html) if html else None
+    markup: Markup | None = kept["markup"]
+    return markup

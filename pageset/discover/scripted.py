@@ -1,0 +1,134 @@
+"""From the requests in a page's scripts to calls, and on to the calls that wait for their replies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pageset.discover.markup import NOT_JSON, json_of
+from pageset.discover.names import list_key
+from pageset.discover.verdicts import UNFILLED, judged, skip
+from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reply, Request, RequestKey, RequestReader
+from pageset.model.requests import DetectedCall
+from pageset.model.response import Response
+
+
+@dataclass(frozen=True, slots=True)
+class Continuation:
+    """Where in a page's scripts a call's reply goes."""
+
+    document: Document
+    key: RequestKey
+    replies: Mapping[RequestKey, Reply]
+    #: Nothing waits for the reply but the next page of the same list.
+    only_pages: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Memo:
+    """What detection remembers with a call."""
+
+    continuation: Continuation | None = None
+    #: The call's place in its list, and the place of each URL of the list so far.
+    turn: int = 1
+    seen: dict[str, int] = field(default_factory=dict)
+    #: The first page named it along with all the others.
+    named_at_once: bool = False
+
+
+def memo_of(reply: Response) -> Memo:
+    memo = getattr(reply.job.call, "memo", None)
+    return memo if isinstance(memo, Memo) else Memo()
+
+
+def _generated(request: Request) -> tuple[str, ...]:
+    """The parameters and segments of the URL that come from the clock or from chance."""
+    if request.url == request.other_url:
+        return ()
+    ours, others = (
+        u.replace("?", "&").replace("/", "&").split("&") for u in (request.url, request.other_url)
+    )
+    return tuple(part.rpartition("=")[2] for part in ours if part not in others)
+
+
+def _call(request: Request, page: Response) -> DetectedCall | None:
+    site = request.site
+    template = bool(request.holes or UNFILLED.search(request.url))
+    call = judged(
+        page, request.url, site.source, method=request.method, headers=request.headers, template=template
+    )
+    if call is None:
+        return None
+    call.generated = _generated(request)
+    if site.trigger == UNKNOWN_TRIGGER:
+        skip(call, "unknown_trigger", "it is in a callback, and reading cannot tell when that runs")
+    elif site.trigger != LOAD:
+        skip(call, "user_action", f"it waits for: {site.trigger}")
+    elif template:
+        missing = ", ".join(dict.fromkeys(request.holes)) or "a placeholder"
+        skip(call, "unresolved", f"reading the scripts does not give: {missing}")
+    return call
+
+
+def _descends(key: RequestKey, ancestor: RequestKey) -> bool:
+    return key[: len(ancestor)] == ancestor
+
+
+def script_calls(
+    reader: RequestReader,
+    document: Document,
+    page: Response,
+    replies: Mapping[RequestKey, Reply],
+    latest: RequestKey | None = None,
+) -> list[DetectedCall]:
+    """The calls that become due with the reply to `latest`, or with the page itself."""
+    reading = reader.read(document, replies)
+    calls: list[DetectedCall] = []
+    # Requests whose replies are still to come. Nothing waits for a call that is not made.
+    coming: set[RequestKey] = set()
+    made: list[tuple[Request, DetectedCall]] = []
+    waiting: list[Request] = []
+    for request in reading.requests:
+        site = request.site
+        if site.key in replies:
+            continue
+        awaited = (site.after | site.needs) & coming
+        is_join = len({key[0] for key in site.needs & coming}) > 1
+        # A request that an event makes has no place after a reply, though it may use one's fields.
+        is_due = latest is None or latest in site.after or site.trigger != LOAD
+        if awaited and not (is_join and latest is None):
+            coming.add(site.key)
+            waiting.append(request)
+            # With its own inputs at hand, it need not wait for replies to the page's other requests.
+            is_next = is_due and latest and not any(_descends(key, latest) for key in awaited)
+            if not is_next or site.needs & coming:
+                continue
+        if call := _call(request, page):
+            if call.skipped is None:
+                coming.add(site.key)
+                made += [(request, call)] * is_due
+            calls += [call] * is_due
+    for request, call in made:
+        key = request.site.key
+        if followers := [other for other in waiting if key in other.site.after | other.site.needs]:
+            only_pages = all(list_key(other.url) == list_key(request.url) for other in followers)
+            call.memo = Memo(Continuation(document, key, replies, only_pages))
+    if latest is None:
+        for name, problem in reading.problems.items():
+            unread = DetectedCall(name if name.startswith("http") else page.url, source=name)
+            calls.append(skip(unread, "script_limit", f"the script was not read to its end: {problem}"))
+    return calls
+
+
+def continued(reader: RequestReader, reply: Response) -> list[DetectedCall]:
+    """The calls that the page's scripts make once they have this reply."""
+    after = memo_of(reply).continuation
+    if after is None:
+        return []
+    if Continuation not in reply._memo:
+        data = json_of(reply)
+        replies = {
+            **after.replies,
+            after.key: Reply(reply.text) if data is NOT_JSON else Reply(reply.text, data),
+        }
+        reply._memo[Continuation] = script_calls(reader, after.document, reply.page, replies, after.key)
+    calls: list[DetectedCall] = reply._memo[Continuation]
+    return calls

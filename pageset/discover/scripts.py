@@ -1,0 +1,153 @@
+"""Which scripts a page has, which are worth reading, and in what order they run."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+from pageset.discover.markup import Markup
+from pageset.js import LOAD, Source, imports
+from pageset.model.response import Response
+from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
+
+MAX_SCRIPTS = 40
+_MAX_ATTRIBUTES = 60
+_TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script(?:;.*)?")
+# Libraries that are modelled, or that ask for nothing by themselves.
+_LIBRARY = re.compile(
+    r"/(?:jquery(?:[.-](?:ui|migrate|slim|validate|cookie|fancybox))?|zepto|axios|htmx|turbo(?:links)?|alpine(?:js)?"
+    r"|unpoly|datastar|vue|react(?:-dom)?|angular|bootstrap|popper|lodash|underscore|moment|modernizr|polyfills?"
+    r"|swiper|slick|lazysizes|require|sea|core-js|(?:jquery\.)?datatables|bootstrap-table)"
+    r"(?:[.@-](?:v?\d+|min|slim|bundle|umd|esm?|global|prod|production|runtime|browser|es20\d\d|[0-9a-f]{8,}))*\.m?js$"
+    r"|/(?:alpinejs|htmx\.org|@hotwired/turbo|axios|jquery)(?:@[^/]*)?(?:/dist/[^/]*)?$|/cdn-cgi/",
+    re.IGNORECASE,
+)
+_TRACKER = re.compile(
+    r"google|gstatic|doubleclick|facebook|twitter|pinterest|hotjar|segment\.|mixpanel|optimizely|newrelic|sentry"
+    r"|cookielaw|onetrust|cookiebot|criteo|taboola|outbrain|clarity\.ms|bing\.com|tiktok|klaviyo|zendesk|zdassets"
+    r"|intercom|hubspot|stripe\.|paypal|klarna|trustpilot|addthis|sharethis|adobedtm|tiqcdn|ensighten|cnzz"
+    r"|hm\.baidu|yandex|cloudflareinsights|cdnjs\.|bootstrapcdn|fontawesome|polyfill\."
+)
+_TRACKING_FILE = re.compile(
+    r"/(?:gtm|gtag|analytics|matomo|piwik|fbevents|tracking|tracker|recaptcha)[.\w-]*\.js$"
+)
+_DELIVERY_HOST = re.compile(
+    r"cdn|static|asset|img|image|media|cloudfront|akamai|amazonaws|azureedge|fastly|localhost"
+)
+_OWN_FILE = re.compile(
+    r"/(?:static|assets|dist|build|themes?)/|/(?:app|main|bundle|product|shop|site)[.\w-]*\.m?js$"
+)
+_ALPINE_LOADS = ("x-init", "x-effect", "x-intersect", "x-intersect.once", "x-text", "x-html")
+_CALLS_OWN_FUNCTION = re.compile(
+    r"(?<![\w.])(?!if\b|confirm\b|alert\b|ga\b|gtag\b)[\w$]+\(|ajax|\.load|\.get"
+)
+
+
+@lru_cache(maxsize=4096)
+def _worth_reading(url: str, site: str) -> bool:
+    path, host = url.partition("?")[0], hostname(host_of(url))
+    if _LIBRARY.search(path) or _TRACKING_FILE.search(path):
+        return False
+    if site_of(url) == site:
+        return True
+    ours = _DELIVERY_HOST.search(host) or _OWN_FILE.search(path) or site.partition(".")[0] in host
+    return bool(ours or is_address(host)) and not _TRACKER.search(host)
+
+
+@dataclass(slots=True)
+class PageScripts:
+    """A page's code in the order in which it runs. The text of an external script is filled in later."""
+
+    site: str
+    base: str
+    sources: list[Source] = field(default_factory=list)
+    attributes: list[Source] = field(default_factory=list)
+
+    def external(self, texts: Mapping[str, str | None]) -> list[str]:
+        """The URLs of external scripts, and of what those read so far import."""
+        urls = list(dict.fromkeys(source.url for source in self.sources if source.url))
+        modules = [(s.url, s.text) for s in self.sources if s.kind == "module"]
+        for url, text in modules:
+            for specifier in imports((texts.get(url) or "") if url else text):
+                found = (
+                    resolve(url or self.base, specifier) if specifier.startswith((".", "/", "http")) else None
+                )
+                if found and (found, "") not in modules and len(modules) < MAX_SCRIPTS:
+                    if _worth_reading(found, self.site):
+                        modules.append((found, ""))
+                        urls += [found] * (found not in urls)
+        return urls
+
+    def filled(self, texts: Mapping[str, str | None], offset: int) -> list[Source]:
+        """The sources that could be read, to stand after `offset` others."""
+        sources = [
+            Source(text, source.name, source.kind, source.url) if source.url else source
+            for source in self.sources
+            if (text := texts.get(source.url) if source.url else source.text)
+        ]
+        offset += len(sources)
+        for s in self.attributes:
+            inside = None if s.inside is None else s.inside + offset
+            sources.append(Source(s.text, s.name, s.kind, None, s.element, s.trigger, inside))
+        return sources
+
+
+def _enclosing(node: LexborNode | None, components: dict[int, int]) -> int | None:
+    for _ in range(64):
+        if node is None or not components:
+            break
+        if node.mem_id in components:
+            return components[node.mem_id]
+        node = node.parent
+    return None
+
+
+def _attribute_code(markup: Markup) -> Iterator[Source]:
+    components: dict[int, int] = {}
+    clicks: set[str] = set()
+    count = 0
+    for node, attributes in markup.marked:
+        for name in ("x-data", *_ALPINE_LOADS, "onload", "onclick", "@click", "@click.prevent"):
+            code = attributes.get(name)
+            if not code or (name == "onload" and node.tag != "body"):
+                continue
+            where, inside = f"<{node.tag} {name}>", _enclosing(node, components)
+            if name == "x-data":
+                components[node.mem_id] = count
+                yield Source(f"$data=({code}\n)", where, "component", None, node, LOAD, inside)
+            elif "click" not in name:
+                yield Source(code + "()" * code.isidentifier(), where, "attribute", None, node, LOAD, inside)
+            else:
+                # Click handlers are only reported, so one of a kind is enough.
+                kind = code.partition("(")[0]
+                if kind in clicks or len(clicks) >= _MAX_ATTRIBUTES or not _CALLS_OWN_FUNCTION.search(code):
+                    continue
+                clicks.add(kind)
+                yield Source(code, where, "attribute", None, node, "click", inside)
+            count += 1
+
+
+def page_scripts(markup: Markup, page: Response) -> PageScripts:
+    found = PageScripts(site_of(page.url), page._resolve("") or page.url)
+    deferred: list[Source] = []
+    number = 0
+    for node, attributes in markup.marked:
+        kind = (attributes.get("type") or "").strip().lower()
+        if node.tag != "script" or not _TYPES.fullmatch(kind) or "nomodule" in attributes:
+            continue
+        is_module = kind == "module"
+        if reference := attributes.get("src"):
+            url = page._resolve(reference)
+            if url and _worth_reading(url, found.site):
+                late = is_module or "defer" in attributes or "async" in attributes
+                source = Source("", url, "module" if is_module else "script", url)
+                (deferred if late else found.sources).append(source)
+        else:
+            number += 1
+            source = Source(node.text(), f"inline script {number}", "module" if is_module else "script")
+            (deferred if is_module else found.sources).append(source)
+    found.sources += deferred
+    found.attributes = list(_attribute_code(markup))
+    return found
