@@ -1,5 +1,6 @@
 """The keys of a recipe. These models check a recipe's shape and give editors its JSON Schema."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -290,3 +291,7 @@ def validate(data: Any, at: Place) -> RecipeSpec:
 
 def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | RecipeSpec.model_json_schema()
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=1))

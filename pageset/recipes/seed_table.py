@@ -62,7 +62,7 @@ def records(
 
     while line := again.popleft() if again else next(source, None):
         number, text = line
-        if re.match(rf"\s*#(?![{_DELIMITERS}])", text):
+        if re.match(rf"\s*#(?![{_DELIMITERS}]|N/A|[A-Z/0]+[!?])", text):
             continue
         if delimiter is None:
             # A spreadsheet pads a lone column with delimiters, and quotes a cell that holds one.

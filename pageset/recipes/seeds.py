@@ -18,7 +18,16 @@ _LOCAL = re.compile(r"(?:localhost|[\d.]+|\[[^]]*\])(?:[:/?#]|$)", re.IGNORECASE
 _SLOT = re.compile(r"""\{(?!\s*\d+\s*[-–])([^{}|"]*)\}""")
 _INVISIBLE = " \t\r\n\xa0\u3000\u200b\ufeff"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
+# What a spreadsheet or a chat window makes of an id, and what to say of it.
+_NOT_IDS = [
+    (re.compile(r"\d(?:[.,]\d+)?E\+\d+"), "was rounded by a spreadsheet; format its column as text"),
+    (
+        re.compile(r"\d{1,3}(?:[,\xa0\u202f]\d{3})+|\d{3,}\.0"),
+        "is an id formatted as a number; write its digits alone",
+    ),
+    (re.compile(r"[０-９]+"), "is in full-width digits; write plain ones"),
+    (re.compile(r"[\W_]+|```\w*|#?n/a|#[A-Z/0]+[!?]", re.IGNORECASE), "is not an id"),
+]
 
 
 def _absolute(text: str) -> str:
@@ -108,14 +117,13 @@ def _fill(template: str, values: list[str]) -> str:
 
     def value(slot: re.Match[str]) -> str:
         text = next(remaining)
-        if _ROUNDED.fullmatch(text):
-            raise UsageError(f"a spreadsheet has rounded this id to {text}; format its column as text")
+        for shape, cause in _NOT_IDS:
+            if shape.fullmatch(text):
+                raise UsageError(f"{text!r} {cause}")
         if slot.start() == 0:
             return text
         if is_url(text) and "://" in text and "?" not in template[: slot.start()]:
             raise UsageError(f"{text!r} is a URL, but --seed-template expects an id")
-        if text in (".", ".."):
-            raise UsageError(f"{text!r} is not an id")
         return quote(text, safe="")
 
     return _SLOT.sub(value, template)

@@ -18,9 +18,11 @@ Path = tuple[str | int, ...]
 _HINTS = [
     (r"^ *\t", "indent with spaces, not tabs"),
     (r"^ *[\xa0\u3000]|:\xa0", "it holds a no-break or wide space; use plain spaces"),
+    (r"^\s*```", "remove the ``` lines"),
+    (r"^\s*/[/*]", "a comment begins with #"),
     (r"[“”‘’]", "use straight quotes"),
     (r'"[^"]*\\[dswDSW.(\[?]', "put a regular expression in 'single quotes'"),
-    (r"\$\{|::|\[[^]]*\]|: *[@*`%]|: .*: ", 'put "quotes" round a value that holds { } [ ] , : or @'),
+    (r"[{,] *\w+: +(?:[@*]|[^\"'{\[,}]*[{\[])|: +[@*]", 'put "quotes" round a value that holds { } [ ] or @'),
 ]
 
 
@@ -75,7 +77,10 @@ class Source:
             lines = text.split("\n")
             number = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
             number = min(number, len(lines) - 1)
-            hint = next((f"; {advice}" for shape, advice in _HINTS if re.search(shape, lines[number])), "")
+            # The loader often trips a line or two after the fault.
+            nearby = "\n".join(lines[max(0, number - 2) : number + 1])
+            hints = (advice for shape, advice in _HINTS if re.search(shape, nearby, re.MULTILINE))
+            hint = f"; {advice}" if (advice := next(hints, None)) else ""
             cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
             raise RecipeError(f"{self.origin}:{number + 1}: not valid YAML: {cause}{hint}") from None
 

@@ -79,10 +79,11 @@ def test_bare_ids_stay_text(read, heading):
     assert complaints == []
 
 
-def test_an_id_that_a_spreadsheet_rounded_is_refused(read):
-    seeds, (complaint,) = read("12\n1.23457E+11\n", ITEM)
+@pytest.mark.parametrize("spoiled", ["1.23457E+11", '"1,001"', "1001.0", "１２", "..", "#N/A", A])
+def test_a_spoiled_id_is_reported_and_not_crawled(read, spoiled):
+    seeds, (complaint,) = read(f"12\n{spoiled}\n", ITEM)
     assert len(seeds) == 1
-    assert "rounded" in complaint
+    assert complaint.startswith(":2: ")
 
 
 def test_a_template_names_columns(read):

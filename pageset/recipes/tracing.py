@@ -1,0 +1,171 @@
+"""Finds where on a page, or in a reply, the values in a call's URL came from."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from pageset.model.errors import BadReply
+from pageset.model.jsontext import parse_payload
+from pageset.model.response import Response
+
+JsonPath = tuple[str | int, ...]
+
+_WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
+_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_ID_NAME = re.compile(r"id$|sku|slug|handle|code|key|token|csrf|nonce|product|item|asin", re.IGNORECASE)
+_SETTING = re.compile(
+    r"p|pn|n|v|(?:page|per)_?(?:no|num|number|size|index|page)?|size|limit|count|offset|start|ver(?:sion)?|"
+    r"sort\w*|order|type|format|score|qty|quantity",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A place that holds a value: a selector on the page, or a path in a reply's JSON."""
+
+    value: str
+    name: str
+    selector: dict[str, Any] | None = None
+    path: JsonPath = ()
+    #: Part of the page's own URL, so it surely differs between pages.
+    in_url: bool = False
+
+
+def leaves(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
+    """Every string and integer in a JSON value whose path can be written plainly."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if _KEY.fullmatch(str(key)):
+                yield from leaves(item, (*path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from leaves(item, (*path, index))
+    elif isinstance(value, str | int) and not isinstance(value, bool) and value != "":
+        yield path, str(value)
+
+
+def expression(path: JsonPath) -> str:
+    """A path as JMESPath and JavaScript write it."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "@"
+
+
+def json_of(response: Response) -> Any:
+    try:
+        return response.json()
+    except BadReply:
+        return None
+
+
+def _last_key(path: JsonPath) -> str:
+    return next((step for step in reversed(path) if isinstance(step, str)), "value")
+
+
+def reply_origins(reply: Response) -> list[Origin]:
+    return [Origin(text, _last_key(path), path=path) for path, text in leaves(json_of(reply))]
+
+
+def _segment_shape(segment: str, is_last: bool) -> str:
+    stem, extension = re.fullmatch(r"(.*?)(\.[a-z]{3,5})?", segment).groups("")  # type: ignore[union-attr]
+    if numbered := re.fullmatch(r"([a-z]{0,10}[-_]?)\d+", stem):
+        return numbered[1] + r"(\d+)" + re.escape(extension)
+    if is_last or re.search(r"\d|%|-.*-", stem):
+        return "([^/?#]+)" + re.escape(extension)
+    return re.escape(segment).replace(r"\-", "-")
+
+
+def url_shape(url: str) -> str:
+    """A regular expression for pages like this one, with a group for each part of the path that varies."""
+    parts = urlsplit(url)
+    route = parts.fragment.lstrip("!").partition("?")[0] if parts.fragment.startswith(("/", "!")) else ""
+    segments = (route or parts.path).rstrip("/").split("/")
+    has_id = bool(
+        re.search(r"\d", "".join(segments)) or re.search(r"(?:id|sku)=", parts.query, re.IGNORECASE)
+    )
+    last = len(segments) - 1
+    shapes = [_segment_shape(part, 0 < place == last and not has_id) for place, part in enumerate(segments)]
+    return "/".join(shapes) or "/"
+
+
+def _url_origins(url: str) -> Iterator[Origin]:
+    shape = url_shape(url)
+    groups = list(re.finditer(r"\(([^()]*)\)", shape))
+    for wanted in groups:
+        pattern = re.sub(r"\(([^()]*)\)", lambda g, w=wanted: g[0] if g.start() == w.start() else g[1], shape)  # type: ignore[misc]
+        patterns = [pattern, pattern.replace("([^/?#]+)", r"[^/?#]*?(\d+)")]
+        for one in dict.fromkeys(patterns):
+            if found := re.search(one, url):
+                yield Origin(unquote(found[1]), "id", {"url": one}, in_url=True)
+    for name, value in re.findall(r"[?&](\w+)=([^&#]+)", url):
+        yield Origin(unquote(value), name, {"url": f"[?&]{name}=([^&#]+)"}, in_url=True)
+
+
+def element_selector(response: Response, node: Any, attribute: str) -> str | None:
+    """A selector free of this page's own ids, whose first match is `node`."""
+    attributes, tag = node.attributes, node.tag
+    choices = [f"#{name}" for name in [attributes.get("id")] if name and _WORD.fullmatch(name)]
+    choices += [
+        f'{tag}[{key}="{text}"]'
+        for key in ("name", "property", "itemprop", "rel")
+        if (text := attributes.get(key)) and re.fullmatch(r"[A-Za-z:_-]+", text)
+    ]
+    classes = [name for name in (attributes.get("class") or "").split() if _WORD.fullmatch(name)]
+    choices += [f"{tag}.{name}[{attribute}]" for name in classes]
+    if folder := re.match(r"[A-Za-z_./-]+[/?]", attributes.get(attribute) or ""):
+        choices.insert(
+            len(choices) if choices[:1] and choices[0][0] == "#" else 0, f'{tag}[{attribute}^="{folder[0]}"]'
+        )
+    for choice in [*choices, f"{tag}[{attribute}]"]:
+        if (first := response.tree.css_first(choice)) and first.mem_id == node.mem_id:
+            return choice
+    return None
+
+
+def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
+    """Attributes and JSON blocks that hold some part of `wanted`."""
+    for node in page.tree.css("*"):
+        if not _WORD.fullmatch(node.tag or ""):
+            continue
+        for attribute, text in node.attributes.items():
+            if not text or attribute in ("class", "style", "rel", "type") or not _WORD.fullmatch(attribute):
+                continue
+            if text.lstrip("./") in wanted and (css := element_selector(page, node, attribute)):
+                label = node.attributes.get("name") or node.attributes.get("id") or attribute
+                name = label if attribute in ("content", "value") else attribute.removeprefix("data-")
+                yield Origin(text, name, {"css": f"{css}::attr({attribute})"})
+        if node.tag == "script" and "json" in (node.attributes.get("type") or ""):
+            try:
+                data = parse_payload(node.text())
+            except BadReply:
+                continue
+            if css := element_selector(page, node, "type"):
+                for path, text in leaves(data):
+                    yield Origin(
+                        text, _last_key(path), {"css": f"{css}::text", "then": {"json": expression(path)}}
+                    )
+
+
+def page_origins(page: Response, urls: list[str]) -> list[Origin]:
+    """Where the page holds values, the most trustworthy first. `urls` are those to be explained."""
+    scripts = [Origin(text, _last_key(path), {"js": expression(path)}) for path, text in leaves(page.js())]
+    tags = _tag_origins(page, " ".join([*urls, *map(unquote, urls)]))
+    return [*reply_origins(page), *scripts, *_url_origins(page.url), *tags]
+
+
+def _alike(one: str, other: str) -> bool:
+    one, other = (re.sub(r"[\W_]|s$", "", name.lower()) for name in (one, other))
+    return len(min(one, other, key=len)) > 1 and (one in other or other in one)
+
+
+def best_origin(value: str, label: str, origins: list[Origin]) -> Origin | None:
+    """Where `value`, sent under the name `label`, came from. None if it is more likely a constant."""
+    equal = [origin for origin in origins if origin.value == value]
+    if _SETTING.fullmatch(label) and len(value) < 4:
+        return None
+    if named := [origin for origin in equal if _alike(origin.name, label) and origin.name != value]:
+        return max(named, key=lambda origin: len(origin.name) > 2)
+    if likely := [origin for origin in equal if origin.in_url or _ID_NAME.search(origin.name)]:
+        return likely[0]
+    return equal[0] if equal and len(value) > 3 and re.search(r"\d", value) else None
