@@ -10,6 +10,7 @@ from pageset.model.response import Response
 from pageset.model.urls import with_params
 from pageset.recipes.calls import Parameter
 from pageset.recipes.fields import Field
+from pageset.recipes.paging import Turn
 from pageset.recipes.schema import BatchSpec
 from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
@@ -53,6 +54,8 @@ class RecipeBatch:
         wanted = as_text(self._value(call))
         if wanted not in reply._memo[self]:
             raise JobError("missing_row", f"the batch's reply has no row for {wanted!r}")
+        if isinstance(turn := getattr(call, "memo", None), Turn):
+            turn.has_row = True
         return dumps(plain(reply._memo[self][wanted])).encode()
 
     def _by_key(self, reply: Response) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The handler that a recipe's page kind or interface compiles to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +14,7 @@ from pageset.recipes.batching import RecipeBatch
 from pageset.recipes.calls import CallTemplate
 from pageset.recipes.conditions import compile_condition
 from pageset.recipes.paging import Paging, Turn
-from pageset.recipes.reading import Reader, Reading
+from pageset.recipes.reading import VERDICTS, Reader, Reading
 from pageset.recipes.schema import InterfaceSpec, ReadingSpec
 from pageset.recipes.selectors import Scope
 from pageset.recipes.source import Place
@@ -97,7 +97,10 @@ class RecipeHandler(SetHandler):
         return taken
 
     def check(self, reply: Response) -> str | None:
-        verdict = self._reader.verdict(reply, self._names(reply))
+        among: Sequence[str] = VERDICTS
+        if self.batch:
+            among = ("gone", "ignore") if self._turn(reply).has_row else ("retry", "fail")
+        verdict = self._reader.verdict(reply, self._names(reply), among)
         if verdict in ("ignore", "gone"):
             self.progress(reply.page).excused.add(self.name)
         return verdict

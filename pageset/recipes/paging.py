@@ -40,6 +40,8 @@ class Turn:
     foreseen: bool = False
     #: The cursors, URLs and contents that its list has had so far.
     seen: set[Any] = field(default_factory=set)
+    #: Its batch has been split, so the reply from here on is its own row.
+    has_row: bool = False
 
 
 def _check(spec: PagingSpec, at: Place) -> None:

@@ -1,12 +1,11 @@
 """Reads one response as a recipe says: its records, its links, and whether it is an error in disguise."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pageset.model.errors import BadReply
-from pageset.model.handler import VERDICTS
 from pageset.model.job import PAGE
 from pageset.model.requests import Link, PageRequest, PlannedLink
 from pageset.model.response import Response
@@ -16,6 +15,9 @@ from pageset.recipes.schema import LinkSpec, ReadingSpec
 from pageset.recipes.selectors import Scope, compile_regex, plain, with_variables
 from pageset.recipes.source import Place
 from pageset.recipes.templates import Missing, Names, Template, as_text
+
+#: In the order in which their conditions are tried.
+VERDICTS = ("retry", "fail", "gone", "ignore")
 
 _DOCUMENT = re.compile(r"\s*(?:<!doctype html|<html)", re.IGNORECASE)
 
@@ -89,15 +91,16 @@ class Reader:
             if (condition := getattr(spec, f"{verdict}_if"))
         ]
 
-    def verdict(self, response: Response, names: Names) -> str | None:
-        if not self._verdicts:
+    def verdict(self, response: Response, names: Names, among: Sequence[str]) -> str | None:
+        verdicts = [(verdict, holds) for verdict, holds in self._verdicts if verdict in among]
+        if not verdicts:
             return None
         try:
             scope = self.read(response, names).scope
         except BadReply:
             scope = Scope(response, response, names, [])
         scope = Scope(response, response, scope.names, [])
-        return next((verdict for verdict, holds in self._verdicts if holds(scope)), None)
+        return next((verdict for verdict, holds in verdicts if holds(scope)), None)
 
     def read(self, response: Response, names: Names) -> Reading:
         if self not in response._memo:
