@@ -130,7 +130,7 @@ class Detector:
         may_request = any(source.url or _MAY_REQUEST.search(source.text) for source in sources)
         calls = script_calls(self._reader, document, page, {}) if may_request else []
         for index, url in enumerate(external):
-            if scripts.get(url) is None:
+            if url not in scripts:
                 why = (
                     f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
                 )

@@ -14,7 +14,7 @@ from pageset.discover.names import list_key
 from pageset.discover.safety import action_in_element, action_in_url
 from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.discover.verdicts import UNFILLED, is_asset
-from pageset.discover.words import split_extension, split_url, word_set, words
+from pageset.discover.words import split_extension, split_url, without_numbers, word_set, words
 from pageset.model.response import Response
 from pageset.model.urls import origin_of, without_anchor
 
@@ -47,7 +47,7 @@ def page_link(url: str | None) -> str | None:
     """The URL without its anchor, if it may be a page that is safe to open."""
     if url is None or is_asset(url) or _ENDPOINT.search(url) or UNFILLED.search(url):
         return None
-    return None if action_in_url(url, call=False) else without_anchor(url)
+    return None if action_in_url(without_numbers(url), call=False) else without_anchor(url)
 
 
 class Anchors:

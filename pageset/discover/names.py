@@ -4,7 +4,7 @@ import hashlib
 import re
 from functools import lru_cache
 
-from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
+from pageset.discover.words import split_extension, split_url, squeezed, without_numbers, word_set, words
 
 # Words for what interfaces give. They tell a route's own segment from a slug.
 _TOPICS = word_set(
@@ -88,9 +88,9 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
         letters = "_".join(word for word in words(value) if not word.isdigit())
         is_word = bool(letters) and len(value) < 80 and "{" not in value
         on_topic = all(word in _TOPICS for word in words(value))
-        if is_word and (on_topic or (key in _SELECTORS and not re.fullmatch(r"[\d.]*\d\w*", value))):
-            chosen.append((key, letters))
-        elif is_generic and key in ("type", "kind", "what", "view", "part", "section", "block") and is_word:
+        if (is_word and (on_topic or (key in _SELECTORS and not re.fullmatch(r"[\d.]*\d\w*", value)))) or (
+            is_generic and key in ("type", "kind", "what", "view", "part", "section", "block") and is_word
+        ):
             chosen.append((key, letters))
         elif is_generic and key in _TOPICS:
             chosen.append((key, key))
@@ -103,9 +103,8 @@ def _name(parts: list[str]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _candidates(
-    host: str, path: tuple[tuple[str, ...] | None, ...], chosen: tuple[tuple[str, str], ...]
-) -> list[str]:
+def _candidates(url: str, page_url: str) -> list[str]:
+    host, path, chosen = _outline(url, page_url)
     groups = [*(fixed for fixed in path if fixed), *(words(value) for _, value in chosen)]
     telling = [[w for w in group if w not in _GENERIC and not _VERSION.fullmatch(w)] for group in groups]
     telling = [group for group in telling if group] or [list(group) for group in groups[-1:]]
@@ -124,10 +123,10 @@ def name_candidates(url: str, page_url: str = "") -> list[str]:
 
     With the URL of the page that made the call, that page's slug is known to be an id.
     """
-    host, path, chosen = _outline(url, page_url)
-    return list(_candidates(host, tuple(path), tuple(chosen)))
+    return list(_candidates(without_numbers(url), without_numbers(page_url)))
 
 
+@lru_cache(maxsize=256)
 def list_key(url: str) -> tuple[str, tuple[str, ...], frozenset[tuple[str, str]]]:
     """What the pages of one list have in common."""
     host, segments, pairs = split_url(url)

@@ -15,7 +15,7 @@ from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 from pageset.model.urls import canonical, resolve, with_params
 
-NEXT_URLS = (
+_NEXT_URLS = (
     "next",
     "nexturl",
     "nextpageurl",
@@ -60,6 +60,9 @@ _CURSORS = {
     "cursor": "cursor",
     "next": "cursor",
 }
+_TELLING = frozenset(
+    (*_NEXT_URLS, *_PAGE_COUNTS, *_ROW_COUNTS, *_MORE, *_LAST, *_CURSORS, "links", "nextoffset")
+)
 _LINK_HEADER = re.compile(r"""<([^>]*)>[^,<]*?\brel\s*=\s*"?(?:[^",;]*\s)?next\b""", re.IGNORECASE)
 _IS_REFERENCE = re.compile(r"https?://|\.{0,2}/|\?|[\w./-]+\?\w+=")
 
@@ -130,7 +133,7 @@ def _stated_next(reply: Response, listing: _Listing) -> str | None:
     if headers and (found := _LINK_HEADER.search(headers)):
         return resolve(reply.url, found[1])
     links = listing.fields.get("links")
-    stated = [listing.fields.get(name) for name in NEXT_URLS]
+    stated = [listing.fields.get(name) for name in _NEXT_URLS]
     stated += (
         [x for x in links if isinstance(x, dict) and x.get("rel") == "next"] if type(links) is list else []
     )
@@ -242,7 +245,8 @@ def next_pages(
     if memo_of(reply).named_at_once:
         return []
     listing = _Listing(reply)
-    if listing.more is False:
+    is_silent = _TELLING.isdisjoint(listing.fields) and not reply._header("link")
+    if (is_silent and not markup_of(reply) and next(offered(), None) is None) or listing.more is False:
         return []
     stated = _stated_next(reply, listing)
     counted = _counted(listing) if listing.rows != [] else None

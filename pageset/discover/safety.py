@@ -1,7 +1,7 @@
 """Words that show that a request may change something. A GET can fill a cart or end a session."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
@@ -12,13 +12,14 @@ _PERSONAL = word_set(
     favourites fav compare login logon logout logoff signin signout signup register registration unsubscribe
     oauth warenkorb merkzettel merkliste wunschliste wunschzettel kasse abmelden anmelden panier deconnexion
     connexion carrito carro cesta carrello carrinho koszyk kosik winkelwagen winkelmand varukorg handlekurv kurv
-    ostoskori sepet sepetim korzina uitloggen inloggen wyloguj uenc"""
+    ostoskori sepet sepetim korzina uitloggen inloggen wyloguj favoritos favoris preferiti uenc"""
 )
 _VERBS = word_set(
     """add remove delete del destroy update save vote upvote downvote like unlike dislike follow unfollow
     subscribe buy submit toggle clear reset cancel confirm send create edit insert claim redeem apply accept
     approve reject reserve pay purchase bookmark helpful increment incr dismiss revoke activate deactivate
-    enable disable share notify beacon ping pixel impression tracking telemetry analytics ajouter supprimer"""
+    enable disable share notify beacon ping pixel impression tracking telemetry analytics 
+    ajouter supprimer click clk goto redirect slredirect"""
 )
 # These are also nouns: /track/12 names a track.
 _VERBS_OR_NOUNS = word_set("set track log report record flag mark switch change collect hit join block")
@@ -29,13 +30,14 @@ _FILLERS = word_set(
     """to from my me 2 a the item items product products goods ajax api user users shop store vender shopping
     account customer member now all list review reviews comment comments page index do action quick session
     currency language lang locale country region view email password address newsletter order coupon friend
-    id abuse new"""
+    id abuse new v"""
 )
 _GLUED = re.compile(
     r"(?:add|remove|delete|del|move|update|save)(?:item|product)?(?:to|2|from)?(?:my)?"
     r"(?:cart|basket|bag|wish|fav|compar|list$)|(?:log|sign)(?:out|off)(?!let|door|fit|ice|er)"
+    r"|(?:log|sign)(?:in|up)(?:form)?$|^(?:un)?subscribe|trace$|logger$"
     r"|(?:shopping|shop|my|view|mini|ajax)(?:cart|basket|bag)$|buynow"
-    r"|^(?:set|change|switch)(?:currency|lang|locale|country|store|region|cookie)"
+    r"|^(?:set|select|change|switch)(?:currency|lang|locale|country|store|region|cookie)"
 )
 _ROUTING = word_set(
     "a act action cmd command controller do event fn func function functionid m method mode module op operation "
@@ -66,7 +68,7 @@ def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None
     """The action word of a path segment or parameter. Without `strict`, a slug such as garden-cart has none."""
     stem, extension = split_extension(name)
     found = [word for word in words(stem) if not word.isdigit()]
-    if len(found) <= 5 and (glued := _GLUED.search("".join(found))):
+    if (strict or len(found) <= 5) and (glued := _GLUED.search("".join(found))):
         return glued[0]
     verbs = _VERBS if names_a_thing and len(found) == 1 else _VERBS | _VERBS_OR_NOUNS
     hits = [word for word in found if word in _PERSONAL or word in verbs]
@@ -75,6 +77,8 @@ def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None
     if all(word in hits or word in _FILLERS for word in found):
         return hits[0]
     is_code = extension in _SCRIPT_EXTENSIONS or (stem != stem.lower() and stem.count("-") <= 1)
+    if (strict or is_code) and (phrase := re.search(r"\b(?:add to|remove from)\b", " ".join(found))):
+        return phrase[0]
     if not (strict or is_code) or len(found) > 5:
         return None
     reads = not _READS.isdisjoint(found)
@@ -84,7 +88,8 @@ def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None
     )
 
 
-def action_in_url(url: str, *, call: bool, innocent: Collection[str] = ()) -> str | None:
+@lru_cache(maxsize=4096)
+def action_in_url(url: str, *, call: bool, innocent: tuple[str, ...] = ()) -> str | None:
     """The word that makes a URL unsafe to request. `innocent` segments, such as the page's slug, never do."""
     _, segments, pairs = split_url(url)
     for index, segment in enumerate(segments):

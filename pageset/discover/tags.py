@@ -29,6 +29,9 @@ _OTHER_USES = word_set(
     switcher redirect return canonical login btn button clickable modal popup iframe embed script css font base
     track tracking analytics search suggest autocomplete suggestions form submit upload tooltip popover"""
 )
+_OTHER_ATTRIBUTES = re.compile("compare|cart|wish|remove|delete|update|share|image|img|login|redirect|return")
+# A root, or a URL that a script is meant to complete.
+_UNFINISHED = re.compile(r"^/?$|/(?:api|ajax|rest|graphql|v[\d.]+|admin-ajax\.php)/?$|[?=]$")
 _SPINNER = re.compile(
     r"[\W_]*(?:\w+ )?(?:loading|please wait|laden|lädt|chargement|cargando|caricamento|.?加载).{0,40}|[\W_]*",
     re.I,
@@ -218,7 +221,7 @@ def _datastar(tag: Tag) -> Found:
 
 def _never(tag: Tag) -> Found:
     if tag.name in ("a", "form") and (
-        method := tag.get("data-method", "data-turbo-method") or tag.get("data-remote") and "GET"
+        method := tag.get("data-method", "data-turbo-method") or (tag.get("data-remote") and "GET")
     ):
         call = tag.call(
             "data-method" if method != "GET" else "data-remote", tag.get("href", "action"), method=method
@@ -252,7 +255,12 @@ def _plain(tag: Tag) -> Found:
         naming = words(
             f"{marker} {tag.get('class')} {tag.get('id')} {tag.get('role')} {tag.get('data-toggle')}"
         )
-        if not _OTHER_USES.isdisjoint(naming) or "onclick" in tag.attributes or not _is_placeholder(tag.node):
+        if (
+            _OTHER_ATTRIBUTES.search(marker)
+            or not _OTHER_USES.isdisjoint(naming)
+            or "onclick" in tag.attributes
+            or not _is_placeholder(tag.node)
+        ):
             continue
         if any(node.tag in ("a", "button", "select", "label", "noscript") for node in _ancestry(tag.node)):
             continue
@@ -275,7 +283,7 @@ def _is_elsewhere(url: str, page_url: str) -> bool:
         r"/(?:images?|img|media|videos?|embed|photos?)/|\.js$|[?&](?:lang|locale|currency)=\w+$", path
     ):
         return bool(re.search(r"/api/|\.json|&", path))
-    return path not in ("", "/") and canonical(path) != canonical(own_path)
+    return not _UNFINISHED.search(path) and canonical(path) != canonical(own_path)
 
 
 _FAMILIES: tuple[Callable[[Tag], Found], ...] = (

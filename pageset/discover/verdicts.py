@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from pageset.discover.safety import action_in_url
-from pageset.discover.words import split_extension, split_url, word_set
+from pageset.discover.words import split_extension, split_url, without_numbers, word_set
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 
@@ -15,7 +15,7 @@ ASSET_EXTENSIONS = word_set(
 )
 #: Text that a template engine was meant to fill in.
 UNFILLED = re.compile(
-    r"\{\{|\$\{|<%|\{%|#\{|\{[\w.]*\}|%7B(?:%7B|[\w.]*%7D)|\[\[|/:[a-z]|__[A-Za-z_]+__|%[sd](?![0-9a-fA-F])"
+    r"\{\{|\$\{|<%|\{%|#\{|\{[\w.]*\}|%7B(?:%7B|[\w.]*%7D)|\[\[|--\w+--|/:[a-z]|__[A-Za-z_]+__|%[sd](?![0-9a-fA-F])"
 )
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -69,8 +69,8 @@ def judged(
         return skip(call, "unresolved", "its method could not be worked out")
     if method != "GET":
         return skip(call, "not_get", f"it is a {method}, and detection sends only GET")
-    if word := action_in_url(url, call=True):
-        slug = [split_extension(last)[0] for last in split_url(page.url)[1][-1:] if "-" in last]
+    if action_in_url(without_numbers(url), call=True):
+        slug = tuple(split_extension(last)[0] for last in split_url(page.url)[1][-1:] if "-" in last)
         if word := action_in_url(url, call=True, innocent=slug):
             return skip(call, "action", f'"{word}" in its URL suggests that it changes something')
     return call

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\x00-\x7f]+")
 _URL = re.compile(r"(?:[a-zA-Z]+:)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
+_NUMBER = re.compile(r"(?<=[/=_,-])[1-9]\d*|(?<=[a-zA-Z])\d{5,}")
 _EXTENSION = re.compile(r"\.([a-zA-Z][a-zA-Z0-9]{0,5})$")
 
 
@@ -25,6 +26,13 @@ def squeezed(name: str) -> str:
     return "".join(words(name))
 
 
+def without_numbers(url: str) -> str:
+    """The URL with 1 for each id, so that a verdict on its words can be cached. Hosts and versions stay."""
+    at = url.find("/", 8)
+    return url[:at] + _NUMBER.sub("1", url[at:]) if at > 0 else url
+
+
+@lru_cache(maxsize=1024)
 def split_url(url: str) -> tuple[str, list[str], list[tuple[str, str]]]:
     """Host, path segments and query pairs, decoded. A `#/…` route counts as more path. Templates split too."""
     found = _URL.match(url)

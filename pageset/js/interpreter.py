@@ -49,7 +49,7 @@ class Interpreter(Expressions):
     def run_unit(self, unit: Unit, scope: Scope) -> Value:
         """Evaluate a script's top level."""
         if unit.script.root is None:
-            self.problems.setdefault(unit.url or unit.name, unit.script.problem or "")
+            self.problems[unit.url or unit.name] = unit.script.problem or ""
             return UNKNOWN
         outer, self.unit = self.unit, unit
         try:
@@ -178,7 +178,9 @@ class Interpreter(Expressions):
             return UNDEFINED
         if node.start_byte == function.unit.script.jquery_at:
             return self.models.get("jQuery", UNKNOWN)
-        if len(self._stack) >= MAX_CALL_DEPTH or self._stack.count(node.id) >= MAX_RECURSION:
+        # Recursion over unknown data would take every branch at every level.
+        repeats = 2 if self.in_doubt else MAX_RECURSION
+        if len(self._stack) >= MAX_CALL_DEPTH or self._stack.count(node.id) >= repeats:
             return UNKNOWN
         outer, moment = (self.unit, self._stack, self.maybe_returned, self.maybe_left), self.moment
         self.unit, self._stack, self.maybe_returned = function.unit, (*self._stack, node.id), []

@@ -83,7 +83,7 @@ def _ajax(m: Machine, options: Obj) -> Value:
     if is_get and (cached is False or (jsonp and cached is not True)):
         url = with_query(m, url, m.join("=", ["_", now(m)]))
     headers: dict[str, Value] = {"Accept": _ACCEPT[kind]} if kind in _ACCEPT and not jsonp else {}
-    if not jsonp and m.lift(lambda page, text: page.is_same_origin(text), m.tape.page, url) is not False:
+    if m.lift(lambda page, text: page.is_same_origin(text), m.tape.page, url) is not False:
         headers["X-Requested-With"] = "XMLHttpRequest"
     headers |= header_map(m, option(m, options, "headers"))
     xhr, site = Xhr(), m.site

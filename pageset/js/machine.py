@@ -37,8 +37,8 @@ from pageset.js.values import (
 LOAD = "load"
 #: The trigger of a callback that was handed to code which was not read.
 UNKNOWN_TRIGGER = "unknown"
-TOTAL_STEPS = 160_000
-TASK_STEPS = 70_000
+TOTAL_STEPS = 110_000
+TASK_STEPS = 60_000
 HANDLER_STEPS = 4_000
 SECONDS = 5.0
 MAX_REQUESTS = 500
@@ -91,6 +91,7 @@ class Machine:
         self.maybe_left = 0
         self.steps = 0
         self._stop = TASK_STEPS
+        self._said_spent = False
         self._deadline = time.thread_time() + SECONDS
         self._journal: dict[tuple[int, str], tuple[dict[str, Value], Value]] | None = None
         self._ranks: Counter[RequestKey] = Counter()
@@ -120,7 +121,9 @@ class Machine:
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
         if self.steps > self._stop:
-            raise Exhausted(f"reading it took more than {TASK_STEPS:,} steps, or the page's {TOTAL_STEPS:,}")
+            if self.steps > TOTAL_STEPS:
+                raise Exhausted(f"the page's scripts take more than {TOTAL_STEPS:,} steps in all")
+            raise Exhausted(f"it takes more than {TASK_STEPS:,} steps")
         if not self.steps & 31 and time.thread_time() > self._deadline:
             raise Exhausted(f"reading the page's scripts took more than {SECONDS:g} s")
 
@@ -227,8 +230,14 @@ class Machine:
             reason = str(error) if isinstance(error, Exhausted) else f"it could not be read: {error!r}"
             if isinstance(error, RecursionError):
                 reason = "it is nested too deeply"
-            if moment.trigger == LOAD:
-                self.problems.setdefault(unit.url or unit.name, reason)
+            self.moment, self.unit = moment, unit
+            self.report(reason)
+
+    def report(self, problem: str) -> None:
+        """Note that load-time code was cut short. The end of the page's budget is noted once."""
+        if self.moment.trigger == LOAD and not self._said_spent:
+            self._said_spent = self.steps > TOTAL_STEPS
+            self.problems.setdefault(self.unit.url or self.unit.name, problem)
 
     def run_next_task(self) -> bool:
         """Run a queued task in the middle of the current one, which waits for it."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from pageset.js.builtins import FUNCTION_METHODS, entries
 from pageset.js.document import Document, Page, Reply, Source
@@ -152,11 +151,6 @@ class _Evaluation:
         return Trace(m.tape, outputs, (sites, m.problems))
 
 
-def _shown(value: Any) -> str:
-    text = to_text(value)
-    return HOLE.sub(r"{\1}", text) if HOLE_START in text else text
-
-
 class RequestReader:
     """Keeps the traces of a crawl, so that scripts are evaluated once for all pages that they treat alike."""
 
@@ -180,18 +174,22 @@ class RequestReader:
             for (script, _), s in zip(loaded, document.sources, strict=True)
         )
         key = (scripts, tuple(document.modules.items()), document.earlier, frozenset(replies))
-        outputs, trace = self._traces.run(key, page, record)
+        slots, trace = self._traces.run(key, page, record)
         sites, problems = trace.notes
-        others = outputs
+        outputs = others = trace.results(slots)
         if any(site.has_generated for site in sites):
-            others = trace.replay(_Elsewhen(document, page.slots, replies)) or outputs
+            others = trace.results(trace.redraw(slots, _Elsewhen(document, page.slots, replies)))
         requests, at = [], 0
         for site in sites:
-            values = outputs[at : at + 2 + len(site.header_names)]
-            holes = tuple(name for value in values for name, _ in HOLE.findall(to_text(value)))
-            method, url, *header_values = map(_shown, values)
+            values = [to_text(value) for value in outputs[at : at + 2 + len(site.header_names)]]
+            holes: tuple[str, ...] = ()
+            if HOLE_START in "".join(values):
+                holes = tuple(name for value in values for name, _ in HOLE.findall(value))
+                values = [HOLE.sub(lambda hole: f"{{{hole[1]}}}", value) for value in values]
+            method, url, *header_values = values
             headers = dict(zip(site.header_names, header_values, strict=True))
-            requests.append(Request(site, method.upper(), url, headers, holes, _shown(others[at + 1])))
+            other = to_text(others[at + 1]) if site.has_generated and not holes else url
+            requests.append(Request(site, method.upper(), url, headers, holes, other))
             at += len(values)
         return Reading(requests, problems)
 

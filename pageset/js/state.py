@@ -45,10 +45,8 @@ def _shared_globals(scripts: Sequence[str]) -> dict[str, Any]:
     units = [Unit(script, "", position=position) for position, (script, _) in enumerate(loaded)]
     page = SimpleNamespace(slots=[values for _, values in loaded])
     with _lock:
-        values, trace = _traces.run(
-            tuple(u.script.serial for u in units), page, partial(_record, units, page)
-        )
-    return dict(zip(trace.notes, values, strict=True))
+        slots, trace = _traces.run(tuple(u.script.serial for u in units), page, partial(_record, units, page))
+    return dict(zip(trace.notes, trace.results(slots), strict=True))
 
 
 def _own_copy(value: Any) -> Any:

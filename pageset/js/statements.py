@@ -7,7 +7,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from pageset.js.machine import Exhausted, Jump, Machine
+from pageset.js.machine import Jump, Machine
 from pageset.js.operators import equal
 from pageset.js.syntax import has_token, key_of, parts, text_of
 from pageset.js.values import (
@@ -207,7 +207,8 @@ class Statements(Machine):
                 return None
             scope = Scope(dict(scope.names), scope.parent)  # closures keep their own turn's `let`
             self.evaluate(node.child_by_field_name("increment"), scope)
-        raise Exhausted(f"a loop in it has more than {MAX_TURNS:,} turns")
+        self.report(f"a loop in it has more than {MAX_TURNS:,} turns")
+        return None
 
     _run_while_statement = _run_do_statement = _run_for_statement
 

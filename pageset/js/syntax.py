@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import tree_sitter_javascript
@@ -29,22 +30,21 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 _MINIFIED_BOOLEANS = {b"!0": True, b"!1": False}
 
 
-def parse(source: bytes, expired: Any = None) -> Node | None:
+def parse(source: bytes, expired: Callable[[], bool] | None = None) -> Node | None:
     """The root of the tree, or None when `expired()` turned true first."""
     if expired is None:
         return Parser(_LANGUAGE).parse(source).root_node
-    cut = False
+    cut, parsing = False, True
 
+    # The tree goes on calling this for the text of its nodes.
     def read(offset: int, _: object) -> bytes:
         nonlocal cut
-        cut = cut or expired()
+        cut = cut or (parsing and expired())
         return b"" if cut else source[offset : offset + 4096]
 
     tree = Parser(_LANGUAGE).parse(read)
-    if cut:
-        return None
-    expired = bool  # the tree goes on calling read() for the text of its nodes
-    return tree.root_node
+    parsing = False
+    return None if cut else tree.root_node
 
 
 def text_of(node: Node | None) -> str:

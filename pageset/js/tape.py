@@ -28,6 +28,7 @@ _FAILURES = (
 )
 
 Notes = TypeVar("Notes")
+Slots = dict[int, Any]
 
 
 @dataclass(slots=True)
@@ -35,6 +36,7 @@ class _Step:
     slot: int
     function: Callable[..., Any]
     args: tuple[Any, ...]
+    generated: bool
     kind: type | None = None
     expected: Any = _ANYTHING
 
@@ -45,10 +47,6 @@ def _attempt(function: Callable[..., Any], args: Sequence[Any]) -> Any:
     except _FAILURES:
         return UNKNOWN
     return UNKNOWN if type(value) is str and len(value) > MAX_TEXT else value
-
-
-def _kind(value: Any) -> type:
-    return float if type(value) is int else type(value)
 
 
 class Tape:
@@ -62,22 +60,22 @@ class Tape:
         if not derived:
             return _attempt(function, args)
         value = _attempt(function, [arg.value if type(arg) is Derived else arg for arg in args])
-        step = _Step(len(self.steps) + 1, function, args)
-        self.steps.append(step)
         generated = any(arg.generated for arg in derived)
+        step = _Step(len(self.steps) + 1, function, args, generated)
+        self.steps.append(step)
         if value is None or isinstance(value, bool | Unknown):
             if generated:
                 return UNKNOWN  # a decision by clock or chance could go either way
             step.kind, step.expected = type(value), value
             return value
         if not fixed_type:
-            step.kind = _kind(value)
+            step.kind = type(value)
         return Derived(value, step.slot, generated)
 
     def generate(self, function: Callable[[Any], Any]) -> Derived:
         """A clock or random value, drawn afresh on each replay."""
         value: Derived = self.apply(function, self.page, fixed_type=True)
-        value.generated = True
+        value.generated = self.steps[-1].generated = True
         return value
 
     def pin(self, value: Any) -> Any:
@@ -102,24 +100,37 @@ class Trace(Generic[Notes]):
                 needed.update(arg.slot for arg in step.args if type(arg) is Derived)
                 self._steps.append(step)
         self._steps.reverse()
+        self._generating = [step for step in self._steps if step.generated]
 
-    def forget_page(self) -> list[Any]:
-        """The outputs on the recorded page, which is then let go."""
-        outputs = [value.value if type(value) is Derived else value for value in self.outputs]
+    def forget_page(self) -> Slots:
+        """The values on the recorded page, which is then let go."""
+        slots = {}
         for value in (*self.outputs, *(arg for step in self._steps for arg in step.args)):
-            if type(value) is Derived:
-                value.value = None
-        return outputs
+            if type(value) is Derived and value.slot not in slots:
+                slots[value.slot], value.value = value.value, None
+        return slots
 
-    def replay(self, page: object) -> list[Any] | None:
+    def replay(self, page: object) -> Slots | None:
+        """The values on another page, or None if a check fails there."""
         slots = {0: page}
         for step in self._steps:
             value = _attempt(step.function, [slots[a.slot] if type(a) is Derived else a for a in step.args])
-            if step.kind and _kind(value) is not step.kind:
+            if step.kind and type(value) is not step.kind and {type(value), step.kind} != {int, float}:
                 return None
             if step.expected is not _ANYTHING and value != step.expected:
                 return None
             slots[step.slot] = value
+        return slots
+
+    def redraw(self, slots: Slots, page: object) -> Slots:
+        """The same values, but with the clock and random values of `page`."""
+        slots = {**slots, 0: page}
+        for step in self._generating:
+            args = [slots[a.slot] if type(a) is Derived else a for a in step.args]
+            slots[step.slot] = _attempt(step.function, args)
+        return slots
+
+    def results(self, slots: Slots) -> list[Any]:
         return [slots[value.slot] if type(value) is Derived else value for value in self.outputs]
 
 
@@ -132,12 +143,12 @@ class Traces(Generic[Notes]):
 
     def run(
         self, key: Hashable, page: object, record: Callable[[], Trace[Notes]]
-    ) -> tuple[list[Any], Trace[Notes]]:
+    ) -> tuple[Slots, Trace[Notes]]:
         traces = self._by_key[key] = self._by_key.pop(key, [])
         for index, trace in enumerate(traces):
-            if (outputs := trace.replay(page)) is not None:
+            if (slots := trace.replay(page)) is not None:
                 traces.insert(0, traces.pop(index))
-                return outputs, trace
+                return slots, trace
         trace = record()
         self.recorded += 1
         traces[:] = [trace, *traces[: MAX_TRACES - 1]]

@@ -1,0 +1,66 @@
+"""Real libraries and a real Chromium, for comparing what pageset detects with what a browser requests."""
+
+import os
+import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+NODE_MODULES = Path(__file__).parent / "node_modules"
+
+
+def needs(found, reason):
+    """Skips a test whose program is missing, except in CI, where that is a failure."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    return found
+
+
+def node_file(path):
+    file = NODE_MODULES / path
+    needs(file.exists() and shutil.which("node"), f"{path} is missing: run `npm install --prefix tests`")
+    return file
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def serving(answer):
+    """Serves `answer(target) -> (content type, bytes)` on loopback. Gives the origin and the requests seen."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.command, self.path, self.headers))
+            content_type, body = answer(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
