@@ -14,6 +14,8 @@ JsonPath = tuple[str | int, ...]
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
 _KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# A plain word in one of these names a part of the layout, which is the same on every page.
+_LAYOUT = ("id", "class", "name", "for", "rel", "type", "role", "slot", "property", "itemprop", "data-testid")
 _ID_NAME = re.compile(r"id$|sku|slug|handle|code|key|token|csrf|nonce|product|item|asin", re.IGNORECASE)
 _SETTING = re.compile(
     r"p|pn|n|v|(?:page|per)_?(?:no|num|number|size|index|page)?|size|limit|count|offset|start|ver(?:sion)?|"
@@ -129,7 +131,7 @@ def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
         if not _WORD.fullmatch(node.tag or ""):
             continue
         for attribute, text in node.attributes.items():
-            if not text or attribute in ("class", "style", "rel", "type") or not _WORD.fullmatch(attribute):
+            if not text or not _WORD.fullmatch(attribute) or (attribute in _LAYOUT and _WORD.fullmatch(text)):
                 continue
             if text.lstrip("./") in wanted and (css := element_selector(page, node, attribute)):
                 label = node.attributes.get("name") or node.attributes.get("id") or attribute
