@@ -40,7 +40,7 @@ def chromium():
 
 @contextmanager
 def serving(answer):
-    """Serves `answer(target) -> (content type, bytes)` on loopback. Gives the origin and the requests seen."""
+    """Serves `answer(target) -> (content type, body)` on loopback. Gives its origin and its requests."""
     seen = []
 
     class Handler(BaseHTTPRequestHandler):

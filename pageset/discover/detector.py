@@ -90,7 +90,7 @@ class Detector:
         return [url for url in found.external(scripts)[:MAX_SCRIPTS] if url not in scripts] if found else []
 
     def calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
-        """Every call that a page or reply names, made or skipped, except further pages of the reply's list."""
+        """Every call that a page or reply names, made or skipped, except further pages of its own list."""
         if response.parent is None:
             return _merged(_tags_of(response), self._own_script_calls(response, scripts))
         after = memo_of(response).continuation

@@ -24,19 +24,22 @@ _ENDPOINT = re.compile(
     re.IGNORECASE,
 )
 _NOT_PAGE_FIELDS = word_set(
-    "image images img imgs photo photos pic pics picture thumb thumbnail icon logo avatar src srcset video media "
-    "cover banner poster api endpoint self next prev previous first last schema context type action"
+    """image images img imgs photo photos pic pics picture thumb thumbnail icon logo avatar src srcset
+    video media cover banner poster api endpoint self next prev previous first last schema context type
+    action"""
 )
 _URL_FIELDS = word_set("url href link permalink uri path")
 _PRODUCT_IDS = word_set("sku asin pid ware product item goods prod article variant")
 # What a list of other things of the page's own kind is called.
 _KINDRED = word_set(
-    "related similar recommend recommended recommendation recommendations recs also alternatives accessories "
-    "variants siblings upsell upsells crosssell suggestions products goods skus bundle together"
+    """related similar recommend recommended recommendation recommendations recs also alternatives
+    accessories variants siblings upsell upsells crosssell suggestions products goods skus bundle
+    together"""
 )
 _OTHER_KINDS = word_set(
-    "review reviews comment comments seller sellers user users author authors question questions answers store "
-    "stores shop brand brands category categories image images tags order orders coupon coupons offers"
+    """review reviews comment comments seller sellers user users author authors question questions answers
+    store stores shop brand brands category categories image images tags order orders coupon coupons
+    offers"""
 )
 _MAX_CACHED = 20_000
 _MAX_VALUES = 100_000
@@ -81,11 +84,10 @@ class Anchors:
         href = (attributes.get("href") or "").strip()
         is_link = href and (href[0] != "#" or href.startswith(("#/", "#!"))) and "download" not in attributes
         url = page_link(page._resolve(href)) if is_link else None
+        verdict = (url, True)
         if url and action_in_element(attributes, node.text(), call=False):
-            # "Buy now" on a list often leads to the product's page, so only the anchor's own method taints a URL.
+            # "Buy now" on a list often leads to the product's page, so a label alone taints no URL.
             verdict = (url, False) if action_in_element(attributes, "", call=False) else (None, True)
-        else:
-            verdict = (url, True)
         if href.startswith(("/", "http://", "https://")) and len(html or "") < 1000:
             known[html] = verdict
         return verdict

@@ -11,6 +11,7 @@ from pageset.model.response import Response
 _DATA_NAME = re.compile(r"data-[a-z0-9_-]{1,60}(?=\s*=)")
 URL_ATTRIBUTE = re.compile(
     r"data-(?:[\w-]*[-_])?(?:\w*url|uri|src|source|href|endpoint|ajax|api|load|remote|include|fetch|fragment)"
+    r"(?:-value)?"
 )
 _OTHER_DATA = frozenset({"data-method", "data-turbo-method", "data-post", "data-init", "data-on-load"})
 # Asking for every marker costs a pass each, so a marker is asked for only if its text is in the page.
@@ -69,7 +70,7 @@ def json_of(response: Response) -> object:
 
 
 def _embedded_html(data: object, depth: int = 0) -> list[str]:
-    """Replies often wrap a fragment in JSON: {"html": "<ul>…"}. Rows are users' text, so lists are left out."""
+    """Replies often wrap a fragment in JSON: {"html": "<ul>…"}. Lists hold users' text, not that."""
     if isinstance(data, str):
         return [data] if data.lstrip().startswith("<") else []
     if isinstance(data, dict) and depth < 3:

@@ -8,34 +8,36 @@ from pageset.discover.words import split_extension, split_url, squeezed, without
 
 # Words for what interfaces give. They tell a route's own segment from a slug.
 _TOPICS = word_set(
-    """price prices pricing stock stocks inventory availability review reviews comment comments rating ratings
-    seller sellers description desc detail details info spec specs specifications related similar recommend
-    recommended recommendation recommendations variant variants option options shipping delivery offer offers
-    promo promotion promotions coupon coupons question questions answers qa faq gallery images media summary
-    count stats list search config also bought viewed together accessories bundle bundles sizes guide chart
-    history status data feed widget get load by top best recent popular featured more"""
+    """price prices pricing stock stocks inventory availability review reviews comment comments rating
+    ratings seller sellers description desc detail details info spec specs specifications related similar
+    recommend recommended recommendation recommendations variant variants option options shipping delivery
+    offer offers promo promotion promotions coupon coupons question questions answers qa faq gallery
+    images media summary count stats list search config also bought viewed together accessories bundle
+    bundles sizes guide chart history status data feed widget get load by top best recent popular featured
+    more"""
 )
 _GENERIC = word_set(
-    """api apis ajax rest json jsonp xhr async service services svc public web www app index default get load
-    fetch fragment fragments partial partials frame frames data wp admin handler endpoint gateway client action
-    page on demandware store sites site next"""
+    """api apis ajax rest json jsonp xhr async service services svc public web www app index default get
+    load fetch fragment fragments partial partials frame frames data wp admin handler endpoint gateway
+    client action page on demandware store sites site next"""
 )
 _VAGUE = word_set("list info detail details query view show all content html summary")
 _COLLECTIONS = word_set(
-    "products items goods collections categories brands sellers shops stores users authors posts articles books"
+    """products items goods collections categories brands sellers shops stores users authors posts
+    articles books"""
 )
 _SELECTORS = word_set(
-    "a act action cmd command controller do fn func function functionid method module op operation "
-    "operationname r route restroute wcajax sectionid sections service api handler task dispatch"
+    """a act action cmd command controller do fn func function functionid method module op operation
+    operationname r route restroute wcajax sectionid sections service api handler task dispatch"""
 )
 _NOT_SELECTORS = re.compile(r"sort|order|callback|jsonp|^(?:q|query|search|keywords?|category|cat|tag|cb)$")
 PAGE_KEYS = word_set(
-    "page p pg pn pageno pagenum pagenumber pageindex pageidx currentpage curpage paged pagenr"
+    """page p pg pn pageno pagenum pagenumber pageindex pageidx currentpage curpage paged pagenr"""
 )
 OFFSET_KEYS = word_set("offset start skip from startindex pageoffset")
 CURSOR_KEYS = word_set(
-    "cursor after nextcursor pagecursor pageafter pagetoken nexttoken nextpagetoken continuation next "
-    "continuationtoken startingafter scrollid marker lastid maxid"
+    """cursor after nextcursor pagecursor pageafter pagetoken nexttoken nextpagetoken continuation next
+    continuationtoken startingafter scrollid marker lastid maxid"""
 )
 PAGING_KEYS = PAGE_KEYS | OFFSET_KEYS | CURSOR_KEYS
 _VERSION = re.compile(r"v\d+(?:\.\d+)*|h5|b2[bc]|oauth2|(?:top|best)\d+")

@@ -8,29 +8,30 @@ from pageset.discover.words import split_extension, split_url, squeezed, word_se
 
 # What belongs to a visitor's session, in the languages of the larger shop systems.
 _PERSONAL = word_set(
-    """cart carts minicart basket trolley checkout wishlist wishlists wish watchlist favorite favorites favourite
-    favourites fav compare login logon logout logoff signin signout signup register registration unsubscribe
-    oauth warenkorb merkzettel merkliste wunschliste wunschzettel kasse abmelden anmelden panier deconnexion
-    connexion carrito carro cesta carrello carrinho koszyk kosik winkelwagen winkelmand varukorg handlekurv kurv
-    ostoskori sepet sepetim korzina uitloggen inloggen wyloguj favoritos favoris preferiti uenc"""
+    """cart carts minicart basket trolley checkout wishlist wishlists wish watchlist favorite favorites
+    favourite favourites fav compare login logon logout logoff signin signout signup register registration
+    unsubscribe oauth warenkorb merkzettel merkliste wunschliste wunschzettel kasse abmelden anmelden
+    panier deconnexion connexion carrito carro cesta carrello carrinho koszyk kosik winkelwagen winkelmand
+    varukorg handlekurv kurv ostoskori sepet sepetim korzina uitloggen inloggen wyloguj favoritos favoris
+    preferiti uenc"""
 )
 _VERBS = word_set(
     """add remove delete del destroy update save vote upvote downvote like unlike dislike follow unfollow
-    subscribe buy submit toggle clear reset cancel confirm send create edit insert claim redeem apply accept
-    approve reject reserve pay purchase bookmark helpful increment incr dismiss revoke activate deactivate
-    enable disable share notify beacon ping pixel impression tracking telemetry analytics 
+    subscribe buy submit toggle clear reset cancel confirm send create edit insert claim redeem apply
+    accept approve reject reserve pay purchase bookmark helpful increment incr dismiss revoke activate
+    deactivate enable disable share notify beacon ping pixel impression tracking telemetry analytics
     ajouter supprimer click clk goto redirect slredirect"""
 )
 # These are also nouns: /track/12 names a track.
 _VERBS_OR_NOUNS = word_set("set track log report record flag mark switch change collect hit join block")
 _READS = word_set(
-    "get load fetch list count counts query show is has check status stats summary info also may"
+    """get load fetch list count counts query show is has check status stats summary info also may"""
 )
 _FILLERS = word_set(
-    """to from my me 2 a the item items product products goods ajax api user users shop store vender shopping
-    account customer member now all list review reviews comment comments page index do action quick session
-    currency language lang locale country region view email password address newsletter order coupon friend
-    id abuse new v"""
+    """to from my me 2 a the item items product products goods ajax api user users shop store vender
+    shopping account customer member now all list review reviews comment comments page index do action
+    quick session currency language lang locale country region view email password address newsletter
+    order coupon friend id abuse new v"""
 )
 _GLUED = re.compile(
     r"(?:add|remove|delete|del|move|update|save)(?:item|product)?(?:to|2|from)?(?:my)?"
@@ -40,24 +41,25 @@ _GLUED = re.compile(
     r"|^(?:set|select|change|switch)(?:currency|lang|locale|country|store|region|cookie)"
 )
 _ROUTING = word_set(
-    "a act action cmd command controller do event fn func function functionid m method mode module op operation "
-    "page mainpage r route task view wcajax dispatch fuseaction type"
+    """a act action cmd command controller do event fn func function functionid m method mode module op
+    operation page mainpage r route task view wcajax dispatch fuseaction type"""
 )
 # A link that carries a one-time token, or that sets a preference, acts when it is opened.
 _ACTING_KEYS = word_set(
-    "wpnonce nonce formkey csrf csrftoken sesskey token authenticitytoken currency currencycode idcurrency "
-    "fromstore wmccurrency"
+    """wpnonce nonce formkey csrf csrftoken sesskey token authenticitytoken currency currencycode
+    idcurrency fromstore wmccurrency"""
 )
 _SCRIPT_EXTENSIONS = word_set("php do action asp aspx ashx jsp cfm cgi")
 _ACTION_LABEL = re.compile(
     r"(?:log|sign) ?(?:out|off|in|up)|add to .{0,24}|(?:remove|delete)(?: (?:this|item|from|my)\b.{0,24})?"
     r"|buy(?: it)? now|(?:un)?(?:subscribe|follow|like)|(?:up|down)?vote(?: up| down)?|report(?: abuse)?"
-    r"|helpful|save for later|check ?out|in den warenkorb|abmelden|ajouter au panier|加入购物车|退出|注销|删除|关注|收藏",
+    r"|helpful|save for later|check ?out|in den warenkorb|abmelden|ajouter au panier"
+    r"|加入购物车|退出|注销|删除|关注|收藏",
     re.IGNORECASE,
 )
 _ACTING_ATTRIBUTES = word_set(
-    "data-method data-turbo-method data-remote data-confirm data-turbo-confirm data-post up-method hx-confirm "
-    "hx-post hx-put hx-patch hx-delete"
+    """data-method data-turbo-method data-remote data-confirm data-turbo-confirm data-post up-method
+    hx-confirm hx-post hx-put hx-patch hx-delete"""
 )
 _ACTING_CLASS = re.compile(r"add[-_]?to[-_]?(?:cart|bag|basket|wish|fav|compar)|(?:log|sign)[-_]?out", re.I)
 _PERSONAL_CLASS = re.compile(r"(?<![a-z])(?:mini)?(?:cart|basket|wishlist|checkout|login)(?![a-z])", re.I)
@@ -65,7 +67,7 @@ _PERSONAL_CLASS = re.compile(r"(?<![a-z])(?:mini)?(?:cart|basket|wishlist|checko
 
 @lru_cache(maxsize=8192)
 def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None:
-    """The action word of a path segment or parameter. Without `strict`, a slug such as garden-cart has none."""
+    """The action word of a segment or parameter. Without `strict`, a slug such as garden-cart has none."""
     stem, extension = split_extension(name)
     found = [word for word in words(stem) if not word.isdigit()]
     if (strict or len(found) <= 5) and (glued := _GLUED.search("".join(found))):

@@ -125,9 +125,10 @@ def continued(reader: RequestReader, reply: Response) -> list[DetectedCall]:
         return []
     if Continuation not in reply._memo:
         data = json_of(reply)
+        heard = reply.text, {name.lower(): value for name, value in reply._header_pairs}
         replies = {
             **after.replies,
-            after.key: Reply(reply.text) if data is NOT_JSON else Reply(reply.text, data),
+            after.key: Reply(*heard) if data is NOT_JSON else Reply(*heard, data),
         }
         reply._memo[Continuation] = script_calls(reader, after.document, reply.page, replies, after.key)
     calls: list[DetectedCall] = reply._memo[Continuation]

@@ -1,14 +1,16 @@
 """Which scripts a page has, which are worth reading, and in what order they run."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Literal
 
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import Markup
-from pageset.js import LOAD, Source, imports
+from pageset.js import LOAD, Source, callback_name, imports
 from pageset.model.response import Response
 from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
 
@@ -45,6 +47,11 @@ _CALLS_OWN_FUNCTION = re.compile(
 )
 
 
+def _is_program(url: str) -> bool:
+    """A .js file that takes a callback is a library that says when it has loaded."""
+    return url.partition("?")[0].endswith(".js")
+
+
 @lru_cache(maxsize=4096)
 def _worth_reading(url: str, site: str) -> bool:
     path, host = url.partition("?")[0], hostname(host_of(url))
@@ -74,16 +81,16 @@ class PageScripts:
                 found = (
                     resolve(url or self.base, specifier) if specifier.startswith((".", "/", "http")) else None
                 )
-                if found and (found, "") not in modules and len(modules) < MAX_SCRIPTS:
-                    if _worth_reading(found, self.site):
-                        modules.append((found, ""))
-                        urls += [found] * (found not in urls)
+                is_new = (found, "") not in modules and len(modules) <= MAX_SCRIPTS
+                if found and is_new and _worth_reading(found, self.site):
+                    modules.append((found, ""))
+                    urls += [found] * (found not in urls)
         return urls
 
     def filled(self, texts: Mapping[str, str | None], offset: int) -> list[Source]:
         """The sources that could be read, to stand after `offset` others."""
         sources = [
-            Source(text, source.name, source.kind, source.url) if source.url else source
+            Source(text, source.name, source.kind, source.url, source.element) if source.url else source
             for source in self.sources
             if (text := texts.get(source.url) if source.url else source.text)
         ]
@@ -138,15 +145,20 @@ def page_scripts(markup: Markup, page: Response) -> PageScripts:
         if node.tag != "script" or not _TYPES.fullmatch(kind) or "nomodule" in attributes:
             continue
         is_module = kind == "module"
+        runs_as: Literal["module", "script"] = "module" if is_module else "script"
         if reference := attributes.get("src"):
             url = page._resolve(reference)
-            if url and _worth_reading(url, found.site):
+            if url and callback_name(url) and not _TRACKER.search(host_of(url)) and not _is_program(url):
+                # JSONP written as a tag is data, so it becomes a call like JSONP that a script injects.
+                code = f"document.createElement('script').src={json.dumps(url)}"
+                found.sources.append(Source(code, "<script src>", element=node))
+            elif url and _worth_reading(url, found.site):
                 late = is_module or "defer" in attributes or "async" in attributes
-                source = Source("", url, "module" if is_module else "script", url)
+                source = Source("", url, runs_as, url, node)
                 (deferred if late else found.sources).append(source)
         else:
             number += 1
-            source = Source(node.text(), f"inline script {number}", "module" if is_module else "script")
+            source = Source(node.text(), f"inline script {number}", runs_as, None, node)
             (deferred if is_module else found.sources).append(source)
     found.sources += deferred
     found.attributes = list(_attribute_code(markup))

@@ -10,8 +10,8 @@ PRODUCT_WORDS = word_set(
     prodotto produto artikel goods sku detail details listing prod"""
 )
 _SECTIONS = PRODUCT_WORDS | word_set(
-    """c cat category categories collection collections brand brands seller sellers tag tags blog blogs news
-    article articles post posts help pages page search user users review reviews #"""
+    """c cat category categories collection collections brand brands seller sellers tag tags blog blogs
+    news article articles post posts help pages page search user users review reviews #"""
 )
 _ROUTING = word_set("route controller action mainpage page view option dispatch module mod r act task")
 _ID_KEY = re.compile(r"(?:id|ids|sku|no|nr|code|slug|handle|asin)$|^(?:id|p$|item$|product$|prod$|article$)")

@@ -12,22 +12,24 @@ from pageset.discover.markup import URL_ATTRIBUTE, Markup
 from pageset.discover.safety import action_in_element
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.discover.words import word_set, words
+from pageset.js import form_fields
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 from pageset.model.urls import canonical, origin_of, site_of, with_params
 
 PLAIN = "placeholder"
 _NOT_CONTAINERS = word_set(
-    """a area audio body button canvas embed figure form html i iframe img input label link meta object option
-    picture script select source svg textarea track use video amp-img"""
+    """a area audio body button canvas embed figure form html i iframe img input label link meta object
+    option picture script select source svg textarea track use video amp-img"""
 )
 _CONTROLS = word_set("a button form input select option")
 # Words of an attribute's name, a class or an id that show its URL to be for something else.
 _OTHER_USES = word_set(
-    """image images img photo thumb thumbnail bg background zoom video poster icon logo avatar lazyload lazyimage
-    share sharing social facebook fb twitter pinterest addthis whatsapp lang language locale currency switch
-    switcher redirect return canonical login btn button clickable modal popup iframe embed script css font base
-    track tracking analytics search suggest autocomplete suggestions form submit upload tooltip popover"""
+    """image images img photo thumb thumbnail bg background zoom video poster icon logo avatar lazyload
+    lazyimage share sharing social facebook fb twitter pinterest addthis whatsapp lang language locale
+    currency switch switcher redirect return canonical login btn button clickable modal popup iframe embed
+    script css font base track tracking analytics search suggest autocomplete suggestions form submit
+    upload tooltip popover"""
 )
 _OTHER_ATTRIBUTES = re.compile("compare|cart|wish|remove|delete|update|share|image|img|login|redirect|return")
 # A root, or a URL that a script is meant to complete.
@@ -110,15 +112,7 @@ def _htmx_fields(tag: Tag) -> dict[str, Any] | None:
             return None
         if selector.startswith(("closest ", "find ", "next", "previous")):
             return None
-    fields = {}
-    for field in (field for holder in holders[:20] for field in holder.css("input[name],select[name]")):
-        given = field.attributes
-        option = field.css_first("option[selected]") or field.css_first("option")
-        if "checked" in given or given.get("type") not in ("checkbox", "radio", "submit", "button"):
-            fields[given["name"] or ""] = (
-                option.attributes.get("value", option.text()) if option else given.get("value") or ""
-            )
-    return fields
+    return {field[0]: field[1] for field in form_fields(tuple(holders))}
 
 
 def _htmx(tag: Tag) -> Found:
@@ -273,7 +267,7 @@ def _plain(tag: Tag) -> Found:
 
 
 def _is_elsewhere(url: str, page_url: str) -> bool:
-    """Whether a URL on the site may be an interface: not the page itself or its translation, a root or media."""
+    """Whether a URL may be an interface: not the page itself or its translation, a root or media."""
     path, own_path = (
         re.sub(r"^https?://[^/]*(/[a-z]{2}([-_]\w\w)?(?=/|$))?", "", u) for u in (url, page_url)
     )

@@ -9,9 +9,9 @@ from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 
 ASSET_EXTENSIONS = word_set(
-    """apk avi avif bmp css csv dmg doc docx eot exe flv gif glb gz heic ico jfif jpeg jpg m3u8 m4a map mjs mov
-    mp3 mp4 mpd ogg otf pdf png ppt pptx rar svg swf tar tif tiff ttf usdz wasm wav webm webmanifest webp woff
-    woff2 xls xlsx zip"""
+    """apk avi avif bmp css csv dmg doc docx eot exe flv gif glb gz heic ico jfif jpeg jpg m3u8 m4a map
+    mjs mov mp3 mp4 mpd ogg otf pdf png ppt pptx rar svg swf tar tif tiff ttf usdz wasm wav webm
+    webmanifest webp woff woff2 xls xlsx zip"""
 )
 #: Text that a template engine was meant to fill in.
 UNFILLED = re.compile(

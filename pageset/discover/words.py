@@ -34,7 +34,7 @@ def without_numbers(url: str) -> str:
 
 @lru_cache(maxsize=1024)
 def split_url(url: str) -> tuple[str, list[str], list[tuple[str, str]]]:
-    """Host, path segments and query pairs, decoded. A `#/…` route counts as more path. Templates split too."""
+    """Host, path segments and query pairs, decoded. A `#/…` route counts as more path."""
     found = _URL.match(url)
     host, path, query, fragment = found.groups("") if found else ("", "", "", "")
     if fragment.startswith(("/", "!")):

@@ -1,7 +1,9 @@
 """Read values and requests out of JavaScript, without running it."""
 
 from pageset.js.document import Document, Reply, Source
+from pageset.js.forms import form_fields
 from pageset.js.machine import LOAD, UNKNOWN_TRIGGER
+from pageset.js.network import callback_name
 from pageset.js.requests import Request, RequestReader
 from pageset.js.source import imports
 from pageset.js.state import read_globals, read_value
@@ -16,6 +18,8 @@ __all__ = [
     "RequestKey",
     "RequestReader",
     "Source",
+    "callback_name",
+    "form_fields",
     "imports",
     "read_globals",
     "read_value",

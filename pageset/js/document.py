@@ -32,6 +32,7 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
+    headers: Mapping[str, str]
     data: Any = UNKNOWN
 
     @property

@@ -8,7 +8,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode, SelectolaxError
 
-from pageset.js.machine import LOAD, Machine
+from pageset.js.forms import form_value
+from pageset.js.machine import LOAD, Machine, Moment
 from pageset.js.network import inject_script
 from pageset.js.urls import join_url
 from pageset.js.values import (
@@ -30,6 +31,7 @@ Nodes = tuple[LexborNode, ...]
 LOAD_EVENTS = re.compile(
     r"DOMContentLoaded|load|readystatechange|ready|pageshow|(turbo|turbolinks|page):load|alpine:init(ialized)?"
 )
+USER_EVENTS = re.compile(r"(dbl)?click|change|submit|scroll|resize|hover|blur|select|(focus|mouse|key)[a-z]*")
 _MAX_ELEMENTS = 100
 
 
@@ -48,7 +50,8 @@ def matching(page: Any, nodes: Nodes, selector: str) -> Nodes:
 
 
 def closest(page: Any, nodes: Nodes, selector: str) -> Nodes:
-    line, node = [], nodes[0] if nodes else None
+    line: list[LexborNode] = []
+    node = nodes[0] if nodes else None
     while node is not None and len(line) < 200:
         line.append(node)
         node = node.parent
@@ -77,13 +80,9 @@ def data_keys(nodes: Nodes) -> tuple[str, ...]:
     return tuple(re.sub("-([a-z])", lambda letter: letter[1].upper(), name) for name in names)
 
 
-def form_value(nodes: Nodes) -> str | None:
-    if nodes and nodes[0].tag == "select":
-        nodes = select(nodes[:1], "option[selected]") or select(nodes[:1], "option")
-    if not nodes:
-        return None
-    value = attribute(nodes, "value")
-    return value if value is not None else nodes[0].text() if nodes[0].tag in ("option", "textarea") else ""
+def _resolved(page: Any, nodes: Nodes, name: str) -> Any:
+    reference = attribute(nodes, name)
+    return Unknown(name, absent=True) if reference is None else join_url(page.base, reference)
 
 
 def quoted(value: str) -> str:
@@ -123,17 +122,21 @@ def listen(m: Machine, target: Value, event: Value, handler: Value, whole_page: 
     if isinstance(handler, Obj) and not is_function(handler):
         target, handler = handler, m.member(handler, "handleEvent")
     m.listeners.setdefault(name, []).append(handler)
-    m.on_event(
-        LOAD if at_load else name + " event" if name == LOAD else name, handler, target, [Unknown("event")]
-    )
+    if at_load:
+        m.on_event(LOAD, handler, target, [Unknown("event")])
+    elif is_function(handler):
+        moment = Moment(f"{name} event" if name == LOAD else name)
+        m.later(lambda: name in m.fired or m.call(handler, target, [Unknown("event")]), moment)
     return UNDEFINED
 
 
 def dispatch(m: Machine, this: Value, args: Args) -> Value:
     """A script's own events run its listeners there and then. A faked click stays a click."""
     if type(args.at(0)) is Obj and "detail" in args[0].props:
-        for handler in list(m.listeners.get(m.key(m.member(args[0], "type")) or "", ())):
-            m.call(handler, this, args[:1])
+        name = (m.key(m.member(args[0], "type")) or "").split(".")[0]
+        for handler in list(m.listeners.get(name, ())) if not USER_EVENTS.fullmatch(name) else ():
+            m.fired.add(name)
+            m.call(handler, this, args)
     return True
 
 
@@ -186,9 +189,7 @@ class Element(Obj):
                 lambda nodes: (attribute(nodes, key) or "") if nodes else Unknown(key, True), self.nodes
             )
         if key in ("href", "src", "action"):
-            return m.lift(
-                lambda page, n: join_url(page.base, attribute(n, key) or None), m.tape.page, self.nodes
-            )  # type: ignore[arg-type]
+            return m.lift(_resolved, m.tape.page, self.nodes, key)
         if key in ("parentNode", "parentElement"):
             return Element(query(m, lambda nodes: parents(nodes[:1]), self.nodes))
         if key in ("children", "firstElementChild"):

@@ -31,6 +31,14 @@ _LOGICAL = ("&&", "||", "??")
 _MEMBERS = ("member_expression", "subscript_expression")
 
 
+def _ends_chain(node: Node) -> bool:
+    """Whether this is the whole of a chain such as `a(b).c()`."""
+    links, parent = (*_MEMBERS, "call_expression"), node.parent
+    return node.type in links and not (
+        parent and parent.type in links and parent.start_byte == node.start_byte
+    )
+
+
 class Expressions(Statements):
     def evaluate(self, node: Node | None, scope: Scope) -> Value:
         if node is None:
@@ -40,7 +48,10 @@ class Expressions(Statements):
         if slots and (index := slots.get(node.byte_range)) is not None:
             return self.lift(lambda page, at: page.slots[at][index], self.tape.page, self.unit.position)
         method = getattr(self, "_" + node.type, None)
-        return method(node, scope) if method else UNKNOWN
+        value = method(node, scope) if method else UNKNOWN
+        if self.unit.script.awaits and node.start_byte in self.unit.script.awaits and _ends_chain(node):
+            return awaited(self, value)
+        return value
 
     def field(self, node: Node, name: str, scope: Scope) -> Value:
         return self.evaluate(node.child_by_field_name(name), scope)
@@ -196,7 +207,8 @@ class Expressions(Statements):
             other = self.fork(partial(self.evaluate, right, scope), lambda: None)[0]
             if name == "&&" and self.truth(other) is False:
                 return other
-            return self.either(left, other)
+            # A default that holds values would be a guess; an empty one only gives holes.
+            return left if isinstance(other, Arr) and other.items(self) else self.either(left, other)
         return self.evaluate(right, scope) if truth == (name == "&&") else left
 
     def _binary_expression(self, node: Node, scope: Scope) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pageset.js.builtins import FUNCTION_METHODS, entries
-from pageset.js.dom import Element, NodeList, find, listen
+from pageset.js.dom import USER_EVENTS, Element, NodeList, find, listen
 from pageset.js.machine import LOAD, UNKNOWN_TRIGGER, Machine
 from pageset.js.values import (
     UNDEFINED,
@@ -28,7 +28,6 @@ _AT_LOAD = re.compile(
 )
 _AT_ONCE = re.compile(r"then|done|always|finally|forEach|each|map|flatMap|filter|find|some|every|reduce|sort")
 _LISTENS = re.compile(r"addEventListener|\$?on|one|once|bind|live|delegate|subscribe")
-_MOUSE_OR_KEY = re.compile(r"(dbl)?click|change|submit|hover|scroll|(mouse|key)[a-z]+")
 _WRAPS = ("debounce", "throttle", "memoize", "useCallback")
 _LOADS_MODULES = ("require", "requirejs", "define", "use")
 _VUE_HOOKS = ("created", "beforeMount", "mounted")
@@ -74,7 +73,7 @@ def _defer(m: Machine, name: str, args: Args, callbacks: list[Value]) -> None:
     if _LISTENS.fullmatch(name) and callbacks and is_text(args.at(0)):
         listen(m, UNKNOWN, args[0], callbacks[-1], whole_page=m.key(args[0]) == "DOMContentLoaded")
         return
-    trigger = LOAD if _AT_LOAD.fullmatch(name) else name if _MOUSE_OR_KEY.fullmatch(name) else UNKNOWN_TRIGGER
+    trigger = LOAD if _AT_LOAD.fullmatch(name) else name if USER_EVENTS.fullmatch(name) else UNKNOWN_TRIGGER
     for callback in callbacks:
         m.on_event(trigger, callback, UNKNOWN, [UNKNOWN] * 3)
     for options in (arg for arg in args if type(arg) is Obj):
@@ -86,13 +85,17 @@ def _load_modules(m: Machine, name: str, args: Args, callbacks: list[Value]) -> 
     """AMD, CommonJS and Sea.js."""
     listed = next((arg.items(m) for arg in args if isinstance(arg, Arr)), None)
     names = [m.key(arg) or "" for arg in (listed if listed is not None else filter(is_text, args))]
-    modules = [library(m, module) for module in names]
+    defined = m.models.setdefault("modules", Obj()).props
+    modules = [defined.get(module) or library(m, module) for module in names]
     if not callbacks or not (names or name == "define"):
         _defer(m, name, args, callbacks)
         return modules[0] if modules else UNKNOWN
     if listed is None and name == "define":
         modules = [Unknown("require"), Obj(), Obj({"exports": Obj()})]
-    m.on_event(LOAD, callbacks[0], UNKNOWN, modules)
+    if name == "define" and is_text(args.at(0)):
+        defined[m.key(args[0]) or ""] = m.call(callbacks[0], UNKNOWN, modules)
+    else:
+        m.on_event(LOAD, callbacks[0], UNKNOWN, modules)
     return UNKNOWN
 
 

@@ -95,6 +95,9 @@ class Interpreter(Expressions):
         if callee.type == "super":
             parent, this = scope.holder("super").get("super"), self._this(node, scope)
             return self.construct(parent, self.spread(parts(arguments), scope), this)
+        if callee.type == "identifier" and callee.text == b"await":
+            self.unit.script.awaits.add(node.start_byte)
+            return self._sequence_expression(arguments, scope)
         if callee.type == "import":
             return Promise.of(self, self.module(self.key(self._sequence_expression(arguments, scope)) or ""))
         if callee.type in ("member_expression", "subscript_expression"):

@@ -1,4 +1,4 @@
-"""jQuery and its look-alikes: requests, reading the page, and events."""
+"""jQuery and its look-alikes: reading the page, events and utilities."""
 
 from __future__ import annotations
 
@@ -9,21 +9,17 @@ from typing import Any
 
 from pageset.js import dom
 from pageset.js.arrays import flatten
-from pageset.js.builtins import FUNCTION_METHODS, chance, entries, is_array, now, pure
+from pageset.js.builtins import FUNCTION_METHODS, entries, is_array, now, pure
 from pageset.js.dom import Dataset, Element, NodeList, Nodes, query
+from pageset.js.forms import form_fields, form_value
+from pageset.js.jquery_ajax import ajax, param, shorthand
 from pageset.js.machine import LOAD, Machine
 from pageset.js.network import (
-    Xhr,
-    call_back,
-    header_map,
-    is_left_out,
-    nested_pairs,
-    on_reply,
+    inject_script,
     option,
-    or_else,
 )
 from pageset.js.promises import Promise, all_of
-from pageset.js.urls import encode_component, query_text, with_query
+from pageset.js.urls import Params, encode_component, query_text
 from pageset.js.values import (
     UNDEFINED,
     UNKNOWN,
@@ -42,93 +38,12 @@ from pageset.js.values import (
     to_text,
 )
 
-_EVENTS = re.compile(r"(dbl)?click|change|submit|scroll|resize|hover|blur|select|(focus|mouse|key)[a-z]*")
-_ACCEPT = {"json": "application/json, text/javascript, */*; q=0.01", "html": "text/html, */*; q=0.01"}
-_UNNAMED_CALLBACK = re.compile(r"=\?(?=&|$)")
-_MEASURES = re.compile(r"is|index|offset|position|scrollTop|(inner|outer)?([wW]idth|[hH]eight)|serialize\w*")
+_MEASURES = re.compile(
+    r"is|index|offset|position|scrollTop|(inner|outer)?([wW]idth|[hH]eight)|serializeArray"
+)
 _TRAVERSALS = re.compile(r"next\w*|prev\w*|siblings|not|has|add|end|contents|slice|clone")
 #: Plugins that load their own rows, and the option that holds the URL.
 _TABLES = {"DataTable": "ajax", "dataTable": "ajax", "bootstrapTable": "url"}
-
-
-def _param(m: Machine, data: Value) -> Value:
-    if type(data) is Arr:
-        return query_text(
-            m, [(m.member(f, "name"), m.member(f, "value")) for f in data.items(m)], encode_component
-        )
-    if type(data) is not Obj:
-        return m.text(data)
-    pairs = [(k, "" if v is None else v) for k, v in nested_pairs(m, "", data) if not is_left_out(v)]
-    return query_text(m, pairs, encode_component)
-
-
-def _ajax(m: Machine, options: Obj) -> Value:
-    options = Obj(m.models["jQuery"].props["ajaxSettings"].props | options.props)
-    method = m.text(or_else(option(m, options, "method", "type"), "GET"))
-    url, data = m.text(option(m, options, "url")), option(m, options, "data")
-    kind = (m.key(or_else(option(m, options, "dataType"), "")) or "").lower()
-    is_get = (m.key(method) or "").upper() == "GET"
-    if is_get and not is_absent(data):
-        url = with_query(m, url, _param(m, data))
-    unnamed = m.lift(lambda text: bool(_UNNAMED_CALLBACK.search(text)), url) is True
-    jsonp, cached = kind == "jsonp" or (kind == "json" and unnamed), option(m, options, "cache")
-    given_name = option(m, options, "jsonpCallback")
-    if jsonp:
-        name = given_name if is_text(given_name) else m.lift(lambda n: f"jQuery{int(n * 1e15)}", chance(m))
-        parameter = or_else(option(m, options, "jsonp"), "callback")
-        if unnamed:
-            url = m.lift(lambda text, name: _UNNAMED_CALLBACK.sub(lambda _: "=" + name, text), url, name)
-        elif parameter is not False:
-            url = with_query(m, url, m.join("=", [parameter, name]))
-    if is_get and (cached is False or (jsonp and cached is not True)):
-        url = with_query(m, url, m.join("=", ["_", now(m)]))
-    headers: dict[str, Value] = {"Accept": _ACCEPT[kind]} if kind in _ACCEPT and not jsonp else {}
-    if m.lift(lambda page, text: page.is_same_origin(text), m.tape.page, url) is not False:
-        headers["X-Requested-With"] = "XMLHttpRequest"
-    headers |= header_map(m, option(m, options, "headers"))
-    xhr, site = Xhr(), m.site
-    xhr.props |= natives(setRequestHeader=lambda m, _, args: headers.update(header_map(m, Arr([Arr(args)]))))
-    if is_function(before := option(m, options, "beforeSend")):
-        m.call(before, options, [xhr, options])
-    m.site = site
-    key = xhr.key = m.send(method, url, headers)
-    reply = m.reply(key, "text" if kind in ("html", "text") else "either")
-    this = or_else(option(m, options, "context"), options)
-
-    def finish() -> None:
-        if is_text(given_name):
-            call_back(m, key, given_name)
-        for name, args in (("success", [reply, "success", xhr]), ("complete", [xhr, "success"])):
-            if is_function(callback := option(m, options, name)):
-                m.call(callback, this, args)
-
-    if option(m, options, "async") is False:
-        m.come_after(frozenset({key}))
-        finish()
-    else:
-        on_reply(m, key, finish)
-    promise = Promise.of(m, reply, frozenset({key}))
-    promise.extra_args = ["success", xhr]
-    return promise
-
-
-def _request(method: str | None = None, kind: str | None = None) -> Native:
-    def call(m: Machine, this: Value, args: Args) -> Value:
-        if type(args.at(0)) is Obj:
-            given = dict(entries(m, args[0]))
-        elif method is None:
-            given = dict(entries(m, args.at(1))) | {"url": args.at(0)}
-        else:
-            rest = Args([UNDEFINED, *args[1:]] if is_function(args.at(1)) else args[1:])
-            given = {
-                "url": args.at(0),
-                "data": rest.at(0),
-                "success": rest.at(1),
-                "dataType": kind or rest.at(2),
-            }
-        return _ajax(m, Obj(({"type": method} if method else {}) | given))
-
-    return Native(call)
 
 
 def _typed(text: str) -> Any:
@@ -174,15 +89,21 @@ class Selection(NodeList):
             return self if name == "each" else _mapped(m, results)
         if name in ("get", "toArray"):
             return self.get(m, m.key(first) or "") if args else NodeList(nodes)
+        if name == "serialize":
+            return query_text(m, Params(m, m.lift(form_fields, nodes)).pairs(m), encode_component)
         if name == "hasClass":
             return dom.has_class(m, nodes, args)
         if name == "ready" or (name == "load" and is_function(first) and self.whole_page):
             m.on_event(LOAD, first, self, [m.models["jQuery"]])
         elif name == "load" and not is_function(first):
             self._load(m, args)
+        elif name == "trigger":
+            dom.dispatch(
+                m, self, Args([Obj({"type": first, "detail": UNDEFINED}), *flatten(m, args[1:]).items(m)])
+            )
         elif name in _TABLES and not is_absent(source := option(m, first, _TABLES[name])):
             self._fill_table(m, first, source)
-        elif name in ("on", "one", "bind", "live", "delegate") or _EVENTS.fullmatch(name):
+        elif name in ("on", "one", "bind", "live", "delegate") or dom.USER_EVENTS.fullmatch(name):
             self._listen(m, name, args)
         elif _MEASURES.fullmatch(name) or _TRAVERSALS.fullmatch(name) or name in _WALKS:
             return Unknown(name)
@@ -194,7 +115,7 @@ class Selection(NodeList):
         if type(args.at(0)) is Obj:
             pairs = entries(m, args[0])
         else:
-            event = name if _EVENTS.fullmatch(name) else args.at(name == "delegate")
+            event = name if dom.USER_EVENTS.fullmatch(name) else args.at(name == "delegate")
             pairs = [(event, handler) for handler in args if is_function(handler)]
         direct = len(args) < 3 and name != "delegate"
         target = Element(self.source) if direct else Unknown("element")
@@ -207,12 +128,12 @@ class Selection(NodeList):
             url = m.lift(lambda text: text.strip().partition(" ")[0], m.text(args.at(0)))
             options = {"url": args.at(0) if is_unknown(url) else url, "data": data, "dataType": "html"}
             options["type"] = "POST" if isinstance(data, Obj) else "GET"
-            _ajax(m, Obj(options | {"success": next(filter(is_function, args), UNDEFINED)}))
+            ajax(m, Obj(options | {"success": next(filter(is_function, args), UNDEFINED)}))
 
     def _fill_table(self, m: Machine, options: Value, source: Value) -> None:
         given = dict(entries(m, source)) if type(source) is Obj else {"url": source}
         if not is_function(source):
-            _ajax(m, Obj({"method": option(m, options, "method"), "dataType": "json"} | given))
+            ajax(m, Obj({"method": option(m, options, "method"), "dataType": "json"} | given))
 
 
 def _none_as_undefined(value: Any, name: str) -> Any:
@@ -231,7 +152,7 @@ _READERS: dict[str, tuple[int, Callable[..., Any]]] = {
     "prop": (1, dom.attribute),
     "size": (0, len),
     "text": (0, lambda nodes: "".join(node.text() for node in nodes)),
-    "val": (0, dom.form_value),
+    "val": (0, form_value),
 }
 _WALKS: dict[str, Callable[..., Nodes]] = {
     "children": lambda page, nodes, selector="*": dom.matching(page, dom.children(nodes), selector),
@@ -296,6 +217,12 @@ def _when(m: Machine, this: Value, args: Args) -> Value:
     return promise
 
 
+def _get_script(m: Machine, this: Value, args: Args) -> Value:
+    inject_script(m, m.text(args.at(0)))
+    m.on_event(LOAD, args.at(1), UNKNOWN)
+    return Promise.of(m, UNKNOWN)
+
+
 def _deferred(m: Machine, this: Value, args: Args) -> Value:
     deferred = Promise()
     deferred.props |= natives(resolve=lambda m, _, given: deferred.settle(m, given.at(0)))
@@ -305,20 +232,21 @@ def _deferred(m: Machine, this: Value, args: Args) -> Value:
 def jquery() -> Native:
     settings, plugins = Obj(), Obj(natives(extend=_extend) | {"jquery": "3.7.1"})
     dollar = Native(_dollar, {"ajaxSettings": settings, "fn": plugins, "prototype": plugins})
-    dollar.props |= {"ajax": _request(), "get": _request("GET"), "post": _request("POST")}
-    dollar.props |= {"getJSON": _request("GET", "json"), "parseJSON": pure(json.loads), "default": dollar}
+    dollar.props |= {"ajax": shorthand(), "get": shorthand("GET"), "post": shorthand("POST")}
+    dollar.props |= {"getJSON": shorthand("GET", "json"), "parseJSON": pure(json.loads), "default": dollar}
     dollar.props |= {"trim": pure(lambda text: to_text(text).strip())}
     dollar.props |= natives(
         Deferred=_deferred,
         ajaxSetup=lambda m, _, args: _extend(m, settings, args),
         each=lambda m, _, args: Arr(m.call(args.at(1), v, [k, v]) for k, v in _members(m, args.at(0))),
         extend=_extend,
+        getScript=_get_script,
         isArray=is_array,
         isFunction=lambda m, _, args: is_function(args.at(0)),
         map=lambda m, _, a: _mapped(m, [m.call(a.at(1), UNKNOWN, [v, k]) for k, v in _members(m, a.at(0))]),
         noConflict=lambda *_: dollar,
         now=now,
-        param=lambda m, _, args: _param(m, args.at(0)),
+        param=lambda m, _, args: param(m, args.at(0)),
         proxy=lambda m, _, args: m.call(FUNCTION_METHODS["bind"], args.at(0), args[1:]),
         when=_when,
     )

@@ -81,6 +81,7 @@ class Machine:
         self.globals = Scope(self.window.props)
         self.models: dict[str, Obj] = {}
         self.listeners: dict[str, list[Value]] = {}
+        self.fired: set[str] = set()
         self.moment = Moment()
         self.unit: Unit
         self.site: Node | None = None

@@ -55,8 +55,14 @@ def on_reply(m: Machine, key: RequestKey, task: Callable[[], object]) -> None:
     m.later(lambda: too_far(m) or task(), replace(m.moment, after=m.moment.after | {key}))
 
 
+def _header(m: Machine, key: RequestKey, name: Value) -> Value:
+    value = m.member(m.reply(key, "headers"), (m.key(name) or "").lower())
+    return None if is_absent(value) else value
+
+
 def _response(m: Machine, key: RequestKey) -> Obj:
-    response = Obj({"ok": True, "status": 200, "redirected": False, "headers": UNKNOWN, "body": UNKNOWN})
+    response = Obj({"ok": True, "status": 200, "redirected": False, "body": UNKNOWN})
+    response.props["headers"] = Obj(natives(get=lambda m, _, args: _header(m, key, args.at(0))))
     response.props |= natives(
         json=lambda m, *_: Promise.of(m, m.reply(key, "data")),
         text=lambda m, *_: Promise.of(m, m.reply(key, "text")),
@@ -96,6 +102,8 @@ class Xhr(Obj):
                 key == "response" and self.props.get("responseType") == "json"
             )
             return m.reply(self.key, "data" if as_data else "text")
+        if (sent := self.key) and key == "getResponseHeader":
+            return Native(lambda m, _, args: _header(m, sent, args.at(0)))
         return self.props.get(key, Unknown(key))
 
     def _open(self, m: Machine, this: Value, args: Args) -> None:
@@ -118,7 +126,7 @@ class Xhr(Obj):
         on_reply(m, key, finish)
 
 
-def _callback_name(url: str) -> str | None:
+def callback_name(url: str) -> str | None:
     found = _CALLBACK.search(url)
     return found[1] if found else None
 
@@ -134,9 +142,18 @@ def call_back(m: Machine, key: RequestKey, name: Value) -> None:
 
 def inject_script(m: Machine, url: Value) -> None:
     """A script element is an interface only when it names a callback."""
-    if (name := m.lift(_callback_name, url)) is not None and type(name) is not Unknown:
+    if (name := m.lift(callback_name, url)) is not None and type(name) is not Unknown:
         key = m.send("GET", url, {})
         on_reply(m, key, lambda: call_back(m, key, name))
+
+
+def write_document(m: Machine, this: Value, args: Args) -> None:
+    def script_url(html: str) -> str | None:
+        found = re.search(r"""<script[^>]{0,200}?\ssrc=["']?([^"'\s>]+)""", html, re.IGNORECASE)
+        return found[1].replace("&amp;", "&") if found else None
+
+    if (url := m.lift(script_url, m.join("", args))) is not None:
+        inject_script(m, url)
 
 
 def nested_pairs(m: Machine, name: str, value: Value, depth: int = 0) -> list[tuple[Value, Value]]:

@@ -97,11 +97,13 @@ class _Evaluation:
             self.m.run_unit(unit, Scope({"*exports": self._exports[name]}, self.m.globals))
         return self._exports[name]
 
+    def _element(self, position: int) -> Element:
+        tape = self.m.tape
+        return Element(tape.apply(lambda page: (page.sources[position].element,), tape.page, fixed_type=True))
+
     def _attribute(self, source: Source, unit: Unit) -> None:
         m, position = self.m, unit.position
-        element = Element(
-            m.tape.apply(lambda p: (p.sources[position].element,), m.tape.page, fixed_type=True)
-        )
+        element = self._element(position)
         outer = self._scopes.get(source.inside) if source.inside is not None else None
         names = {"this": element, "$el": element, "$root": element, "event": UNKNOWN, "$data": UNDEFINED}
         names["$nextTick"] = Unknown("nextTick")
@@ -122,11 +124,14 @@ class _Evaluation:
 
     def _load(self, units: list[Unit]) -> None:
         m, sources = self.m, self.document.sources
+        state = m.member(m.window, "document").props
         for unit in units:
+            state["currentScript"] = self._element(unit.position)
             if sources[unit.position].kind == "script":
                 m.attempt(partial(m.run_unit, unit, m.globals), Moment(), unit)
             elif sources[unit.position].kind == "module":
                 m.attempt(partial(self._module, unit), Moment(), unit)
+        state["readyState"] = "complete"
         for unit in units:
             if (source := sources[unit.position]).kind in ("attribute", "component"):
                 m.unit = unit

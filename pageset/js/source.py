@@ -36,6 +36,8 @@ class Script:
     #: The start of the function that is jQuery itself, where the script bundles it.
     jquery_at: int | None = None
     serial: int = field(default_factory=lambda: next(_serials))
+    #: Where the grammar took `await(…)` for a call of a function named await.
+    awaits: set[int] = field(default_factory=set)
     hoisted: dict[int, list[str]] = field(default_factory=dict)
 
 
@@ -136,7 +138,8 @@ def _literal(text: str) -> Any:
 
 def _literals(root: Node) -> list[tuple[tuple[int, int], Any]] | None:
     """The outermost literals in value position, in order; None for a script too large to be a template."""
-    found, stack = [], [root]
+    found: list[tuple[tuple[int, int], Any]] = []
+    stack = [root]
     for _ in range(_MAX_FAMILY_NODES):
         if not stack:
             return found

@@ -70,7 +70,7 @@ class Pattern(Obj):
         if is_unknown(text):
             return unknown_from(text)
         if "g" not in self.flags:
-            return m.lift(_exec, self.pattern, self.flags, text)
+            return _with_groups(m, self, text)
 
         def nth(source: str, text: str, turn: int) -> Any:
             found = _find_all(source, self.flags, text)
@@ -86,6 +86,14 @@ class Pattern(Obj):
         if type(args.at(0)) is Unknown:
             return unknown_from(args.at(0))
         return m.lift(lambda *given: bool(_exec(*given)), self.pattern, self.flags, m.text(args.at(0)))
+
+
+def _with_groups(m: Machine, pattern: Pattern, text: Value) -> Value:
+    found = m.lift(_exec, pattern.pattern, pattern.flags, text)
+    if isinstance(found, Arr) and type(pattern.pattern) is str and "(?<" in pattern.pattern:
+        numbers = _compiled(pattern.pattern, pattern.flags).groupindex
+        found.props["groups"] = Obj({name: found.get(m, str(number)) for name, number in numbers.items()})
+    return found
 
 
 def _substitute(source: str, flags: str, text: str, template: str) -> str:
@@ -130,7 +138,7 @@ def _match(m: Machine, this: Value, args: Args) -> Value:
         return unknown_from(this)
     if "g" in pattern.flags:
         return m.lift(lambda *a: [f[0] for f in _find_all(*a)] or None, pattern.pattern, pattern.flags, this)
-    return m.lift(_exec, pattern.pattern, pattern.flags, this)
+    return _with_groups(m, pattern, this)
 
 
 def _split(m: Machine, this: Value, args: Args) -> Value:
@@ -156,8 +164,8 @@ def _radix(value: Any, base: int = 10) -> str:
         digits = _DIGITS[digit] + digits
     digits = "-" * (value < 0) + (digits or "0") + "." * bool(fraction)
     for _ in range(11 if fraction else 0):
-        digit, fraction = divmod(fraction * base, 1)
-        digits += _DIGITS[int(digit)]
+        place, fraction = divmod(fraction * base, 1)
+        digits += _DIGITS[int(place)]
     return digits
 
 

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 from pageset.js.builtins import chance, language_globals, now
 from pageset.js.dom import Element, dispatch, find, listen
+from pageset.js.forms import form_fields
 from pageset.js.frameworks import framework_globals
 from pageset.js.jquery import jquery
 from pageset.js.machine import Machine
-from pageset.js.network import network_globals
-from pageset.js.urls import Url
+from pageset.js.network import network_globals, write_document
+from pageset.js.urls import Params, Url
 from pageset.js.values import UNKNOWN, Args, Arr, Func, Native, Obj, Unknown, Value, is_function, natives
 
 #: A timer further off than this is not part of loading the page.
 MAX_DELAY_MS = 10_000
 _UNMODELLED = (
-    "AbortController Blob DOMParser Error FormData HTMLElement Image Intl MutationObserver Proxy Reflect "
+    "AbortController Blob DOMParser Error HTMLElement Image Intl MutationObserver Proxy Reflect "
     "ResizeObserver Symbol TypeError WebSocket console devicePixelRatio getComputedStyle history innerHeight "
     "innerWidth matchMedia navigator pageYOffset screen scrollY"
 )
@@ -75,6 +76,11 @@ def _storage() -> Obj:
     )
 
 
+def _form_data(m: Machine, this: Value, args: Args) -> Value:
+    form = args.at(0)
+    return Params(m, m.lift(form_fields, form.nodes) if isinstance(form, Element) else form)
+
+
 def _uuid(m: Machine, *_: object) -> Value:
     return m.lift(lambda n: f"{int(n * 2**32):08x}-0000-4000-8000-{int(n * 2**48):012x}", chance(m))
 
@@ -86,6 +92,7 @@ def _document(m: Machine, location: Url) -> Element:
     document.props |= {"readyState": "loading", "hidden": False, "visibilityState": "visible"}
     document.props |= {"URL": location.text(m), "cookie": Unknown("cookie"), "defaultView": m.window}
     document.props["baseURI"] = m.tape.apply(lambda page: page.base, m.tape.page, fixed_type=True)
+    document.props |= natives(write=write_document, writeln=write_document)
     return document
 
 
@@ -113,6 +120,7 @@ def install_window(m: Machine, in_browser: bool) -> Window:
     builtins |= natives(
         addEventListener=lambda m, _, args: listen(m, window, args.at(0), args.at(1), whole_page=True),
         dispatchEvent=dispatch,
+        FormData=_form_data,
         CustomEvent=lambda m, _, args: Obj({"type": args.at(0), "detail": m.member(args.at(1), "detail")}),
         IntersectionObserver=_intersection_observer,
     )

@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (each sample script or page stays on one line)
 """Pages built with the real libraries must give the same read calls in pageset as in Chromium."""
 
 import json

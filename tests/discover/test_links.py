@@ -14,7 +14,9 @@ def links_of(body, path=None, page=PAGE_URL):
 
 
 def test_anchors_are_resolved_and_marked_as_similar():
-    html = '<a href="8.html#top">a</a><a href="http://[oops">b</a><a href="/c/garden-cart-sale">c</a><a href="#x">'
+    html = "".join(
+        f'<a href="{h}">x</a>' for h in ("8.html#top", "http://[oops", "/c/garden-cart-sale", "#x")
+    )
     assert links_of(html) == {"/item/8.html": True, "/c/garden-cart-sale": False}
 
 

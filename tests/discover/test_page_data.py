@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (each sample script or page stays on one line)
 import asyncio
 
 from pageset_handlers.page import Page

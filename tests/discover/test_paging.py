@@ -69,7 +69,8 @@ def test_a_last_page_that_repeats_for_ever_stops():
 
 def test_the_script_tells_the_cursor_parameter_and_each_page_leads_to_its_own_calls():
     html = """<script>function load(c) { $.getJSON('/r' + (c ? '?marker=' + c : ''), d => {
-        d.rows.forEach(row => $.get('/user/' + row)); if (d.nextCursor) load(d.nextCursor) }) } load()</script>"""
+        d.rows.forEach(row => $.get('/user/' + row));
+        if (d.nextCursor) load(d.nextCursor) }) } load()</script>"""
 
     def answer(url):
         at = int(dict(parse_qsl(urlsplit(url).query)).get("marker", 0))

@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (each sample script or page stays on one line)
 """What scripts request, seen through the Detector."""
 
 import random
@@ -37,6 +38,14 @@ def calls_of(script, files=None, **options):
         ("var m={1:function(e,t,n){n(2).go('/a')},2:function(e,t){t.go=u=>fetch(u)}},c={};"
          "(function n(i){if(c[i])return c[i].exports;var e=c[i]={exports:{}};return m[i].call(e.exports,e,e.exports,n),e.exports})(1)", ["/a"]),
         ("/* fetch('/a') */ function dead(){fetch('/b')} if(!1)fetch('/c'); s.split('/'); t='image/'", []),
+        ("document.write('<script src=/a?callback=f><\\/script>');$.getScript('/b?cb=g')", ["/a?callback=f", "/b?cb=g"]),
+        ("</script><script src='/a?id=1&callback=f'>", ["/a?id=1&callback=f"]),
+        ("</script><script data-id=5>fetch('/a/'+document.currentScript.dataset.id)", ["/a/5"]),
+        ("</script><form><input name=s value='7 8'><input name=c type=radio></form><script>$.get('/a?'+$('form').serialize())", ["/a?s=7%208"]),
+        ("document.onreadystatechange=()=>{if(document.readyState==='complete')fetch('/a')}", ["/a"]),
+        ("$(document).on('shop:load',(e,id)=>$.get('/a/'+id));$(document).trigger('shop:load',[4])", ["/a/4"]),
+        ("define('m',['jquery'],$=>({go(i){$.get('/m/'+i)}}));require(['m'],m=>m.go(2))", ["/m/2"]),
+        ("fetch('/a/'+location.href.match(/(?<n>[0-9]+).html/).groups.n)", ["/a/7"]),
         ("function fetch2(u){}; (function(fetch){fetch('/a')})(fetch2)", []),
         ("var s=document.createElement('script');s.src='/widget.js';fetch('/icons.svg')", []),
     ],
@@ -65,6 +74,7 @@ def test_load_time_requests_are_made(script, expected):
             "user_action",
         ),
         ("Widget.open(function(){fetch('/a')})", "/a", "unknown_trigger"),
+        ("$('#b').on('click',()=>fetch('/a')).trigger('click')", "/a", "user_action"),
         ("$.getJSON('/vender/follow?id=1')", "/vender/follow?id=1", "action"),
         ("fetch('/x.php?do=addToCart')", "/x.php?do=addToCart", "action"),
     ],
