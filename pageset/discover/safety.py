@@ -38,7 +38,8 @@ _GLUED = re.compile(
     r"(?:cart|basket|bag|wish|fav|compar|list$)|(?:log|sign)(?:out|off)(?!let|door|fit|ice|er)"
     r"|(?:log|sign)(?:in|up)(?:form)?$|^(?:un)?subscribe|trace$|logger$"
     r"|(?:shopping|shop|my|view|mini|ajax)(?:cart|basket|bag)$|buynow"
-    r"|^(?:set|select|change|switch)(?:currency|lang|locale|country|store|region|cookie)"
+    r"|^(?:set|select|change|switch)(?:currency|lang|locale|country|store|region|city|cookie)"
+    r"|^(?:make|place)(?:best)?(?:bid|offer|order)"
 )
 _ROUTING = word_set(
     """a act action cmd command controller do event fn func function functionid m method mode module op
@@ -47,7 +48,7 @@ _ROUTING = word_set(
 # A link that carries a one-time token, or that sets a preference, acts when it is opened.
 _ACTING_KEYS = word_set(
     """wpnonce nonce formkey csrf csrftoken sesskey token authenticitytoken currency currencycode
-    idcurrency fromstore wmccurrency"""
+    idcurrency fromstore wmccurrency newlanguage"""
 )
 _SCRIPT_EXTENSIONS = word_set("php do action asp aspx ashx jsp cfm cgi")
 _ACTION_LABEL = re.compile(
@@ -100,7 +101,7 @@ def action_in_url(url: str, *, call: bool, innocent: tuple[str, ...] = ()) -> st
             return word
     for name, value in pairs:
         key = squeezed(name)
-        if not call and key in _ACTING_KEYS:
+        if not call and (key in _ACTING_KEYS or name == "___store"):
             return name
         if key in _ROUTING or key.endswith("action"):
             for part in value.split("/"):

@@ -27,7 +27,7 @@ _LIBRARY = re.compile(
     re.IGNORECASE,
 )
 _TRACKER = re.compile(
-    r"google|gstatic|doubleclick|facebook|twitter|pinterest|hotjar|segment\.|mixpanel|optimizely|newrelic|sentry"
+    r"google|gstatic|doubleclick|facebook|twitter|pinterest|hotjar|segment\.|mixpanel|optimizely|nr-data|newrelic|sentry"
     r"|cookielaw|onetrust|cookiebot|criteo|taboola|outbrain|clarity\.ms|bing\.com|tiktok|klaviyo|zendesk|zdassets"
     r"|intercom|hubspot|stripe\.|paypal|klarna|trustpilot|addthis|sharethis|adobedtm|tiqcdn|ensighten|cnzz"
     r"|hm\.baidu|yandex|cloudflareinsights|cdnjs\.|bootstrapcdn|fontawesome|polyfill\."

@@ -49,7 +49,8 @@ def _path_shape(segments: list[str], has_query_id: bool) -> list[str]:
     stem, extension = split_extension(last)
     ending = f".{extension}" if extension else ""
     marks = [index for index, folder in enumerate(folders) if folder.lower() in PRODUCT_WORDS]
-    if has_query_id and not (_varies(stem) and not extension) and not (marks and not extension):
+    is_title = len(words(stem)) > 3 or bool(_LONG_ID.search(stem)) or bool(marks and not extension)
+    if has_query_id and not is_title:
         return [
             *locale,
             *("{id}" if _varies(f) else f for f in folders),
@@ -62,14 +63,18 @@ def _path_shape(segments: list[str], has_query_id: bool) -> list[str]:
     if folders and stem.lower() in PRODUCT_WORDS:
         return [*locale, "{slug}", last]
     section = folders[:1] if folders and folders[0].lower() in _SECTIONS else []
+    if folders and not section and re.fullmatch(r"p\d{5,}", stem):
+        return [*locale, "{slug}", "p{id}" + ending]
     if marked := _MARKED_ID.search(stem):
         return [*locale, *section, f"{{slug}}-{marked[1]}-{{id}}{ending}"]
     if _LONG_ID.search(stem) and len(words(stem)) > 2 and not section:
         return [*locale, "{slug}-{id}" + ending]
     if not folders:
         return [*locale, _root_name(stem) + ending]
-    head = "{slug}" if _varies(folders[0]) else folders[0]
-    if len(folders) > 1 and not _varies(stem) and any(folder.isdigit() for folder in folders):
+    has_id = any(folder.isdigit() for folder in folders)
+    in_categories = len(folders) > 1 and not (has_id or section)
+    head = "{slug}" if in_categories or _varies(folders[0]) else folders[0]
+    if len(folders) > 1 and not _varies(stem) and has_id:
         stem = stem if stem in _SECTIONS | {"index"} else "{id}"
     else:
         stem = "{id}"

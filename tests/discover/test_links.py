@@ -91,7 +91,7 @@ SHAPES = [
     ["/item/7.html", "/item/1234.html?from=list"],
     ["/products/kettle", "/products/iphone-15-pro", "/collections/sale/products/cup?variant=3"],
     ["/Blue-Kettle/dp/B07FW264WL/ref=x", "/dp/B01HQRIQUA"],
-    ["/kitchen/blue-kettle-123456.html", "/garden/tools/red-spade-654321.html"],
+    ["/kitchen/blue-kettle-123456.html", "/garden/tools/red-spade-654321.html?cgid=tools"],
     ["/blue-kettle-p-12.html", "/spade-p-345.html"],
     [
         "/index.php?route=product/product&product_id=4",
@@ -103,6 +103,8 @@ SHAPES = [
     ["/book/dune", "/book/war-and-peace"],
     ["/#/show/5", "/#/show/6"],
     ["/c/kitchen?page=2", "/c/garden"],
+    ["/nest-mini/chalk/p4781720", "/moisturiser/p3182808"],
+    ["/boats/motor/calypso", "/hifi-audio/tv/remote-control"],
     ["/help/delivery"],
     ["/about"],
 ]
