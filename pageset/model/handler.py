@@ -8,8 +8,6 @@ from pageset.model.job import PAGE
 from pageset.model.requests import Call, Link
 from pageset.model.response import Response
 
-VERDICTS = ("retry", "fail", "gone", "ignore")
-
 
 class Handler:
     """The code that knows one interface. Override what you need; `name` is all that is required."""

@@ -15,6 +15,8 @@ SET_STATUSES = (*FINISHED, QUEUED, SKIPPED)
 # A job is one of these two, FAILED or SKIPPED.
 SUCCEEDED = "succeeded"
 IGNORED = "ignored"
+# The set's latest run did not ask for it. It is kept, unseen, so that a later `reparse` finds its response.
+UNUSED = "unused"
 
 
 @dataclass(frozen=True, slots=True)

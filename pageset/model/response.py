@@ -84,8 +84,17 @@ class Response:
 
     def _decode(self) -> tuple[str, str]:
         if self._decoded is None:
-            self._decoded = html_to_unicode(self._header("content-type"), self.body)
+            content_type = self._header("content-type")
+            if content_type.endswith("json"):
+                # Or a <meta charset> inside one of its strings would be believed.
+                content_type += "; charset=utf-8"
+            self._decoded = html_to_unicode(content_type, self.body)
         return self._decoded
+
+    def _forget(self) -> None:
+        """Drop the readings, which are many times the size of the body."""
+        self._decoded = self._tree = self._selector = self._scripts = None
+        self._json = _UNREAD
 
     @property
     def text(self) -> str:

@@ -1,0 +1,97 @@
+"""Decoders for replies that no plugin or recipe claims. The body decides, since content types often lie."""
+
+import re
+from typing import Any
+
+from pageset import Handler, Response
+
+_PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
+
+
+def _content_type(reply: Response) -> str:
+    return str(reply.headers.get("content-type", "")).lower()
+
+
+def _parses(reply: Response) -> bool:
+    try:
+        reply.json()
+    except ValueError:
+        return False
+    return True
+
+
+class Jsonp(Handler):
+    """The value inside a JSONP callback."""
+
+    name = "jsonp"
+
+    def accepts(self, reply: Response) -> bool:
+        return _PADDING.match(reply.text) is not None and _parses(reply)
+
+    async def handle(self, reply: Response) -> Any:
+        return reply.json()
+
+
+class Json(Jsonp):
+    """JSON, whatever its content type. A reply that says or seems to be JSON and is not, fails."""
+
+    name = "json"
+
+    def accepts(self, reply: Response) -> bool:
+        if _parses(reply) or reply.text.lstrip().startswith(('{"', "[{", "[[")):
+            return True
+        return bool(reply.body) and re.search(r"[/+]json\b", _content_type(reply)) is not None
+
+
+class Xml(Handler):
+    """XML as nested objects: `@name` for an attribute, `#text` for text beside them, a list for repeats."""
+
+    name = "xml"
+
+    def accepts(self, reply: Response) -> bool:
+        content_type = _content_type(reply)
+        return "xml" in content_type and "html" not in content_type and reply.text.lstrip().startswith("<")
+
+    async def handle(self, reply: Response) -> Any:
+        root = reply.xpath("/*")[0].root
+        return {_local_name(root.tag): _as_data(root)}
+
+
+def _local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _as_data(element: Any) -> Any:
+    children: dict[str, list[Any]] = {}
+    for child in element.iterchildren("*"):
+        children.setdefault(_local_name(child.tag), []).append(_as_data(child))
+    data = {f"@{_local_name(name)}": value for name, value in element.attrib.items()}
+    data |= {name: values if len(values) > 1 else values[0] for name, values in children.items()}
+    text = "".join(element.xpath("text()")).strip()
+    return data | {"#text": text} if data and text else data or text
+
+
+class Fragment(Handler):
+    """A piece of HTML, as its markup."""
+
+    name = "html"
+
+    def accepts(self, reply: Response) -> bool:
+        return reply.text.lstrip().startswith("<") or "html" in _content_type(reply)
+
+    async def handle(self, reply: Response) -> Any:
+        return reply.text
+
+
+class Text(Handler):
+    """Anything else: its text, or for a binary body its type and size. The body itself is in the store."""
+
+    name = "text"
+
+    def accepts(self, reply: Response) -> bool:
+        return True
+
+    async def handle(self, reply: Response) -> Any:
+        if b"\0" in reply.body:
+            return {"contentType": _content_type(reply), "bytes": len(reply.body)}
+        return reply.text

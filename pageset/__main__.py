@@ -1,0 +1,3 @@
+from pageset.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""Gathers the calls of many sets until they can go out as one request."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from pageset.fetch.exchange import Outcome
+from pageset.model.plan import Batch
+from pageset.model.requests import Call
+from pageset.model.response import Response
+
+#: A batch that is not full goes out once no call has joined it for this long.
+_LINGER_SECONDS = 0.75
+
+#: Sends the merged call, and gives its outcome and, if it succeeded, the whole reply.
+Send = Callable[[Sequence[Call]], Awaitable[tuple[Outcome, Response | None]]]
+
+
+@dataclass(slots=True)
+class _Group:
+    send: Send
+    calls: list[Call] = field(default_factory=list)
+    full: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Batcher:
+    def __init__(self) -> None:
+        self._open: dict[Hashable, tuple[_Group, asyncio.Task[tuple[Outcome, Response | None]]]] = {}
+        self._tasks: set[asyncio.Task[tuple[Outcome, Response | None]]] = set()
+
+    async def join(self, batch: Batch, call: Call, send: Send) -> tuple[Outcome, Response | None]:
+        """The first call's `send` serves the whole batch."""
+        key = (batch, batch.group(call))
+        if key not in self._open:
+            group = _Group(send)
+            task = asyncio.create_task(self._send_when_ready(key, group))
+            self._open[key] = (group, task)
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        group, task = self._open[key]
+        group.calls.append(call)
+        if len(group.calls) >= batch.size:
+            del self._open[key]
+            group.full.set()
+        return await asyncio.shield(task)
+
+    async def _send_when_ready(self, key: Hashable, group: _Group) -> tuple[Outcome, Response | None]:
+        while not group.full.is_set():
+            joined = len(group.calls)
+            try:
+                await asyncio.wait_for(group.full.wait(), _LINGER_SECONDS)
+            except TimeoutError:
+                if len(group.calls) == joined:
+                    del self._open[key]
+                    break
+        return await group.send(group.calls)
+
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()

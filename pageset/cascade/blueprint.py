@@ -1,0 +1,54 @@
+"""What a crawl's options, recipe and plugins come to: a chain for each page kind, a scope, and queues."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from pageset.cascade.chain import Chain
+from pageset.cascade.plugins import Plugin
+from pageset.fetch.scope import Scope
+from pageset.model.job import PAGE
+from pageset.model.jsontext import dumps
+from pageset.model.options import Options
+from pageset.model.plan import PageKind, Plan
+from pageset.model.records import Placement
+from pageset.model.requests import PageRequest
+from pageset.model.urls import host_of
+
+_ANY_PAGE = PageKind(PAGE, lambda url: True, ())
+
+
+def decode_request(text: str | None) -> PageRequest | None:
+    return PageRequest(**json.loads(text)) if text else None
+
+
+class Blueprint:
+    def __init__(self, options: Options, plan: Plan, plugins: Sequence[Plugin]) -> None:
+        self.options = options
+        self.plan = plan
+        self.plugins = plugins
+        self.detects = options.detect and plan.detect
+        self.chains = [Chain(kind, plugins) for kind in plan.kinds or [_ANY_PAGE]]
+        self.handler_names = sorted({handler.name for chain in self.chains for handler in chain.named})
+        self.batch_size = max(
+            (h.batch.size for kind in plan.kinds for h in kind.handlers if h.batch), default=0
+        )
+
+    def scope(self, seed_hosts: Iterable[str]) -> Scope:
+        by_plugins = [host for plugin in self.plugins for host in plugin.handler.hosts]
+        return Scope(seed_hosts, [*self.options.allow_hosts, *self.plan.hosts(), *by_plugins])
+
+    def chain_for(self, url: str, request: PageRequest | None = None) -> Chain | None:
+        for chain in self.chains:
+            if chain.kind.name == request.kind if request and request.kind else chain.kind.matches(url):
+                return chain
+        return None
+
+    def place(self, url: str, request: PageRequest | None = None) -> Placement | None:
+        """None if the URL is of no page kind."""
+        chain = self.chain_for(url, request)
+        if chain is None:
+            return None
+        kind = chain.kind
+        # A kind with a rate waits in a queue of its own, or its pages would take every place on their host.
+        queue = f"{host_of(url)} {kind.name}" if kind.rate else host_of(url)
+        return Placement(kind.name, queue, kind.priority, dumps(request) if request else None)

@@ -1,0 +1,277 @@
+"""The cascade of one page set: fetch the page, discover calls, fetch them side by side, discover again."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from pageset.cascade.blueprint import decode_request
+from pageset.cascade.chain import Chain
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.detection import SetDetection
+from pageset.cascade.jobs import SetJobs
+from pageset.cascade.links import SetLinks
+from pageset.cascade.receiving import Receiver
+from pageset.cascade.work import Work, settle_tree
+from pageset.model.errors import JobError
+from pageset.model.handler import Handler
+from pageset.model.identity import set_id
+from pageset.model.job import PAGE
+from pageset.model.page_set import FAILED, IGNORED, QUEUED, SUCCEEDED
+from pageset.model.records import Assignment, JobRecord, Redirect
+from pageset.model.requests import Call, DetectedCall, Link, PageRequest, PlannedCall
+from pageset.model.response import Response
+from pageset.model.urls import canonical, without_anchor
+
+# In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
+PARSES_KEPT = 30
+
+
+class Cascade:
+    def __init__(
+        self, crawl: CrawlContext, assignment: Assignment, chain: Chain, *, afresh: bool = False
+    ) -> None:
+        self.crawl = crawl
+        self.assignment = assignment
+        self.chain = chain
+        url = crawl.secrets.unmask(assignment.url.encode()).decode()
+        self.context = json.loads(crawl.secrets.unmask(assignment.context.encode()))
+        self.receiver = Receiver(crawl, assignment, chain, url, self.context, afresh=afresh)
+        self.jobs = SetJobs(crawl, assignment, chain, self.receiver.replay)
+        self.links = SetLinks(crawl, assignment, self.context)
+        self._detection = SetDetection(crawl, assignment, self.jobs, self.links, self.receiver)
+        asked = decode_request(assignment.request) or PageRequest()
+        self.page = self.jobs.page(Call(url, method=asked.method, headers=asked.headers, json=asked.json))
+        #: The page lives at another URL, and the set goes on under that URL's id.
+        self.moved = False
+        #: Every job, in reading order, once `run` has returned.
+        self.works: list[Work] = []
+        self._starting: list[tuple[Work, JobRecord | None]] = []
+
+    async def run(self) -> None:
+        self._starting.append((self.page, self.receiver.replay.jobs.get(self.assignment.set_id)))
+        while self._starting:
+            async with asyncio.TaskGroup() as self._tasks:
+                self._start_waiting()
+            if self.page.status == SUCCEEDED and not self.moved:
+                self._conclude()
+        if not self.moved:
+            for handler, work, error in self.receiver.faults:
+                self.jobs.fault(work, handler, error)
+            self._detection.finish(self.page)
+            self.works = settle_tree(self.page)
+            self.links.finish()
+
+    def _start_waiting(self) -> None:
+        for work, stored in self._starting:
+            self._tasks.create_task(self._run_job(work, stored))
+        self._starting.clear()
+
+    def _conclude(self) -> None:
+        assert self.page.response
+        for handler in self.chain.concluders:
+            self._ask(self.page, handler, "conclude", handler.conclude, self.page.response)
+            if self._starting:
+                return
+
+    async def _run_job(self, work: Work, stored: JobRecord | None) -> None:
+        if not work.job.interface:
+            name = await self.crawl.interface_name(work.request.url)
+            work.job.interface = work.job.interface or name
+        await self._receive(work, stored)
+        if work is self.page and work.status == SUCCEEDED:
+            self._arrive_at_page()
+            if self.moved:
+                return
+        if work.status == SUCCEEDED:
+            self._expand(work)
+            self._start_waiting()
+            if work.response and self.crawl.detector:
+                self._take(work, None, await self._detection.calls(work, work.response), "detection")
+                self._start_waiting()
+        self.jobs.store(work)
+        if work.response and work is not self.page and self.jobs.calls_made > PARSES_KEPT:
+            work.response._forget()
+
+    async def _receive(self, work: Work, stored: JobRecord | None) -> None:
+        if work is self.page and not self.chain.kind.fetch:
+            work.response = Response(work.request.url, job=work.job, context=self.context)
+            work.response._cookies = partial(self.crawl.headers.cookies_for, visit=self.receiver.visit)
+        else:
+            request = work.request
+            await self.receiver.receive(work, stored, repeated=self.jobs.is_repeated(work))
+            if work.outcome.error and work.request is not request:
+                # A handler took the call over meanwhile, and its headers may be what the site wants.
+                await self.receiver.receive(work, None, repeated=False)
+        error = work.outcome.error
+        if error is None and self._repeats_its_parent(work):
+            error = JobError("paging_repeat", "this page repeats the one before, so the list ends there")
+        work.error = error
+        if error is None:
+            work.status = SUCCEEDED
+        else:
+            work.status = IGNORED if error.code in ("ignored", "paging_repeat") else FAILED
+
+    def _repeats_its_parent(self, work: Work) -> bool:
+        parent = work.parent
+        if (
+            parent is None
+            or parent.job.interface != work.job.interface
+            or not parent.response
+            or not work.response
+        ):
+            return False
+        return work.response.body == parent.response.body
+
+    def _arrive_at_page(self) -> None:
+        page, assignment = self.page.response, self.assignment
+        assert page
+        visit = self.receiver.visit
+        visit.page_url, visit.loaded = page.url, True
+        self.links.start(page)
+        if assignment.request or page.url == self.page.request.url:
+            return
+        final_url = self.crawl.secrets.mask_data(without_anchor(page.url))
+        target = set_id(self.crawl.crawl_id, final_url)
+        if assignment.depth == 1:
+            if canonical(final_url) != canonical(assignment.url):
+                self.crawl.desk.record(Redirect(assignment.set_id, target, final_url, None))
+        elif target != assignment.set_id:
+            job = self.jobs.record_of(self.page)._replace(set_id=target, job_id=target)
+            self.crawl.desk.record(Redirect(assignment.set_id, target, final_url, job))
+            self.moved = True
+
+    def _expand(self, work: Work) -> None:
+        """Let the handlers name what follows from a response."""
+        response, handler = work.response, work.handler
+        assert response
+        response._detect = self._detection.paging_and_links
+        followers = [handler] if handler else []
+        interfaces = [work.job.interface]
+        if work is self.page:
+            if handler is None or not self.chain.is_built_in(self.chain.page):
+                followers.insert(0, self.chain.page)
+            interfaces += [handler.name] if handler else []
+        for follower in followers:
+            self._ask(work, follower, "follow", follower.follow, response)
+        for interface in interfaces:
+            for listener in self.chain.listeners(interface):
+                self._ask(work, listener, "discover", listener.discover, response)
+
+    def _ask(
+        self,
+        work: Work,
+        handler: Handler,
+        method: str,
+        function: Callable[[Response], Any],
+        response: Response,
+    ) -> None:
+        found: list[Any] = []
+        built_in = self.chain.is_built_in(handler)
+        step = "detection" if built_in else f"{handler.name}.{method}"
+        try:
+            # What it yields before it raises still counts.
+            self.crawl.steps.call(
+                self.assignment, step, lambda: found.extend(self._bounded(function(response)))
+            )
+        except JobError as error:
+            if method == "follow" and work is not self.page:
+                work.fail(error)
+            else:
+                self.jobs.fault(work, handler, error)
+        self._take(work, None if built_in else handler, found, method)
+
+    def _bounded(self, found: Any) -> Iterator[Call | Link]:
+        calls = 0
+        for each in [found] if isinstance(found, Call | Link | str) else found or ():
+            if not isinstance(each, Call | Link):
+                raise JobError(
+                    "handler_error", f"it yielded {each!r:.80}, which is neither a Call nor a Link"
+                )
+            yield each
+            calls += isinstance(each, Call)
+            if calls > self.crawl.options.max_calls:
+                return
+
+    def _take(self, parent: Work, maker: Handler | None, found: Iterable[Call | Link], method: str) -> None:
+        for place, each in enumerate(found):
+            try:
+                if isinstance(each, Link):
+                    self.links.add(each, parent, place)
+                else:
+                    self._take_call(parent, maker, each, paging=method == "follow")
+            except JobError as error:
+                self.jobs.note(parent, "link", each.url, error, handler=None)
+            except (TypeError, ValueError, RecursionError) as error:
+                self.jobs.fault(
+                    parent,
+                    maker,
+                    JobError("handler_error", f"it yielded a bad {type(each).__name__}: {error}"),
+                )
+
+    def _take_call(self, parent: Work, maker: Handler | None, call: Call, *, paging: bool) -> None:
+        assert parent.response
+        interface = maker.name if maker else parent.job.interface if paging else ""
+        if isinstance(call, PlannedCall) and call.skipped:
+            self._detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
+            return
+        url = parent.response._resolve(call.url)
+        if url is None:
+            error = JobError("bad_url", "it is no http(s) URL")
+            self.jobs.note(parent, interface or "link", call.url, error, handler=maker).missing = (
+                maker is not None
+            )
+            return
+        if isinstance(call, DetectedCall) and maker is None and (refusal := self._detection.refusal(url)):
+            self._detection.skip(parent, None, interface, call, refusal)
+            return
+        if not interface and (claimant := self.chain.claimant_of(url)):
+            interface = claimant.name
+        work = self.jobs.propose(parent, call, url, maker, interface)
+        if twin := self.jobs.twin(work):
+            self._meet(parent, work, twin, paging=paging)
+            return
+        options = self.crawl.options
+        work.nesting = parent.nesting + (not paging)
+        if self.jobs.calls_made >= options.max_calls:
+            error = JobError(
+                "too_many_calls", f"the set has more than {options.max_calls:,} calls (--max-calls)"
+            )
+        elif work.nesting > options.max_nesting:
+            error = JobError(
+                "too_deep", f"calls are nested deeper than {options.max_nesting} (--max-nesting)"
+            )
+        else:
+            self._starting.append((work, self.jobs.add(parent, work)))
+            return
+        self.jobs.note(parent, interface or PAGE, self.page.job.url, error, handler=maker).missing = True
+
+    def _meet(self, parent: Work, work: Work, twin: Work, *, paging: bool) -> None:
+        """A call was named that the set already has."""
+        if paging and parent.descends_from(twin):
+            error = JobError("paging_repeat", "the next page is one that came before, so the list ends here")
+            self.jobs.note(
+                parent, work.job.interface, work.job.url, error, handler=work.maker, method=work.job.method
+            )
+            return
+        parent.named.append(twin)
+        if twin is self.page:
+            return
+        twin.detected = twin.detected or work.detected
+        if twin.maker is not None or work.maker is None:
+            return
+        # The handler owns a call that detection made first.
+        twin.maker, twin.request = work.maker, work.request
+        twin.job.made_by, twin.job.interface = work.job.made_by, work.job.interface
+        twin.job.call = work.job.call
+        if twin.status == FAILED:
+            twin.status = QUEUED
+            self._starting.append((twin, None))
+        elif twin.status == SUCCEEDED and twin.response and twin.handler is not work.maker:
+            try:
+                self.receiver.route(twin, twin.response)
+            except JobError as error:
+                twin.fail(error)
+            else:
+                self._expand(twin)

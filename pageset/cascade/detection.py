@@ -1,0 +1,107 @@
+"""Detection within one running set: it reads the scripts that a response names, and notes what it leaves."""
+
+import asyncio
+from collections.abc import Sequence
+
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.jobs import SetJobs
+from pageset.cascade.links import SetLinks
+from pageset.cascade.receiving import Receiver, is_html
+from pageset.cascade.steps import DETECTION
+from pageset.cascade.work import Work
+from pageset.model.errors import JobError
+from pageset.model.handler import Handler
+from pageset.model.page_set import FAILED, SKIPPED
+from pageset.model.records import Assignment
+from pageset.model.requests import Call, DetectedCall, Link, PlannedCall
+from pageset.model.response import Response
+from pageset.model.urls import host_of
+
+# No retry would get such a script, so it is reported and the set is complete without it.
+_LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
+
+
+class SetDetection:
+    def __init__(
+        self, crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, links: SetLinks, receiver: Receiver
+    ) -> None:
+        self._crawl = crawl
+        self._assignment = assignment
+        self._jobs = jobs
+        self._links = links
+        self._receiver = receiver
+        self._scripts: dict[str, str | None] = {}
+        self._page_calls: list[DetectedCall] | None = None
+
+    def paging_and_links(self, response: Response) -> Sequence[Call | Link]:
+        detector = self._crawl.detector
+        if detector is None:
+            return ()
+        paging = detector.paging(response) if response.parent else []
+        return [*paging, *detector.links(response, self._links.shapes)]
+
+    async def calls(self, work: Work, response: Response) -> Sequence[DetectedCall]:
+        detector, step = self._crawl.detector, self._crawl.steps.call
+        assert detector
+        try:
+            while urls := step(self._assignment, DETECTION, detector.script_urls, response, self._scripts):
+                await self._read_scripts(work, urls)
+            own_call, work.job.call = work.job.call, work.detected
+            try:
+                calls = step(self._assignment, DETECTION, detector.calls, response, self._scripts)
+            finally:
+                work.job.call = own_call
+        except JobError as error:
+            self._jobs.fault(work, None, JobError("detection_error", error.message))
+            return ()
+        if work.parent is None:
+            self._page_calls = calls
+        return calls
+
+    async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
+        scripts = self._crawl.scripts
+        self._scripts |= {url: text for url in urls if (text := scripts.known(url)) is not None}
+        wanted = [url for url in urls if url not in self._scripts]
+        if not wanted:
+            return
+        texts = await asyncio.gather(*(scripts.read(url, self._receiver.visit) for url in wanted))
+        for url, text in zip(wanted, texts, strict=True):
+            self._scripts[url] = text if isinstance(text, str) else None
+            if isinstance(text, JobError):
+                error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
+                note = self._jobs.note(work, "script", url, error, handler=None)
+                before = self._receiver.replay.jobs.get(note.job.job_id)
+                if self._crawl.offline and before:
+                    note.status = FAILED if before.status == FAILED else SKIPPED
+                    note.error = JobError(error.code, before.message or "")
+                elif text.code not in _LASTING and self._crawl.scope.admits(host_of(url)):
+                    note.status = FAILED
+
+    def refusal(self, url: str) -> JobError | None:
+        """Why a detected call is not made after all."""
+        host = host_of(url)
+        if self._crawl.scope.admits(host):
+            return None
+        return JobError("out_of_scope", f"it is on {host}, outside the crawl; --allow-host {host} lets it in")
+
+    def skip(
+        self, parent: Work, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
+    ) -> None:
+        if not interface:
+            from pageset.discover import name_candidates
+
+            interface = name_candidates(call.url)[0]
+        note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
+        note.source = call.source if isinstance(call, DetectedCall) else None
+        # A cap that the user chose leaves the set complete.
+        chosen = self._crawl.options.max_paging is not None if note.source else False
+        note.missing = call.missing or (why.code == "paging_cap" and not chosen)
+
+    def finish(self, page: Work) -> None:
+        """An app shell that gave nothing must not pass for a complete set."""
+        detector, response = self._crawl.detector, page.response
+        if detector is None or response is None or self._page_calls is None or self._jobs.calls_made:
+            return
+        if is_html(response) and detector.app_shell(response, self._page_calls):
+            message = "the page is an app shell whose calls cannot be read from its scripts; `pageset learn` finds them"
+            self._jobs.fault(page, None, JobError("app_shell", message))

@@ -1,0 +1,170 @@
+"""The jobs of one running set: it makes each request once, and keeps their records current."""
+
+from pageset.cascade.chain import Chain
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.replay import Replay
+from pageset.cascade.work import KEY_WITHOUT_HEADERS, Work, build_request, request_key
+from pageset.fetch.exchange import Request
+from pageset.model.errors import JobError
+from pageset.model.handler import Handler
+from pageset.model.identity import digest
+from pageset.model.job import PAGE, Job
+from pageset.model.jsontext import storable
+from pageset.model.page_set import FAILED, SKIPPED
+from pageset.model.plan import SetHandler
+from pageset.model.records import Assignment, JobRecord
+from pageset.model.requests import Call, DetectedCall
+
+# Calls go before the pages of sets not yet begun, so that sets finish and free their memory.
+_CALLS_FIRST = 0.5
+
+
+class SetJobs:
+    def __init__(self, crawl: CrawlContext, assignment: Assignment, chain: Chain, replay: Replay) -> None:
+        self._crawl = crawl
+        self._assignment = assignment
+        self._chain = chain
+        self._replay = replay
+        self._by_id: dict[str, Work] = {}
+        self._alike: dict[str, list[Work]] = {}
+        self.calls_made = 0
+
+    def page(self, call: Call) -> Work:
+        assignment, kind = self._assignment, self._chain.kind
+        request = build_request(call, call.url)
+        request.url, request.is_page, request.priority = call.url, True, kind.priority
+        request.gate = self._gate(self._chain.page)
+        root = assignment.root_job_id or assignment.set_id
+        job = Job(assignment.set_id, assignment.parent_job_id, root, PAGE, call.method, call.url)
+        work = Work(job, request, request_key(request, call, self._crawl.secrets))
+        self._alike[work.key[:KEY_WITHOUT_HEADERS]] = [work]
+        return work
+
+    def _gate(self, handler: Handler | None) -> tuple[str, float] | None:
+        kind = self._chain.kind
+        rate = (
+            kind.rate
+            if handler is self._chain.page
+            else handler.rate
+            if isinstance(handler, SetHandler)
+            else None
+        )
+        return (f"{self._crawl.crawl_id} {kind.name} {handler.name}", 1 / rate) if handler and rate else None
+
+    def propose(self, parent: Work, call: Call, url: str, maker: Handler | None, interface: str) -> Work:
+        """A job for a call, which belongs to the set only once it is added."""
+        request = build_request(call, url)
+        request.priority = self._chain.kind.priority + (maker.priority if maker else 0) + _CALLS_FIRST
+        request.gate = self._gate(maker)
+        request.is_page = maker is self._chain.page
+        batched = isinstance(maker, SetHandler) and maker.batch is not None
+        key = request_key(request, call, self._crawl.secrets, batched=batched)
+        made_by = maker.name if maker else None
+        job_id = self._assignment.set_id + digest(12, key, made_by or "")
+        job = Job(
+            job_id,
+            parent.job.job_id,
+            parent.job.root_job_id,
+            interface,
+            call.method,
+            request.url,
+            call,
+            made_by,
+        )
+        if isinstance(call, DetectedCall):
+            return Work(job, request, key, maker, call.source, call)
+        return Work(job, request, key, maker)
+
+    def twin(self, work: Work) -> Work | None:
+        """The job that already makes this call. Between detection and a handler, headers do not count."""
+        for other in self._alike.get(work.key[:KEY_WITHOUT_HEADERS], ()):
+            if other.parent is None:
+                if work.maker is self._chain.page or (work.maker is None and work.key == other.key):
+                    return other
+            elif other.key == work.key if other.maker is work.maker else None in (other.maker, work.maker):
+                return other
+        return None
+
+    def is_repeated(self, work: Work) -> bool:
+        return len(self._alike[work.key[:KEY_WITHOUT_HEADERS]]) > 1
+
+    def add(self, parent: Work, work: Work) -> JobRecord | None:
+        """Take a proposed job into the set, and give what an earlier run stored of it."""
+        stored = self._replay.find(work.job.job_id, work.key, detected=work.source is not None)
+        if stored and stored.job_id not in self._by_id and stored.job_id != self._assignment.set_id:
+            work.job.job_id = stored.job_id
+        while work.job.job_id in self._by_id:
+            work.job.job_id = self._assignment.set_id + digest(12, work.job.job_id)
+        self._alike.setdefault(work.key[:KEY_WITHOUT_HEADERS], []).append(work)
+        self.calls_made += 1
+        self._attach(parent, work)
+        return stored
+
+    def _attach(self, parent: Work, work: Work) -> None:
+        work.parent, work.ordinal, work.level = parent, len(parent.named), parent.level + 1
+        self._by_id[work.job.job_id] = work
+        parent.named.append(work)
+
+    def note(
+        self,
+        parent: Work,
+        interface: str,
+        url: str,
+        error: JobError,
+        *,
+        handler: Handler | None,
+        method: str = "GET",
+    ) -> Work:
+        """A job that sends nothing: it stands for a call that was skipped, or for a handler's fault."""
+        key = digest(KEY_WITHOUT_HEADERS, interface, method, self._crawl.secrets.mask(url), error.code)
+        job_id = self._assignment.set_id + key
+        if known := self._by_id.get(job_id):
+            parent.named.append(known)
+            return known
+        job = Job(job_id, parent.job.job_id, parent.job.root_job_id, interface, method, url)
+        work = Work(job, Request(url), key, handler, status=SKIPPED, error=error)
+        self._attach(parent, work)
+        return work
+
+    def fault(self, parent: Work, handler: Handler | None, error: JobError) -> None:
+        interface = handler.name if handler else "detection"
+        self.note(
+            parent, interface, parent.job.url, error, handler=handler, method=parent.job.method
+        ).status = FAILED
+
+    def record_of(self, work: Work) -> JobRecord:
+        job, outcome, error, mask = work.job, work.outcome, work.error, self._crawl.secrets.mask
+        exchange = outcome.exchange
+        return JobRecord(
+            self._assignment.set_id,
+            job.job_id,
+            job.parent_job_id if work.parent else None,
+            work.ordinal,
+            job.interface,
+            job.method,
+            storable(mask(job.url)),
+            work.status,
+            exchange.status if exchange else None,
+            outcome.attempts,
+            error.code if error else None,
+            storable(mask(error.message))[:2000] if error else None,
+            work.source and storable(mask(work.source)),
+            work.key,
+            exchange.response_id if exchange else None,
+            outcome.started,
+            outcome.elapsed,
+        )
+
+    def store(self, work: Work) -> None:
+        """Store a job, if it has changed since it was last stored."""
+        state = (
+            work.status,
+            work.error,
+            work.parent,
+            work.ordinal,
+            work.job.interface,
+            work.outcome.exchange,
+        )
+        if state != work.recorded:
+            work.recorded = state
+            self._crawl.desk.record(self.record_of(work))

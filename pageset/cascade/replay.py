@@ -1,0 +1,43 @@
+"""What earlier runs of a set stored, found again by the request it answers."""
+
+from pageset.cascade.archive import Archive
+from pageset.cascade.work import KEY_WITHOUT_HEADERS
+from pageset.fetch.exchange import Outcome
+from pageset.model.errors import JobError
+from pageset.model.records import Assignment, JobRecord
+
+
+class Replay:
+    def __init__(self, assignment: Assignment, archive: Archive) -> None:
+        self._responses = assignment.responses
+        self._archive = archive
+        self.jobs = {job.job_id: job for job in assignment.jobs}
+        self._alike: dict[str, list[JobRecord]] = {}
+        for job in sorted(assignment.jobs, key=lambda job: (job.code is not None, job.job_id)):
+            self._alike.setdefault(job.request_key[:KEY_WITHOUT_HEADERS], []).append(job)
+
+    def find(self, job_id: str, key: str, *, detected: bool) -> JobRecord | None:
+        """The job itself, or the same request under another owner. Against detection, headers do not count."""
+        if job_id in self.jobs:
+            return self.jobs[job_id]
+        for job in self._alike.get(key[:KEY_WITHOUT_HEADERS], ()):
+            if job.attempts and (job.request_key == key or detected or job.source):
+                return job
+        return None
+
+    def outcome(self, job: JobRecord | None, *, offline: bool) -> Outcome | None:
+        """What came of a job before, or None if it is to be fetched."""
+        record = self._responses.get(job.response_id or "") if job else None
+        if job is None or record is None or (job.code and not offline):
+            if not offline:
+                return None
+            if job is None or not job.code:
+                return Outcome(
+                    error=JobError("not_stored", "no response is stored; `pageset retry` fetches it")
+                )
+            return Outcome(
+                None, JobError(job.code, job.message or ""), job.attempts, job.started, job.elapsed
+            )
+        # A 2xx is judged anew, since the handler that refused it may have changed.
+        error = JobError(job.code or "", job.message or "") if record.http_status >= 300 else None
+        return Outcome(self._archive.restore(record), error, job.attempts, job.started, job.elapsed)

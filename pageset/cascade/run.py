@@ -1,0 +1,59 @@
+"""Runs one page set to its result, afresh where a token, a session or a proxy went stale."""
+
+import dataclasses
+
+from pageset.cascade.blueprint import decode_request
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.persistence import Persistence
+from pageset.cascade.session import EXPIRY_CODES
+from pageset.cascade.work import Work
+from pageset.model.errors import JobError
+from pageset.model.page_set import COMPLETE
+from pageset.model.records import Assignment, SetResult, failure
+
+_MOST_RENEWALS = 3
+
+
+def _live_failures(cascade: Cascade) -> list[tuple[Work, JobError]]:
+    return [
+        (work, work.outcome.error)
+        for work in cascade.works
+        if work.outcome.error and work not in cascade.receiver.replayed and not cascade.crawl.offline
+    ]
+
+
+async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResult | None, Cascade | None]:
+    """No result means that the page moved to another set's id. Raises SetupFailed."""
+    chain = crawl.blueprint.chain_for(assignment.url, decode_request(assignment.request))
+    if chain is None:
+        return failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")), None
+    session, afresh, renewals, moved_proxy = crawl.session, False, 0, False
+    while True:
+        generation = await session.ready()
+        cascade = Cascade(crawl, assignment, chain, afresh=afresh)
+        await cascade.run()
+        if cascade.moved:
+            return None, cascade
+        failures = _live_failures(cascade)
+        expiry = min((error.code for _, error in failures if error.code in EXPIRY_CODES), default=None)
+        if expiry == "http_403" and renewals:
+            session.forbidden_is_final = True
+        if expiry and cascade.page in cascade.receiver.replayed:
+            pass  # The stored page's token has gone stale.
+        elif expiry and renewals < _MOST_RENEWALS and await session.renew(generation, expiry):
+            renewals += 1
+        elif not moved_proxy and any(
+            work.parent and crawl.fetcher.may_move(error) for work, error in failures
+        ):
+            # The page's cookies belong to the old proxy's address, so the whole set moves.
+            moved_proxy = True
+        else:
+            break
+        afresh = True
+        stored = {job.job_id: job for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works)]}
+        assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
+    result = await Persistence(cascade).result()
+    if result.status == COMPLETE and generation == session.generation:
+        session.proven = True
+    return result, cascade

@@ -1,0 +1,108 @@
+"""A job while its set runs, and the tree that the jobs form."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from pageset.fetch.exchange import Outcome, Request
+from pageset.model.errors import JobError
+from pageset.model.handler import Handler
+from pageset.model.identity import digest
+from pageset.model.job import Job
+from pageset.model.jsontext import dumps
+from pageset.model.page_set import FAILED, QUEUED
+from pageset.model.requests import Call, PlannedCall
+from pageset.model.response import Response
+from pageset.model.secrets import Secrets
+from pageset.model.urls import canonical, encode_params, with_params
+
+#: The first part of a request's key leaves its headers out.
+KEY_WITHOUT_HEADERS = 12
+
+
+@dataclass(eq=False, slots=True)
+class Work:
+    job: Job
+    request: Request
+    key: str
+    #: The handler that made the call. None for the page and for detection's own.
+    maker: Handler | None = None
+    #: Where detection found it.
+    source: str | None = None
+    #: Detection's own account of the call, also where a handler owns it: later calls may wait on its reply.
+    detected: Call | None = None
+    parent: "Work | None" = None
+    ordinal: int = 0
+    level: int = 0
+    #: Calls between it and the page, further pages of one interface not counted.
+    nesting: int = 0
+    #: Every job that its response named, those that another had named before included.
+    named: list["Work"] = field(default_factory=list)
+    status: str = QUEUED
+    #: Why it failed or was skipped.
+    error: JobError | None = None
+    #: Skipped, although its interface needs it.
+    missing: bool = False
+    outcome: Outcome = field(default_factory=Outcome)
+    response: Response | None = None
+    handler: Handler | None = None
+    #: What was last stored of it.
+    recorded: object = None
+
+    def fail(self, error: JobError) -> None:
+        self.status, self.error = FAILED, error
+
+    def descends_from(self, other: "Work") -> bool:
+        work: Work | None = self
+        while work is not None and work is not other:
+            work = work.parent
+        return work is not None
+
+
+def build_request(call: Call, url: str) -> Request:
+    """`url` is the call's, resolved."""
+    headers = {str(name): str(value) for name, value in call.headers.items()} if call.headers else {}
+    body = b""
+    if call.json is not None or call.form is not None:
+        is_json = call.json is not None
+        body = (dumps(call.json) if is_json else encode_params(call.form or ())).encode()
+        if not any(name.lower() == "content-type" for name in headers):
+            headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
+    return Request(with_params(url, call.params).partition("#")[0], call.method, headers, body)
+
+
+def request_key(request: Request, call: Call, secrets: Secrets, *, batched: bool = False) -> str:
+    """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
+    url = secrets.mask(request.url)
+    if isinstance(call, PlannedCall):
+        for value in call.generated:
+            url = re.sub(rf"(?<![0-9.]){re.escape(value)}(?![0-9])", "", url)
+    body = secrets.mask(request.body.decode()) if request.body else ""
+    key = digest(KEY_WITHOUT_HEADERS, request.method, canonical(url, call=True), body, "batched" * batched)
+    if not request.headers:
+        return key
+    headers = sorted(f"{name.lower()}:{secrets.mask(value)}" for name, value in request.headers.items())
+    return key + digest(8, *headers)
+
+
+def settle_tree(page: Work) -> list[Work]:
+    """Put each job under the nearest response that named it, and list the jobs in reading order.
+
+    Until now a job hung under whichever such response came first.
+    """
+    children: dict[Work, list[Work]] = {page: []}
+    waiting = deque([page])
+    while waiting:
+        parent = waiting.popleft()
+        for ordinal, work in enumerate(parent.named):
+            if work not in children:
+                work.parent, work.ordinal, work.level = parent, ordinal, parent.level + 1
+                work.job.parent_job_id = parent.job.job_id
+                children[work] = []
+                children[parent].append(work)
+                waiting.append(work)
+    ordered, stack = [], [page]
+    while stack:
+        ordered.append(stack.pop())
+        stack += reversed(children[ordered[-1]])
+    return ordered

@@ -1,0 +1,65 @@
+"""The command line: one command a file. Each imports what it needs when it runs, so that --help is quick."""
+
+import os
+import sys
+
+import typer
+
+from pageset.cli import crawl, crawls, delete, diff, export, handlers, probe, recover, show, tree
+from pageset.model.errors import PagesetError
+
+app = typer.Typer(
+    help="Crawl sites that load their data through async interfaces, and keep each page with its replies.",
+    epilog="Start with: pageset crawl https://shop.example/item/1.html --depth 4",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (
+    crawl.crawl,
+    recover.resume,
+    recover.retry,
+    recover.reparse,
+    crawls.crawls,
+    tree.tree,
+    show.show,
+    export.export,
+    diff.diff,
+    delete.delete,
+    probe.probe,
+):
+    app.command()(command)
+app.add_typer(handlers.app, name="handlers")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pageset {version('pageset')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="pageset")
+    except PagesetError as error:
+        from pageset.export.text import printable
+
+        print(f"pageset: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,63 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from pageset.cli import flags
+from pageset.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from pageset.runners.launch import Launch
+
+_COMPLAINTS_SHOWN = 100
+
+
+@flags.with_flags(flags.reaching, flags.following, flags.handling, flags.fetching, flags.working)
+def crawl(
+    launch: "Launch",
+    urls: Annotated[
+        list[str] | None,
+        Argument(metavar="[SEED]...", help="URLs, which may hold {1-50}, {0-100,20} and {a|b}."),
+    ] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="FILE", help="Seeds from a list or a CSV file; - is stdin.")
+    ] = None,
+    seed_template: Annotated[
+        str | None,
+        Option(metavar="URL", help="Makes a URL of each line of --seeds: https://shop.example/item/{}"),
+    ] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to find the crawl by.")] = None,
+    db: flags.Db = flags.DEFAULT_DB,
+    output: flags.Output = None,
+    log: flags.Log = None,
+) -> None:
+    """Start a new crawl.
+
+    Example: pageset crawl https://shop.example/item/1.html --depth 4
+    """
+    from pageset.cli.running import run_to_end
+
+    if seed_template and not seeds:
+        raise UsageError("--seed-template goes with --seeds FILE")
+    complaints = 0
+
+    def complain(message: str) -> None:
+        from pageset.cli.terminal import warn
+
+        nonlocal complaints
+        complaints += 1
+        if complaints <= _COMPLAINTS_SHOWN:
+            warn(message)
+
+    def start(pool: Any, open_database: Any) -> Any:
+        from pageset.model.requests import Seed
+        from pageset.recipes.seeds import read_seeds
+        from pageset.runners.launch import new_run
+
+        listed = read_seeds(seeds, template=seed_template, complain=complain) if seeds else None
+        typed = [Seed(url) for url in urls or ()]
+        run = new_run(pool, open_database, launch, typed, listed=listed, name=name, complain=complain)
+        if complaints:
+            run.progress.notice(f"{complaints:,} of the lines in {seeds} gave no seed")
+        return run
+
+    run_to_end(launch, start, db=db, create=True, output=output, log=log)

@@ -1,0 +1,48 @@
+from typing import Annotated
+
+from typer import Option
+
+from pageset.cli import flags
+
+
+def export(
+    crawl: flags.CrawlOption = None,
+    format: Annotated[
+        str | None, Option("--format", metavar="jsonl|json|csv|parquet", help="[default: jsonl, or by -o]")
+    ] = None,
+    kind: Annotated[str | None, Option(metavar="K", help="Only sets of this page kind.")] = None,
+    interface: Annotated[
+        str | None, Option(metavar="NAME", help="A record for each row of this interface, not for each set.")
+    ] = None,
+    status: Annotated[
+        list[str] | None, Option(metavar="S", help="Only these, such as complete,partial.")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="A,B", help="Only these, in this order, such as url,price.amount.")
+    ] = None,
+    jobs: Annotated[bool, Option("--jobs", help="Add each set's jobs.")] = False,
+    links: Annotated[bool, Option("--links", help="Add every link to each set.")] = False,
+    output: flags.Output = None,
+    db: flags.Db = flags.DEFAULT_DB,
+) -> None:
+    """Write a crawl's finished page sets to stdout or a file.
+
+    Example: pageset export --interface reviews -o reviews.csv
+    """
+    from pageset.cli.terminal import counted, say, warn
+    from pageset.export import exporting
+    from pageset.model.page_set import QUEUED
+    from pageset.store import crawls, tallies
+    from pageset.store.database import Database
+
+    names = [name.strip() for name in (columns or "").split(",") if name.strip()]
+    selection = exporting.Selection(exporting.statuses_of(status), kind, interface, names, jobs, links)
+    with Database(db) as database:
+        with database.reading() as connection:
+            record = crawls.find(connection, crawl)
+            queued = tallies.sets_by_status(connection, record.crawl_id).get(QUEUED)
+        count = exporting.export(database, record, selection, output, format, warn)
+    if output:
+        say(f"Wrote {counted(count, 'row' if interface else 'page set')} to {output}")
+    if queued:
+        warn(f"Left out: {counted(queued, 'queued set')}")

@@ -1,0 +1,94 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from pageset.cli import flags
+from pageset.model.errors import PagesetError, UsageError
+
+if TYPE_CHECKING:
+    from pageset.runners.launch import Launch
+
+_LINKS_SHOWN = 25
+
+
+@flags.with_flags(flags.following, flags.handling, flags.fetching)
+def probe(
+    launch: "Launch",
+    page: Annotated[
+        str, Argument(metavar="URL|FILE", help="A page, or a saved one, for which no network is used.")
+    ],
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Where a saved page came from.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="RECIPE", help="Draft a recipe from what detection finds."),
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Show one page's calls and links, and store nothing.
+
+    With --recipe or --handlers it shows every field's value too.
+
+    Example: pageset probe https://shop.example/item/1.html -o recipe.yaml
+    """
+    from pageset.cli.terminal import print_json, say, warn
+    from pageset.runners import loop
+    from pageset.runners.probing import probe_page
+
+    if output and launch.recipe:
+        raise UsageError("-o drafts a new recipe, so it does not go with --recipe")
+    if output and output.exists():
+        raise UsageError(f"{output} exists, and a draft would overwrite it; choose another name")
+    probed = loop.run(probe_page(launch, page, url, warn))
+    report = probed.report(with_data=bool(launch.recipe or launch.handlers))
+    if as_json:
+        print_json(report)
+    else:
+        _describe(report)
+    for note in report["notes"]:
+        warn(f"{note['code']}: {note['message']} — {note['url']}")
+    if output:
+        try:
+            output.write_text(probed.draft(), encoding="utf-8")
+        except OSError as error:
+            raise PagesetError(f"cannot write {output}: {error.strerror}") from None
+        say(f"Drafted {output}. Try it with: pageset probe {report['url']} --recipe {output}")
+    if "data" in report and report["status"] == "partial" and not probed.saved:
+        raise Exit(3)
+
+
+def _describe(report: dict[str, Any]) -> None:
+    from pageset.cli.terminal import counted, out, plain, pretty, status_text
+
+    def line(*parts: Any) -> None:
+        out.print(*parts, soft_wrap=True)
+
+    made = [call for call in report["calls"] if not call["skipped"]]
+    skipped = [call for call in report["calls"] if call["skipped"]]
+    line(plain(report["url"], "bold"))
+    for title, calls in (
+        (f"{counted(len(made), 'call')} to make", made),
+        (f"{len(skipped):,} skipped", skipped),
+    ):
+        if calls or calls is made:
+            line()
+            line(plain(title, "bold"))
+        for call in calls:
+            line(" ", plain(call["interface"], "cyan"), plain(f"{call['method']} {call['url']}"))
+            line("     ", plain(call["source"], "dim"))
+            if problem := call["skipped"] or call["error"]:
+                line("     ", status_text("partial" if call["skipped"] else "failed", problem))
+    links = report["links"]
+    line()
+    line(
+        plain(f"{counted(len(links), 'link')} to follow", "bold"),
+        plain(f"(--follow {report['follow']})", "dim"),
+    )
+    for link in links[:_LINKS_SHOWN]:
+        line(" ", plain(link))
+    if len(links) > _LINKS_SHOWN:
+        line(plain(f"  and {len(links) - _LINKS_SHOWN:,} more, which --json lists", "dim"))
+    if "data" in report:
+        line()
+        line(plain("data", "bold"), status_text(report["status"]))
+        line(pretty(report["data"]))

@@ -1,0 +1,134 @@
+"""What `crawl`, `resume`, `retry` and `reparse` have in common: signals, progress, log, summary and output."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import signal
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from pageset.model.errors import PagesetError, UsageError
+from pageset.runners import loop
+from pageset.runners.launch import Launch, local_pool
+from pageset.runners.pool import Pool
+
+if TYPE_CHECKING:
+    from pageset.runners.run import CrawlRun
+    from pageset.store.database import Database
+
+Start = Callable[[Pool, Callable[[], "Database"]], "CrawlRun"]
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        from pageset.model.jsontext import dumps
+
+        event = getattr(record, "pageset", None) or {"event": "notice", "message": record.getMessage()}
+        return dumps({"time": datetime.fromtimestamp(record.created, UTC), **event})
+
+
+def start_log(target: str) -> None:
+    try:
+        handler = logging.StreamHandler() if target == "-" else logging.FileHandler(target, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"--log {target}: {error.strerror}") from None
+    handler.setFormatter(_JsonLines())
+    logging.getLogger("pageset").addHandler(handler)
+    logging.getLogger("pageset").setLevel(logging.INFO)
+
+
+@contextlib.contextmanager
+def on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Ctrl-C and SIGTERM ask for an orderly stop. A second Ctrl-C ends the process at once, which is safe too."""
+    running = asyncio.get_running_loop()
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        running.call_soon_threadsafe(stop)
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def run_to_end(
+    launch: Launch, start: Start, *, db: str, create: bool, output: Path | None, log: str | None
+) -> None:
+    if output:
+        from pageset.export.files import format_for
+
+        format_for(output, None)
+    if log:
+        start_log(log)
+    with contextlib.ExitStack() as stack:
+        opened: list[Database] = []
+
+        def open_database() -> "Database":
+            from pageset.store.database import Database
+
+            opened.append(stack.enter_context(Database(db, create=create)))
+            return opened[0]
+
+        try:
+            run = loop.run(_run(launch, start, open_database))
+        except KeyboardInterrupt:
+            raise typer.Exit(130) from None
+        status = _conclude(opened[0], run, output)
+    raise typer.Exit(status)
+
+
+async def _run(launch: Launch, start: Start, open_database: Callable[[], "Database"]) -> "CrawlRun":
+    async with local_pool(launch) as pool:
+        # Imports make many objects and little garbage.
+        gc.disable()
+        # asyncio's own handler would wait for a long seed file to be read to its end.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            run = start(pool, open_database)
+        finally:
+            signal.signal(signal.SIGINT, before)
+        from pageset.cli.live import show_progress
+        from pageset.cli.terminal import say
+
+        gc.freeze()
+        gc.enable()
+        verb = {
+            "resume": "Crawling" if not run.crawl.run else "Resuming",
+            "retry": "Retrying",
+            "reparse": "Reparsing",
+        }
+        say(f"{verb[run.mode]} {run.crawl.first_seed[:200]} as crawl {run.crawl.crawl_id}", "dim")
+        view = asyncio.create_task(show_progress(run.progress))
+        try:
+            with on_signals(run.stop):
+                await run.run()
+        except PagesetError as error:
+            if not run.progress.sets:
+                raise
+            hint = f"Finished sets are stored; once that is mended, `pageset resume {run.crawl.crawl_id}` goes on"
+            raise PagesetError(f"{error}. {hint}") from None
+        finally:
+            view.cancel()
+            await asyncio.wait([view])
+    return run
+
+
+def _conclude(database: "Database", run: "CrawlRun", output: Path | None) -> int:
+    from pageset.cli.summary import summarise
+    from pageset.cli.terminal import counted, say, warn
+
+    status = summarise(database, run)
+    if output and status != 130:
+        from pageset.export.exporting import Selection, export
+
+        count = export(database, run.crawl, Selection(), output, warn=warn)
+        say(f"Wrote {counted(count, 'page set')} to {output}")
+    return status

@@ -1,0 +1,146 @@
+"""What a crawl got, what it left and why, and what to type next."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
+from pageset.model.crawl import BLOCKED, INTERRUPTED
+from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
+from pageset.runners.run import CrawlRun
+from pageset.runners.seeding import seeds_to_come
+from pageset.store import tallies
+from pageset.store.database import Database
+from pageset.store.tallies import JobTally
+
+_LINES = 10
+_URL_WIDTH = 120
+# A field counts as lost when it is empty on more than this share of the pages.
+_MOST = 0.5
+
+
+def summarise(database: Database, run: CrawlRun) -> int:
+    """Print the summary and give the exit status."""
+    crawl, depth = run.crawl, run.crawl.options.depth
+    stopped = crawl.status in (INTERRUPTED, BLOCKED)
+    with database.reading() as connection:
+        sets = Counter(tallies.sets_by_status(connection, crawl.crawl_id))
+        # Whoever pressed Ctrl-C does not want to wait for millions of jobs to be counted.
+        jobs = [] if crawl.status == INTERRUPTED else tallies.jobs_by_outcome(connection, crawl.crawl_id)
+        beyond = tallies.pages_beyond(connection, crawl.crawl_id, depth) if depth and not stopped else 0
+    sets[QUEUED] += seeds_to_come(crawl.state)
+    done = sum(sets[status] for status in FINISHED)
+    seconds = time.monotonic() - run.progress.began
+    parts = Text(", ").join(
+        status_text(status, f"{sets[status]:,} {status}") for status in SET_STATUSES if sets[status]
+    )
+    say(
+        Text.assemble(
+            (f"Crawl {crawl.crawl_id} {crawl.status}: {counted(done, 'page set')}", "bold"), " (", parts, ")"
+        )
+    )
+    say(f"{counted(run.progress.requests, 'request')} in {seconds:,.1f} s, stored in {database.label}")
+    for line in _following(run):
+        say(line)
+    _print_interfaces(jobs)
+    _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
+    _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])
+    for line in _empty_fields(run):
+        warn(line)
+    err.print()
+    say("Next:", "bold")
+    steps = table("", "")
+    steps.show_header = False
+    for words, purpose in _next_steps(run, sets, beyond, jobs):
+        steps.add_row(plain(f"  {command_line(words, database.label)}"), plain(purpose, "dim"))
+    print_table(err, steps)
+    if crawl.status == INTERRUPTED:
+        return 130
+    if crawl.status == BLOCKED or (sets[FAILED] and sets[FAILED] == done):
+        return 1
+    return 3 if sets[PARTIAL] or sets[FAILED] else 0
+
+
+def _following(run: CrawlRun) -> Iterator[str]:
+    state = run.crawl.state
+    chosen = Counter(state.follow_choices.values())
+    if run.crawl.options.depth == 1:
+        return
+    if chosen["similar"]:
+        shapes = ", ".join(state.page_shapes[:3]) + (", …" if len(state.page_shapes) > 3 else "")
+        yield f"Followed similar pages, shaped like {shapes}; --follow all takes every page"
+    if chosen["all"]:
+        sites = [site for site, choice in state.follow_choices.items() if choice == "all"]
+        where = sites[0] if len(sites) == 1 else counted(len(sites), "site")
+        yield f"Followed all pages of {where}, since no seed there names a similar page"
+
+
+def _print_interfaces(jobs: list[JobTally]) -> None:
+    made: dict[str, Counter[str]] = {}
+    for tally in jobs:
+        if tally.status in (SUCCEEDED, FAILED):
+            made.setdefault(tally.interface, Counter())[tally.status] += tally.jobs
+    if not made:
+        return
+    rows = table("interface", SUCCEEDED, FAILED, numbers=(SUCCEEDED, FAILED))
+    for name, counts in list(made.items())[: _LINES * 3]:
+        rows.add_row(
+            plain(name),
+            f"{counts[SUCCEEDED]:,}",
+            status_text(FAILED, f"{counts[FAILED]:,}") if counts[FAILED] else "",
+        )
+    err.print()
+    print_table(err, rows)
+
+
+def _print_reasons(title: str, jobs: list[JobTally]) -> None:
+    if not jobs:
+        return
+    err.print()
+    say(f"{title}:", "bold")
+    for tally in jobs[:_LINES]:
+        url = tally.example_url or ""
+        say(f"  {tally.jobs:,} × {tally.interface} ({tally.code}): {tally.example_message}")
+        say(
+            f"      {'such as ' if tally.jobs > 1 else ''}{url[:_URL_WIDTH]}{'…' * (len(url) > _URL_WIDTH)}",
+            "dim",
+        )
+    if rest := jobs[_LINES:]:
+        say(f"  and {sum(tally.jobs for tally in rest):,} more, which `pageset export --jobs` lists")
+
+
+def _empty_fields(run: CrawlRun) -> Iterator[str]:
+    for (kind, interface, name), seen in run.progress.fields_seen.items():
+        empty = run.progress.fields_empty[kind, interface, name]
+        if empty > seen * _MOST:
+            what = f"the field {interface}.{name} was empty" if name else f"{interface} had no rows"
+            yield f"Warning: {what} on {empty:,} of {counted(seen, f'{kind} page')}; has the site changed?"
+
+
+def _next_steps(
+    run: CrawlRun, sets: Counter[str], beyond: int, jobs: list[JobTally]
+) -> Iterator[tuple[str, str]]:
+    crawl, options = run.crawl, run.crawl.options
+    again = f" with {' and '.join(crawl.state.needs)} again" if crawl.state.needs else ""
+    at_limit = options.max_pages and sum(sets[status] for status in FINISHED) >= options.max_pages
+    if crawl.status == BLOCKED:
+        yield f"resume {crawl.crawl_id} --rate 1", f"go on later, more slowly or with a new session{again}"
+    elif sets[QUEUED] and at_limit and options.max_pages:
+        yield (
+            f"resume {crawl.crawl_id} --max-pages {options.max_pages + sets[QUEUED]}",
+            f"take the queued pages{again}",
+        )
+    elif sets[QUEUED] or crawl.status == INTERRUPTED:
+        yield f"resume {crawl.crawl_id}", f"go on{again}"
+    elif beyond and options.depth:
+        yield (
+            f"resume {crawl.crawl_id} --depth {options.depth + 1}",
+            f"add {counted(beyond, 'linked page')}{again}",
+        )
+    if sets[PARTIAL] or sets[FAILED]:
+        yield "tree --status partial,failed", "see what is missing"
+        yield f"retry {crawl.crawl_id}", f"fetch what failed{again}"
+    yield "tree", "see the page sets"
+    yield "export -o sets.jsonl", "or .json, .csv, .parquet"

@@ -1,0 +1,1 @@
+"""Page sets as files and streams, and the difference between two crawls."""

@@ -1,0 +1,107 @@
+"""What differs between two crawls. What either could not get is unknown, never a change."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.model.page_set import COMPLETE, GONE, PARTIAL, PageSet
+from pageset.store import sets
+from pageset.store.bulk import chunks
+from pageset.store.sets import Keyed
+
+_PRESENT = (COMPLETE, PARTIAL)
+
+
+class Change(NamedTuple):
+    #: "added", "gone", "changed" or "unknown".
+    change: str
+    url: str
+    key: str
+    field: str | None = None
+    old: Any = None
+    new: Any = None
+
+
+def _pair_up(old: list[Keyed], new: list[Keyed]) -> dict[str, Keyed]:
+    """Each set's counterpart. One that failed or is gone has no key, so the URL has the last word."""
+    partners: dict[str, Keyed] = {}
+    for fields in (("kind", "key", "context"), ("kind", "key"), ("kind", "canonical_url")):
+        waiting: dict[tuple[str, ...], list[Keyed]] = {}
+        for each in reversed(old):
+            if each.set_id not in partners:
+                waiting.setdefault(tuple(getattr(each, name) for name in fields), []).append(each)
+        for each in new:
+            if each.set_id not in partners and (
+                found := waiting.get(tuple(getattr(each, name) for name in fields))
+            ):
+                partners[each.set_id] = found.pop()
+                partners[partners[each.set_id].set_id] = each
+    return partners
+
+
+def _alone(
+    side: list[Keyed], other: list[Keyed], partners: dict[str, Keyed], change: str
+) -> Iterator[Change]:
+    """Sets with no counterpart. The other crawl may just not have got as far as their parent's links."""
+    in_doubt: set[str] = set()
+    cut_short = any(each.status == "queued" for each in other)
+    for each in side:
+        partner = partners.get(each.set_id)
+        if partner is not None:
+            if partner.status not in (COMPLETE, GONE):
+                in_doubt.add(each.set_id)
+        elif each.parent_set_id in in_doubt or cut_short:
+            in_doubt.add(each.set_id)
+            yield Change("unknown", each.url, each.key)
+        elif each.status != GONE:
+            yield Change(
+                change if each.status in _PRESENT or change == "gone" else "unknown", each.url, each.key
+            )
+
+
+def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(f"{path}.{key}", old.get(key), new.get(key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differences(f"{path}.{index}", *pair)
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
+        yield path, old, new
+
+
+def _changed_fields(old: PageSet, new: PageSet, key: str) -> Iterator[Change]:
+    failed = {
+        error["interface"]
+        for each in (old, new)
+        for error in each.errors
+        if error["code"] != "several_replies"
+    }
+    for interface in old.data | new.data:
+        before, after = old.data.get(interface), new.data.get(interface)
+        # An interface is also missing where the call that names it failed.
+        if interface in failed or (failed and (before is None) != (after is None)):
+            yield Change("unknown", new.url, key, interface)
+        else:
+            for difference in _differences(interface, before, after):
+                yield Change("changed", new.url, key, *difference)
+
+
+def diff(connection: sa.Connection, old_id: str, new_id: str) -> Iterator[Change]:
+    old, new = sets.keyed(connection, old_id), sets.keyed(connection, new_id)
+    partners = _pair_up(old, new)
+    yield from _alone(new, old, partners, "added")
+    yield from _alone(old, new, partners, "gone")
+    for some in chunks(((partners[each.set_id], each) for each in new if each.set_id in partners), 100):
+        ids = [each.set_id for pair in some for each in pair]
+        loaded = {page_set.job_id: page_set for page_set in sets.by_id(connection, ids)}
+        for before, after in some:
+            if before.status in _PRESENT and after.status in _PRESENT:
+                yield from _changed_fields(loaded[before.set_id], loaded[after.set_id], after.key)
+            elif before.status in _PRESENT and after.status == GONE:
+                yield Change("gone", before.url, before.key)
+            elif before.status == GONE and after.status in _PRESENT:
+                yield Change("added", after.url, after.key)
+            elif not (before.status == after.status and after.status in (GONE, "skipped")):
+                yield Change("unknown", after.url, after.key)

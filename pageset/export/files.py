@@ -1,0 +1,61 @@
+"""Where an export goes. A file appears whole or not at all."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from pageset.model.errors import PagesetError, UsageError
+
+FORMATS = ("jsonl", "json", "csv", "parquet")
+
+
+def format_for(path: Path | None, given: str | None, formats: Sequence[str] = FORMATS) -> str:
+    """The format asked for, else that of the file's extension. It checks the folder too, before any work."""
+    if path and (path.is_dir() or not path.parent.is_dir()):
+        raise UsageError(
+            f"cannot write {path}: {'it is a folder' if path.is_dir() else 'there is no such folder'}"
+        )
+    chosen = given or (
+        path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl") if path else formats[0]
+    )
+    if chosen not in formats:
+        asked = f"there is no format {given!r}" if given else f"the name {path} does not tell the format"
+        raise UsageError(f"{asked}; use one of {', '.join(formats)}")
+    return chosen
+
+
+@contextmanager
+def binary_output(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    # A pipe or a device cannot be replaced.
+    direct = path.exists() and not path.is_file()
+    target = path if direct else path.resolve()
+    draft = target if direct else target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as out:
+            yield out
+        if not direct:
+            draft.replace(target)
+    except OSError as error:
+        raise PagesetError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        if not direct:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[TextIO]:
+    with binary_output(path) as binary:
+        out = io.TextIOWrapper(binary, encoding="utf-8", errors="replace", newline="")
+        try:
+            yield out
+        finally:
+            out.detach()

@@ -1,0 +1,78 @@
+"""Records as a table of dotted columns."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pageset.export.columns import Path, Shape, value_at
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    path: Path
+    shape: Shape
+    #: It lies in a detected interface's list of replies.
+    in_replies: bool = False
+
+    def read(self, record: dict[str, Any]) -> Any:
+        value = value_at(record, self.path, unwrap=self.in_replies)
+        while (
+            self.in_replies and isinstance(value, list) and len(value) <= 1 and "list" not in self.shape.kinds
+        ):
+            value = value[0] if value else None
+        if self.in_replies and len(self.path) == 2 and isinstance(value, list) and self.shape.longest > 1:
+            return value[0] if len(value) == 1 and isinstance(value[0], list) else value
+        return value
+
+
+class Table:
+    def __init__(
+        self,
+        records: Callable[[], Iterable[dict[str, Any]]],
+        *,
+        chosen: Sequence[str] = (),
+        interface: str | None = None,
+        detected: Collection[str] = (),
+        warn: Callable[[str], None],
+    ) -> None:
+        """The records are read twice, first for their columns, so that memory stays flat."""
+        self._records = records
+        self._shape = Shape({"dict"})
+        for record in records():
+            self._shape.see(record)
+        self._unwrapped = {("data", name) for name in detected}
+        self.columns = [
+            Column(".".join(path), path, shape, path[:2] in self._unwrapped)
+            for path, shape in self._shape.columns(self._unwrapped)
+        ]
+        if chosen:
+            self.columns = [self._chosen(name, interface, warn) for name in chosen]
+
+    def _chosen(self, name: str, interface: str | None, warn: Callable[[str], None]) -> Column:
+        """`data.` may be left out, as may the name of the interface whose rows these are."""
+        spellings = [name, f"data.{name}", name.removeprefix("data.").removeprefix(f"{interface}.")]
+        by_name = {column.name: column for column in self.columns}
+        for spelling in spellings:
+            if known := by_name.get(spelling):
+                return Column(name, known.path, known.shape, known.in_replies)
+        for spelling in spellings:
+            path = tuple(spelling.split("."))
+            if self._shape.find(path):
+                column = Column(name, path, Shape(), path[:2] in self._unwrapped)
+                for record in self._records():
+                    column.shape.see(value_at(record, path, unwrap=column.in_replies))
+                return column
+        # No error: a nightly export keeps its columns on a night when an interface gave nothing.
+        close = difflib.get_close_matches(name, [known.removeprefix("data.") for known in by_name], 1)
+        if by_name:
+            warn(
+                f'no record has "{name}", so that column is empty'
+                + (f'; did you mean "{close[0]}"?' if close else "")
+            )
+        return Column(name, (name,), Shape())
+
+    def rows(self) -> Iterator[list[Any]]:
+        for record in self._records():
+            yield [column.read(record) for column in self.columns]

@@ -1,0 +1,87 @@
+"""Keeps a public site from leading a crawl to a private address."""
+
+import asyncio
+import ipaddress
+import socket
+
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from pageset.fetch.scope import Scope
+from pageset.model.errors import JobError
+from pageset.model.urls import hostname, is_address
+
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+def is_private(name: str) -> bool:
+    """Whether an address, or a name that needs no look-up, is anywhere but on the public internet."""
+    if not is_address(name):
+        return f".{name}".rstrip(".").endswith(".localhost")
+    address = ipaddress.ip_address(name)
+    if isinstance(address, ipaddress.IPv6Address):
+        inner = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or inner or address
+    return not address.is_global or address.is_multicast
+
+
+def refusal(name: str) -> JobError:
+    return JobError("private_address", f"{name} is a private address, where a public site may not lead")
+
+
+class PublicOnly(AbstractResolver):
+    """Vets the very addresses that the connection then uses, so a second answer cannot differ."""
+
+    def __init__(self, resolver: AbstractResolver) -> None:
+        self._resolver = resolver
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._resolver.resolve(host, port, family)
+        public = [result for result in found if not is_private(result["host"])]
+        if not public:
+            raise refusal(host)
+        return public
+
+    async def close(self) -> None:
+        await self._resolver.close()
+
+
+class AddressGuard:
+    """A private address is open only where the user pointed to one: at that host, its site, and from there."""
+
+    def __init__(self, scope: Scope, resolver: AbstractResolver, *, allow_private: bool) -> None:
+        self._scope = scope
+        self._resolver = resolver
+        self._allow_private = allow_private
+        self._lookups: dict[str, asyncio.Task[bool | None]] = {}
+
+    async def trusts(self, host: str, page_host: str, *, proxied: bool) -> bool:
+        if not self._allow_private:
+            return False
+        for named in (self._scope.named_host(host), self._scope.named_host(page_host)):
+            if named is None:
+                continue
+            name = hostname(named)
+            if is_address(name) or is_private(name):
+                if is_private(name):
+                    return True
+            elif not proxied and await self._resolves_privately(name):
+                return True
+        return False
+
+    async def _resolves_privately(self, name: str) -> bool:
+        # The first answer stands for the whole run: a public name that later turns private is refused.
+        if name not in self._lookups:
+            self._lookups[name] = asyncio.create_task(self._look_up(name))
+        private = await asyncio.shield(self._lookups[name])
+        if private is None:
+            self._lookups.pop(name, None)
+        return bool(private)
+
+    async def _look_up(self, name: str) -> bool | None:
+        try:
+            found = await self._resolver.resolve(name, 0, socket.AF_UNSPEC)
+        except (OSError, UnicodeError):
+            return None
+        return all(is_private(result["host"]) for result in found)

@@ -1,0 +1,233 @@
+"""One request from start to end: redirects and retries, with scope, robots.txt and pace at every hop."""
+
+import asyncio
+import dataclasses
+import random
+import re
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from urllib.parse import quote
+
+import httpx
+import tenacity
+
+from pageset.fetch.cookies import SetCookie, cookie_name
+from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
+from pageset.fetch.headers import Headers
+from pageset.fetch.pacer import Lane
+from pageset.fetch.proxies import ProxyPool
+from pageset.fetch.robots import Closed, Robots, RobotsFile
+from pageset.fetch.routes import Routes
+from pageset.fetch.scope import Scope
+from pageset.fetch.slots import Slots
+from pageset.model.errors import JobError
+from pageset.model.identity import digest
+from pageset.model.options import Options
+from pageset.model.urls import host_of, origin_of, resolve
+
+Judge = Callable[[Exchange], None]
+
+LONGEST_RETRY_AFTER = 300
+_FIRST_BACKOFF = 0.5
+_LONGEST_BACKOFF = 30
+_REDIRECTS = (301, 302, 303, 307, 308)
+_PASSING = {"connection_error", "dns_error", "timeout", "body_cut", "proxy_error", "reply_retry"} | {
+    f"http_{status}" for status in (408, 425, 429, 500, 502, 503, 504, *range(520, 525))
+}
+_BANNED = ("http_403", "http_429")
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_RAW_BYTES = re.compile("[^\x00-\x7f]+")
+
+
+class Fetcher:
+    def __init__(
+        self,
+        options: Options,
+        scope: Scope,
+        headers: Headers,
+        proxies: ProxyPool,
+        routes: Routes,
+        slots: Slots,
+        load_robots: Callable[[str], Awaitable[RobotsFile]],
+    ) -> None:
+        self._options = options
+        self._scope = scope
+        self._headers = headers
+        self._proxies = proxies
+        self._routes = routes
+        self._slots = slots
+        self._robots = Robots(headers.user_agent, load_robots)
+        self.requests_sent = 0
+
+    def visit(self, page_url: str) -> Visit:
+        return Visit(page_url, self._proxies.pick(host_of(page_url)))
+
+    def may_move(self, error: JobError) -> bool:
+        """Whether another proxy of the pool might fare better."""
+        return len(self._proxies.proxies) > 1 and error.code in (*_BANNED, "proxy_error", "timeout")
+
+    async def fetch(self, request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
+        """Never raises for a failed request. `judge` raises JobError for a 2xx that is no success."""
+        outcome = Outcome()
+        await self._attempt(request, visit, judge, outcome)
+        if self._worth_retrying(outcome, visit) and self._options.retries:
+            # Most requests succeed at once and are spared the cost of a retry loop.
+            await asyncio.sleep(self._backoff(outcome))
+            retrying = tenacity.AsyncRetrying(
+                stop=tenacity.stop_after_attempt(self._options.retries),
+                wait=lambda _: self._backoff(outcome),
+                retry=lambda _: self._worth_retrying(outcome, visit),
+                retry_error_callback=lambda _: None,
+            )
+            await retrying(self._attempt, request, visit, judge, outcome)
+        if outcome.started:
+            outcome.elapsed = time.time() - outcome.started
+        return outcome
+
+    def _worth_retrying(self, outcome: Outcome, visit: Visit) -> bool:
+        error = outcome.error
+        if error is None or isinstance(error, Closed):
+            return False
+        return error.code in _PASSING or (not visit.loaded and self.may_move(error))
+
+    @staticmethod
+    def _backoff(outcome: Outcome) -> float:
+        exchange = outcome.exchange
+        backoff: float = min(_FIRST_BACKOFF * 2 ** min(outcome.attempts - 1, 10), _LONGEST_BACKOFF)
+        asked = min(exchange.retry_after, LONGEST_RETRY_AFTER) if exchange else 0
+        return max(backoff * random.uniform(0.6, 1), asked)
+
+    async def _attempt(self, request: Request, visit: Visit, judge: Judge | None, outcome: Outcome) -> None:
+        outcome.exchange = outcome.error = None
+        outcome.attempts += 1
+        try:
+            exchange = outcome.exchange = await self._follow_redirects(request, visit, outcome)
+            if not 200 <= exchange.status < 300:
+                message = f"the server answered {exchange.status} {_PHRASES.get(exchange.status, '')}"
+                raise JobError(f"http_{exchange.status}", message.strip())
+            if visit.proxy:
+                self._proxies.worked(visit.proxy, host_of(request.url))
+            if judge:
+                judge(exchange)
+        except JobError as error:
+            outcome.error = error.with_traceback(None)
+            if outcome.started is None and isinstance(error, Closed) and error.code == "robots":
+                outcome.attempts = 0
+            if visit.proxy and self.may_move(error) and not isinstance(error, Closed):
+                host = host_of(request.url)
+                self._proxies.rest(visit.proxy, "" if error.code == "proxy_error" else host)
+                if not visit.loaded:
+                    visit.proxy = self._proxies.pick(host)
+
+    async def _follow_redirects(self, request: Request, visit: Visit, outcome: Outcome) -> Exchange:
+        if request.gate:
+            name, interval = request.gate
+            self._slots.release(await self._slots.acquire(Lane(name, "", sys.maxsize, interval)))
+        url = request.url
+        cookies: list[SetCookie] = []
+        seen: list[str] = []
+        while True:
+            exchange = await self._hop(request, url, visit, outcome)
+            cookies += exchange.cookies
+            if exchange.status not in _REDIRECTS or not (location := exchange.header("location")):
+                exchange.cookies = cookies
+                return exchange
+            seen.append(url)
+            escaped = _RAW_BYTES.sub(lambda found: quote(found[0], errors="surrogateescape"), location)
+            target = resolve(url, escaped)
+            if target is None:
+                raise JobError("bad_redirect", f"it redirects to {escaped[:200]!r}, which is no http(s) URL")
+            # Twice is no loop yet: a site may set a cookie and send us back.
+            if seen.count(target) > 1:
+                raise JobError("redirect_loop", f"redirects go round in a loop through {target}")
+            if len(seen) > self._options.max_redirects:
+                message = f"more than {self._options.max_redirects} redirects (--max-redirects)"
+                raise JobError("too_many_redirects", message)
+            if exchange.status == 303 or (exchange.status < 303 and request.method == "POST"):
+                kept = {
+                    name: value for name, value in request.headers.items() if name.lower() != "content-type"
+                }
+                request = dataclasses.replace(request, method="GET", body=b"", headers=kept)
+            url = target if "#" in target or "#" not in url else f"{target}#{url.partition('#')[2]}"
+
+    async def _hop(self, request: Request, url: str, visit: Visit, outcome: Outcome) -> Exchange:
+        options, host = self._options, host_of(url)
+        if len(url) > options.max_url_length:
+            message = f"the URL is longer than {options.max_url_length:,} characters (--max-url-length)"
+            raise JobError("url_too_long", message)
+        if not request.is_resource and not self._scope.admits(host):
+            how = "it redirects to" if url != request.url else "it is on"
+            raise JobError("out_of_scope", f"{how} {host}, outside the crawl; --allow-host {host} lets it in")
+        proxy = visit.proxy or self._proxies.from_environment(origin_of(url))
+        transport = await self._routes.to(host, host_of(visit.page_url), proxy)
+        delay = await self._robots.delay_for(url) if options.robots and request.obeys_robots else 0
+        lane = self._lane(host, proxy, delay)
+        # A request that waited at a gate goes first, or a queue for the host would bunch such requests up again.
+        slot = await self._slots.acquire(lane, float("inf") if request.gate else request.priority)
+        try:
+            sent = time.time()
+            outcome.started = outcome.started or sent
+            exchange = await self._send(
+                transport, request, url, self._headers.build(request, url, host, visit)
+            )
+            if exchange.status in (429, 503):
+                self._slow_down(lane, exchange, outcome.attempts, time.time() - sent)
+            else:
+                slot.successes += 1
+        finally:
+            self._slots.release(slot)
+        if exchange.cookies:
+            visit.jar.store(exchange.cookies)
+            session = self._headers.session
+            session.store([cookie for cookie in exchange.cookies if cookie_name(cookie[1]) in session.names])
+        return exchange
+
+    def _lane(self, host: str, proxy: str | None, crawl_delay: float) -> Lane:
+        rule = self._headers.rule_for(host)
+        rates = [rate for rate in (self._options.rate, rule and rule.rate) if rate]
+        concurrency = (rule and rule.concurrency) or self._options.concurrency
+        interval = max(crawl_delay, 1 / min(rates)) if rates else crawl_delay
+        return Lane(host, digest(8, proxy) if proxy else "", concurrency, interval)
+
+    def _slow_down(self, lane: Lane, exchange: Exchange, attempt: int, age: float) -> None:
+        pause = min(exchange.retry_after, LONGEST_RETRY_AFTER)
+        if exchange.status == 429 or pause:
+            self._slots.throttle(lane, pause, max(1, lane.interval * 2), age)
+        elif attempt == 1:
+            # A bare 503 may be one broken interface rather than a host under strain, so it slows less.
+            self._slots.throttle(lane, 0, max(0.1, lane.interval * 1.5), age)
+
+    async def _send(
+        self, transport: httpx.AsyncBaseTransport, request: Request, url: str, headers: dict[str, str]
+    ) -> Exchange:
+        try:
+            outgoing = httpx.Request(
+                request.method,
+                url.partition("#")[0],
+                headers=[
+                    (name.encode(), value.encode(errors="surrogateescape")) for name, value in headers.items()
+                ],
+                stream=httpx.ByteStream(request.body),
+            )
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise JobError("bad_request", f"the request cannot be sent: {error}") from None
+        self.requests_sent += 1
+        try:
+            async with asyncio.timeout(self._options.timeout):
+                response = await transport.handle_async_request(outgoing)
+        except TimeoutError:
+            raise JobError(
+                "timeout", f"no whole answer within {self._options.timeout:g} s (--timeout)"
+            ) from None
+        pairs = [
+            (name.decode("latin-1").lower(), value.decode(errors="surrogateescape"))
+            for name, value in response.headers.raw
+        ]
+        cookies = [(url, value) for name, value in pairs if name == "set-cookie"]
+        return Exchange(url, response.status_code, pairs, b"".join(response.stream), cookies)  # type: ignore[arg-type]
+
+    async def close(self) -> None:
+        self._robots.close()
+        await self._routes.close()

@@ -1,0 +1,111 @@
+"""The headers of each request: who we are, where we came from, and credentials only where they belong."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+
+from pageset.fetch.cookies import SessionJar
+from pageset.fetch.exchange import Request, Visit
+from pageset.fetch.scope import Scope
+from pageset.fetch.transport import ACCEPT_ENCODING
+from pageset.model.access import Access
+from pageset.model.plan import HostRule
+from pageset.model.secrets import Secrets
+from pageset.model.urls import hostname, origin_of
+
+_ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+# They describe the browser that a header list was copied from, and their values turn up in ordinary content.
+_PLAIN = (
+    "user-agent",
+    "accept",
+    "referer",
+    "origin",
+    "content-type",
+    "x-requested-with",
+    "sec-",
+    "cache-control",
+)
+
+
+def _titled(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.title(): value for name, value in headers.items()}
+
+
+class Headers:
+    def __init__(
+        self, open_headers: Mapping[str, str], access: Access, scope: Scope, secrets: Secrets
+    ) -> None:
+        self._open = {"User-Agent": f"pageset/{version('pageset')}"} | _titled(open_headers)
+        self._private = _titled(access.headers)
+        self._logins = access.logins
+        self._scope = scope
+        self._secrets = secrets
+        self._host_rules: Mapping[str, HostRule] = {}
+        self.session = SessionJar(secrets)
+        self.session.store(access.cookies)
+        self._hide(self._private)
+        for login in access.logins.values():
+            self._hide({"Authorization": login})
+
+    @property
+    def user_agent(self) -> str:
+        return self._open["User-Agent"]
+
+    def _hide(self, headers: Mapping[str, str]) -> None:
+        for name, value in headers.items():
+            if name.lower() == "cookie":
+                for pair in value.split(";"):
+                    cookie, _, secret = pair.strip().partition("=")
+                    self.session.names.add(cookie)
+                    self._secrets.add(f"cookie.{cookie}", secret)
+            elif not name.lower().startswith(_PLAIN):
+                # Without its scheme, so that a bare token is known too.
+                is_authorization = name.lower().endswith("authorization")
+                self._secrets.add(
+                    f"header.{name.title()}", value.split(" ", 1)[-1] if is_authorization else value
+                )
+
+    def use_host_rules(self, rules: Mapping[str, HostRule]) -> None:
+        self._host_rules = rules
+        for rule in rules.values():
+            self._hide(rule.headers)
+
+    def rule_for(self, host: str) -> HostRule | None:
+        return (
+            self._host_rules.get(host) or self._host_rules.get(hostname(host)) if self._host_rules else None
+        )
+
+    def cookies_for(self, url: str, visit: Visit) -> dict[str, str]:
+        return self.session.sent_to(url) | visit.jar.sent_to(url)
+
+    def build(self, request: Request, url: str, host: str, visit: Visit) -> dict[str, str]:
+        """The headers for one hop, at `url`, of a request."""
+        headers = {"Accept": _ACCEPT_PAGE if request.is_page else "*/*"} | self._open
+        origin = origin_of(url)
+        if visit.loaded:
+            # A browser's default policy, strict-origin-when-cross-origin.
+            page_origin = origin_of(visit.page_url)
+            if origin == page_origin:
+                headers["Referer"] = visit.page_url.partition("#")[0]
+            elif origin.startswith("https") or not page_origin.startswith("https"):
+                headers["Referer"] = f"{page_origin}/"
+            if request.method != "GET":
+                headers["Origin"] = page_origin
+        if self._private and self._scope.on_seed_site(host):
+            headers |= self._private
+        if host in self._logins:
+            headers["Authorization"] = self._logins[host]
+        if rule := self.rule_for(host):
+            headers |= _titled(rule.headers)
+        if request.headers:
+            own = _titled(request.headers)
+            if origin != origin_of(request.url):
+                own = {name: value for name, value in own.items() if name.lower().startswith(_PLAIN)}
+            headers |= own
+        cookies = self.cookies_for(url, visit)
+        if cookies and self._scope.admits(host):
+            typed = (pair.strip().partition("=") for pair in headers.get("Cookie", "").split(";") if pair)
+            merged = {name: value for name, _, value in typed} | cookies
+            headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in merged.items())
+        # Whatever was asked for, offer only what the transport can inflate within a limit.
+        headers["Accept-Encoding"] = ACCEPT_ENCODING
+        return headers

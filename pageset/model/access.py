@@ -1,0 +1,45 @@
+"""What gets a crawl into a site. It lives in memory only; the store learns no more than the names."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+_LOGIN = re.compile(r"(?P<scheme>https?://)(?P<login>[^/?#]*)@(?P<host>[^/?#]*)", re.IGNORECASE)
+
+
+@dataclass(repr=False, slots=True)
+class Access:
+    #: For the seeds' sites alone.
+    headers: dict[str, str] = field(default_factory=dict)
+    #: As (URL, Set-Cookie value).
+    cookies: list[tuple[str, str]] = field(default_factory=list)
+    proxies: list[str] = field(default_factory=list)
+    #: An Authorization value for each host whose seed held `user:password@`.
+    logins: dict[str, str] = field(default_factory=dict)
+    #: The environment that a recipe may read.
+    env: dict[str, str] = field(default_factory=dict)
+
+    def take_login(self, url: str) -> str:
+        """A seed without its `user:password@`, which becomes a header for that host and so is never stored."""
+        from pageset.model.urls import host_of, resolve
+
+        found = _LOGIN.match(url)
+        if found is None:
+            return url
+        user, _, password = found["login"].partition(":")
+        credentials = base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
+        host = host_of(resolve(None, found["scheme"] + found["host"]) or "")
+        self.logins[host] = f"Basic {credentials}"
+        return found["scheme"] + url[found.start("host") :]
+
+    def names(self) -> list[str]:
+        """What a later run of the same crawl must be given again."""
+        names = {f"header {name.title()}" for name in self.headers}
+        if self.logins:
+            names.add("header Authorization")
+        if self.cookies:
+            names.add("--cookies")
+        if self.proxies:
+            names.add("--proxy")
+        return sorted(names)

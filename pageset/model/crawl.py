@@ -1,0 +1,46 @@
+"""A stored crawl: its options, and what it must remember to go on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pageset.model.options import Options
+
+RUNNING = "running"
+FINISHED = "finished"
+INTERRUPTED = "interrupted"
+BLOCKED = "blocked"
+
+
+@dataclass(slots=True)
+class CrawlState:
+    #: Seed patterns that are not used up, each as {"url", "context", "request", "first_order", "taken"}.
+    patterns: list[dict[str, Any]] = field(default_factory=list)
+    #: The headers, cookies and proxies that it had, by name.
+    needs: list[str] = field(default_factory=list)
+    #: The plugins that it had, by name.
+    handler_names: list[str] = field(default_factory=list)
+    #: "similar" or "all" for each site where --follow similar has chosen.
+    follow_choices: dict[str, str] = field(default_factory=dict)
+    #: The shapes of the pages that seeds led to.
+    page_shapes: list[str] = field(default_factory=list)
+    #: The name of each detected interface, by its identity.
+    interface_names: dict[str, str] = field(default_factory=dict)
+    #: What the recipe's setup gave, with stand-ins for secrets, so that `reparse` can rebuild each call.
+    setup_values: dict[str, Any] = field(default_factory=dict)
+    times_blocked: int = 0
+
+
+@dataclass(slots=True)
+class CrawlRecord:
+    crawl_id: str
+    name: str | None
+    status: str
+    created_at: str
+    updated_at: str
+    first_seed: str
+    options: Options
+    state: CrawlState
+    #: Counts the runs. Only the latest may write.
+    run: int = 0
+    seed_hosts: list[str] = field(default_factory=list)
+    seed_shapes: list[str] = field(default_factory=list)

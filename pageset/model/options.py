@@ -1,0 +1,81 @@
+"""A crawl's options. They are stored with it, so nothing secret belongs here: see access.py."""
+
+import dataclasses
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pageset.model.errors import UsageError
+from pageset.model.jsontext import MAX_NESTING
+
+DEFAULT_MAX_PAGING = 200
+_AT_LEAST = {
+    "depth": 1,
+    "max_pages": 1,
+    "max_paging": 1,
+    "concurrency": 1,
+    "workers": 1,
+    "retries": 0,
+    "max_body": 1,
+    "max_redirects": 0,
+    "max_nesting": 1,
+    "max_calls": 1,
+    "max_url_length": 1,
+}
+_SECONDS_AND_RATES = ("rate", "timeout", "handler_timeout")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    depth: int | None = None  # None is no limit
+    follow: str = "similar"
+    detect: bool = True
+    max_pages: int | None = None
+    max_paging: int | None = None  # None is DEFAULT_MAX_PAGING, which leaves a set that it cuts partial
+    concurrency: int = 8
+    rate: float | None = None
+    workers: int | None = None  # None is as many as help
+    allow_hosts: list[str] = field(default_factory=list)
+    allow_private: bool = True  # False closes private addresses even where the user names them
+    robots: bool = True
+    timeout: float = 30
+    retries: int = 3
+    handler_timeout: float = 5
+    max_body: int = 50_000_000
+    max_redirects: int = 20
+    max_nesting: int = MAX_NESTING
+    max_calls: int = 20_000
+    max_url_length: int = 16_384
+    ca_file: str | None = None
+    open_headers: dict[str, str] = field(default_factory=dict)  # User-Agent and Accept*
+    recipe_text: str | None = None
+    recipe_origin: str = "recipe"
+    variables: dict[str, str] = field(default_factory=dict)
+    plugin_paths: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name, least in _AT_LEAST.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and least <= value < 2**31):
+                raise UsageError(
+                    f"{flag(name)} must be a whole number from {least} to {2**31 - 1}, not {value}"
+                )
+        for name in _SECONDS_AND_RATES:
+            value = getattr(self, name)
+            if value is not None and not (math.isfinite(value) and 1e-6 <= value <= 1e6):
+                raise UsageError(f"{flag(name)} must be above 0 and at most a million, not {value}")
+        try:
+            re.compile(self.follow)
+        except re.error as error:
+            raise UsageError(f"--follow takes similar, all or a regular expression: {error}") from None
+
+    def changed(self, **changes: Any) -> "Options":
+        """A copy with the changes that are not None."""
+        return dataclasses.replace(
+            self, **{name: value for name, value in changes.items() if value is not None}
+        )

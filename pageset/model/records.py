@@ -1,0 +1,146 @@
+"""What passes between a running page set and the store. Field names are column names; JSON is text."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pageset.model.clock import timestamp
+from pageset.model.errors import JobError
+from pageset.model.job import PAGE
+from pageset.model.jsontext import dumps
+from pageset.model.page_set import FAILED
+
+
+class ResponseRecord(NamedTuple):
+    """One HTTP exchange. It never changes, so any number of jobs can point to it."""
+
+    response_id: str
+    url: str
+    http_status: int
+    headers: str
+    body: bytes  # Zstandard
+    cookies: str | None  # [[url, Set-Cookie], …], redirects included
+    fetched_at: str
+    resource: str | None = None  # the key of a script or robots.txt, which belong to the crawl
+
+
+class JobRecord(NamedTuple):
+    set_id: str
+    job_id: str
+    parent_job_id: str | None
+    ordinal: int
+    interface: str
+    method: str
+    url: str
+    status: str
+    http_status: int | None
+    attempts: int
+    code: str | None
+    message: str | None
+    source: str | None
+    request_key: str
+    response_id: str | None
+    started: float | None
+    elapsed: float | None
+
+
+class Placement(NamedTuple):
+    """Where a page waits for its turn, and how it is asked for."""
+
+    kind: str
+    queue: str
+    priority: int
+    request: str | None
+
+
+class LinkRecord(NamedTuple):
+    from_set_id: str
+    link_key: str
+    to_set_id: str
+    job_id: str
+    url: str
+    context: str | None
+    via: str  # orders the links of one set, the same in every run
+    held_for: str | None  # a site for which --follow similar has not chosen yet
+    kind: str
+    queue: str
+    priority: int
+    request: str | None
+
+
+class SeedRecord(NamedTuple):
+    url: str
+    context: str | None
+    placement: Placement
+
+
+class SetResult(NamedTuple):
+    set_id: str
+    kind: str
+    status: str
+    final_url: str | None
+    fetched_at: str | None
+    context: str
+    data: str
+    errors: str
+    diff_key: str | None = None
+    #: Every job of the set, where an earlier run may have left others.
+    job_ids: list[str] | None = None
+    #: The code of a failure that looks like the site refusing the whole crawl.
+    refusal: str | None = None
+    #: (kind, interface, field, whether it was empty), for the summary.
+    fields: tuple[tuple[str, str, str, bool], ...] = ()
+
+
+class Redirect(NamedTuple):
+    """A page turned out to live at another URL. A link's set moves there; a seed's takes it over."""
+
+    set_id: str
+    to_set_id: str
+    final_url: str
+    #: The page's job under its new id, so that it is not fetched again. None for a seed.
+    page_job: JobRecord | None
+
+
+class SimilarSeen(NamedTuple):
+    """A seed of this site names a page shaped like a seed."""
+
+    site: str
+    #: The shape of the seed's page, which after a redirect is not that of its URL.
+    shape: str
+
+
+class SetupDone(NamedTuple):
+    """What a recipe's setup gave, with stand-ins for its secrets."""
+
+    values: dict[str, Any]
+
+
+Record = ResponseRecord | JobRecord | LinkRecord | SetResult | Redirect | SimilarSeen | SetupDone
+
+
+@dataclass(slots=True)
+class Assignment:
+    """A page set to run, with whatever earlier runs stored of it."""
+
+    set_id: str
+    url: str
+    depth: int = 1
+    kind: str = "page"
+    status: str = "queued"
+    queue: str = ""
+    request: str | None = None
+    context: str = "{}"
+    parent_job_id: str | None = None
+    root_job_id: str = ""
+    jobs: list[JobRecord] = field(default_factory=list)
+    responses: dict[str, ResponseRecord] = field(default_factory=dict)
+    #: Steps ("price.handle") that stalled or killed a worker on this set, and the code to record for each.
+    barred: dict[str, str] = field(default_factory=dict)
+
+
+def failure(assignment: Assignment, error: JobError) -> SetResult:
+    """The result of a set that could not be run at all."""
+    errors = dumps([{"interface": PAGE, "url": assignment.url, "code": error.code, "message": error.message}])
+    return SetResult(
+        assignment.set_id, assignment.kind, FAILED, None, timestamp(), assignment.context, "{}", errors
+    )

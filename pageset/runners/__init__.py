@@ -1,0 +1,1 @@
+"""Who runs a page set: this process, supervised worker processes, or a fleet."""

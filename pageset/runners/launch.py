@@ -1,0 +1,200 @@
+"""What the user asked for, checked, and turned into a run."""
+
+import base64
+import dataclasses
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pageset.model.access import Access
+from pageset.model.errors import UsageError
+from pageset.model.options import Options
+from pageset.runners.pool import Pool
+
+if TYPE_CHECKING:
+    from pageset.cascade.blueprint import Blueprint
+    from pageset.model.requests import Seed
+    from pageset.runners.ledger import Mode
+    from pageset.runners.run import CrawlRun
+    from pageset.store.database import Database
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+# Below this many requests in flight, one worker keeps up.
+_CONCURRENCY_PER_WORKER = 16
+
+
+def read_text(path: str | os.PathLike[str], flag: str) -> str:
+    from w3lib.encoding import html_to_unicode
+
+    try:
+        return html_to_unicode("text/plain; charset=utf-8", Path(path).read_bytes())[1]
+    except OSError as error:
+        raise UsageError(f"{flag} {path}: {error.strerror}") from None
+
+
+@dataclass(slots=True)
+class Launch:
+    """Whatever is None or empty takes its default, or for a stored crawl the value that it had."""
+
+    #: Fields of Options, by name.
+    settings: dict[str, Any] = field(default_factory=dict)
+    recipe: str | os.PathLike[str] | None = None
+    #: Paths of plugins, and handlers as classes or objects.
+    handlers: Sequence[object] = ()
+    variables: Mapping[str, object] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cookies: str | os.PathLike[str] | None = None
+    proxies: Sequence[str] = ()
+    proxy_file: str | os.PathLike[str] | None = None
+    auth: str | None = None
+    bearer: str | None = None
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+    @property
+    def handler_objects(self) -> list[object]:
+        return [handler for handler in self.handlers if not isinstance(handler, str | os.PathLike)]
+
+    def _all_headers(self) -> tuple[dict[str, str], dict[str, str]]:
+        """Those that may go anywhere and be stored, and the rest."""
+        headers = dict(self.headers)
+        if self.auth:
+            if ":" not in self.auth:
+                raise UsageError("--auth takes USER:PASSWORD")
+            headers["Authorization"] = f"Basic {base64.b64encode(self.auth.encode()).decode()}"
+        if self.bearer:
+            headers["Authorization"] = f"Bearer {self.bearer.strip()}"
+        for name, value in headers.items():
+            if not _HEADER_NAME.fullmatch(name) or re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+                raise UsageError(
+                    f"the header {name!r} has a character that HTTP forbids in its name or value"
+                )
+        is_open = {name: name.lower().startswith(("user-agent", "accept")) for name in headers}
+        return tuple(
+            {n.title(): v for n, v in headers.items() if is_open[n] == side} for side in (True, False)
+        )  # type: ignore[return-value]
+
+    def options(self, base: Options) -> Options:
+        changes = dict(self.settings)
+        changes["open_headers"] = base.open_headers | self._all_headers()[0]
+        changes["allow_hosts"] = list(dict.fromkeys([*base.allow_hosts, *(changes.get("allow_hosts") or ())]))
+        changes["variables"] = base.variables | {name: str(value) for name, value in self.variables.items()}
+        if paths := [os.path.abspath(path) for path in self.handlers if isinstance(path, str | os.PathLike)]:
+            changes["plugin_paths"] = paths
+        if self.recipe is not None:
+            from pageset.recipes.compiler import read_recipe
+
+            changes |= {
+                "recipe_text": read_recipe(os.fspath(self.recipe)),
+                "recipe_origin": os.fspath(self.recipe),
+            }
+        if changes.get("ca_file"):
+            from pageset.fetch.routes import tls_context
+
+            changes["ca_file"] = os.path.abspath(changes["ca_file"])
+            tls_context(changes["ca_file"])
+        return base.changed(**changes)
+
+    def prepare(self, options: Options, *, offline: bool = False) -> tuple["Blueprint", Access]:
+        from pageset.fetch.proxies import clean_proxy, parse_proxy_file
+        from pageset.model.secrets import stand_in
+        from pageset.runners.loading import load_blueprint
+
+        blueprint = load_blueprint(options, self.env, self.handler_objects)
+        blueprint.scope(())
+        needed = blueprint.plan.env_names
+        if (missing := [name for name in needed if name not in self.env]) and not offline:
+            raise UsageError(f"{options.recipe_origin} needs {', '.join(missing)} in the environment")
+        env = {name: self.env.get(name, stand_in(f"env.{name}")) for name in needed}
+        if missing:
+            blueprint = load_blueprint(options, env, self.handler_objects)
+        proxies = [clean_proxy(proxy) for proxy in self.proxies]
+        if self.proxy_file is not None:
+            proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
+        access = Access(self._all_headers()[1], proxies=list(dict.fromkeys(proxies)), env=env)
+        if self.cookies is not None:
+            from pageset.fetch.cookies import parse_cookie_file
+
+            access.cookies = parse_cookie_file(Path(self.cookies), read_text(self.cookies, "--cookies"))
+        return blueprint, access
+
+
+def new_run(
+    pool: Pool,
+    open_database: Callable[[], "Database"],
+    launch: Launch,
+    seeds: Iterable["Seed"],
+    *,
+    listed: Iterator["Seed"] | None = None,
+    name: str | None = None,
+    complain: Callable[[str], None] = lambda _: None,
+) -> "CrawlRun":
+    """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
+    from pageset.runners.run import CrawlRun
+    from pageset.runners.seeding import Seeding
+
+    options = launch.options(Options())
+    blueprint, access = launch.prepare(options)
+    plan = blueprint.plan
+    depth = options.depth or (1 if options.recipe_text is None else plan.depth)
+    blueprint.options = dataclasses.replace(
+        options, depth=depth, max_pages=options.max_pages or plan.max_pages
+    )
+    seeding = Seeding(blueprint, access)
+    typed = seeding.checked(list(seeds) or (plan.seeds if listed is None else ()))
+    screened = seeding.screened(listed or (), complain)
+    first = typed[:1] or [seed for seed in [next(screened, None)] if seed]
+    if not first:
+        raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
+    database = open_database()
+    crawl = seeding.create_crawl(database, chain(first, typed[1:], screened), name or plan.name)
+    return CrawlRun(pool, database, crawl, blueprint, access)
+
+
+def next_run(
+    pool: Pool, database: "Database", launch: Launch, reference: str | None, mode: "Mode"
+) -> "CrawlRun":
+    """A further run of a stored crawl."""
+    from pageset.runners.run import CrawlRun
+    from pageset.store import crawls
+
+    with database.reading() as connection:
+        crawl = crawls.with_seed_scope(connection, crawls.find(connection, reference))
+    had, crawl.options = crawl.options, launch.options(crawl.options)
+    if crawl.options.depth != had.depth and (had.depth is None or (crawl.options.depth or 0) < had.depth):
+        raise UsageError(f"--depth can only grow, and this crawl's is {had.depth or 'unlimited'}")
+    blueprint, access = launch.prepare(crawl.options, offline=mode == "reparse")
+    names = blueprint.handler_names
+    if mode != "reparse":
+        if lacking := sorted(set(crawl.state.needs) - set(access.names())):
+            raise UsageError(
+                f"crawl {crawl.crawl_id} had {' and '.join(lacking)}, which pageset never stores; give the same again"
+            )
+        crawl.state.needs = access.names()
+    replaced = mode == "reparse" and (launch.handlers or launch.recipe)
+    if (lacking := sorted(set(crawl.state.handler_names) - set(names))) and not replaced:
+        raise UsageError(
+            f"crawl {crawl.crawl_id} had the handlers {', '.join(lacking)}; pass or install them again"
+        )
+    crawl.state.handler_names = names
+    return CrawlRun(pool, database, crawl, blueprint, access, mode)
+
+
+@asynccontextmanager
+async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
+    """Worker processes, unless some handlers are objects, which only this process has."""
+    given = Options().changed(**launch.settings)
+    in_process = None
+    if launch.handler_objects:
+        from pageset.runners.worker import Worker
+
+        def in_process(supervisor: object) -> Worker:
+            return Worker(supervisor, lambda crawl, _: pool.runs[0].blueprint)
+
+    expected = max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
+    async with Pool(given.workers, expected=expected, in_process=in_process) as pool:
+        yield pool

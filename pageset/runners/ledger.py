@@ -1,0 +1,167 @@
+"""A run's dealings with the store. Each method is one transaction, safe to repeat, and runs off the loop."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pageset.cascade.desk import choose_name
+from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
+from pageset.model.errors import StoreError
+from pageset.model.jsontext import dumps
+from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
+from pageset.model.records import Assignment, Record, ResponseRecord, SetupDone, SimilarSeen
+from pageset.runners.queues import Want
+from pageset.runners.seeding import Seeding
+from pageset.store import crawls, frontier, sets, tallies, writer
+from pageset.store.database import Database, Unavailable
+from pageset.store.graph import Graph
+from pageset.store.locks import CrawlLock
+
+Mode = Literal["resume", "retry", "reparse"]
+
+_RERUN = {"resume": (), "retry": (PARTIAL, FAILED, SKIPPED), "reparse": FINISHED}
+
+
+@dataclass(slots=True)
+class Fed:
+    """What a transaction added to the frontier."""
+
+    queues: set[str] = field(default_factory=set)
+    sets: int = 0
+
+
+class Ledger:
+    def __init__(self, database: Database, crawl: CrawlRecord, seeding: Seeding, mode: Mode) -> None:
+        self._database = database
+        self._crawl = crawl
+        self._seeding = seeding
+        self._mode = mode
+        self._lock = CrawlLock(database.engine, database.path, crawl.crawl_id)
+        self._lock_in_doubt = False
+        self._frontier = frontier.Frontier(crawl.crawl_id)
+
+    @contextmanager
+    def _writing(self, fed: Fed | None = None) -> Iterator[tuple[Any, Graph, CrawlState]]:
+        """Changes to the crawl's state count only if the transaction commits."""
+        crawl = self._crawl
+        state = copy.deepcopy(crawl.state)
+        try:
+            with self._database.writing() as connection:
+                if self._lock_in_doubt and self._database.path is None:
+                    self._lock.acquire()
+                if not crawls.change(connection, crawl.crawl_id, in_run=crawl.run):
+                    raise StoreError(f"crawl {crawl.crawl_id} was deleted, or taken over by another process")
+                graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
+                yield connection, graph, state
+                if state != crawl.state:
+                    crawls.change(connection, crawl.crawl_id, state=dumps(state))
+        except Unavailable:
+            self._lock_in_doubt = True
+            raise
+        self._lock_in_doubt = False
+        crawl.state = state
+        if fed:
+            fed.queues |= graph.fed_queues
+            fed.sets += graph.sets_added
+
+    def begin(self) -> tuple[dict[str, int], int]:
+        """Take the crawl over. Gives the size of each queue, and the number of pages already visited."""
+        crawl = self._crawl
+        with self._database.writing() as connection:
+            self._lock.acquire()
+            stored = crawls.find_by_id(connection, crawl.crawl_id)
+            given, crawl.run, crawl.state = crawl.state, stored.run + 1, stored.state
+            crawl.state.handler_names, crawl.state.needs = given.handler_names, given.needs
+            changes = {"run": crawl.run, "options": dumps(crawl.options), "state": dumps(crawl.state)}
+            crawls.change(connection, crawl.crawl_id, status=RUNNING, **changes)
+            writer.mark_pending(connection, crawl.crawl_id, _RERUN[self._mode], crawl.run)
+            if stored.options.depth and stored.options.depth != crawl.options.depth:
+                Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth).deepen(stored.options.depth)
+            if self._mode != "resume":
+                self._frontier = frontier.Frontier(crawl.crawl_id, crawl.run)
+            counts = tallies.sets_by_status(connection, crawl.crawl_id)
+            sizes = self._frontier.queue_sizes(connection, unvisited=self._mode != "reparse")
+        return sizes, sum(counts.get(status, 0) for status in FINISHED)
+
+    def commit(self, records: Sequence[Record], requeued: Sequence[str]) -> Fed:
+        fed = Fed()
+        with self._writing(fed) as (connection, graph, state):
+            for record in records:
+                if isinstance(record, SimilarSeen):
+                    state.follow_choices.setdefault(record.site, "similar")
+                    if record.shape not in state.page_shapes:
+                        state.page_shapes.append(record.shape)
+                elif isinstance(record, SetupDone):
+                    state.setup_values = record.values
+            writer.write(connection, graph, records, state.follow_choices)
+            writer.requeue(connection, requeued, self._crawl.run)
+        return fed
+
+    def take(
+        self, wants: Sequence[Want], new_pages: int | None, shallowest: int | None
+    ) -> list[tuple[str, list[Assignment], bool]]:
+        """For each queue its next sets, and whether that was all. At most `new_pages` are unvisited.
+
+        Under such a limit a level starts only when the one before is done, so the same pages win every time.
+        """
+        taken = []
+        with self._database.reading() as connection:
+            for queue, count, held in wants:
+                found = self._frontier.peek(connection, queue, count, held, unvisited=new_pages != 0)
+                # Should the limit cut this short, the queue is asked again, then for its visited sets alone.
+                kept = []
+                for assignment in found:
+                    if new_pages is not None and assignment.status == QUEUED:
+                        shallowest = min(shallowest or assignment.depth, assignment.depth)
+                        if new_pages == 0 or assignment.depth > shallowest:
+                            break
+                        new_pages -= 1
+                    kept.append(assignment)
+                taken.append((queue, kept, len(kept) == len(found) < count))
+            frontier.load_replay(connection, [assignment for _, kept, _ in taken for assignment in kept])
+        return taken
+
+    def reload(self, assignments: Sequence[Assignment]) -> None:
+        with self._database.reading() as connection:
+            frontier.load_replay(connection, assignments)
+
+    def resource(self, key: str) -> ResponseRecord | None:
+        with self._database.reading() as connection:
+            return frontier.load_resource(connection, key)
+
+    def name_interface(self, candidates: Sequence[str]) -> str:
+        if candidates[-1] not in self._crawl.state.interface_names:
+            with self._writing() as (_, _, state):
+                choose_name(state.interface_names, state.handler_names, candidates)
+        return self._crawl.state.interface_names[candidates[-1]]
+
+    def more_seeds(self) -> Fed:
+        fed = Fed()
+        with self._writing(fed) as (_, graph, state):
+            if not self._seeding.expand(graph, state.patterns[0]):
+                del state.patterns[0]
+        return fed
+
+    def settle_links(self) -> Fed:
+        """With all else done, a site whose seeds named no similar page is followed everywhere."""
+        fed = Fed()
+        with self._writing(fed) as (_, graph, state):
+            similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
+            state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar), "all")
+        return fed
+
+    def end(self, status: str, blocked: bool) -> None:
+        with self._writing() as (connection, _, state):
+            state.times_blocked += blocked
+            crawls.change(connection, self._crawl.crawl_id, status=status)
+        self._crawl.status = status
+
+    def hand_over(self, on_finish: Callable[[Iterable[PageSet], Path], None], folder: Path) -> None:
+        with self._database.reading() as connection:
+            on_finish(sets.stream(connection, self._crawl.crawl_id), folder)
+
+    def release(self) -> None:
+        self._lock.release()

@@ -1,0 +1,169 @@
+"""The workers of this machine. It replaces those that die, and finds the handler that killed them."""
+
+import asyncio
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pageset.fetch.pacer import Pacer
+from pageset.runners.messages import Remote
+from pageset.runners.station import Station
+
+if TYPE_CHECKING:
+    from pageset.model.records import Assignment
+    from pageset.runners.run import CrawlRun
+
+SETS_PER_WORKER = 256
+_MOST_BY_DEFAULT = 8
+_BUSY = 0.75
+_GROWTH_SECONDS = 2
+_CLOSING_SECONDS = 3
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Use it with `async with`. Workers start at once, so that they import while the caller opens the store."""
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        *,
+        expected: int = 1,
+        in_process: Callable[[Remote], object] | None = None,
+    ) -> None:
+        """With no number of `workers` it starts as many as `expected`, and more when they are short of CPU."""
+        self._most = workers or min(_cores(), _MOST_BY_DEFAULT)
+        self._first = workers or min(expected, self._most)
+        self._in_process = in_process
+        self._pacer = Pacer()
+        self._stations: list[Station] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._grown_at = time.monotonic()
+        self._quarantine: Station | None = None
+        self._suspects: deque[tuple[CrawlRun, Assignment]] = deque()
+        self._strikes: set[str] = set()
+        self.runs: list[CrawlRun] = []
+
+    async def __aenter__(self) -> "Pool":
+        if self._in_process:
+            self._stations.append(Station(self._pacer))
+            self._stations[0].serve_in_process(self._in_process)
+        else:
+            self._stations += [self._spawn() for _ in range(self._first)]
+            # Let the processes start before the caller keeps the loop busy.
+            await asyncio.sleep(0.001)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        tasks = list(self._tasks)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _spawn(self, *, careful: bool = False) -> Station:
+        station = Station(self._pacer, careful=careful)
+        task = asyncio.create_task(self._watch(station))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return station
+
+    @property
+    def _all(self) -> list[Station]:
+        return [*self._stations, self._quarantine] if self._quarantine else self._stations
+
+    def join(self, run: "CrawlRun") -> None:
+        self.runs.append(run)
+
+    async def leave(self, run: "CrawlRun") -> None:
+        self.runs.remove(run)
+        self._suspects = deque(suspect for suspect in self._suspects if suspect[0] is not run)
+        await asyncio.gather(*(station.close(run.crawl.crawl_id, _CLOSING_SECONDS) for station in self._all))
+        self.freed()
+
+    def tell(self, run: "CrawlRun", method: str, *arguments: object) -> None:
+        for station in self._all:
+            if run.crawl.crawl_id in station.runs:
+                getattr(station.worker, method)(run.crawl.crawl_id, *arguments)
+
+    def drop(self, run: "CrawlRun", set_id: str) -> None:
+        self._suspects = deque(suspect for suspect in self._suspects if suspect[1].set_id != set_id)
+        for station in self._all:
+            if station.sets.pop(set_id, None):
+                station.worker.drop_set(run.crawl.crawl_id, set_id)
+
+    def freed(self) -> None:
+        """Hand out waiting sets, a turn for each crawl, for as long as there is room."""
+        self._examine_next()
+        handed = True
+        while handed:
+            handed = False
+            for run in self.runs:
+                if (station := self._station_for(run)) and (assignment := run.next_set()):
+                    station.assign(run, assignment)
+                    handed = True
+
+    def _station_for(self, run: "CrawlRun") -> Station | None:
+        if not self._stations:
+            self._stations.append(self._spawn())
+        # Batches fill up only if their calls meet in one process.
+        together = run.blueprint.batch_size and run.crawl.options.workers is None
+        stations = self._stations[:1] if together else self._stations
+        if not (together or self._in_process):
+            self._grow()
+        station = min(stations, key=lambda station: len(station.sets))
+        return station if len(station.sets) < max(SETS_PER_WORKER, run.sets_at_once) else None
+
+    def _grow(self) -> None:
+        if len(self._stations) < self._most and time.monotonic() - self._grown_at > _GROWTH_SECONDS:
+            busy = all(station.load > _BUSY and len(station.sets) > 1 for station in self._stations)
+            if busy or len(self._stations) < self._first:
+                self._grown_at = time.monotonic()
+                self._stations.append(self._spawn())
+
+    def examine(self, run: "CrawlRun", assignment: "Assignment") -> None:
+        """Run a set whose worker died by itself, one step at a time."""
+        self._suspects.append((run, assignment))
+        self._examine_next()
+
+    def _examine_next(self) -> None:
+        if self._suspects and not (self._quarantine and self._quarantine.sets):
+            self._quarantine = self._quarantine or self._spawn(careful=True)
+            self._quarantine.assign(*self._suspects.popleft())
+
+    async def _watch(self, station: Station) -> None:
+        cause = "it ended while starting; its error is above"
+        try:
+            await station.serve_process()
+        except OSError as error:
+            cause = str(error)
+        station.account.close()
+        if station is self._quarantine:
+            self._quarantine = None
+        else:
+            self._stations.remove(station)
+        for run in station.runs.values():
+            run.registry.abandon(station)
+            if not station.has_opened:
+                run.abort(f"cannot start a worker process: {cause}")
+        for run, assignment in station.sets.values():
+            self._after_death(station, run, assignment)
+        self._examine_next()
+
+    def _after_death(self, station: Station, run: "CrawlRun", assignment: "Assignment") -> None:
+        if station.step:
+            step, began = station.step
+            # The announcement took a moment to arrive.
+            stalled = time.monotonic() - began > run.crawl.options.handler_timeout * 0.8
+            assignment.barred[step] = "handler_timeout" if stalled else "handler_crash"
+        elif station.careful and assignment.set_id in self._strikes:
+            self._strikes.discard(assignment.set_id)
+            run.give_up_on(assignment)
+            return
+        elif station.careful:
+            self._strikes.add(assignment.set_id)
+        run.replay_later(assignment)

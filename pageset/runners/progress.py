@@ -1,0 +1,66 @@
+"""What a run has done so far, for a live view and a log."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from pageset.model.records import Assignment, JobRecord, SetResult
+
+_log = logging.getLogger("pageset")
+
+
+@dataclass(slots=True)
+class Progress:
+    began: float = field(default_factory=time.monotonic)
+    #: Sets that this run finished, by status.
+    sets: Counter[str] = field(default_factory=Counter)
+    #: Sets that wait or are running.
+    queued: int = 0
+    requests: int = 0
+    #: Jobs of each interface, by status.
+    jobs: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    #: For each (kind, interface, field) of a recipe, the sets that had it and those where it was empty.
+    fields_seen: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    fields_empty: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    #: Things to tell the user at once.
+    notices: list[str] = field(default_factory=list)
+
+    def job(self, job: JobRecord, assignment: Assignment | None) -> None:
+        self.jobs[job.interface][job.status] += 1
+        if assignment and _log.isEnabledFor(logging.INFO):
+            event = {
+                "event": "job",
+                "jobId": job.job_id,
+                "parentJobId": job.parent_job_id or assignment.parent_job_id,
+                "rootJobId": assignment.root_job_id,
+                "interface": job.interface,
+                "method": job.method,
+                "url": job.url,
+                "status": job.status,
+                "httpStatus": job.http_status,
+                "attempts": job.attempts,
+                "code": job.code,
+                "message": job.message,
+            }
+            _log.info("job %s %s", job.status, job.url, extra={"pageset": event})
+
+    def finished(self, result: SetResult, assignment: Assignment) -> None:
+        self.sets[result.status] += 1
+        for kind, interface, name, empty in result.fields:
+            self.fields_seen[kind, interface, name] += 1
+            self.fields_empty[kind, interface, name] += empty
+        if _log.isEnabledFor(logging.INFO):
+            event = {
+                "event": "set",
+                "jobId": result.set_id,
+                "parentJobId": assignment.parent_job_id,
+                "rootJobId": assignment.root_job_id,
+                "url": assignment.url,
+                "status": result.status,
+            }
+            _log.info("set %s %s", result.status, assignment.url, extra={"pageset": event})
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+        _log.info("%s", text, extra={"pageset": {"event": "notice", "message": text}})

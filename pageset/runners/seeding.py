@@ -1,0 +1,149 @@
+"""Seeds on their way into the store. A large pattern is kept as it is and expanded as the crawl needs it."""
+
+import dataclasses
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from pageset.cascade.blueprint import Blueprint
+from pageset.model.access import Access
+from pageset.model.clock import timestamp
+from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
+from pageset.model.errors import UsageError
+from pageset.model.job import PAGE
+from pageset.model.jsontext import dumps
+from pageset.model.records import Placement, SeedRecord
+from pageset.model.requests import PageRequest, Seed
+from pageset.model.secrets import Secrets
+from pageset.model.urls import host_of, without_anchor
+from pageset.recipes import patterns
+from pageset.recipes.seeds import seed_url
+from pageset.store import crawls
+from pageset.store.bulk import chunks
+from pageset.store.database import Database
+from pageset.store.graph import Graph
+
+SEEDS_AT_A_TIME = 5000
+_LARGEST_PATTERN = 10**12
+_MOST_PATTERN_HOSTS = 100_000
+_MOST_SHAPES = 1000
+
+
+class Seeding:
+    def __init__(self, blueprint: Blueprint, access: Access) -> None:
+        self._blueprint = blueprint
+        self._access = access
+        self._secrets = Secrets()
+        for name in blueprint.plan.env_names:
+            self._secrets.add(f"env.{name}", access.env.get(name, ""))
+        self._hosts: set[str] = set()
+        self._shapes: set[str] = set()
+
+    def _misfit(self, seed: Seed) -> str | None:
+        url = seed_url(next(patterns.expand(seed.url))) if patterns.is_pattern(seed.url) else seed.url
+        if self._blueprint.chain_for(url, seed.request):
+            return None
+        kinds = ", ".join(kind.name for kind in self._blueprint.plan.kinds)
+        return (
+            f"the seed {self._secrets.mask(url)} fits no page kind of the recipe ({kinds}); check their match"
+        )
+
+    def checked(self, typed: Iterable[Seed]) -> list[Seed]:
+        """Seeds from the command line, a program or a recipe, where one mistake stops the crawl."""
+        seeds = []
+        for seed in typed:
+            url = self._access.take_login(seed.url.strip())
+            if not patterns.is_pattern(url):
+                url = seed_url(url)
+            elif patterns.count(url) > _LARGEST_PATTERN:
+                raise UsageError(f"the pattern {url} gives more than {_LARGEST_PATTERN:,} URLs")
+            seeds.append(dataclasses.replace(seed, url=url))
+            if misfit := self._misfit(seeds[-1]):
+                raise UsageError(misfit)
+        return seeds
+
+    def screened(self, listed: Iterable[Seed], complain: Callable[[str], None]) -> Iterator[Seed]:
+        """Seeds from a file, where the rest go on after a bad one."""
+        for seed in listed:
+            if "@" in seed.url:
+                seed = dataclasses.replace(seed, url=self._access.take_login(seed.url))
+            if misfit := self._misfit(seed):
+                complain(misfit)
+            else:
+                yield seed
+
+    def _record(self, url: str, context: Any, request: PageRequest | None) -> SeedRecord:
+        url = without_anchor(url)
+        # A misfit deep within a pattern becomes a failed set that says so.
+        placement = self._blueprint.place(url, request) or Placement(PAGE, host_of(url), 0, None)
+        mask = self._secrets.mask_data
+        return SeedRecord(mask(url), mask(dumps(context)) if context else None, placement)
+
+    def expand(self, graph: Graph, pattern: dict[str, Any]) -> bool:
+        """Add a pattern's next seeds, and say whether it has more."""
+        request = PageRequest(**pattern["request"]) if pattern["request"] else None
+        urls = islice(patterns.expand(pattern["url"], pattern["taken"]), SEEDS_AT_A_TIME)
+        seeds = [self._record(seed_url(url), pattern["context"], request) for url in urls]
+        graph.add_seeds(seeds, pattern["first_order"] + pattern["taken"])
+        pattern["taken"] += len(seeds)
+        return bool(pattern["taken"] < patterns.count(pattern["url"]))
+
+    def _note(self, url: str) -> None:
+        self._hosts.add(host_of(url))
+        if self._blueprint.detects and len(self._shapes) < _MOST_SHAPES:
+            from pageset.discover import url_shape
+
+            self._shapes.add(url_shape(url))
+
+    def _note_pattern(self, pattern: str) -> None:
+        samples = list(islice(patterns.hosts(pattern), _MOST_PATTERN_HOSTS + 1))
+        if len(samples) > _MOST_PATTERN_HOSTS:
+            raise UsageError(f"the pattern {pattern} gives more than {_MOST_PATTERN_HOSTS:,} hosts")
+        for url in chain(samples, islice(patterns.expand(pattern), 100)):
+            self._note(seed_url(url))
+
+    def create_crawl(self, database: Database, seeds: Iterable[Seed], name: str | None) -> CrawlRecord:
+        """A crawl and its seeds are stored in one transaction, so a kill leaves all of them or none."""
+        state, now = CrawlState(), timestamp()
+        crawl = CrawlRecord(secrets.token_hex(6), name, RUNNING, now, now, "", self._blueprint.options, state)
+        with database.writing() as connection:
+            graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
+            order = 0
+            for chunk in chunks(seeds, SEEDS_AT_A_TIME):
+                crawl.first_seed = crawl.first_seed or self._secrets.mask(chunk[0].url)
+                order = self._add(graph, chunk, order, state)
+            if not order:
+                raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
+            crawl.seed_hosts, crawl.seed_shapes = sorted(self._hosts), sorted(self._shapes)
+            state.needs, state.handler_names = self._access.names(), self._blueprint.handler_names
+            crawls.add(connection, crawl)
+        return crawl
+
+    def _add(self, graph: Graph, seeds: list[Seed], order: int, state: CrawlState) -> int:
+        plain: list[SeedRecord] = []
+        for seed in seeds:
+            if not patterns.is_pattern(seed.url):
+                self._note(seed.url)
+                plain.append(self._record(seed.url, seed.context, seed.request))
+                continue
+            graph.add_seeds(plain, order)
+            order, plain = order + len(plain), []
+            self._note_pattern(seed.url)
+            request = dataclasses.asdict(seed.request) if seed.request else None
+            pattern = {
+                "url": seed.url,
+                "context": seed.context,
+                "request": request,
+                "first_order": order,
+                "taken": 0,
+            }
+            if state.patterns or self.expand(graph, pattern):
+                state.patterns.append(pattern)
+            order += patterns.count(seed.url)
+        graph.add_seeds(plain, order)
+        return order + len(plain)
+
+
+def seeds_to_come(state: CrawlState) -> int:
+    return sum(patterns.count(pattern["url"]) - pattern["taken"] for pattern in state.patterns)

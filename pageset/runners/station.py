@@ -1,0 +1,136 @@
+"""The supervisor's end of one worker: what it holds, and what it says."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pageset.fetch.pacer import Account, Pacer
+from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
+
+if TYPE_CHECKING:
+    from pageset.model.records import Assignment, Record
+    from pageset.runners.run import CrawlRun
+
+_READ_BUFFER = 4 * 1024 * 1024
+
+
+class Station:
+    def __init__(self, pacer: Pacer, *, careful: bool = False) -> None:
+        self.careful = careful
+        self.worker: Any = Remote(self._send)
+        self.account = Account(pacer, self.worker.granted, self.worker.revoked)
+        self.ask, self.give_back, self.throttle = (
+            self.account.ask,
+            self.account.give_back,
+            self.account.throttle,
+        )
+        self.runs: dict[str, CrawlRun] = {}
+        self.sets: dict[str, tuple[CrawlRun, Assignment]] = {}
+        self.has_opened = False
+        self.load = 0.0
+        #: In a careful worker, the step under way and when it began.
+        self.step: tuple[str, float] | None = None
+        self._closing: dict[str, asyncio.Event] = {}
+        self._process: asyncio.subprocess.Process | None = None
+        self._local: object = None
+        self._unsent: list[Message] = []
+
+    def _send(self, messages: list[Message]) -> None:
+        if self._local:
+            deliver(self._local, messages)
+        elif self._process and self._process.stdin and not self._process.stdin.is_closing():
+            self._process.stdin.write(frame(messages))
+        else:
+            self._unsent += messages
+
+    def serve_in_process(self, make_worker: Callable[[Remote], object]) -> None:
+        self._local = make_worker(Remote(lambda messages: deliver(self, messages)))
+
+    async def serve_process(self) -> None:
+        """Start the worker process and relay its messages until it ends."""
+        process = self._process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "pageset.runners.child", *["careful"] * self.careful),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            # Out of reach of the terminal's Ctrl-C, even while it starts.
+            start_new_session=sys.platform != "win32",
+            limit=_READ_BUFFER,
+        )
+        assert process.stdin and process.stdout
+        try:
+            self._send(self._unsent)
+            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+                while True:
+                    (size,) = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
+                    deliver(self, pickle.loads(await process.stdout.readexactly(size)))
+        finally:
+            process.stdin.close()
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+            for closing in self._closing.values():
+                closing.set()
+
+    def open(self, run: "CrawlRun") -> None:
+        if run.crawl.crawl_id not in self.runs:
+            self.runs[run.crawl.crawl_id] = run
+            self.worker.open_crawl(run.crawl, run.access, run.offline)
+
+    def assign(self, run: "CrawlRun", assignment: "Assignment") -> None:
+        self.open(run)
+        self.sets[assignment.set_id] = (run, assignment)
+        self.worker.run_set(run.crawl.crawl_id, assignment)
+
+    async def close(self, crawl_id: str, seconds: float) -> None:
+        """Have the worker stop a crawl's sets and send what it has."""
+        if crawl_id in self.runs and (self.has_opened or self._local):
+            closing = self._closing[crawl_id] = asyncio.Event()
+            self.worker.close_crawl(crawl_id)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(closing.wait(), seconds)
+            del self._closing[crawl_id]
+        elif crawl_id in self.runs:
+            self.worker.close_crawl(crawl_id)
+        self.runs.pop(crawl_id, None)
+        self.sets = {set_id: held for set_id, held in self.sets.items() if held[0].crawl.crawl_id != crawl_id}
+
+    # The worker calls the rest.
+
+    def opened(self) -> None:
+        self.has_opened = True
+
+    def loaded(self, share_of_a_core: float) -> None:
+        self.load = share_of_a_core
+
+    def stepping(self, step: str | None) -> None:
+        self.step = (step, time.monotonic()) if step else None
+
+    def closed(self, crawl_id: str) -> None:
+        if crawl_id in self._closing:
+            self._closing[crawl_id].set()
+
+    def records(self, crawl_id: str, records: "list[Record]", requests_sent: int) -> None:
+        if run := self.runs.get(crawl_id):
+            run.receive(self, records, requests_sent)
+
+    def cannot_run(self, crawl_id: str, message: str) -> None:
+        if run := self.runs.get(crawl_id):
+            run.abort(message)
+
+    def want(self, ticket: int, crawl_id: str, key: str, stored: bool) -> None:
+        if run := self.runs.get(crawl_id):
+            run.registry.want(key, self, lambda value: self.worker.answer(ticket, value), stored=stored)
+
+    def publish(self, crawl_id: str, key: str, value: Any, seconds: float) -> None:
+        if run := self.runs.get(crawl_id):
+            run.registry.publish(key, value, seconds)
+
+    def name_interface(self, ticket: int, crawl_id: str, candidates: Sequence[str]) -> None:
+        if run := self.runs.get(crawl_id):
+            run.name_interface(candidates, lambda name: self.worker.answer(ticket, name))

@@ -1,0 +1,173 @@
+"""Runs the sets that the supervisor hands it, and sends back their records. It never touches the store."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.desk import Compute
+from pageset.cascade.run import run_set
+from pageset.cascade.session import SetupFailed
+from pageset.fetch.pacer import Lane
+from pageset.fetch.slots import Slots
+from pageset.model.access import Access
+from pageset.model.crawl import CrawlRecord
+from pageset.model.errors import JobError, PagesetError
+from pageset.model.records import Assignment, Record, failure
+from pageset.runners.watchdog import ProcessWatchdog
+
+T = TypeVar("T")
+
+_FLUSH_SECONDS = 0.1
+_log = logging.getLogger("pageset")
+
+
+class _Crawl:
+    """One crawl within this worker, and the desk that its sets use."""
+
+    context: CrawlContext
+
+    def __init__(self, worker: "Worker", crawl_id: str) -> None:
+        self._worker = worker
+        self._crawl_id = crawl_id
+        self._records: list[Record] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self.tasks: dict[str, asyncio.Task[None]] = {}
+
+    def record(self, record: Record) -> None:
+        self._records.append(record)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            records, self._records, self._timer = self._records, [], None
+            sent, self.context.fetcher.requests_sent = self.context.fetcher.requests_sent, 0
+            self._worker.supervisor.records(self._crawl_id, records, sent)
+
+    async def once(self, key: str, compute: Compute[T], *, stored: bool = False) -> T:
+        value: T | None = await self._worker.ask("want", self._crawl_id, key, stored)
+        if value is None:
+            value, seconds = await compute()
+            self.flush()
+            self._worker.supervisor.publish(self._crawl_id, key, value, seconds)
+        return value
+
+    async def name_interface(self, candidates: Sequence[str]) -> str:
+        return str(await self._worker.ask("name_interface", self._crawl_id, candidates))
+
+
+class Worker:
+    def __init__(self, supervisor: Any, load: Callable[[CrawlRecord, Access], Blueprint]) -> None:
+        """`supervisor` is a Remote for this worker's Station."""
+        self.supervisor = supervisor
+        self.watchdog: ProcessWatchdog | None = None
+        self._load = load
+        self._slots = Slots(supervisor)
+        self._crawls: dict[str, _Crawl] = {}
+        self._tickets = itertools.count()
+        self._questions: dict[int, asyncio.Future[Any]] = {}
+        self._chores: set[asyncio.Task[None]] = set()
+
+    def ask(self, method: str, *arguments: Any) -> asyncio.Future[Any]:
+        ticket = next(self._tickets)
+        answer = self._questions[ticket] = asyncio.get_running_loop().create_future()
+        getattr(self.supervisor, method)(ticket, *arguments)
+        return answer
+
+    def announce(self, step: str | None) -> None:
+        for crawl in self._crawls.values():
+            crawl.flush()
+        self.supervisor.stepping(step)
+        self.supervisor.flush()
+
+    def _chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        return task
+
+    async def report_load(self) -> None:
+        while True:
+            began, used = time.monotonic(), time.process_time()
+            await asyncio.sleep(0.5)
+            self.supervisor.loaded((time.process_time() - used) / (time.monotonic() - began))
+
+    # The supervisor calls the rest.
+
+    def open_crawl(self, record: CrawlRecord, access: Access, offline: bool) -> None:
+        if self.watchdog:
+            self.watchdog.watch(None)
+        crawl = _Crawl(self, record.crawl_id)
+        try:
+            blueprint = self._load(record, access)
+            crawl.context = CrawlContext(
+                record, blueprint, access, crawl, self._slots, offline=offline, watchdog=self.watchdog
+            )
+            self._crawls[record.crawl_id] = crawl
+        except PagesetError as error:
+            self.supervisor.cannot_run(record.crawl_id, str(error))
+        self.supervisor.opened()
+        self.supervisor.flush()
+        if self.watchdog and self._crawls:
+            self.watchdog.watch(max(each.context.options.handler_timeout for each in self._crawls.values()))
+
+    def run_set(self, crawl_id: str, assignment: Assignment) -> None:
+        if crawl := self._crawls.get(crawl_id):
+            crawl.tasks[assignment.set_id] = self._chore(self._run(crawl, assignment))
+
+    async def _run(self, crawl: _Crawl, assignment: Assignment) -> None:
+        try:
+            result, _ = await run_set(crawl.context, assignment)
+        except SetupFailed as error:
+            self.supervisor.cannot_run(crawl.context.crawl_id, str(error))
+            return
+        except Exception as error:
+            _log.exception("pageset itself failed on %s", assignment.url)
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            result = failure(assignment, JobError("internal_error", crawl.context.secrets.mask(repr(error))))
+        finally:
+            crawl.tasks.pop(assignment.set_id, None)
+        if result:
+            crawl.record(result)
+        crawl.flush()
+
+    def drop_set(self, crawl_id: str, set_id: str) -> None:
+        if (crawl := self._crawls.get(crawl_id)) and set_id in crawl.tasks:
+            crawl.tasks[set_id].cancel()
+
+    def learn(self, crawl_id: str, follow_choices: dict[str, str], shapes: list[str]) -> None:
+        if crawl := self._crawls.get(crawl_id):
+            crawl.context.follow_choices |= follow_choices
+            crawl.context.shapes.update(shapes)
+
+    def close_crawl(self, crawl_id: str) -> None:
+        self._chore(self._close(crawl_id))
+
+    async def _close(self, crawl_id: str) -> None:
+        if crawl := self._crawls.pop(crawl_id, None):
+            tasks = list(crawl.tasks.values())
+            for task in tasks:
+                task.cancel()
+            if tasks:
+                await asyncio.wait(tasks, timeout=1)
+            crawl.flush()
+            await crawl.context.close()
+        self.supervisor.closed(crawl_id)
+
+    def answer(self, ticket: int, value: Any) -> None:
+        question = self._questions.pop(ticket)
+        if not question.done():
+            question.set_result(value)
+
+    def granted(self, lane: Lane, lease: float) -> None:
+        self._slots.granted(lane, lease)
+
+    def revoked(self, host: str) -> None:
+        self._slots.revoked(host)

@@ -1,0 +1,1 @@
+"""The database: schema, writing, the frontier and queries. All SQL lives here."""

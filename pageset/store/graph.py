@@ -1,0 +1,261 @@
+"""Where each page stands in its tree, whatever order the links arrive in.
+
+A set's place is its best link: the shortest distance, then the earlier seed, then the smaller parent URL.
+When a better link turns up, the change runs on along the stored links.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.model.identity import context_key, set_id
+from pageset.model.page_set import QUEUED
+from pageset.model.records import LinkRecord, Redirect, SeedRecord
+from pageset.model.urls import canonical
+from pageset.store.bulk import chunks, insert, select_in, update_sets
+from pageset.store.schema import aliases, jobs, links, page_sets
+
+_sets = page_sets.c
+_parents = page_sets.alias("parents")
+_PLACES = sa.select(
+    *(_sets.set_id, _sets.depth, _sets.seed_order, _sets.via, _sets.root_job_id, _sets.canonical_url),
+    _parents.c.canonical_url.label("parent_url"),
+).outerjoin(_parents, _parents.c.set_id == _sets.parent_set_id)
+_OPEN_LINKS = sa.select(links).where(links.c.held_for.is_(None))
+
+
+class _NewSet(NamedTuple):
+    set_id: str
+    crawl_id: str
+    status: str
+    kind: str
+    depth: int
+    parent_set_id: str | None
+    parent_job_id: str | None
+    root_job_id: str
+    seed_order: int
+    via: str
+    queue: str
+    precedence: int
+    pending_run: int
+    url: str
+    canonical_url: str
+    request: str | None
+    context: str
+
+
+class _Alias(NamedTuple):
+    alias_id: str
+    set_id: str
+
+
+class Graph:
+    """Changes to one crawl's graph within one transaction."""
+
+    def __init__(self, connection: sa.Connection, crawl_id: str, run: int, max_depth: int | None) -> None:
+        self._connection = connection
+        self._crawl_id = crawl_id
+        self._run = run
+        self._max_depth = max_depth
+        self.fed_queues: set[str] = set()
+        self.sets_added = 0
+
+    def _select(self, query: sa.Select[Any], column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
+        return select_in(self._connection, query, column, keys)
+
+    def aliases_of(self, ids: Iterable[str]) -> dict[str, str]:
+        return dict(self._select(sa.select(aliases), aliases.c.alias_id, ids))
+
+    def _add_sets(self, new: Sequence[_NewSet]) -> None:
+        insert(self._connection, page_sets, new)
+        self.fed_queues.update(row.queue for row in new)
+        self.sets_added += len(new)
+
+    def add_seeds(self, seeds: Sequence[SeedRecord], first_order: int) -> None:
+        """A URL's first seed takes the id that links lead to. Each further context gets a set of its own."""
+        ids = [set_id(self._crawl_id, seed.url, seed.placement.request or "") for seed in seeds]
+        rows = self._select(sa.select(_sets.set_id, _sets.depth, _sets.context), _sets.set_id, ids)
+        linked = {row.set_id for row in rows if row.depth > 1}
+        contexts: dict[str, str | None] = dict.fromkeys(self.aliases_of(ids))
+        contexts |= {row.set_id: context_key(json.loads(row.context)) for row in rows if row.depth == 1}
+        new, promoted = [], []
+        for order, (seed, own_id) in enumerate(zip(seeds, ids, strict=True), first_order):
+            context = context_key(json.loads(seed.context)) if seed.context else ""
+            if own_id in contexts:
+                if contexts[own_id] == context:
+                    continue
+                own_id = set_id(self._crawl_id, seed.url, seed.placement.request or "", "seed", context)
+            contexts[own_id] = context
+            if own_id in linked:
+                place = {
+                    "depth": 1,
+                    "parent_set_id": None,
+                    "parent_job_id": None,
+                    "seed_order": order,
+                    "via": "",
+                }
+                promoted.append({"id": own_id, "root_job_id": own_id, "url": seed.url, **place})
+                continue
+            kind, queue, priority, request = seed.placement
+            new.append(
+                _NewSet(
+                    *(own_id, self._crawl_id, QUEUED, kind, 1, None, None, own_id, order, ""),
+                    *(
+                        queue,
+                        -priority,
+                        self._run,
+                        seed.url,
+                        canonical(seed.url),
+                        request,
+                        seed.context or "{}",
+                    ),
+                )
+            )
+        self._add_sets(new)
+        update_sets(self._connection, page_sets, promoted)
+        self._offer(self._links_from(str(row["id"]) for row in promoted))
+
+    def add_links(self, found: Sequence[LinkRecord]) -> None:
+        moved = self.aliases_of({link.to_set_id for link in found})
+        if moved:
+            found = [link._replace(to_set_id=moved.get(link.to_set_id, link.to_set_id)) for link in found]
+        insert(self._connection, links, found, replace=True)
+        self._offer([link for link in found if link.held_for is None])
+
+    def _links_from(self, ids: Iterable[str]) -> list[Any]:
+        return self._select(_OPEN_LINKS, links.c.from_set_id, ids)
+
+    def _offer(self, offered: Sequence[LinkRecord]) -> None:
+        """Open a set for each link within the depth, or move the set there if this link is better."""
+        while offered:
+            sources = {
+                row.set_id: row
+                for row in self._select(_PLACES, _sets.set_id, {o.from_set_id for o in offered})
+            }
+            best: dict[str, tuple[tuple[int, int, str, str], LinkRecord]] = {}
+            for link in offered:
+                source = sources.get(link.from_set_id)
+                if source is None or (self._max_depth and source.depth >= self._max_depth):
+                    continue
+                rank = (source.depth + 1, source.seed_order, source.canonical_url, link.via)
+                if link.to_set_id not in best or rank < best[link.to_set_id][0]:
+                    best[link.to_set_id] = (rank, link)
+            known = {row.set_id: row for row in self._select(_PLACES, _sets.set_id, best)}
+            new, bettered, moved = [], [], []
+            for target, (rank, link) in best.items():
+                depth, seed_order = rank[:2]
+                root, row = sources[link.from_set_id].root_job_id, known.get(target)
+                if row is None:
+                    new.append(
+                        _NewSet(
+                            *(
+                                target,
+                                self._crawl_id,
+                                QUEUED,
+                                link.kind,
+                                depth,
+                                link.from_set_id,
+                                link.job_id,
+                                root,
+                            ),
+                            *(seed_order, link.via, link.queue, -link.priority, self._run, link.url),
+                            *(canonical(link.url), link.request, link.context or "{}"),
+                        )
+                    )
+                elif rank < (row.depth, row.seed_order, row.parent_url or "", row.via):
+                    bettered.append(
+                        {
+                            "id": target,
+                            "depth": depth,
+                            "seed_order": seed_order,
+                            "via": link.via,
+                            "url": link.url,
+                        }
+                        | {
+                            "parent_set_id": link.from_set_id,
+                            "parent_job_id": link.job_id,
+                            "root_job_id": root,
+                        }
+                        | {"link_context": link.context or "{}"}
+                    )
+                    if (depth, seed_order) != (row.depth, row.seed_order):
+                        moved.append(target)
+            self._add_sets(new)
+            if bettered:
+                # A set that has run keeps the context that it ran under.
+                context = sa.case((_sets.status == QUEUED, sa.bindparam("link_context")), else_=_sets.context)
+                move = page_sets.update().where(_sets.set_id == sa.bindparam("id")).values(context=context)
+                self._connection.execute(move, bettered)
+            offered = self._links_from(moved)
+
+    def _offer_stored(self, *conditions: sa.ColumnElement[bool]) -> None:
+        query = sa.select(_sets.set_id).where(
+            _sets.crawl_id == self._crawl_id, _sets.status != QUEUED, *conditions
+        )
+        for chunk in chunks(self._connection.scalars(query).all(), 200):
+            self._offer(self._links_from(chunk))
+
+    def deepen(self, old_depth: int) -> None:
+        """Follow the links that an earlier, lower depth left."""
+        self._offer_stored(_sets.depth == old_depth)
+
+    def _held(self) -> sa.ColumnElement[bool]:
+        own = sa.select(_sets.set_id).where(_sets.crawl_id == self._crawl_id, _sets.status != QUEUED)
+        return sa.and_(links.c.from_set_id.in_(own), links.c.held_for.is_not(None))
+
+    def settle_held_links(self, similar_sites: Iterable[str]) -> list[str]:
+        """Drop the held links of sites that have similar pages, follow the rest, and name the latter's sites."""
+        for chunk in chunks(similar_sites):
+            self._connection.execute(links.delete().where(self._held(), links.c.held_for.in_(chunk)))
+        sites = list(self._connection.scalars(sa.select(links.c.held_for).where(self._held()).distinct()))
+        if sites:
+            self._connection.execute(links.update().where(self._held()).values(held_for=None))
+            self._offer_stored()
+        return sites
+
+    def redirect(self, redirect: Redirect) -> None:
+        source, target = redirect.set_id, redirect.to_set_id
+        known_as = self.aliases_of([target]).get(target)
+        if redirect.page_job is None:
+            depth = self._connection.scalar(sa.select(_sets.depth).where(_sets.set_id == target))
+            if known_as is None and depth != 1:
+                self._merge(target, into=source)
+            return
+        if self.aliases_of([source]):
+            return
+        if known_as == source:
+            # The site now redirects the other way.
+            self._connection.execute(aliases.delete().where(aliases.c.alias_id == target))
+        elif known_as:
+            self._merge(source, into=known_as)
+            return
+        self._merge(source, into=target)
+        insert(self._connection, jobs, [redirect.page_job])
+        identity = {"id": target, "canonical_url": canonical(redirect.final_url)}
+        update_sets(self._connection, page_sets, [identity])
+
+    def _merge(self, old: str, *, into: str) -> None:
+        execute = self._connection.execute
+        insert(self._connection, aliases, [_Alias(old, into)])
+        execute(aliases.update().where(aliases.c.set_id == old).values(set_id=into))
+        inbound = [
+            LinkRecord(*row)._replace(to_set_id=into)
+            for row in self._select(_OPEN_LINKS, links.c.to_set_id, [old])
+        ]
+        execute(links.update().where(links.c.to_set_id == old).values(to_set_id=into))
+        execute(
+            page_sets.update()
+            .where(_sets.parent_set_id == old)
+            .values(parent_set_id=into, parent_job_id=into)
+        )
+        execute(page_sets.delete().where(_sets.set_id == old))
+        self.forget([old])
+        self._offer(inbound)
+
+    def forget(self, merged: Iterable[str]) -> None:
+        """Remove what was stored under the ids of sets that were merged into others."""
+        for old in merged:
+            self._connection.execute(jobs.delete().where(jobs.c.set_id == old))
+            self._connection.execute(links.delete().where(links.c.from_set_id == old))

@@ -1,0 +1,138 @@
+"""The tables, the same in SQLite and Postgres. docs/database.md describes each column.
+
+JSON is kept as text: jsonb refuses NUL and reorders keys. No URL is indexed, since a B-tree entry in
+Postgres ends at 2,704 bytes; ids are hashes of URLs and serve in their place.
+"""
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+HEAD_REVISION = "0001"
+
+metadata = MetaData()
+
+crawls = Table(
+    "crawls",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("name", Text),
+    Column("status", Text, nullable=False),
+    Column("created_at", Text, nullable=False),
+    Column("created_ns", BigInteger, nullable=False),
+    Column("updated_at", Text, nullable=False),
+    Column("run", Integer, nullable=False),
+    Column("first_seed", Text, nullable=False),
+    Column("options", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Index("crawls_by_age", "created_ns"),
+)
+
+seed_scopes = Table(
+    "seed_scopes",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("hosts", Text, nullable=False),
+    Column("shapes", Text, nullable=False),
+)
+
+_PENDING = text("pending_run IS NOT NULL")
+_HAS_PARENT = text("parent_set_id IS NOT NULL")
+
+page_sets = Table(
+    "page_sets",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("crawl_id", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("depth", Integer, nullable=False),
+    Column("parent_set_id", Text),
+    Column("parent_job_id", Text),
+    Column("root_job_id", Text, nullable=False),
+    Column("seed_order", BigInteger, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("precedence", Integer, nullable=False),
+    Column("pending_run", Integer),
+    Column("url", Text, nullable=False),
+    Column("canonical_url", Text, nullable=False),
+    Column("final_url", Text),
+    Column("request", Text),
+    Column("fetched_at", Text),
+    Column("diff_key", Text),
+    Column("context", Text, nullable=False),
+    Column("errors", Text),
+    Column("data", Text),
+    Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
+    Index("page_sets_by_status", "crawl_id", "status"),
+    Index("page_sets_by_parent", "parent_set_id", sqlite_where=_HAS_PARENT, postgresql_where=_HAS_PARENT),
+    Index(
+        "page_sets_pending",
+        *("crawl_id", "queue", "precedence", "depth", "seed_order", "via"),
+        sqlite_where=_PENDING,
+        postgresql_where=_PENDING,
+    ),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("job_id", Text, primary_key=True),
+    Column("parent_job_id", Text),
+    Column("ordinal", Integer, nullable=False),
+    Column("interface", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("http_status", Integer),
+    Column("attempts", Integer, nullable=False),
+    Column("code", Text),
+    Column("message", Text),
+    Column("source", Text),
+    Column("request_key", Text, nullable=False),
+    Column("response_id", Text),
+    Column("started", Double),
+    Column("elapsed", Double),
+)
+
+_IS_RESOURCE = text("resource IS NOT NULL")
+
+responses = Table(
+    "responses",
+    metadata,
+    Column("response_id", Text, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("http_status", Integer, nullable=False),
+    Column("headers", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("cookies", Text),
+    Column("fetched_at", Text, nullable=False),
+    Column("resource", Text),
+    Index("responses_by_resource", "resource", sqlite_where=_IS_RESOURCE, postgresql_where=_IS_RESOURCE),
+)
+
+links = Table(
+    "links",
+    metadata,
+    Column("from_set_id", Text, primary_key=True),
+    Column("link_key", Text, primary_key=True),
+    Column("to_set_id", Text, nullable=False),
+    Column("job_id", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("context", Text),
+    Column("via", Text, nullable=False),
+    Column("held_for", Text),
+    Column("kind", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("request", Text),
+    Index("links_by_target", "to_set_id"),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("alias_id", Text, primary_key=True),
+    Column("set_id", Text, nullable=False),
+    Index("aliases_by_set", "set_id"),
+)

@@ -1,0 +1,56 @@
+"""Counts over a crawl, for its summary."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.model.page_set import SUCCEEDED, UNUSED
+from pageset.store.schema import jobs, links, page_sets
+
+_sets = page_sets.c
+
+
+class JobTally(NamedTuple):
+    interface: str
+    status: str
+    code: str | None
+    jobs: int
+    seconds: float | None  # the mean
+    example_url: str | None
+    example_message: str | None
+
+
+def sets_by_status(connection: sa.Connection, crawl_id: str) -> dict[str, int]:
+    query = sa.select(_sets.status, sa.func.count()).where(_sets.crawl_id == crawl_id).group_by(_sets.status)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def kinds(connection: sa.Connection, crawl_id: str) -> list[str]:
+    return list(connection.scalars(sa.select(_sets.kind).where(_sets.crawl_id == crawl_id).distinct()))
+
+
+def jobs_by_outcome(connection: sa.Connection, crawl_id: str) -> list[JobTally]:
+    own = jobs.c.set_id.in_(sa.select(_sets.set_id).where(_sets.crawl_id == crawl_id))
+    outcome = (jobs.c.interface, jobs.c.status, jobs.c.code)
+    # One aggregate, so that the URL and the message are of the same job.
+    example = sa.func.min(sa.case((jobs.c.status != SUCCEEDED, jobs.c.url + "\t" + jobs.c.message)))
+    query = (
+        sa.select(*outcome, sa.func.count(), sa.func.avg(jobs.c.elapsed), example)
+        .where(own, jobs.c.status != UNUSED)
+        .group_by(*outcome)
+    )
+    tallies = [
+        JobTally(row[0], row[1], row[2], row[3], row[4], *(row[5].split("\t", 1) if row[5] else (None, None)))
+        for row in connection.execute(query)
+    ]
+    return sorted(tallies, key=lambda tally: (-tally.jobs, tally.interface, tally.code or ""))
+
+
+def pages_beyond(connection: sa.Connection, crawl_id: str, depth: int) -> int:
+    """How many linked pages lie one level past the depth."""
+    last_level = sa.select(_sets.set_id).where(_sets.crawl_id == crawl_id, _sets.depth == depth)
+    unopened = ~sa.exists().where(_sets.set_id == links.c.to_set_id)
+    query = sa.select(sa.func.count(links.c.to_set_id.distinct())).where(
+        links.c.from_set_id.in_(last_level), links.c.held_for.is_(None), unopened
+    )
+    return connection.scalar(query) or 0

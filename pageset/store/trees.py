@@ -1,0 +1,126 @@
+"""Finding a node and walking the tree of sets, a screenful at a time."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.model.errors import NotFound
+from pageset.model.identity import SET_ID_LENGTH, set_id
+from pageset.model.jsontext import storable
+from pageset.model.urls import resolve
+from pageset.store import crawls
+from pageset.store.bulk import select_in
+from pageset.store.schema import aliases, jobs, page_sets
+from pageset.store.sets import IN_ORDER
+
+_sets = page_sets.c
+_CRAWLS_SEARCHED = 50
+
+
+class Node(NamedTuple):
+    set_id: str
+    crawl_id: str
+    parent_set_id: str | None
+    url: str
+    kind: str
+    depth: int
+    status: str
+    errors: str | None
+
+
+_NODES = sa.select(*(_sets[name] for name in Node._fields))
+
+
+def nodes(connection: sa.Connection, set_ids: Iterable[str]) -> list[Node]:
+    return [Node(*row) for row in select_in(connection, _NODES, _sets.set_id, set_ids)]
+
+
+def find(connection: sa.Connection, reference: str, crawl: str | None) -> tuple[Node, str]:
+    """The set and the job that an id, a unique id prefix or a URL picks."""
+    if crawls.is_id(reference):
+        return _find_id(connection, reference)
+    url = resolve(None, reference if "://" in reference else f"https://{reference}")
+    searched = (
+        [crawls.find(connection, crawl)] if crawl else crawls.newest(connection, limit=_CRAWLS_SEARCHED)
+    )
+    if url is not None and searched:
+        for record in searched:
+            wanted = set_id(record.crawl_id, url)
+            wanted = (
+                connection.scalar(sa.select(aliases.c.set_id).where(aliases.c.alias_id == wanted)) or wanted
+            )
+            if found := nodes(connection, [wanted]):
+                return found[0], wanted
+        # A call, or a page that is no plain GET. Neither is indexed by URL, so only one crawl is searched.
+        own = sa.select(_sets.set_id).where(_sets.crawl_id == searched[0].crawl_id)
+        query = sa.select(jobs.c.set_id, jobs.c.job_id).where(jobs.c.set_id.in_(own), jobs.c.url == url)
+        if job := connection.execute(query.limit(1)).first():
+            return nodes(connection, [job.set_id])[0], job.job_id
+    raise NotFound(f"no page set or job has the id or URL {reference!r}; `pageset tree` lists them")
+
+
+def _find_id(connection: sa.Connection, prefix: str) -> tuple[Node, str]:
+    # A call's id begins with its set's.
+    of_set = crawls.has_prefix(_sets.set_id, prefix[:SET_ID_LENGTH])
+    found = [Node(*row) for row in connection.execute(_NODES.where(of_set).limit(2))]
+    ids = [node.set_id for node in found]
+    if found and len(prefix) > SET_ID_LENGTH:
+        query = sa.select(jobs.c.job_id).where(
+            jobs.c.set_id == ids[0], crawls.has_prefix(jobs.c.job_id, prefix)
+        )
+        ids = list(connection.scalars(query.limit(2)))
+    if len(ids) > 1:
+        raise NotFound(f"{prefix} is ambiguous: both {ids[0]} and {ids[1]} start with it; type more of it")
+    if not ids:
+        raise NotFound(f"no page set or job has an id that starts with {prefix}; `pageset tree` lists them")
+    return found[0], ids[0]
+
+
+def _below(crawl_id: str, parent: str | None) -> list[sa.ColumnElement[bool]]:
+    return [_sets.parent_set_id == parent] if parent else [_sets.crawl_id == crawl_id, _sets.depth == 1]
+
+
+def children(
+    connection: sa.Connection, crawl_id: str, parent: str | None, limit: int, offset: int = 0
+) -> list[Node]:
+    """The sets directly below a set, or with no parent the seeds."""
+    query = _NODES.where(*_below(crawl_id, parent)).order_by(*IN_ORDER).limit(limit).offset(offset)
+    return [Node(*row) for row in connection.execute(query)]
+
+
+def seed_count(connection: sa.Connection, crawl_id: str) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(*_below(crawl_id, None))) or 0
+
+
+def child_counts(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, int]:
+    query = sa.select(_sets.parent_set_id, sa.func.count()).group_by(_sets.parent_set_id)
+    return {row[0]: row[1] for row in select_in(connection, query, _sets.parent_set_id, set_ids)}
+
+
+def matching(
+    connection: sa.Connection,
+    crawl_id: str,
+    *,
+    statuses: Sequence[str] = (),
+    url_part: str = "",
+    below: str | None = None,
+    max_depth: int | None = None,
+    limit: int,
+    offset: int = 0,
+) -> tuple[list[Node], int]:
+    """Some of the sets that pass the filters, and how many do."""
+    conditions: list[Any] = [_sets.crawl_id == crawl_id]
+    if statuses:
+        conditions.append(_sets.status.in_(statuses))
+    if url_part:
+        conditions.append(_sets.url.icontains(storable(url_part), autoescape=True))
+    if max_depth is not None:
+        conditions.append(_sets.depth <= max_depth)
+    if below:
+        family = sa.select(_sets.set_id).where(_sets.set_id == below).cte(recursive=True)
+        family = family.union(sa.select(_sets.set_id).where(_sets.parent_set_id == family.c.set_id))
+        conditions.append(_sets.set_id.in_(sa.select(family.c.set_id)))
+    rows = connection.execute(_NODES.where(*conditions).order_by(*IN_ORDER).limit(limit).offset(offset))
+    found = [Node(*row) for row in rows]
+    return found, connection.scalar(sa.select(sa.func.count()).where(*conditions)) or 0

@@ -1,0 +1,79 @@
+import os
+
+import pytest
+
+import pageset
+from tests.support.programs import Postgres
+from tests.support.site import Site
+
+pytest.register_assert_rewrite("tests.support.commands")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_environment(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, where the default database lands."""
+    monkeypatch.chdir(tmp_path)
+    for name in os.environ:
+        if name.startswith("PAGESET_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def make_site():
+    sites = []
+
+    def make(**options):
+        sites.append(Site(**options))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "test.db")
+    return request.getfixturevalue("postgres").new_database()
+
+
+class _Idle(pageset.Handler):
+    name = "idle"
+
+
+@pytest.fixture
+def crawl(site):
+    """Crawls paths of `site`, or URLs, and gives the sets with their jobs by path.
+
+    It always passes a handler object, which keeps the crawl in this process and so spares a worker's start.
+    """
+
+    def run(*seeds, handlers=(), **settings):
+        urls = [site.url(seed) if seed.startswith("/") else seed for seed in seeds]
+        run.last = pageset.crawl(urls, handlers=[*handlers, _Idle], **settings)
+        return sets()
+
+    def sets():
+        return {
+            each.url.removeprefix(site.origin): each for each in run.last.page_sets(jobs=True, links=True)
+        }
+
+    def again(command, handlers=(), **settings):
+        getattr(run.last, command)(handlers=[*handlers, _Idle], **settings)
+        return sets()
+
+    run.again = again
+    return run

@@ -1,0 +1,89 @@
+"""Real servers that tests start for themselves."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+
+def need(program, *folders):
+    """A program's path. Without it the test is skipped, but never in CI."""
+    found = shutil.which(program, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def serving(command, port):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: listens(port))
+            yield process
+        finally:
+            process.kill()
+
+
+class Postgres:
+    """A throw-away server."""
+
+    def __init__(self):
+        self._control = need("pg_ctl", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+        self._folder = Path(tempfile.mkdtemp(prefix="pageset-postgres-"))
+        self._port = free_port()
+        self._databases = 0
+        # Postgres refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("init", "-o", "-U postgres -A trust -E UTF8 --no-sync")
+        self.start()
+
+    def _run(self, *arguments):
+        command = [self._control, "-D", self._folder / "data", "-w", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+    def start(self):
+        settings = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
+        self._run("start", "-l", self._folder / "log", "-o", settings)
+
+    def stop(self):
+        self._run("stop", "-m", "immediate")
+
+    def new_database(self):
+        import psycopg
+
+        self._databases += 1
+        server = f"postgresql://postgres@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE test{self._databases}")
+        return f"{server}/test{self._databases}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self._folder)
