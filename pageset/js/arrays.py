@@ -34,6 +34,7 @@ def _each(m: Machine, items: list[Value], args: Args) -> Iterator[tuple[Value, V
 def _position(m: Machine, verdicts: Iterator[Value]) -> Value:
     """The index of the first true verdict, or -1; unknown if a verdict before it is."""
     for index, verdict in enumerate(verdicts):
+        m.spend()
         truth = m.truth(verdict)
         if truth is not False:
             return index if truth else unknown_from(verdict)
@@ -191,7 +192,7 @@ class Collection(Obj):
 
     def _identity(self, m: Machine, key: Value) -> object:
         # Comparing with the keys held, and not pinning the value, keeps a cache keyed by URL replayable.
-        m.spend(len(self._pairs) // 4)
+        m.spend(len(self._pairs))
         return next((at for at, pair in self._pairs.items() if equal(m, pair.at(0), key) is True), object())
 
     def _put(self, m: Machine, this: Value, args: Args) -> Value:

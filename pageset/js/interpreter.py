@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 
 from tree_sitter import Node
@@ -41,6 +42,8 @@ MAX_RECURSION = 6
 class Interpreter(Expressions):
     #: Gives the exports of a module, by its specifier.
     load_module: Callable[[str], Value] = staticmethod(Unknown)
+    #: How many more of the script's own functions are entered; any further one gives an unknown.
+    calls_left = math.inf
     _stack: tuple[int, ...] = ()
 
     def module(self, specifier: str) -> Value:
@@ -110,8 +113,12 @@ class Interpreter(Expressions):
         if self.is_nullish(function) and "?." in text_of(callee)[-60:] + text_of(node.children[1])[:2]:
             return UNDEFINED
         args = self.spread(parts(arguments), scope)
-        self.site = node
-        return self.call(function, this, args)
+        self.site, caller = node, self.caller
+        if isinstance(function, Func) and any(is_text(arg) or type(arg) is Obj for arg in args):
+            self.caller = self.unit, node
+        result = self.call(function, this, args)
+        self.caller = caller
+        return result
 
     def _new_expression(self, node: Node, scope: Scope) -> Value:
         function = self.field(node, "constructor", scope)
@@ -183,7 +190,8 @@ class Interpreter(Expressions):
             return self.models.get("jQuery", UNKNOWN)
         # Recursion over unknown data would take every branch at every level.
         repeats = 2 if self.in_doubt else MAX_RECURSION
-        if len(self._stack) >= MAX_CALL_DEPTH or self._stack.count(node.id) >= repeats:
+        self.calls_left -= 1
+        if len(self._stack) >= MAX_CALL_DEPTH or self._stack.count(node.id) >= repeats or self.calls_left < 0:
             return UNKNOWN
         outer, moment = (self.unit, self._stack, self.maybe_returned, self.maybe_left), self.moment
         self.unit, self._stack, self.maybe_returned = function.unit, (*self._stack, node.id), []

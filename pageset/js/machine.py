@@ -37,9 +37,10 @@ from pageset.js.values import (
 LOAD = "load"
 #: The trigger of a callback that was handed to code which was not read.
 UNKNOWN_TRIGGER = "unknown"
-TOTAL_STEPS = 110_000
+TOTAL_STEPS = 85_000
 TASK_STEPS = 60_000
 HANDLER_STEPS = 4_000
+ALL_HANDLERS_STEPS = 25_000
 SECONDS = 5.0
 MAX_REQUESTS = 500
 
@@ -85,6 +86,8 @@ class Machine:
         self.moment = Moment()
         self.unit: Unit
         self.site: Node | None = None
+        #: The call that gave the running wrapper its arguments, which says more than the wrapper's own line.
+        self.caller: tuple[Unit, Node] | None = None
         self.sent: list[Sent] = []
         self.problems: dict[str, str] = {}
         #: Values that the current function may have returned early, under conditions that are unknown.
@@ -125,7 +128,7 @@ class Machine:
             if self.steps > TOTAL_STEPS:
                 raise Exhausted(f"the page's scripts take more than {TOTAL_STEPS:,} steps in all")
             raise Exhausted(f"it takes more than {TASK_STEPS:,} steps")
-        if not self.steps & 31 and time.thread_time() > self._deadline:
+        if not self.steps & 127 and time.thread_time() > self._deadline:
             raise Exhausted(f"reading the page's scripts took more than {SECONDS:g} s")
 
     def lift(self, function: Callable[..., Any], *args: Value) -> Value:
@@ -223,7 +226,7 @@ class Machine:
 
     def attempt(self, task: Callable[[], object], moment: Moment, unit: Unit) -> None:
         """Run one script or callback. Its failure costs nothing else."""
-        self.moment, self.unit, self._journal = moment, unit, None
+        self.moment, self.unit, self._journal, self.caller = moment, unit, None, None
         self._stop = min(self.steps + (TASK_STEPS if moment.trigger == LOAD else HANDLER_STEPS), TOTAL_STEPS)
         try:
             task()
@@ -261,7 +264,10 @@ class Machine:
 
     def drain(self) -> None:
         """Load-time tasks go first, so that no event handler changes what they see."""
-        while self._tasks or (self._handlers and self.steps < TOTAL_STEPS):
+        while self._tasks:
+            self.attempt(*self._tasks.popleft())
+        stop = min(self.steps + ALL_HANDLERS_STEPS, TOTAL_STEPS)
+        while self._tasks or (self._handlers and self.steps < stop):
             self.attempt(*(self._tasks or self._handlers).popleft())
 
     def send(self, method: Value, url: Value, headers: dict[str, Value]) -> RequestKey:
@@ -273,6 +279,12 @@ class Machine:
         line = self.site.start_point.row + 1 if self.site else 1
         texts = {name: self.text(value) for name, value in headers.items() if not self.is_nullish(value)}
         source = f"{self.unit.name}, line {line}"
+        if self.caller and (self.caller[0].name, self.caller[1].start_point.row + 1) != (
+            self.unit.name,
+            line,
+        ):
+            script = "" if self.caller[0].name == self.unit.name else f"{self.caller[0].name}, "
+            source += f", called from {script}line {self.caller[1].start_point.row + 1}"
         self.sent.append(Sent(key, self.text(method), self.text(url), texts, self.moment, source))
         return key
 

@@ -19,6 +19,8 @@ from pageset.js.syntax import FUNCTIONS, NOT_DATA, data_of, json_data, key_of, p
 
 MAX_BYTES = 2_000_000
 PARSE_SECONDS = 5.0
+# Parsing against a deadline makes every later read of the tree slower, so small scripts go without.
+_ALWAYS_QUICK = 100_000
 _MAX_FAMILIES = 256
 _MAX_FAMILY_NODES = 30_000
 _LITERALS = frozenset({"string", "number", "object", "array", "template_string", "true", "false", "null"})
@@ -57,7 +59,7 @@ def parsed(text: str) -> Script:
     if len(source) > MAX_BYTES:
         return Script(None, f"it is larger than {MAX_BYTES // 1_000_000} MB")
     deadline = time.thread_time() + PARSE_SECONDS
-    root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > 20_000 else None)
+    root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > _ALWAYS_QUICK else None)
     if root is None:
         return Script(None, f"parsing it took more than {PARSE_SECONDS:g} s")
     return Script(root, jquery_at=_find_jquery(root, source))

@@ -19,6 +19,8 @@ from pageset.js.values import Value, is_absent
 from pageset.js.window import install_window
 
 _STEP = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*\]|([^.\[\]]+)""")
+# State is written as literals; a script that calls more functions than this is a library.
+_CALLS_PER_SCRIPT = 200
 _traces: Traces[list[str]] = Traces()
 _lock = threading.Lock()
 
@@ -27,6 +29,7 @@ def _record(units: list[Unit], page: object) -> Trace[list[str]]:
     m = Interpreter(page)
     window = install_window(m, in_browser=False)
     for unit in units:
+        m.calls_left = _CALLS_PER_SCRIPT
         m.attempt(partial(m.run_unit, unit, m.globals), Moment(), unit)
     found: dict[str, Value] = {}
 

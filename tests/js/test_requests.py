@@ -91,6 +91,11 @@ def test_a_handler_in_an_attribute_is_reported_with_its_script_and_line():
     ]
 
 
+def test_a_request_in_a_wrapper_names_the_line_that_called_it():
+    (call,) = calls_of("function get(u){return new Promise(ok=>fetch(u))}\nget('/a')")
+    assert call.source == "inline script 1, line 1, called from line 2"
+
+
 def test_a_reply_decides_which_calls_follow():
     script = (
         "fetch('/a').then(r=>r.json()).then(d=>d.ok?d.ids.forEach(i=>fetch('/b/'+i)):fetch('/c/'+d.lost))"
