@@ -137,6 +137,7 @@ class _Draft:
         first, entry = interface.replies[0], interface.entry
         paging = _paging(first, interface.replies[1], len(interface.replies)) if interface.replies[1:] else {}
         entry["url"] = self._url(interface, paging.get("param"))
+        self._rename_if_varying(interface)
         if first.job.call and first.job.call.headers:
             entry["headers"] = {name: _literal(text) for name, text in first.job.call.headers.items()}
         fans_out = any(
@@ -152,6 +153,14 @@ class _Draft:
             entry["paging"] = paging if ends else paging | {"limit": len(interface.replies)}
         if links := self.links(first, interface):
             entry["links"] = links
+
+    def _rename_if_varying(self, interface: _Interface) -> None:
+        """A name taken from this page's own slug would be wrong on every other."""
+        fixed = re.sub(r"\$\{[^}]*\}[^/]*", "", interface.entry["url"].partition("?")[0])
+        before, after = (re.sub(r"\W", "_", url.lower()) for url in (interface.replies[0].job.url, fixed))
+        words = re.findall(r"/([A-Za-z][\w-]+)(?=/|$)", fixed)
+        if words and interface.name in before and interface.name not in after:
+            interface.name = _unused(words[-1], [*RESERVED, *(known.name for known in self.interfaces)])
 
     def _reference(self, origin: Origin, owner: _Interface | None, label: str) -> str | None:
         """The `${…}` for an origin, with the field that it needs added."""

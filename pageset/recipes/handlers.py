@@ -189,6 +189,12 @@ class Interface(RecipeHandler):
             return self._for_rows(page, progress.in_order(self.each))
         return [self._first_call(Scope(page, page, progress.names, []), Turn())]
 
+    def combine(self, page: Response, values: list[Any]) -> Any:
+        if self.each and values:
+            # The job tree puts the calls of a list's later pages before those of its first.
+            values = [reading.records for _, reading in self.progress(page).in_order(self.name)]
+        return super().combine(page, values)
+
     def _for_rows(self, page: Response, replies: list[tuple[Turn, Reading]]) -> list[Call]:
         progress = self.progress(page)
         calls: list[Call] = []

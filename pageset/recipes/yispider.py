@@ -50,6 +50,12 @@ def _page_request(request: Request) -> PageRequest:
     return PageRequest(request.process, request.method, request.headers, request.data)
 
 
+def _level(response: Response) -> int:
+    """How many calls lie between the page and this response."""
+    memo = getattr(response.job.call, "memo", None)
+    return memo if isinstance(memo, int) else 0
+
+
 class _PageHandler(SetHandler):
     name = PAGE
 
@@ -86,6 +92,7 @@ class _ProcessHandler(SetHandler):
                     call = PlannedCall(
                         absolute, method=request.method, headers=request.headers, json=request.data
                     )
+                    call.memo = _level(response) + 1
                     queue.append((self._processes[request.process], response, call))
         if self._process.link_patterns:
             for anchor in response.tree.css("a[href]"):
@@ -117,10 +124,12 @@ class _ProcessHandler(SetHandler):
         return self._queued(page, None)
 
     async def handle(self, reply: Response) -> Any:
-        return reply._memo.get(self, [])
+        return [(_level(reply), reply._memo.get(self, []))]
 
     def combine(self, page: Response, values: list[Any]) -> Any:
-        return super().combine(page, [page._memo.get(self, []), *values])
+        # Nearer replies first: the job tree puts what a cursor's last page queued before its first's.
+        replies = sorted((entry for (entry,) in values), key=lambda entry: entry[0])
+        return super().combine(page, [page._memo.get(self, []), *(records for _, records in replies)])
 
 
 def _kind(root: Process, processes: Mapping[str, Process]) -> PageKind:

@@ -18,7 +18,8 @@ from pageset.recipes.templates import as_text, dig
 MOST_PER_RECORD = 100_000
 
 _FIELD = re.compile(r"\{\$?([^\W\d][\w-]*)\}")
-_BOUND = re.compile(r"(?<=[-,{])\$([^\W\d]\w*)(?=[-,}])")
+_BOUND = r"(\d+|\$[^\W\d]\w*)"
+_RANGE = re.compile(rf"\{{{_BOUND}-{_BOUND}(?:,{_BOUND})?\}}")
 _INNER_HTML = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*>(.*)</[^<>]+>""", re.DOTALL)
 _OPERATIONS = ("text", "texts", "html", "htmls", "attr", "attrs")
 
@@ -67,7 +68,7 @@ class Request:
     def urls(self, record: Mapping[str, Any]) -> Iterator[str]:
         """Its URLs for one record. A field's text goes in as it is, and is never read as a pattern."""
         try:
-            pattern = _BOUND.sub(lambda name: str(int(as_text(record[name[1]]))), self.url)
+            pattern = _with_bounds(self.url, lambda name, _: int(as_text(record[name])))
             size = patterns.count(pattern)
         except (KeyError, ValueError, UsageError):
             return iter(())
@@ -89,14 +90,20 @@ def _filled(pattern: str, values: Mapping[str, str]) -> Iterator[str]:
     return (_FIELD.sub(lambda name: values.get(name[1], name[0]), url) for url in patterns.expand(pattern))
 
 
+def _with_bounds(url: str, bound: Callable[[str, int], int]) -> str:
+    """`url` with the fields in its ranges filled in. `bound` gets a field's name and its place."""
+
+    def filled(found: re.Match[str]) -> str:
+        texts = found.groups("1")
+        numbers = [bound(text[1:], place) if text[0] == "$" else text for place, text in enumerate(texts)]
+        return "{{{}-{},{}}}".format(*numbers)
+
+    return _RANGE.sub(filled, url)
+
+
 def sample_pattern(url: str) -> str:
-    """`url` with its ranges' fields filled in, so that the pattern can be checked before the crawl."""
-    return _BOUND.sub(
-        lambda name: (
-            "1" if url[name.start() - 1] == "," else "0" if url[name.start() - 1] == "{" else "999999999"
-        ),
-        url,
-    )
+    """A pattern like those that `url` will give, to be checked before the crawl."""
+    return _with_bounds(url, lambda _, place: (0, 10**9, 10**9)[place])
 
 
 @dataclass(slots=True)
