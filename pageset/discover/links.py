@@ -70,8 +70,9 @@ class Anchors:
             known.get(html := node.html) or self._judge(node, html, page, known)
             for node in markup.tree.css("a[href],area[href]" if markup.has("<area") else "a[href]")
         ]
-        refused = {url for url, safe in verdicts if not safe}
-        return [url for url, _ in dict.fromkeys(verdicts) if url and url not in refused]
+        distinct = dict.fromkeys(verdicts)
+        refused = {url for url, safe in distinct if not safe}
+        return [url for url, _ in distinct if url and url not in refused]
 
     def _judge(
         self,

@@ -86,6 +86,7 @@ def script_calls(
     coming: set[RequestKey] = set()
     made: list[tuple[Request, DetectedCall]] = []
     waiting: list[Request] = []
+    wanted = {key for request in reading.requests for key in request.site.after | request.site.needs}
     for request in reading.requests:
         site = request.site
         if site.key in replies:
@@ -101,7 +102,7 @@ def script_calls(
             is_next = is_due and latest and not any(_descends(key, latest) for key in awaited)
             if not is_next or site.needs & coming:
                 continue
-        if call := _call(request, page):
+        if (is_due or site.key in wanted) and (call := _call(request, page)):
             if call.skipped is None:
                 coming.add(site.key)
                 made += [(request, call)] * is_due

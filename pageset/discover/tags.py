@@ -31,7 +31,9 @@ _OTHER_USES = word_set(
     script css font base track tracking analytics search suggest autocomplete suggestions form submit
     upload tooltip popover"""
 )
-_OTHER_ATTRIBUTES = re.compile("compare|cart|wish|remove|delete|update|share|image|img|login|redirect|return")
+_OTHER_ATTRIBUTES = re.compile(
+    "compare|cart|wish|remove|delete|update|share|image|img|login|redirect|return|base|root|context|prefix"
+)
 # A root, or a URL that a script is meant to complete.
 _UNFINISHED = re.compile(r"^/?$|/(?:api|ajax|rest|graphql|v[\d.]+|admin-ajax\.php)/?$|[?=]$")
 _SPINNER = re.compile(

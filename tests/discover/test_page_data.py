@@ -1,4 +1,3 @@
-# ruff: noqa: E501 (each sample script or page stays on one line)
 import asyncio
 
 from pageset_handlers.page import Page

@@ -71,6 +71,7 @@ def test_a_marker_that_is_no_read_at_load_is_reported(html, reason):
         '<button data-url="/a"></button>',
         '<a href="/b"><span data-url="/a"></span></a>',
         '<div data-url="/a">Deutsch</div>',
+        '<div data-contextpathurl="/product"></div>',
         '<div data-api="/api/v2"></div><div data-url="/search?q="></div>',
         '<div data-url="/de/item/7.html"></div>',
         '<div class="share" data-url="/a"></div>',
