@@ -30,7 +30,7 @@ class Batcher:
 
     async def join(self, batch: Batch, call: Call, send: Send) -> tuple[Outcome, Response | None]:
         """The first call's `send` serves the whole batch."""
-        key = (batch, batch.group(call))
+        key: Hashable = (id(batch), batch.group(call))
         if key not in self._open:
             group = _Group(send)
             task = asyncio.create_task(self._send_when_ready(key, group))

@@ -77,7 +77,7 @@ class Cascade:
 
     async def _run_job(self, work: Work, stored: JobRecord | None) -> None:
         if not work.job.interface:
-            name = await self.crawl.interface_name(work.request.url)
+            name = await self.crawl.interface_name(work.request.url, self.receiver.visit.page_url)
             work.job.interface = work.job.interface or name
         await self._receive(work, stored)
         if work is self.page and work.status == SUCCEEDED:

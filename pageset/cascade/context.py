@@ -69,10 +69,10 @@ class CrawlContext:
 
             self.detector = discover.Detector(options.max_paging or DEFAULT_MAX_PAGING)
 
-    async def interface_name(self, url: str) -> str:
+    async def interface_name(self, url: str, page_url: str) -> str:
         from pageset.discover import name_candidates
 
-        candidates = name_candidates(url)
+        candidates = name_candidates(url, page_url)
         if candidates[-1] not in self._names:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)
         return self._names[candidates[-1]]

@@ -60,7 +60,7 @@ class SetDetection:
 
     async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
-        self._scripts |= {url: text for url in urls if (text := scripts.known(url)) is not None}
+        self._scripts |= {url: known for url in urls if (known := scripts.known(url)) is not None}
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
@@ -90,7 +90,7 @@ class SetDetection:
         if not interface:
             from pageset.discover import name_candidates
 
-            interface = name_candidates(call.url)[0]
+            interface = name_candidates(call.url, self._receiver.visit.page_url)[0]
         note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
         note.source = call.source if isinstance(call, DetectedCall) else None
         # A cap that the user chose leaves the set complete.

@@ -77,7 +77,9 @@ class SetLinks:
         record = LinkRecord(
             *(self._assignment.set_id, key, target, work.job.job_id, url),
             crawl.secrets.mask_data(dumps(context)) if context else None,
-            *(_via(work, place, url), held_for, *placement),
+            _via(work, place, url),
+            held_for,
+            *placement,
         )
         self._found[key] = (record, [(work, place)])
         # Most seeds turn out to name similar pages, and then their other links need never be stored.

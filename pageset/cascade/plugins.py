@@ -115,7 +115,7 @@ def _instance(given: object) -> Handler:
         try:
             given = given()
         except Exception as error:
-            raise _failure(f"the handler at {_place(given)}", error) from None  # type: ignore[arg-type]
+            raise _failure(f"the handler at {_place(given)}", error) from None
     if not isinstance(given, Handler):
         raise PluginError(f"{given!r} is no handler; extend pageset.Handler")
     if problem := _problem(given):

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,12 @@ def export(
     _require(
         "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
     )
-    with database.reading() as connection:
+    with database.reading() as connection, ExitStack() as streams:
         if selection.kind is not None:
             _require("page kind", selection.kind, tallies.kinds(connection, crawl.crawl_id))
 
         def page_sets() -> Iterator[PageSet]:
-            return sets.stream(
+            stream = sets.stream(
                 connection,
                 crawl.crawl_id,
                 statuses=selection.statuses or FINISHED,
@@ -75,6 +76,8 @@ def export(
                 with_jobs=selection.jobs,
                 with_links=selection.links,
             )
+            # A reader that leaves early must not leave a cursor to outlive its connection.
+            return streams.enter_context(closing(stream))
 
         where = rows_path(page_sets(), interface) if interface and interface in detected else None
         failed = 0

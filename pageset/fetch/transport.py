@@ -138,7 +138,7 @@ class AiohttpTransport(httpx.AsyncBaseTransport):
 
 def _translate(error: Exception) -> JobError:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        cause = error.certificate_error
+        cause: object = error.certificate_error
         return JobError("tls_error", f"{error.host} is not trusted: {cause}; --ca-file adds a private CA")
     if isinstance(error, aiohttp.ClientSSLError):
         return JobError("tls_error", f"no TLS connection to {error.host}: {error.os_error}")

@@ -9,7 +9,7 @@ _LEAST_STREAK = 20
 class Breaker:
     def __init__(self, sets_at_once: int, times_blocked: int) -> None:
         # Twice as patient after each stop, so that `resume` gets past a run of pages that really are closed.
-        self.limit = max(_LEAST_STREAK, sets_at_once) * 2**times_blocked
+        self.limit: int = max(_LEAST_STREAK, sets_at_once) * 2**times_blocked
         self._streaks: dict[str, list[tuple[str, bool]]] = {}
 
     def trips(self, assignment: Assignment, result: SetResult) -> bool:

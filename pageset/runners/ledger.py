@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -75,7 +75,11 @@ class Ledger:
             stored = crawls.find_by_id(connection, crawl.crawl_id)
             given, crawl.run, crawl.state = crawl.state, stored.run + 1, stored.state
             crawl.state.handler_names, crawl.state.needs = given.handler_names, given.needs
-            changes = {"run": crawl.run, "options": dumps(crawl.options), "state": dumps(crawl.state)}
+            changes: dict[str, Any] = {
+                "run": crawl.run,
+                "options": dumps(crawl.options),
+                "state": dumps(crawl.state),
+            }
             crawls.change(connection, crawl.crawl_id, status=RUNNING, **changes)
             writer.mark_pending(connection, crawl.crawl_id, _RERUN[self._mode], crawl.run)
             if stored.options.depth and stored.options.depth != crawl.options.depth:
@@ -160,8 +164,11 @@ class Ledger:
         self._crawl.status = status
 
     def hand_over(self, on_finish: Callable[[Iterable[PageSet], Path], None], folder: Path) -> None:
-        with self._database.reading() as connection:
-            on_finish(sets.stream(connection, self._crawl.crawl_id), folder)
+        with (
+            self._database.reading() as connection,
+            closing(sets.stream(connection, self._crawl.crawl_id)) as found,
+        ):
+            on_finish(found, folder)
 
     def release(self) -> None:
         self._lock.release()

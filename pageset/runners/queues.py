@@ -14,7 +14,7 @@ _QUEUES_AT_A_TIME = 256
 
 class Want(NamedTuple):
     queue: str
-    count: int
+    limit: int
     held: set[str]
 
 

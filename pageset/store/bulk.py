@@ -21,8 +21,8 @@ def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
 
 
 def select_in(
-    connection: sa.Connection, query: sa.Select[Any], column: sa.ColumnElement[Any], keys: Iterable[str]
-) -> list[sa.Row[Any]]:
+    connection: sa.Connection, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]
+) -> list[Any]:
     """The rows of `query` whose `column` is one of `keys`."""
     return [row for chunk in chunks(keys) for row in connection.execute(query.where(column.in_(chunk)))]
 

@@ -62,7 +62,7 @@ class Graph:
         self.fed_queues: set[str] = set()
         self.sets_added = 0
 
-    def _select(self, query: sa.Select[Any], column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
+    def _select(self, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
         return select_in(self._connection, query, column, keys)
 
     def aliases_of(self, ids: Iterable[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -25,7 +25,7 @@ def stream(
     kind: str | None = None,
     with_jobs: bool = False,
     with_links: bool = False,
-) -> Iterator[PageSet]:
+) -> Generator[PageSet, None, None]:
     """Sets level by level, in the same order in both databases and in flat memory."""
     # The concatenation keeps the planner off the status index, which would mean sorting every set's data.
     query = sa.select(page_sets).where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses))

@@ -48,6 +48,7 @@ class Request:
     body: bytes
     at: float
     stream: object
+    client: str
 
     @property
     def path(self):
@@ -65,7 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         site = self.server.site
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers, body, time.monotonic(), self.wfile)
+        request = Request(
+            self.command, self.path, self.headers, body, time.monotonic(), self.wfile, self.client_address[0]
+        )
         with site.lock:
             site.requests.append(request)
             site.in_flight += 1

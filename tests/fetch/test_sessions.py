@@ -1,0 +1,179 @@
+import base64
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from pageset import Call, Handler, PagesetError
+from tests.support.commands import exported, run
+from tests.support.site import Reply, call, link, page, redirect
+
+
+def everything_stored():
+    with closing(sqlite3.connect("pageset.db")) as connection:
+        bodies = [
+            zstandard.decompress(body).decode()
+            for (body,) in connection.execute("SELECT body FROM responses")
+        ]
+        return "\n".join([*connection.iterdump(), *bodies])
+
+
+def test_a_pages_cookies_and_address_reach_its_own_calls(site, crawl):
+    def product(request):
+        if "seen" not in request.headers.get("Cookie", ""):
+            return redirect(request.target, **{"Set-Cookie": "seen=1"})
+        return Reply(page(call("/api/price")), headers={"Set-Cookie": f"sku={request.query['n']}; Path=/api"})
+
+    site["/p"], site["/api/price"] = (
+        product,
+        lambda r: [sorted(r.headers["Cookie"].split("; ")), r.headers["Referer"]],
+    )
+    for path, each in crawl("/p?n={1-9}").items():
+        assert each.data["price"] == [[["seen=1", f"sku={path[-1]}"], site.url(path)]]
+
+
+def test_credentials_stay_on_the_seeds_site(site, make_site, crawl):
+    class Keyed(Handler):
+        name = "keyed"
+
+        def discover(self, page):
+            yield Call("/hop", headers={"X-Key": "the-handlers-key"})
+
+    other = make_site()
+    site["/"], site["/hop"], other["/landing"] = page(), redirect(other.url("/landing")), {}
+    headers = {
+        "Authorization": "Bearer abc123def456",
+        "X-Team": "blue",
+        "Accept-Language": "de",
+        "User-Agent": "me",
+    }
+    crawl("/", headers=headers, handlers=[Keyed], allow_hosts=[other.host])
+    assert {name: site.hits("/hop")[0].headers[name] for name in headers} == headers
+    for request in other.requests:
+        assert not {"Authorization", "X-Team", "X-Key"} & set(request.headers)
+        assert (request.headers["Accept-Language"], request.headers["User-Agent"]) == ("de", "me")
+    assert other.hits("/landing")[0].headers["Referer"] == site.url("/")
+
+
+def test_secrets_are_never_stored_and_must_be_given_again(site):
+    def echo(request):
+        body = {name: request.headers[name] for name in ("Authorization", "Cookie", "X-Api-Key")}
+        return Reply(body, headers={"Set-Cookie": "sid=renewed-session-77"})
+
+    site["/p/1"], site["/p/2"], site["/api/me"] = page(call("/api/me"), link("/p/2")), page(), echo
+    Path("cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tsession-cookie-42\n")
+    flags = ["--bearer", "bearer-token-99", "--cookies", "cookies.txt", "-H", "X-Api-Key: api-key-1234"]
+    first = run("crawl", site.url("/p/1"), *flags, "--log", "log.jsonl")
+    assert site.hits("/api/me")[0].headers["Cookie"] == "sid=session-cookie-42"
+    refusal = run("resume", "--depth", 2, *flags[:2], status=2).stderr
+    assert "--cookies and header X-Api-Key" in refusal
+    run("resume", "--depth", 2, *flags)
+    assert site.hits("/p/2")[0].headers["Authorization"] == "Bearer bearer-token-99"
+    seen = everything_stored() + json.dumps(exported("--jobs")) + Path("log.jsonl").read_text() + first.stderr
+    assert "~secret.header.Authorization~" in seen
+    assert not [
+        s for s in ("bearer-token-99", "session-cookie-42", "renewed-session-77", "api-key-1234") if s in seen
+    ]
+
+
+@pytest.mark.parametrize("in_url", [False, True])
+def test_basic_auth(site, in_url):
+    site["/"] = page()
+    run(
+        "crawl",
+        *([site.url().replace("//", "//ann:p%40ss@")] if in_url else [site.url(), "--auth", "ann:p@ss"]),
+    )
+    assert site.hits("/")[0].headers["Authorization"] == f"Basic {base64.b64encode(b'ann:p@ss').decode()}"
+    assert "ann:" not in everything_stored()
+
+
+LINE = "127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tabc"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"# Netscape HTTP Cookie File\n\n#HttpOnly_{LINE}\n".encode(),
+        f"\ufeff{LINE}\r\n".encode(),
+        f"{LINE}\r\n".encode("utf-16"),
+        f"  {LINE.expandtabs()}  \n127.0.0.1\tFALSE\t/\tFALSE\t5\told\tx\n.b.example\tTRUE\t/\tFALSE\t0\tb\ty".encode(),
+    ],
+)
+def test_cookie_files_as_they_are_saved(site, crawl, content):
+    site["/"] = page()
+    Path("cookies.txt").write_bytes(content)
+    crawl("/", cookies="cookies.txt")
+    assert site.hits("/")[0].headers["Cookie"] == "sid=abc"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("\nsid=abc; b=c", "cookies.txt:2: not a Netscape"),
+        ("", "no cookies"),
+        (LINE.replace("\t0", "\t5"), "expired"),
+    ],
+)
+def test_a_bad_cookie_file_says_why(crawl, content, cause):
+    Path("cookies.txt").write_text(content)
+    with pytest.raises(PagesetError, match=cause):
+        crawl("/", cookies="cookies.txt")
+
+
+def test_a_header_cannot_smuggle_another(crawl):
+    with pytest.raises(PagesetError, match="HTTP forbids"):
+        crawl("/", headers={"X-A": "1\r\nX-B: 2"})
+
+
+RECIPE = """
+seeds: ["ORIGIN/p?n={1-30}"]
+setup:
+  form: {url: "ORIGIN/login", fields: {csrf: {css: "input::attr(value)"}}}
+  login:
+    url: ORIGIN/session
+    form: {password: "${env.SHOP_PASSWORD}", csrf: "${setup.form.csrf}"}
+    fields: {token: {json: token}}
+pages:
+  product:
+    match: /p
+    interfaces:
+      price: {url: /api/price, params: {token: "${setup.login.token}"}}
+"""
+
+
+def test_a_login_runs_once_for_all_workers_and_again_when_it_expires(site):
+    tokens = []
+
+    def log_in(request):
+        if (
+            request.body != b"password=open-sesame-1&csrf=csrf-value-5"
+            or request.headers["Cookie"] != "pre=1"
+        ):
+            return Reply("", 401)
+        tokens.append(f"token-number-{len(tokens)}")
+        return Reply({"token": tokens[-1]}, headers={"Set-Cookie": f"sid=cookie-for-{tokens[-1]}"})
+
+    def price(request):
+        expired = len(tokens) == 1 and len(site.hits("/api/price")) > 10
+        good = (
+            request.query["token"] == tokens[-1] and f"cookie-for-{tokens[-1]}" in request.headers["Cookie"]
+        )
+        return {"p": 1} if good and not expired else Reply("", 401)
+
+    site["/login"] = Reply('<input value="csrf-value-5">', headers={"Set-Cookie": "pre=1"})
+    site["/session"], site["/p"], site["/api/price"] = log_in, page(), price
+    Path("recipe.yaml").write_text(RECIPE.replace("ORIGIN", site.origin))
+    assert "SHOP_PASSWORD" in run("crawl", "--recipe", "recipe.yaml", status=2).stderr
+    wrong = run("crawl", "--recipe", "recipe.yaml", env={"SHOP_PASSWORD": "wrong"}, status=1)
+    assert 'setup step "login"' in wrong.stderr
+    run("crawl", "--recipe", "recipe.yaml", "--workers", 2, env={"SHOP_PASSWORD": "open-sesame-1"})
+    assert len(tokens) == 2
+    asked = len(site.requests)
+    run("reparse")
+    assert ([each["data"]["price"] for each in exported()], len(site.requests)) == ([{"p": 1}] * 30, asked)
+    assert not [
+        secret for secret in ("token-number", "open-sesame", "csrf-value") if secret in everything_stored()
+    ]

@@ -1,0 +1,84 @@
+import asyncio
+import re
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import pageset
+from pageset.cli import app
+from tests.support.site import call, link, page
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def test_the_public_names():
+    promised = "Call Crawl Handler Link PageSet PagesetError Response acrawl crawl open_crawl"
+    assert pageset.__all__ == promised.split()
+    assert all(getattr(pageset, name).__doc__ for name in pageset.__all__)
+
+
+def test_every_command_has_an_example_and_every_flag_is_documented():
+    manual = "".join(path.read_text() for path in DOCS.glob("*.md"))
+    commands = dict(typer.main.get_command(app).commands)
+    commands |= {f"handlers {name}": each for name, each in commands.pop("handlers").commands.items()}
+    for name, command in commands.items():
+        assert f"Example: pageset {name}" in command.help
+        assert f"pageset {name}" in manual
+        for flag in command.params:
+            spellings = [re.escape(spelling) for spelling in flag.opts if spelling.startswith("-")]
+            assert not spellings or re.search(rf"({'|'.join(spellings)})(?![\w-])", manual), (name, flag.opts)
+
+
+def test_a_crawl_in_worker_processes_can_be_read_exported_and_opened_again(site):
+    site["/item/1"] = page(call("/api/price?id=1"), link("/item/2"))
+    site["/item/2"] = page()
+    site["/api/price"] = {"amount": 5}
+    crawl = pageset.crawl(site.url("/item/1"), depth=2, name="mine")
+    first, second = crawl.page_sets()
+    assert first.data["price"] == [{"amount": 5}]
+    assert (second.parent_set_id, second.root_job_id, second.depth) == (first.job_id, first.job_id, 2)
+    assert (crawl.status, crawl.counts()) == ("finished", {"complete": 2})
+    assert crawl.export("prices.csv", interface="price") == 1
+    assert pageset.open_crawl("mine").id == crawl.id
+
+
+def test_both_forms_work_inside_a_running_loop(site):
+    site["/"] = page(title="Hello")
+
+    async def main():
+        return await pageset.acrawl([site.url()]), pageset.crawl([site.url()])
+
+    for crawl in asyncio.run(main()):
+        assert [each.data["page"]["title"] for each in crawl.page_sets()] == ["Hello"]
+
+
+def test_a_cancelled_crawl_can_be_resumed(site):
+    async def main():
+        loop, asked = asyncio.get_running_loop(), asyncio.Event()
+        site["/"] = lambda _: (loop.call_soon_threadsafe(asked.set), site.closing.wait(30))[0] and None
+        task = asyncio.create_task(pageset.acrawl(site.url()))
+        await asked.wait()
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(main())
+    crawl = pageset.open_crawl()
+    assert (crawl.status, crawl.counts()) == ("interrupted", {"queued": 1})
+    site["/"] = page()
+    assert crawl.resume().counts() == {"complete": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"depth": 0}, "--depth"), ({"rate": float("nan")}, "--rate"), ({"follow": "("}, "regular expression")],
+)
+def test_bad_settings_are_refused_before_a_database_is_made(site, settings, cause):
+    with pytest.raises(pageset.PagesetError, match=cause):
+        pageset.crawl(site.url(), **settings)
+    assert not list(Path().iterdir())
+
+
+def test_an_unknown_keyword_is_a_type_error(site):
+    with pytest.raises(TypeError, match="dept"):
+        pageset.crawl(site.url(), dept=2)
