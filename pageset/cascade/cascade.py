@@ -63,6 +63,16 @@ class Cascade:
             self.works = settle_tree(self.page)
             self.links.finish()
 
+    def release(self) -> None:
+        """Free the parsed pages now: jobs and responses refer to each other, so they would wait for the collector."""
+        for work in self.works:
+            if response := work.response:
+                response._forget()
+                response._memo.clear()
+                response._detect = None
+            work.named.clear()
+            work.recorded = None
+
     def _start_waiting(self) -> None:
         for work, stored in self._starting:
             self._tasks.create_task(self._run_job(work, stored))
@@ -107,11 +117,13 @@ class Cascade:
         error = work.outcome.error
         if error is None and self._repeats_its_parent(work):
             error = JobError("paging_repeat", "this page repeats the one before, so the list ends there")
+        elif error and error.code in ("http_404", "http_410") and getattr(work.job.call, "tentative", False):
+            error = JobError("paging_end", "there is no such page, so the list ends before it")
         work.error = error
         if error is None:
             work.status = SUCCEEDED
         else:
-            work.status = IGNORED if error.code in ("ignored", "paging_repeat") else FAILED
+            work.status = IGNORED if error.code in ("ignored", "paging_repeat", "paging_end") else FAILED
 
     def _repeats_its_parent(self, work: Work) -> bool:
         parent = work.parent

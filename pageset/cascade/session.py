@@ -100,6 +100,7 @@ class Session:
             # Logging in is the user's own act, which robots.txt does not speak to.
             request.obeys_robots, request.priority = False, math.inf
             visit = visit or self._fetcher.visit(request.url)
+            visit.logging_in = True
             outcome = await self._fetcher.fetch(request, visit)
             if outcome.error or not outcome.exchange:
                 raise outcome.error or JobError("setup_failed", "no answer")

@@ -104,5 +104,7 @@ def settle_tree(page: Work) -> list[Work]:
     ordered, stack = [], [page]
     while stack:
         ordered.append(stack.pop())
-        stack += reversed(children[ordered[-1]])
+        # What one page of a list names comes before the list's next page.
+        interface = ordered[-1].job.interface
+        stack += reversed(sorted(children[ordered[-1]], key=lambda work: work.job.interface == interface))
     return ordered

@@ -45,7 +45,10 @@ def probe(
         print_json(report)
     else:
         _describe(report)
-    for note in report["notes"]:
+    unread = [note for note in report["notes"] if probed.saved and note["code"] == "script_unread"]
+    if unread:
+        warn(f"The page's {len(unread)} external scripts were not read, since a saved page uses no network")
+    for note in (note for note in report["notes"] if note not in unread):
         warn(f"{note['code']}: {note['message']} — {note['url']}")
     if output:
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pageset.export import text
 from pageset.export.files import binary_output, format_for, text_output
@@ -53,8 +53,10 @@ def export(
     path: Path | None,
     format: str | None = None,
     warn: Callable[[str], None] = lambda _: None,
+    *,
+    into: BinaryIO | None = None,
 ) -> int:
-    """Gives the number of records written."""
+    """Gives the number of records written. With no `path` they go `into` a stream, or to standard output."""
     format = format_for(path, format)
     if path and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
@@ -95,7 +97,7 @@ def export(
         def table() -> Table:
             return Table(records, chosen=selection.columns, interface=interface, detected=detected, warn=warn)
 
-        count = _write(format, path, records, table, selection)
+        count = _write(format, path or into, records, table, selection)
     if failed:
         warn(
             f"{failed:,} sets lack some or all rows of {interface}; `pageset tree --status partial,failed` lists them"
@@ -105,7 +107,7 @@ def export(
 
 def _write(
     format: str,
-    path: Path | None,
+    path: Path | BinaryIO | None,
     records: Callable[[], Iterator[dict[str, Any]]],
     make_table: Callable[[], Table],
     selection: Selection,

@@ -29,11 +29,14 @@ def format_for(path: Path | None, given: str | None, formats: Sequence[str] = FO
 
 
 @contextmanager
-def binary_output(path: Path | None) -> Iterator[BinaryIO]:
+def binary_output(path: Path | BinaryIO | None) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
+        return
+    if not isinstance(path, Path):
+        yield path
         return
     # A pipe or a device cannot be replaced.
     direct = path.exists() and not path.is_file()
@@ -52,7 +55,7 @@ def binary_output(path: Path | None) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def text_output(path: Path | None) -> Iterator[TextIO]:
+def text_output(path: Path | BinaryIO | None) -> Iterator[TextIO]:
     with binary_output(path) as binary:
         out = io.TextIOWrapper(binary, encoding="utf-8", errors="replace", newline="")
         try:

@@ -36,6 +36,8 @@ class Visit:
     jar: Jar = field(default_factory=Jar)
     #: Set once the page is in: from then on it is the Referer, and the set stays on its proxy.
     loaded: bool = False
+    #: A login starts without the session that it replaces, or the site might skip its form.
+    logging_in: bool = False
 
 
 @dataclass(slots=True)

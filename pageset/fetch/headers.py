@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from pageset.fetch.cookies import SessionJar
+from pageset.fetch.cookies import Jar, SessionJar
 from pageset.fetch.exchange import Request, Visit
 from pageset.fetch.scope import Scope
 from pageset.fetch.transport import ACCEPT_ENCODING
@@ -42,6 +42,8 @@ class Headers:
         self._host_rules: Mapping[str, HostRule] = {}
         self.session = SessionJar(secrets)
         self.session.store(access.cookies)
+        self._users_cookies = Jar()
+        self._users_cookies.store(access.cookies)
         self._hide(self._private)
         for login in access.logins.values():
             self._hide({"Authorization": login})
@@ -75,7 +77,9 @@ class Headers:
         )
 
     def cookies_for(self, url: str, visit: Visit) -> dict[str, str]:
-        return self.session.sent_to(url) | visit.jar.sent_to(url)
+        return (self._users_cookies if visit.logging_in else self.session).sent_to(url) | visit.jar.sent_to(
+            url
+        )
 
     def build(self, request: Request, url: str, host: str, visit: Visit) -> dict[str, str]:
         """The headers for one hop, at `url`, of a request."""
@@ -94,7 +98,7 @@ class Headers:
             headers |= self._private
         if host in self._logins:
             headers["Authorization"] = self._logins[host]
-        if rule := self.rule_for(host):
+        if not visit.logging_in and (rule := self.rule_for(host)):
             headers |= _titled(rule.headers)
         if request.headers:
             own = _titled(request.headers)

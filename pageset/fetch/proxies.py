@@ -5,7 +5,7 @@ import random
 import re
 import time
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
@@ -52,6 +52,12 @@ def _from_environment(origin: str, settings: tuple[tuple[str, str], ...]) -> str
     if not proxy or urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
         return None
     return clean_proxy(proxy, f"{scheme.upper()}_PROXY or ALL_PROXY")
+
+
+def environment_has_proxy(hosts: Iterable[str]) -> bool:
+    """Whether the usual variables send requests for any of these hosts through a proxy."""
+    pool = ProxyPool(())
+    return any(pool.from_environment(f"{scheme}://{host}") for host in hosts for scheme in ("http", "https"))
 
 
 class ProxyPool:

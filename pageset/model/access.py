@@ -33,13 +33,13 @@ class Access:
         self.logins[host] = f"Basic {credentials}"
         return found["scheme"] + url[found.start("host") :]
 
-    def names(self) -> list[str]:
-        """What a later run of the same crawl must be given again."""
+    def names(self, *, proxied: bool) -> list[str]:
+        """What a later run of the same crawl must be given again. `proxied` is for a proxy of the environment."""
         names = {f"header {name.title()}" for name in self.headers}
         if self.logins:
             names.add("header Authorization")
         if self.cookies:
             names.add("--cookies")
-        if self.proxies:
+        if self.proxies or proxied:
             names.add("--proxy")
         return sorted(names)

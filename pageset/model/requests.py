@@ -52,6 +52,8 @@ class PlannedCall(Call):
     skipped: str | None = None
     detail: str = ""
     missing: bool = False
+    # A further page that no reply promised: a 404 or 410 for it just ends the list.
+    tentative: bool = False
     # Clock and random values in the URL, which do not count when requests are compared.
     generated: tuple[str, ...] = ()
     # The maker's own note, which comes back as `reply.job.call.memo`. It is never stored.

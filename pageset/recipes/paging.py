@@ -138,6 +138,7 @@ class Paging:
             except Missing as missing:
                 raise JobError("missing_value", f"no next page: {missing}") from None
             following = replace(following, memo=replace(turn, index=index, value=value, foreseen=foreseen))
+            following.tentative = self._numbered and not foreseen
             if not self._numbered:
                 mark = canonical(following.url) if self._next else as_text(value)
                 if mark in turn.seen:

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pageset.fetch.proxies import clean_proxy, environment_has_proxy, parse_proxy_file
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
@@ -100,7 +101,6 @@ class Launch:
         return base.changed(**changes)
 
     def prepare(self, options: Options, *, offline: bool = False) -> tuple["Blueprint", Access]:
-        from pageset.fetch.proxies import clean_proxy, parse_proxy_file
         from pageset.model.secrets import stand_in
         from pageset.runners.loading import load_blueprint
 
@@ -170,11 +170,12 @@ def next_run(
     blueprint, access = launch.prepare(crawl.options, offline=mode == "reparse")
     names = blueprint.handler_names
     if mode != "reparse":
-        if lacking := sorted(set(crawl.state.needs) - set(access.names())):
+        given = access.names(proxied=environment_has_proxy(crawl.seed_hosts))
+        if lacking := sorted(set(crawl.state.needs) - set(given)):
             raise UsageError(
                 f"crawl {crawl.crawl_id} had {' and '.join(lacking)}, which pageset never stores; give the same again"
             )
-        crawl.state.needs = access.names()
+        crawl.state.needs = given
     replaced = mode == "reparse" and (launch.handlers or launch.recipe)
     if (lacking := sorted(set(crawl.state.handler_names) - set(names))) and not replaced:
         raise UsageError(

@@ -15,7 +15,7 @@ from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, P
 from pageset.model.records import Assignment, Record, ResponseRecord, SetupDone, SimilarSeen
 from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding
-from pageset.store import crawls, frontier, sets, tallies, writer
+from pageset.store import crawls, frontier, served, sets, tallies, writer
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -42,6 +42,8 @@ class Ledger:
         self._lock = CrawlLock(database.engine, database.path, crawl.crawl_id)
         self._lock_in_doubt = False
         self._frontier = frontier.Frontier(crawl.crawl_id)
+        #: Whether finished sets also enter the outbox, in the transaction that finishes them.
+        self.fills_outbox = False
 
     @contextmanager
     def _writing(self, fed: Fed | None = None) -> Iterator[tuple[Any, Graph, CrawlState]]:
@@ -102,6 +104,8 @@ class Ledger:
                     state.setup_values = record.values
             writer.write(connection, graph, records, state.follow_choices)
             writer.requeue(connection, requeued, self._crawl.run)
+            if self.fills_outbox:
+                served.add_to_outbox(connection, records)
         return fed
 
     def take(

@@ -75,6 +75,10 @@ class CrawlRun:
         #: Called with the ids of finished sets once they are committed.
         self.on_commit: Callable[[list[str]], None] | None = None
 
+    def fill_outbox(self) -> None:
+        """Have each set that this run finishes wait in the store's outbox until it is published."""
+        self._ledger.fills_outbox = True
+
     def stop(self, status: str = INTERRUPTED) -> None:
         """End the run within seconds, with all finished work stored."""
         self._stop_status = self._stop_status or status

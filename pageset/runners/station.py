@@ -53,7 +53,7 @@ class Station:
 
     async def serve_process(self) -> None:
         """Start the worker process and relay its messages until it ends."""
-        process = self._process = await asyncio.create_subprocess_exec(
+        starting = asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "pageset.runners.child", *["careful"] * self.careful),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
@@ -62,14 +62,19 @@ class Station:
             start_new_session=sys.platform != "win32",
             limit=_READ_BUFFER,
         )
-        assert process.stdin and process.stdout
+        started = asyncio.ensure_future(starting)
         try:
+            # Not cancelled half-way, which would leave a process that nobody waits for.
+            process = self._process = await asyncio.shield(started)
+            assert process.stdout
             self._send(self._unsent)
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
                 while True:
                     (size,) = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
                     deliver(self, pickle.loads(await process.stdout.readexactly(size)))
         finally:
+            process = await started
+            assert process.stdin
             process.stdin.close()
             with contextlib.suppress(ProcessLookupError):
                 process.kill()

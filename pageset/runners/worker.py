@@ -123,7 +123,9 @@ class Worker:
 
     async def _run(self, crawl: _Crawl, assignment: Assignment) -> None:
         try:
-            result, _ = await run_set(crawl.context, assignment)
+            result, cascade = await run_set(crawl.context, assignment)
+            if cascade:
+                cascade.release()
         except SetupFailed as error:
             self.supervisor.cannot_run(crawl.context.crawl_id, str(error))
             return

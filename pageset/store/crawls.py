@@ -13,6 +13,7 @@ from pageset.model.errors import NotFound
 from pageset.model.jsontext import dumps, storable
 from pageset.model.options import Options
 from pageset.store.schema import aliases, crawls, jobs, links, page_sets, responses, seed_scopes
+from pageset.store.served import outbox, served_crawls
 
 
 def has_prefix(column: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
@@ -118,8 +119,8 @@ def change(connection: sa.Connection, crawl_id: str, *, in_run: int | None = Non
 
 def delete(connection: sa.Connection, crawl_id: str) -> None:
     sets = sa.select(page_sets.c.set_id).where(page_sets.c.crawl_id == crawl_id)
-    for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id):
+    for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id, outbox.c.set_id):
         connection.execute(sa.delete(column.table).where(column.in_(sets)))
     connection.execute(responses.delete().where(has_prefix(responses.c.response_id, crawl_id)))
-    for table in (page_sets, seed_scopes, crawls):
+    for table in (page_sets, seed_scopes, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))

@@ -6,7 +6,7 @@ Postgres ends at 2,704 bytes; ids are hashes of URLs and serve in their place.
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
-HEAD_REVISION = "0001"
+HEAD_REVISION = "0002"
 
 metadata = MetaData()
 
@@ -136,3 +136,6 @@ aliases = Table(
     Column("set_id", Text, nullable=False),
     Index("aliases_by_set", "set_id"),
 )
+
+# The server's tables join `metadata` there.
+import pageset.store.served  # noqa: E402, F401

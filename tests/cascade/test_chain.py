@@ -230,6 +230,19 @@ def test_rows_keep_their_order_however_the_replies_arrive(site, crawl):
     assert crawl("/", handlers=[rows])["/"].data["rows"] == list(range(40))
 
 
+def test_calls_made_for_a_paged_list_keep_the_order_of_its_pages(site, crawl):
+    def next_page(self, reply):
+        return [Call(f"/list?n={reply.json()[0] + 1}")] if reply.json()[0] < 3 else []
+
+    site["/"], site["/list"] = page(), lambda request: [int(request.query["n"])]
+    site["/detail"] = lambda request: [request.query["n"]]
+    details = handler(
+        "details", after="rows", many=True, discover=lambda _, r: [Call(f"/detail?n={r.json()[0]}")]
+    )
+    found = crawl("/", handlers=[calling("rows", "/list?n=1", many=True, follow=next_page), details])["/"]
+    assert found.data["details"] == ["1", "2", "3"]
+
+
 def test_further_replies_to_a_single_valued_handler_are_not_dropped_in_silence(site, crawl):
     site["/"], site["/api/a"] = page(call("/api/a?n=1"), call("/api/a?n=2")), lambda request: request.query
     found = crawl("/", handlers=[handler("one", match="/api/a")])["/"]

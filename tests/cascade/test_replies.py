@@ -1,6 +1,7 @@
 """What sites really send, and the built-in handlers."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -135,3 +136,11 @@ def test_a_script_that_cannot_be_fetched_leaves_the_set_partial_until_retried(si
     assert crawl.again("retry")["/"].data["price"] == [{"p": 1}]
     assert crawl.again("reparse")["/"].status == "complete"
     assert len(site.hits("/app.js")) == 2
+
+
+def test_a_404_past_the_last_page_ends_an_open_ended_list(site, crawl):
+    site["/p"], site["/api?page=1"], site["/api?page=2"] = page(), [1], [2]
+    rows = "{url: /api, paging: {param: page}, rows: {json: '@'}}"
+    Path("recipe.yaml").write_text(f"pages: {{p: {{match: /p, interfaces: {{numbers: {rows}}}}}}}")
+    found = crawl("/p", recipe="recipe.yaml")["/p"]
+    assert (found.status, found.data["numbers"], found.jobs[-1].code) == ("complete", [1, 2], "paging_end")
