@@ -54,7 +54,7 @@ class CrawlRun:
             [crawl.options.concurrency, *(rule.concurrency or 0 for rule in blueprint.plan.hosts().values())]
         )
         # A few more sets than requests, so that a host's slots stay in use while sets are handled.
-        self.sets_at_once = max(widest * 5 // 4 + 6, blueprint.batch_size * min(widest + 1, 8))
+        self.sets_at_once = max(widest + max(8, widest // 8), blueprint.batch_size * min(widest + 1, 8))
         ranked = len({kind.priority for kind in blueprint.plan.kinds}) > 1
         self._queues = Queues(self.sets_at_once, exact_order=ranked)
         self._breaker = Breaker(self.sets_at_once, crawl.state.times_blocked)
