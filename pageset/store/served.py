@@ -62,7 +62,7 @@ def find(connection: sa.Connection, crawl_id: str) -> Served | None:
     return Served(*row) if row else None
 
 
-def _due(*columns: Any) -> sa.Select[Any]:
+def _due(*columns: Any) -> Any:
     own = sa.select(*columns).join_from(served_crawls, crawls, crawls.c.crawl_id == _served.crawl_id)
     return own.where(_served.due == sa.true(), crawls.c.run <= _served.run)
 

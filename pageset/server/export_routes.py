@@ -1,0 +1,88 @@
+"""Exports, sent while they are made."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, BinaryIO, Literal, cast
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+
+from pageset.export.exporting import Selection, export, statuses_of
+from pageset.server import shapes
+from pageset.server.views import Id, Serving
+from pageset.store import crawls
+
+router = APIRouter(prefix="/api", tags=["page sets"])
+
+_TYPES = {
+    "jsonl": "application/jsonl",
+    "json": "application/json",
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+}
+_CHUNK = 256 * 1024
+# An export holds a thread and a snapshot of the store, so a client that stops reading is dropped.
+_STALLED_SECONDS = 300
+
+
+async def _chunks(write: Callable[[BinaryIO], object]) -> AsyncIterator[bytes]:
+    """What `write` writes in a thread. A socket pair makes it wait for the client, and fail if that leaves."""
+    ours, theirs = socket.socketpair()
+    ours.setblocking(False)
+    theirs.settimeout(_STALLED_SECONDS)
+
+    def work() -> None:
+        with theirs:
+            out = theirs.makefile("wb")
+            try:
+                write(cast(BinaryIO, out))
+                out.flush()
+            finally:
+                with contextlib.suppress(OSError):
+                    out.close()
+
+    # Not the loop's own threads, which slow clients could use up.
+    thread = ThreadPoolExecutor(1, "pageset export")
+    written = thread.submit(work)
+    thread.shutdown(wait=False)
+    with ours:
+        while chunk := await asyncio.get_running_loop().sock_recv(ours, _CHUNK):
+            yield chunk
+    await asyncio.wrap_future(written)
+
+
+@router.get(
+    "/crawls/{crawl}/export",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _TYPES.values()}}},
+)
+async def export_crawl(
+    service: Serving,
+    crawl: Id,
+    format: Literal["jsonl", "json", "csv", "parquet"] = "jsonl",
+    status: Annotated[list[str] | None, Query()] = None,
+    kind: Annotated[shapes.Name | None, Query()] = None,
+    interface: Annotated[shapes.Name | None, Query()] = None,
+    columns: Annotated[shapes.Text, Query(description="Such as url,price.amount.")] = "",
+    jobs: bool = False,
+    links: bool = False,
+) -> Response:
+    """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
+    record = await service.read(crawls.find_by_id, crawl)
+    names = [name.strip() for name in columns.split(",") if name.strip()]
+    selection = Selection(statuses_of(status), kind, interface, names, jobs, links)
+    chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
+    # A bad selection fails here, while it can still be answered with an error.
+    first = await anext(chunks, b"")
+
+    async def body() -> AsyncIterator[bytes]:
+        async with contextlib.aclosing(chunks):  # type: ignore[type-var]
+            yield first
+            async for chunk in chunks:
+                yield chunk
+
+    headers = {"Content-Disposition": f'attachment; filename="pageset-{crawl}.{format}"'}
+    return StreamingResponse(body(), media_type=_TYPES[format], headers=headers)

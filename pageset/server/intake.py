@@ -1,0 +1,100 @@
+"""Seeds from Redis. A message stays on its list until its crawl is in the store.
+
+Consumers take turns under a lease: read the head of the list, store it, remove it. One that dies has moved
+nothing, so there is nothing to recover; its lease runs out and the next reads the same messages.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+
+from redis.asyncio import Redis
+
+from pageset.cascade.blueprint import Blueprint
+from pageset.model.clock import timestamp
+from pageset.model.jsontext import dumps
+from pageset.server.messages import sort_out
+from pageset.server.service import Service
+from pageset.server.settings import REDIS
+from pageset.store import served
+
+SEEDS, REJECTED, STATUS = "pageset:seeds", "pageset:rejected", "pageset:status"
+_LEASE = "pageset:lease"
+_LEASE_MILLISECONDS = 3000
+_AT_A_TIME = 200
+# A crawl costs more than a set, so messages get this long to gather. It is also the other consumers' chance.
+_GATHER_SECONDS = 0.1
+
+# Each script acts only under the lease. Without it, an equal message on the list may be a later one.
+_HOLDING = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
+_RENEW = _HOLDING + "return redis.call('PEXPIRE', KEYS[1], ARGV[2])"
+_ACCEPT = f"""{_HOLDING}
+for i = 2, #ARGV do redis.call('LREM', KEYS[2], 1, ARGV[i]) end
+redis.call('HINCRBY', KEYS[3], 'accepted', #ARGV - 1)
+return 1"""
+_REJECT = f"""{_HOLDING}
+redis.call('RPUSH', KEYS[4], ARGV[3])
+redis.call('LREM', KEYS[2], 1, ARGV[2])
+redis.call('HINCRBY', KEYS[3], 'rejected', 1)
+return 1"""
+
+
+class Intake:
+    def __init__(self, service: Service, redis: Redis, blueprint: Blueprint) -> None:
+        self._service, self._redis, self._blueprint = service, redis, blueprint
+        self._holder = secrets.token_hex(8)
+
+    async def _leased(self, script: str, *arguments: bytes | str | int) -> bool:
+        return bool(
+            await self._redis.eval(script, 4, _LEASE, SEEDS, STATUS, REJECTED, self._holder, *arguments)
+        )
+
+    async def step(self) -> None:
+        """Take some messages, or wait a moment for messages, room or the lease."""
+        # Moving the head to the head waits for a message without taking it.
+        if await self._redis.blmove(SEEDS, SEEDS, 1, "LEFT", "LEFT") is None:
+            return
+        await asyncio.sleep(_GATHER_SECONDS)
+        service = self._service
+        room = service.settings.max_backlog - await service.read(served.backlog, REDIS)
+        if room <= 0 or any(live.waiting and live.source == REDIS for live in service.live.values()):
+            return
+        # A trickle of room would make a crawl for every few messages.
+        if room < min(_AT_A_TIME, service.settings.max_backlog // 4):
+            return
+        if not await self._redis.set(_LEASE, self._holder, nx=True, px=_LEASE_MILLISECONDS):
+            return
+        renewing = asyncio.create_task(self._renew())
+        try:
+            await self._take(await self._redis.lrange(SEEDS, 0, min(room, _AT_A_TIME) - 1))  # type: ignore[arg-type]
+        finally:
+            renewing.cancel()
+            await asyncio.gather(renewing, return_exceptions=True)
+            await self._leased(_RENEW, 0)
+
+    async def _renew(self) -> None:
+        while True:
+            await asyncio.sleep(_LEASE_MILLISECONDS / 4000)
+            await self._leased(_RENEW, _LEASE_MILLISECONDS)
+
+    async def _take(self, messages: Sequence[bytes]) -> None:
+        service = self._service
+        batches, rejected = await asyncio.to_thread(sort_out, messages, self._blueprint)
+        for batch in batches:
+            if service.closing:
+                return
+            launch = service.settings.for_redis()
+            launch.settings["depth"] = batch.depth
+            await service.start(REDIS, launch, batch.seeds, REDIS)
+            if not await self._leased(_ACCEPT, *batch.messages):
+                return
+            service.activity.counted["redis_messages", "accepted"] += len(batch.messages)
+        for raw, cause in rejected:
+            entry = {
+                "message": raw.decode(errors="backslashreplace"),
+                "cause": cause,
+                "rejectedAt": timestamp(),
+            }
+            if not await self._leased(_REJECT, raw, dumps(entry)):
+                return
+            service.activity.counted["redis_messages", "rejected"] += 1

@@ -1,0 +1,131 @@
+"""Read what a crawl stored: its tree, sets, jobs, bodies and interfaces."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from pageset.export.exporting import statuses_of
+from pageset.export.overview import node_entry
+from pageset.model.compression import decompress
+from pageset.model.errors import NotFound
+from pageset.model.page_set import SET_STATUSES, SUCCEEDED, PageSet
+from pageset.server import shapes
+from pageset.server.views import ID_PATTERN, Id, Json, Limit, Offset, Serving
+from pageset.store import crawls, sets, tallies, trees
+
+router = APIRouter(prefix="/api", tags=["page sets"])
+
+
+def _listing(connection: Any, nodes: Sequence[trees.Node], total: int) -> Response:
+    counts = trees.child_counts(connection, [node.set_id for node in nodes])
+    items = [node_entry(node) | {"children": counts.get(node.set_id, 0)} for node in nodes]
+    return Json({"items": items, "total": total})
+
+
+def _page_set(connection: Any, set_id: str, with_jobs: bool) -> PageSet:
+    for found in sets.by_id(connection, [set_id], with_jobs=with_jobs):
+        return found
+    raise NotFound(f"there is no page set {set_id}")
+
+
+@router.get("/crawls/{crawl}/tree", response_model=shapes.SetNodes)
+async def read_tree(
+    service: Serving,
+    crawl: Id,
+    parent: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """The sets directly below `parent`, or without it the seeds."""
+
+    def read(connection: Any) -> Response:
+        crawls.find_by_id(connection, crawl)
+        if parent is None:
+            total = trees.seed_count(connection, crawl)
+        elif any(node.crawl_id == crawl for node in trees.nodes(connection, [parent])):
+            total = trees.child_counts(connection, [parent]).get(parent, 0)
+        else:
+            raise NotFound(f"crawl {crawl} has no page set {parent}")
+        return _listing(connection, trees.children(connection, crawl, parent, limit, offset), total)
+
+    return await service.read(read)
+
+
+@router.get("/crawls/{crawl}/sets", response_model=shapes.SetNodes)
+async def list_sets(
+    service: Serving,
+    crawl: Id,
+    status: Annotated[list[str] | None, Query(description="Such as partial,failed.")] = None,
+    url: Annotated[shapes.Text, Query(description="A part of the URL, in any letter case.")] = "",
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """The sets of every level that pass the filters."""
+    statuses = statuses_of(status, SET_STATUSES)
+
+    def read(connection: Any) -> Response:
+        crawls.find_by_id(connection, crawl)
+        found = trees.matching(connection, crawl, statuses=statuses, url_part=url, limit=limit, offset=offset)
+        return _listing(connection, *found)
+
+    return await service.read(read)
+
+
+@router.get("/crawls/{crawl}/interfaces", response_model=list[shapes.Interface])
+async def list_interfaces(service: Serving, crawl: Id) -> Response:
+    """Success and latency of each interface. It reads every job of the crawl."""
+    await service.read(crawls.find_by_id, crawl)
+    found: dict[str, dict[str, Any]] = {}
+    for tally in await service.read(tallies.jobs_by_outcome, crawl):
+        entry = found.setdefault(
+            tally.interface,
+            {"interface": tally.interface, "jobs": Counter(), "codes": Counter(), "meanSeconds": None},
+        )
+        entry["jobs"][tally.status] += tally.jobs
+        if tally.code:
+            entry["codes"][tally.code] += tally.jobs
+        elif tally.status == SUCCEEDED:
+            entry["meanSeconds"] = tally.seconds
+    return Json([found[name] for name in sorted(found, key=lambda name: (name != "page", name))])
+
+
+@router.get("/sets/{page_set}", response_model=shapes.PageSet)
+async def read_set(service: Serving, page_set: Id) -> Response:
+    return Json((await service.read(_page_set, page_set, False)).to_dict())
+
+
+@router.get("/sets/{page_set}/jobs", response_model=shapes.Jobs)
+async def list_jobs(service: Serving, page_set: Id, limit: Limit = 100, offset: Offset = 0) -> Response:
+    """The page's job, and after each job those that its response named."""
+    jobs = (await service.read(_page_set, page_set, True)).jobs or []
+    items = [
+        job.to_dict() | {"started": job.started, "elapsed": job.elapsed}
+        for job in jobs[offset : offset + limit]
+    ]
+    return Json({"items": items, "total": len(jobs)})
+
+
+@router.get(
+    "/sets/{page_set}/jobs/{job}/body",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+async def read_body(service: Serving, page_set: Id, job: Id) -> Response:
+    """The stored bytes, always as a download. `X-Original-Content-Type` has the type that the site gave."""
+
+    def read(connection: Any) -> Response:
+        stored = sets.response_of(connection, page_set, job)
+        if stored is None:
+            raise NotFound(f"page set {page_set} holds no response for the job {job}")
+        original = dict(json.loads(stored.headers)).get("content-type", "")
+        headers = {
+            "Content-Disposition": f'attachment; filename="{job}.bin"',
+            "Content-Security-Policy": "sandbox; default-src 'none'",
+            "X-Original-Content-Type": "".join(sign for sign in original if " " <= sign <= "~").strip(),
+        }
+        return Response(decompress(stored.body), media_type="application/octet-stream", headers=headers)
+
+    return await service.read(read)

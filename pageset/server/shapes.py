@@ -1,0 +1,210 @@
+"""What the API takes and gives. `/openapi.json` is made from these."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from pageset.model.jsontext import parse_payload
+
+_DEEPEST_CONTEXT = 32
+
+
+def _shallow(context: dict[str, Any]) -> dict[str, Any]:
+    try:
+        parse_payload(json.dumps(context), _DEEPEST_CONTEXT)
+    except (ValueError, RecursionError):
+        raise ValueError(f"it is nested deeper than {_DEEPEST_CONTEXT} levels") from None
+    return context
+
+
+def describe(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings in one line, without the values, which may be secrets."""
+    causes = []
+    for error in list(errors)[:5]:
+        place = ".".join(str(step) for step in error["loc"] if step not in ("body", "query", "path"))
+        if error["type"] == "json_invalid":
+            causes.append(f"not valid JSON: {error['ctx']['error']}{place and f' at character {place}'}")
+        else:
+            cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+            causes.append(f"{place or 'the body'}: {cause.removeprefix('Value error, ')}")
+    return "; ".join(causes)
+
+
+Text = Annotated[str, StringConstraints(max_length=16_384)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+Context = Annotated[dict[str, Any], AfterValidator(_shallow)]
+
+
+class Given(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
+
+
+class SeedEntry(Given):
+    url: Text
+    context: Context | None = None
+
+
+class SeedMessage(SeedEntry):
+    """An entry of the list `pageset:seeds`."""
+
+    depth: Count | None = None
+
+
+class CrawlOptions(Given):
+    """Each is the flag of `pageset crawl` with the same name."""
+
+    depth: Count | None = None
+    follow: Text | None = None
+    detect: bool | None = None
+    max_pages: Count | None = None
+    max_paging: Count | None = None
+    concurrency: Annotated[int, Field(ge=1, le=256)] | None = None
+    rate: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    allow_hosts: Annotated[list[Text], Field(max_length=1000)] | None = None
+    robots: bool | None = None
+    timeout: Annotated[float, Field(ge=1e-6, le=3600)] | None = None
+    retries: Annotated[int, Field(ge=0, le=100)] | None = None
+
+
+class Credentials(Given):
+    headers: dict[Name, Text] = Field({}, description="For the seeds' sites. They are never stored.")
+
+
+def _as_entry(seed: Any) -> Any:
+    return {"url": seed} if isinstance(seed, str) else seed
+
+
+class NewCrawl(Credentials):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"seeds": ["http://127.0.0.1:8000/item/1.html"], "options": {"depth": 2}}]
+        }
+    )
+
+    seeds: list[Annotated[SeedEntry, BeforeValidator(_as_entry, json_schema_input_type=Text | SeedEntry)]] = (
+        Field([], description="URLs or patterns. They replace the recipe's.")
+    )
+    name: Name | None = None
+    options: CrawlOptions = Field(default_factory=CrawlOptions)
+    recipe: Annotated[str, StringConstraints(min_length=1)] | Context | None = Field(
+        None, description="A recipe or a YiSpider task, as its text or as an object."
+    )
+    variables: dict[Name, Text] = Field({}, description="The recipe's variables.")
+
+
+class Shown(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Error(Shown):
+    error: str
+
+
+class Crawl(Shown):
+    crawl_id: str
+    name: str | None
+    status: str = Field(description="waiting, running, paused, interrupted, blocked, cancelled or finished")
+    source: str = Field(description="api, task, redis or command")
+    created_at: str
+    updated_at: str
+    first_seed: str
+    depth: int | None
+    sets: dict[str, int] = Field(description="The number of page sets of each status.")
+    needs: list[str] = Field(description="The credentials that a further run must be given again.")
+    problem: str | None = Field(description="Why it stopped, or what it waits for.")
+
+
+class Crawls(Shown):
+    items: list[Crawl]
+    total: int
+
+
+class SetNode(Shown):
+    job_id: str
+    parent_set_id: str | None
+    url: str
+    kind: str
+    depth: int
+    status: str
+    errors: list[dict[str, Any]]
+    children: int
+
+
+class SetNodes(Shown):
+    items: list[SetNode]
+    total: int
+
+
+class PageSet(Shown):
+    """As `pageset export` writes it."""
+
+    url: str
+    final_url: str | None
+    kind: str
+    depth: int
+    status: str
+    fetched_at: str | None
+    context: dict[str, Any]
+    crawl_id: str
+    job_id: str
+    parent_job_id: str | None
+    root_job_id: str
+    parent_set_id: str | None
+    data: dict[str, Any]
+    errors: list[dict[str, Any]]
+
+
+class Job(Shown):
+    job_id: str
+    parent_job_id: str | None
+    root_job_id: str
+    interface: str
+    method: str
+    url: str
+    status: str
+    http_status: int | None
+    attempts: int
+    code: str | None = None
+    message: str | None = None
+    started: float | None = Field(description="Seconds since the epoch.")
+    elapsed: float | None = Field(description="Seconds.")
+
+
+class Jobs(Shown):
+    items: list[Job]
+    total: int
+
+
+class Interface(Shown):
+    interface: str
+    jobs: dict[str, int] = Field(description="The number of jobs of each status.")
+    codes: dict[str, int] = Field(description="Why jobs failed or were skipped.")
+    mean_seconds: float | None = Field(description="Of the jobs that succeeded.")
+
+
+class Sample(Shown):
+    """Rates a second, over all crawls of this server. An error is a failed job."""
+
+    time: float
+    sets: float
+    requests: float
+    errors: float
+
+
+class Health(Shown):
+    status: str = Field(description="ok, degraded or down")
+
+
+class Activity(Shown):
+    samples: list[Sample]
+    troubles: dict[str, str]
+
+
+class TaskReply(Shown):
+    code: str = Field(description='"200" or "400"')
+    msg: str
+    data: list[dict[str, Any]] | None = None
