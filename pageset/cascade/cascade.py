@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.detection import SetDetection
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
-from pageset.cascade.receiving import Receiver
+from pageset.cascade.receiving import Receiver, is_html
 from pageset.cascade.work import Work, settle_tree
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -47,6 +48,8 @@ class Cascade:
         self.moved = False
         #: Every job, in reading order, once `run` has returned.
         self.works: list[Work] = []
+        #: What the built-in handler makes of the page.
+        self.page_data: Any = None
         self._starting: list[tuple[Work, JobRecord | None]] = []
 
     async def run(self) -> None:
@@ -101,8 +104,19 @@ class Cascade:
                 self._take(work, None, await self._detection.calls(work, work.response), "detection")
                 self._start_waiting()
         self.jobs.store(work)
-        if work.response and work is not self.page and self.jobs.calls_made > PARSES_KEPT:
-            work.response._forget()
+        if work.response:
+            await self._lighten(work, work.response)
+
+    async def _lighten(self, work: Work, response: Response) -> None:
+        """Most of a set's time goes in waiting for calls, which it need not do with trees in memory."""
+        if work is self.page and work.status == SUCCEEDED and self.chain.is_built_in(self.chain.page):
+            # It alone would have the page parsed again. If it fails, it does so again in its turn.
+            with suppress(JobError):
+                if is_html(response):
+                    self.page_data = await self.crawl.steps.handle(self.assignment, self.chain.page, response, own=True)
+        response._forget_tree()
+        if work is not self.page and self.jobs.calls_made > PARSES_KEPT:
+            response._forget()
 
     async def _receive(self, work: Work, stored: JobRecord | None) -> None:
         if work is self.page and not self.chain.kind.fetch:

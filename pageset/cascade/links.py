@@ -38,19 +38,22 @@ class SetLinks:
             self._own_shape = url_shape(page.url)
             self.shapes = self.shapes | {self._own_shape}
 
+    def governed(self, links: list[DetectedLink]) -> list[DetectedLink]:
+        """The detected links that --follow lets through, or has yet to decide on."""
+        follow = self._crawl.options.follow
+        if follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar":
+            return [link for link in links if link.similar]
+        return links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
+
     def add(self, link: Link, work: Work, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""
         crawl, detected = self._crawl, isinstance(link, DetectedLink)
         held_for = None
-        if isinstance(link, DetectedLink) and crawl.options.follow != "all":
+        if self._chooses and isinstance(link, DetectedLink) and not link.similar:
             choice = crawl.follow_choices.get(self._site)
-            if not self._chooses:
-                if not re.search(crawl.options.follow, link.url):
-                    return
-            elif not link.similar and choice != "all":
-                if choice == "similar":
-                    return
-                held_for = self._site
+            if choice == "similar":
+                return
+            held_for = None if choice else self._site
         url = link.url if detected else self._page._resolve(link.url)
         if url is None:
             raise JobError("bad_url", "it is no http(s) URL")

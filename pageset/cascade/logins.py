@@ -13,14 +13,13 @@ _LOGIN_WORDS = re.compile(
     r"\b(?:log ?(?:in|on)|sign[ -]?in|anmeld|connexion|iniciar sesi|accedi)|登录|登入|ログイン|로그인",
     re.IGNORECASE,
 )
-_PASSWORD_FIELD = re.compile(rb"""password["'\s/>]""")
 # Many ordinary pages carry a login form in a corner; a page that is little else is a login page.
 _LITTLE_TEXT = 150
 
 
 def is_login_page(asked_url: str, response: Response) -> bool:
     redirected = response.url != asked_url
-    if not redirected and _PASSWORD_FIELD.search(response.body) is None:
+    if not redirected and b"password" not in response.body:
         return False
     if _LOGIN_URL.search(asked_url):
         return False

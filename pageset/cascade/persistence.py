@@ -152,6 +152,9 @@ class Persistence:
         try:
             for work in replies:
                 assert work.response
+                if handler is self._chain.page and work is self._page and cascade.page_data is not None:
+                    values.append(cascade.page_data)
+                    continue
                 chosen = self._reader(handler, work)
                 value = await self._crawl.steps.handle(
                     cascade.assignment, chosen, work.response, own=self._is_own(handler)

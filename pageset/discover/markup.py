@@ -6,7 +6,7 @@ from functools import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pageset.model.errors import BadReply
-from pageset.model.response import Response
+from pageset.model.response import TREE_MEMO, Response
 
 _DATA_NAME = re.compile(r"data-[a-z0-9_-]{1,60}(?=\s*=)")
 URL_ATTRIBUTE = re.compile(
@@ -60,13 +60,13 @@ class Markup:
 
 def json_of(response: Response) -> object:
     """The JSON of a response, or NOT_JSON."""
-    if "json" not in response._memo.setdefault(Markup, {}):
+    if "json" not in response._memo.setdefault(TREE_MEMO, {}):
         try:
             is_markup = response.body[:200].lstrip().startswith(b"<")
-            response._memo[Markup]["json"] = NOT_JSON if is_markup else response.json()
+            response._memo[TREE_MEMO]["json"] = NOT_JSON if is_markup else response.json()
         except (BadReply, ValueError):
-            response._memo[Markup]["json"] = NOT_JSON
-    return response._memo[Markup]["json"]
+            response._memo[TREE_MEMO]["json"] = NOT_JSON
+    return response._memo[TREE_MEMO]["json"]
 
 
 def _embedded_html(data: object, depth: int = 0) -> list[str]:
@@ -80,7 +80,7 @@ def _embedded_html(data: object, depth: int = 0) -> list[str]:
 
 def markup_of(response: Response) -> Markup | None:
     """The HTML of a page or fragment, also one inside JSON; None if there is none."""
-    kept = response._memo.setdefault(Markup, {})
+    kept = response._memo.setdefault(TREE_MEMO, {})
     if "markup" not in kept:
         data = json_of(response)
         if data is NOT_JSON:

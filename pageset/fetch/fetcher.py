@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from http import HTTPStatus
 from urllib.parse import quote
 
@@ -39,6 +40,7 @@ _PASSING = {"connection_error", "dns_error", "timeout", "body_cut", "proxy_error
 _BANNED = ("http_403", "http_429")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RAW_BYTES = re.compile("[^\x00-\x7f]+")
+_parsed_origin = lru_cache(maxsize=1024)(httpx.URL)
 
 
 class Fetcher:
@@ -202,14 +204,18 @@ class Fetcher:
     async def _send(
         self, transport: httpx.AsyncBaseTransport, request: Request, url: str, headers: dict[str, str]
     ) -> Exchange:
+        origin = origin_of(url)
+        target = url[url.index("/", len(origin)) :].partition("#")[0]
         try:
             outgoing = httpx.Request(
                 request.method,
-                url.partition("#")[0],
+                _parsed_origin(origin),
                 headers=[
                     (name.encode(), value.encode(errors="surrogateescape")) for name, value in headers.items()
                 ],
                 stream=httpx.ByteStream(request.body),
+                # httpx's way to send a path and query as they stand, which also spares parsing them again.
+                extensions={"target": target.encode()},
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise JobError("bad_request", f"the request cannot be sent: {error}") from None

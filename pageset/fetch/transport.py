@@ -60,7 +60,8 @@ class AiohttpTransport(httpx.AsyncBaseTransport):
         )
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url = yarl.URL(str(request.url), encoded=True)
+        target = request.extensions.get("target") or request.url.raw_path
+        url = yarl.URL(f"{request.url.scheme}://{request.url.netloc.decode()}{target.decode()}", encoded=True)
         try:
             reply = await self._session.request(
                 request.method,

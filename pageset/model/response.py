@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import httpx
     import parsel
 
+#: The key in a response's scratch space of whatever holds on to its tree.
+TREE_MEMO = "tree"
+
 _UNREAD: Any = object()
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 
@@ -93,8 +96,14 @@ class Response:
 
     def _forget(self) -> None:
         """Drop the readings, which are many times the size of the body."""
-        self._decoded = self._tree = self._selector = self._scripts = None
+        self._forget_tree()
+        self._decoded = self._selector = self._scripts = None
         self._json = _UNREAD
+
+    def _forget_tree(self) -> None:
+        """A selectolax document holds megabytes, whatever the size of the body."""
+        self._tree = None
+        self._memo.pop(TREE_MEMO, None)
 
     @property
     def text(self) -> str:

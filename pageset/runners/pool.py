@@ -78,6 +78,9 @@ class Pool:
 
     def join(self, run: "CrawlRun") -> None:
         self.runs.append(run)
+        # Or each would load the recipe and plugins only when its first set is already waiting.
+        for station in self._stations if len(self.runs) == 1 and run.progress.queued and self._first > 1 else ():
+            station.open(run)
 
     async def leave(self, run: "CrawlRun") -> None:
         self.runs.remove(run)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import pickle
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
@@ -11,7 +12,7 @@ from pageset.model.errors import StoreError
 
 _VALUES_KEPT = 500
 
-#: Gets the value, or None, which tells that worker to compute and publish it.
+#: Gets the pickled value, or None, which tells that worker to compute and publish it.
 Answer = Callable[[Any], None]
 
 
@@ -44,7 +45,7 @@ class Registry:
             value = None
         del self._lookups[key]
         if value is not None:
-            self._settle(key, value, math.inf, self._lines.pop(key, []))
+            self._settle(key, pickle.dumps(value), math.inf, self._lines.pop(key, []))
         elif line := self._lines.get(key):
             line[0][1](None)
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import pickle
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
@@ -51,11 +52,13 @@ class _Crawl:
             self._worker.supervisor.records(self._crawl_id, records, sent)
 
     async def once(self, key: str, compute: Compute[T], *, stored: bool = False) -> T:
-        value: T | None = await self._worker.ask("want", self._crawl_id, key, stored)
-        if value is None:
-            value, seconds = await compute()
-            self.flush()
-            self._worker.supervisor.publish(self._crawl_id, key, value, seconds)
+        # Pickled apart from its message, so that the supervisor need not import the value's class.
+        pickled: bytes | None = await self._worker.ask("want", self._crawl_id, key, stored)
+        if pickled is not None:
+            return pickle.loads(pickled)  # type: ignore[no-any-return]
+        value, seconds = await compute()
+        self.flush()
+        self._worker.supervisor.publish(self._crawl_id, key, pickle.dumps(value), seconds)
         return value
 
     async def name_interface(self, candidates: Sequence[str]) -> str:

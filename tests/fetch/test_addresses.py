@@ -38,7 +38,7 @@ def reached(seed, url, names, redirects=(), resource=False, **options):
         async def answer(request):
             name = request.url.host
             connected.append(name if is_address(name) else (await resolver.resolve(name))[0]["host"])
-            location = dict(redirects).get(str(request.url))
+            location = dict(redirects).get(f"{request.url}{request.extensions['target'].decode()}")
             headers = {"Location": location} if location else {}
             return httpx.Response(302 if location else 200, headers=headers, stream=httpx.ByteStream(b""))
 
