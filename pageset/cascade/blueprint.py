@@ -33,6 +33,18 @@ class Blueprint:
             (h.batch.size for kind in plan.kinds for h in kind.handlers if h.batch), default=0
         )
 
+    @property
+    def chooses_links(self) -> bool:
+        """Whether --follow similar has a choice to make."""
+        return self.detects and self.options.follow == "similar"
+
+    def sets_at_once(self) -> int:
+        """For one host: a few more sets than requests, so that its slots stay in use while sets are handled."""
+        widest = max(
+            [self.options.concurrency, *(rule.concurrency or 0 for rule in self.plan.hosts().values())]
+        )
+        return max(widest + max(8, widest // 8), self.batch_size * min(widest + 1, 8))
+
     def scope(self, seed_hosts: Iterable[str]) -> Scope:
         by_plugins = [host for plugin in self.plugins for host in plugin.handler.hosts]
         return Scope(seed_hosts, [*self.options.allow_hosts, *self.plan.hosts(), *by_plugins])

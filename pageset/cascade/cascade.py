@@ -113,7 +113,9 @@ class Cascade:
             # It alone would have the page parsed again. If it fails, it does so again in its turn.
             with suppress(JobError):
                 if is_html(response):
-                    self.page_data = await self.crawl.steps.handle(self.assignment, self.chain.page, response, own=True)
+                    self.page_data = await self.crawl.steps.handle(
+                        self.assignment, self.chain.page, response, own=True
+                    )
         response._forget_tree()
         if work is not self.page and self.jobs.calls_made > PARSES_KEPT:
             response._forget()

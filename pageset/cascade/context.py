@@ -52,7 +52,7 @@ class CrawlContext:
             self.secrets.add(f"env.{name}", access.env.get(name, ""))
         self.scope = blueprint.scope(crawl.seed_hosts)
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
-        proxies, routes = ProxyPool(access.proxies), Routes(options, self.scope)
+        proxies, routes = ProxyPool(access.proxies, access.own_route), Routes(options, self.scope)
         self.fetcher = Fetcher(options, self.scope, self.headers, proxies, routes, slots, self._robots_file)
         self.archive = Archive(self.crawl_id, desk, self.secrets, self.headers.session)
         self.session = Session(blueprint.plan, desk, self.fetcher, self.headers, self.secrets)

@@ -22,7 +22,7 @@ class SetLinks:
         self._assignment = assignment
         self._context = context
         self._is_seed = assignment.depth == 1
-        self._chooses = crawl.detector is not None and crawl.options.follow == "similar"
+        self._chooses = crawl.blueprint.chooses_links
         self._site = site_of(assignment.url)
         self._seen_similar = False
         #: For each link, what was last stored of it and every (job, place in its reply) that named it.
@@ -43,7 +43,9 @@ class SetLinks:
         follow = self._crawl.options.follow
         if follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar":
             return [link for link in links if link.similar]
-        return links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
+        return (
+            links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
+        )
 
     def add(self, link: Link, work: Work, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from pageset.model.errors import PluginError
 from pageset.model.handler import Handler
@@ -18,7 +19,7 @@ from pageset.model.identity import digest
 GROUP = "pageset.handlers"
 BUILT_IN = "built in"
 _OWN_PACKAGE = str(Path(__file__).parent.parent)
-_ATTRIBUTE_TYPES = {"name": str, "after": str, "priority": int | float}
+_ATTRIBUTE_TYPES: dict[str, Any] = {"name": str, "after": str, "priority": int | float}
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,10 +113,11 @@ def _installed() -> Iterator[tuple[object, str]]:
 
 def _instance(given: object) -> Handler:
     if isinstance(given, type) and issubclass(given, Handler):
+        cls = given
         try:
-            given = given()
+            given = cls()
         except Exception as error:
-            raise _failure(f"the handler at {_place(given)}", error) from None
+            raise _failure(f"the handler at {_place(cls)}", error) from None
     if not isinstance(given, Handler):
         raise PluginError(f"{given!r} is no handler; extend pageset.Handler")
     if problem := _problem(given):
@@ -125,7 +127,7 @@ def _instance(given: object) -> Handler:
 
 def _problem(handler: Handler) -> str | None:
     for attribute, expected in _ATTRIBUTE_TYPES.items():
-        if not isinstance(getattr(handler, attribute), expected):  # type: ignore[arg-type]
+        if not isinstance(getattr(handler, attribute), expected):
             return f"cannot have {attribute} = {getattr(handler, attribute)!r}"
     if not handler.name:
         return 'needs a name, such as name = "price"'

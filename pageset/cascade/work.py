@@ -106,5 +106,5 @@ def settle_tree(page: Work) -> list[Work]:
         ordered.append(stack.pop())
         # What one page of a list names comes before the list's next page.
         interface = ordered[-1].job.interface
-        stack += reversed(sorted(children[ordered[-1]], key=lambda work: work.job.interface == interface))
+        stack += sorted(children[ordered[-1]], key=lambda work: work.job.interface == interface)[::-1]
     return ordered

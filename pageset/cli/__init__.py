@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from pageset.cli import crawl, crawls, delete, diff, export, handlers, probe, recover, show, tree
+from pageset.cli import (
+    crawl,
+    crawls,
+    delete,
+    diff,
+    export,
+    fleet,
+    handlers,
+    learn,
+    probe,
+    recover,
+    serve,
+    show,
+    tree,
+    verify,
+)
 from pageset.model.errors import PagesetError
 
 app = typer.Typer(
@@ -30,6 +45,12 @@ for command in (
     diff.diff,
     delete.delete,
     probe.probe,
+    learn.learn,
+    verify.verify,
+    serve.serve,
+    fleet.worker,
+    fleet.workers,
+    fleet.stop,
 ):
     app.command()(command)
 app.add_typer(handlers.app, name="handlers")

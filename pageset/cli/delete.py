@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pageset.cli import flags
-from pageset.model.errors import UsageError
+from pageset.model.errors import PagesetError, UsageError
 
 
 def delete(
@@ -22,7 +22,7 @@ def delete(
     from collections import Counter
 
     from pageset.cli.terminal import say
-    from pageset.store import crawls
+    from pageset.store import crawls, fleet
     from pageset.store.database import Database
     from pageset.store.locks import CrawlLock
 
@@ -41,6 +41,10 @@ def delete(
             try:
                 with database.writing() as connection:
                     lock.acquire()
+                    if fleet.is_running(connection, crawl.crawl_id):
+                        raise PagesetError(
+                            f"the fleet is running crawl {crawl.crawl_id}; `pageset stop` it first"
+                        )
                     crawls.delete(connection, crawl.crawl_id)
             finally:
                 lock.release()

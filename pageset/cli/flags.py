@@ -36,6 +36,16 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--handlers", metavar="PATH", help="A plugin file, or a folder of them. Repeatable."),
 ]
+Headers = Annotated[
+    list[str] | None,
+    Option("-H", "--header", metavar="'NAME: VALUE'", help="For the seeds' sites. Repeatable."),
+]
+Cookies = Annotated[Path | None, Option(metavar="FILE", help="Cookies in Netscape format.")]
+Auth = Annotated[str | None, Option(metavar="USER:PASSWORD", envvar="PAGESET_AUTH", help="Basic auth.")]
+Bearer = Annotated[str | None, Option(metavar="TOKEN", envvar="PAGESET_BEARER", help="Bearer auth.")]
+Proxies = Annotated[list[str] | None, Option(metavar="URL", help="An HTTP or SOCKS proxy. Repeatable.")]
+ProxyFile = Annotated[Path | None, Option(metavar="FILE", help="Proxies, one a line.")]
+CaFile = Annotated[Path | None, Option(metavar="FILE", help="Also trust this CA (PEM).")]
 
 
 def _pairs(flag: str, given: list[str] | None, separator: str, shape: str) -> dict[str, str]:
@@ -44,6 +54,10 @@ def _pairs(flag: str, given: list[str] | None, separator: str, shape: str) -> di
         # Without the text itself, which may be a secret.
         raise UsageError(f"{flag} takes {shape}")
     return {name.strip(): value.strip() for name, _, value in parts}
+
+
+def parse_headers(given: list[str] | None) -> dict[str, str]:
+    return _pairs("-H", given, ":", "'Name: value'")
 
 
 def _number(meta: str, text: str) -> Any:
@@ -78,8 +92,13 @@ def handling(
 def working(
     launch: "Launch",
     workers: Annotated[int | None, _number("N", "Worker processes. [default: as many as help]")] = None,
+    fleet: Annotated[bool, Option("--fleet", help="Have the workers of a Postgres database run it.")] = False,
+    rate_per_worker: Annotated[
+        bool, Option("--rate-per-worker", help="In a fleet, rates hold for each machine.")
+    ] = False,
 ) -> None:
-    launch.settings["workers"] = workers
+    launch.fleet = fleet
+    launch.settings |= {"workers": workers, "rate_per_worker": rate_per_worker or None}
 
 
 def reaching(
@@ -109,22 +128,13 @@ def fetching(
     allow_host: Annotated[
         list[str] | None, Option(metavar="HOST", help="A further host to go to. Repeatable.")
     ] = None,
-    header: Annotated[
-        list[str] | None,
-        Option("-H", "--header", metavar="'NAME: VALUE'", help="For the seeds' sites. Repeatable."),
-    ] = None,
-    cookies: Annotated[Path | None, Option(metavar="FILE", help="Cookies in Netscape format.")] = None,
-    auth: Annotated[
-        str | None, Option(metavar="USER:PASSWORD", envvar="PAGESET_AUTH", help="Basic auth.")
-    ] = None,
-    bearer: Annotated[
-        str | None, Option(metavar="TOKEN", envvar="PAGESET_BEARER", help="Bearer auth.")
-    ] = None,
-    proxy: Annotated[
-        list[str] | None, Option(metavar="URL", help="An HTTP or SOCKS proxy. Repeatable.")
-    ] = None,
-    proxy_file: Annotated[Path | None, Option(metavar="FILE", help="Proxies, one a line.")] = None,
-    ca_file: Annotated[Path | None, Option(metavar="FILE", help="Also trust this CA (PEM).")] = None,
+    header: Headers = None,
+    cookies: Cookies = None,
+    auth: Auth = None,
+    bearer: Bearer = None,
+    proxy: Proxies = None,
+    proxy_file: ProxyFile = None,
+    ca_file: CaFile = None,
     no_robots: Annotated[bool, Option("--no-robots", help="Ignore robots.txt.")] = False,
     timeout: Annotated[float | None, _number("S", "Seconds for one whole request. [default: 30]")] = None,
     retries: Annotated[
@@ -136,7 +146,7 @@ def fetching(
     max_redirects: Annotated[int | None, _number("N", "Redirects of one request. [default: 20]")] = None,
     max_url_length: Annotated[int | None, _number("N", "Characters in a URL. [default: 16384]")] = None,
 ) -> None:
-    launch.headers = _pairs("-H", header, ":", "'Name: value'")
+    launch.headers = parse_headers(header)
     launch.cookies, launch.auth, launch.bearer = cookies, auth, bearer
     launch.proxies, launch.proxy_file = proxy or [], proxy_file
     launch.settings |= {

@@ -66,6 +66,10 @@ def run_to_end(
         from pageset.export.files import format_for
 
         format_for(output, None)
+    if launch.fleet:
+        from pageset.runners.fleet.tasks import require_postgres
+
+        require_postgres(db)
     if log:
         start_log(log)
     with contextlib.ExitStack() as stack:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
-from pageset.model.crawl import BLOCKED, INTERRUPTED
+from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.run import CrawlRun
 from pageset.runners.seeding import seeds_to_come
@@ -24,6 +24,11 @@ _MOST = 0.5
 def summarise(database: Database, run: CrawlRun) -> int:
     """Print the summary and give the exit status."""
     crawl, depth = run.crawl, run.crawl.options.depth
+    if crawl.status == RUNNING:
+        say(f"Crawl {crawl.crawl_id} goes on in the fleet. To watch or stop it:")
+        for words in ("crawls", f"stop {crawl.crawl_id}"):
+            say(f"  {command_line(words, database.label)}")
+        return 130
     stopped = crawl.status in (INTERRUPTED, BLOCKED)
     with database.reading() as connection:
         sets = Counter(tallies.sets_by_status(connection, crawl.crawl_id))

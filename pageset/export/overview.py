@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pageset.model.clock import timestamp
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord
 from pageset.model.page_set import SET_STATUSES
-from pageset.store import tallies, trees
+from pageset.store import fleet, tallies, trees
 from pageset.store.database import Database
 from pageset.store.locks import is_being_run
 from pageset.store.trees import Node
@@ -19,7 +20,10 @@ _LEAST_SIBLINGS = 3
 def crawl_overview(database: Database, connection: sa.Connection, crawl: CrawlRecord) -> dict[str, Any]:
     counts = tallies.sets_by_status(connection, crawl.crawl_id)
     # A run that was killed had no chance to say so.
-    killed = crawl.status == RUNNING and not is_being_run(connection, database.path, crawl.crawl_id)
+    killed = crawl.status == RUNNING and not (
+        fleet.is_running(connection, crawl.crawl_id)
+        or is_being_run(connection, database.path, crawl.crawl_id)
+    )
     return {
         "crawlId": crawl.crawl_id,
         "name": crawl.name,
@@ -30,6 +34,23 @@ def crawl_overview(database: Database, connection: sa.Connection, crawl: CrawlRe
         "depth": crawl.options.depth,
         "sets": {status: counts.get(status, 0) for status in SET_STATUSES},
     }
+
+
+def fleet_overview(connection: sa.Connection) -> list[dict[str, Any]]:
+    def doing(member: fleet.Member) -> str:
+        running = [f"{sets:,} sets of crawl {crawl_id}" for crawl_id, sets in member.sets.items()]
+        declining = [f"declines crawl {crawl_id}: {cause}" for crawl_id, cause in member.declined.items()]
+        return "; ".join(running + declining) or "idle"
+
+    return [
+        {
+            "name": member.name,
+            "alive": member.alive,
+            "lastSeen": timestamp(member.last_seen.timestamp()),
+            "doing": doing(member),
+        }
+        for member in fleet.members(connection)
+    ]
 
 
 def node_entry(node: Node) -> dict[str, Any]:

@@ -24,7 +24,6 @@ from pageset.fetch.routes import Routes
 from pageset.fetch.scope import Scope
 from pageset.fetch.slots import Slots
 from pageset.model.errors import JobError
-from pageset.model.identity import digest
 from pageset.model.options import Options
 from pageset.model.urls import host_of, origin_of, resolve
 
@@ -191,7 +190,7 @@ class Fetcher:
         rates = [rate for rate in (self._options.rate, rule and rule.rate) if rate]
         concurrency = (rule and rule.concurrency) or self._options.concurrency
         interval = max(crawl_delay, 1 / min(rates)) if rates else crawl_delay
-        return Lane(host, digest(8, proxy) if proxy else "", concurrency, interval)
+        return Lane(host, self._proxies.route(proxy), concurrency, interval)
 
     def _slow_down(self, lane: Lane, exchange: Exchange, attempt: int, age: float) -> None:
         pause = min(exchange.retry_after, LONGEST_RETRY_AFTER)

@@ -39,7 +39,7 @@ class _Route:
 
 
 @dataclass(slots=True)
-class _Host:
+class Host:
     busy: int = 0
     routes: dict[str, _Route] = field(default_factory=dict)
     wanted: dict[tuple["Account", Lane], int] = field(default_factory=dict)
@@ -51,15 +51,15 @@ class _Host:
 
 class Pacer:
     def __init__(self) -> None:
-        self._hosts: dict[str, _Host] = {}
+        self._hosts: dict[str, Host] = {}
         self._sweep_at = _IDLE_HOSTS_KEPT
         self.accounts: set[Account] = set()
 
-    def host(self, name: str) -> _Host:
+    def host(self, name: str) -> Host:
         if name not in self._hosts:
             if len(self._hosts) >= self._sweep_at:
                 self._forget_idle_hosts()
-            self._hosts[name] = _Host()
+            self._hosts[name] = Host()
         return self._hosts[name]
 
     def _forget_idle_hosts(self) -> None:
@@ -71,17 +71,13 @@ class Pacer:
         }
         self._sweep_at = len(self._hosts) + _IDLE_HOSTS_KEPT
 
-    def grant_due(self, host: _Host) -> None:
+    def grant_due(self, host: Host) -> None:
         if host.timer:
             host.timer.cancel()
             host.timer = None
         while True:
             now = time.monotonic()
-            opens = {
-                key: host.route(key[1].route).opens_at(key[1])
-                for key in host.wanted
-                if host.busy < key[1].concurrency
-            }
+            opens = {key: self._opens_at(host, key[1]) for key in host.wanted}
             due = [key for key, moment in opens.items() if moment <= now]
             if not due:
                 break
@@ -92,12 +88,22 @@ class Pacer:
             route = host.route(lane.route)
             route.last_grant = now
             host.busy += 1
+            self._granted(lane)
             account.held[lane] += 1
             account.on_grant(lane, 0 if lane.interval or route.penalty else LEASE_SECONDS)
-        if opens:
-            host.timer = asyncio.get_running_loop().call_later(
-                min(opens.values()) - now, self.grant_due, host
-            )
+        if (soonest := min(opens.values(), default=math.inf)) < math.inf:
+            host.timer = asyncio.get_running_loop().call_later(soonest - now, self.grant_due, host)
+
+    def _opens_at(self, host: Host, lane: Lane) -> float:
+        return host.route(lane.route).opens_at(lane) if host.busy < lane.concurrency else math.inf
+
+    def _granted(self, lane: Lane) -> None:
+        """For a pacer that keeps further accounts."""
+
+    def revoke(self, host: str) -> None:
+        """End the leases on a host's slots, so that each next request asks anew."""
+        for account in self.accounts:
+            account.on_revoke(host)
 
 
 class Account:
@@ -143,8 +149,7 @@ class Account:
             route.slowed_at = now
             wider = max(route.penalty * 2, lane.interval * 2, _FIRST_PENALTY)
             route.penalty = max(route.penalty, min(wider, slowest))
-        for account in self._pacer.accounts:
-            account.on_revoke(lane.host)
+        self._pacer.revoke(lane.host)
 
     def close(self) -> None:
         """Free all that a worker held or waited for."""

@@ -5,11 +5,12 @@ import random
 import re
 import time
 import urllib.request
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
 from pageset.model.errors import UsageError
+from pageset.model.identity import digest
 
 _SCHEMES = ("http", "https", "socks4", "socks5", "socks5h")
 _AS_VENDORS_LIST_IT = re.compile(r"(?P<address>[\w.-]+:\d+):(?P<user>[^:@]+):(?P<password>.+)")
@@ -54,14 +55,9 @@ def _from_environment(origin: str, settings: tuple[tuple[str, str], ...]) -> str
     return clean_proxy(proxy, f"{scheme.upper()}_PROXY or ALL_PROXY")
 
 
-def environment_has_proxy(hosts: Iterable[str]) -> bool:
-    """Whether the usual variables send requests for any of these hosts through a proxy."""
-    pool = ProxyPool(())
-    return any(pool.from_environment(f"{scheme}://{host}") for host in hosts for scheme in ("http", "https"))
-
-
 class ProxyPool:
-    def __init__(self, proxies: Sequence[str]) -> None:
+    def __init__(self, proxies: Sequence[str], direct_route: str = "") -> None:
+        self._direct_route = direct_route
         self.proxies = list(proxies)
         # Workers start at different places, or the first proxy would get the first request of each.
         self._turns = itertools.count(random.randrange(len(proxies) or 1))
@@ -78,6 +74,10 @@ class ProxyPool:
             if self._rests_until(proxy, host) <= now:
                 return proxy
         return min(self.proxies, key=lambda proxy: self._rests_until(proxy, host))
+
+    def route(self, proxy: str | None) -> str:
+        """The name under which requests this way are paced. It holds no password."""
+        return digest(8, proxy) if proxy else self._direct_route
 
     def from_environment(self, origin: str) -> str | None:
         return _from_environment(origin, self._environment) if self._environment else None

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -20,6 +21,9 @@ class Access:
     #: The environment that a recipe may read.
     env: dict[str, str] = field(default_factory=dict)
 
+    #: Makes this machine a route of its own, as each proxy is, with a rate of its own.
+    own_route: str = ""
+
     def take_login(self, url: str) -> str:
         """A seed without its `user:password@`, which becomes a header for that host and so is never stored."""
         from pageset.model.urls import host_of, resolve
@@ -33,13 +37,26 @@ class Access:
         self.logins[host] = f"Basic {credentials}"
         return found["scheme"] + url[found.start("host") :]
 
-    def names(self, *, proxied: bool) -> list[str]:
-        """What a later run of the same crawl must be given again. `proxied` is for a proxy of the environment."""
+    def names(self, seed_hosts: Iterable[str]) -> list[str]:
+        """What a later run of the same crawl must be given again."""
         names = {f"header {name.title()}" for name in self.headers}
         if self.logins:
             names.add("header Authorization")
         if self.cookies:
             names.add("--cookies")
-        if self.proxies or proxied:
+        if self.proxies or _environment_has_proxy(seed_hosts):
             names.add("--proxy")
         return sorted(names)
+
+    def lacks(self, needs: Iterable[str], seed_hosts: Iterable[str]) -> list[str]:
+        return sorted(set(needs) - set(self.names(seed_hosts)))
+
+
+def _environment_has_proxy(hosts: Iterable[str]) -> bool:
+    import urllib.request
+
+    proxies = urllib.request.getproxies_environment()
+    bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
+    return not proxies.keys().isdisjoint(("http", "https", "all")) and not all(
+        bypass(host, proxies) for host in hosts
+    )

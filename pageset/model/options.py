@@ -39,6 +39,7 @@ class Options:
     max_paging: int | None = None  # None is DEFAULT_MAX_PAGING, which leaves a set that it cuts partial
     concurrency: int = 8
     rate: float | None = None
+    rate_per_worker: bool = False  # in a fleet, the rate holds for each machine and not in total
     workers: int | None = None  # None is as many as help
     allow_hosts: list[str] = field(default_factory=list)
     allow_private: bool = True  # False closes private addresses even where the user names them

@@ -144,3 +144,10 @@ def failure(assignment: Assignment, error: JobError) -> SetResult:
     return SetResult(
         assignment.set_id, assignment.kind, FAILED, None, timestamp(), assignment.context, "{}", errors
     )
+
+
+def ends_set(record: Record) -> str | None:
+    """The id of the set that this record is the last of, if it is."""
+    if isinstance(record, SetResult) or (isinstance(record, Redirect) and record.page_job):
+        return record.set_id
+    return None

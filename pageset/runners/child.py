@@ -44,7 +44,10 @@ async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> No
         os._exit(0)
 
     running = asyncio.get_running_loop()
-    worker = Worker(Remote(send), lambda crawl, access: load_blueprint(crawl.options, access.env))
+    worker = Worker(
+        Remote(send),
+        lambda crawl, access: load_blueprint(crawl.options, access.env, only=crawl.state.handler_names),
+    )
     worker.watchdog = ProcessWatchdog(careful=careful, announce=worker.announce)
     gc.freeze()
     gc.enable()

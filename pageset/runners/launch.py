@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pageset.fetch.proxies import clean_proxy, environment_has_proxy, parse_proxy_file
+from pageset.fetch.proxies import clean_proxy, parse_proxy_file
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
@@ -54,11 +54,22 @@ class Launch:
     proxy_file: str | os.PathLike[str] | None = None
     auth: str | None = None
     bearer: str | None = None
+    #: Hand the crawl to the fleet.
+    fleet: bool = False
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
     @property
     def handler_objects(self) -> list[object]:
         return [handler for handler in self.handlers if not isinstance(handler, str | os.PathLike)]
+
+    def runner(self) -> "type[CrawlRun]":
+        from pageset.runners.run import CrawlRun
+
+        if not self.fleet:
+            return CrawlRun
+        from pageset.runners.fleet.submission import Submission
+
+        return Submission
 
     def _all_headers(self) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may go anywhere and be stored, and the rest."""
@@ -100,18 +111,20 @@ class Launch:
             tls_context(changes["ca_file"])
         return base.changed(**changes)
 
-    def prepare(self, options: Options, *, offline: bool = False) -> tuple["Blueprint", Access]:
+    def prepare(
+        self, options: Options, *, offline: bool = False, only: Sequence[str] | None = None
+    ) -> tuple["Blueprint", Access]:
         from pageset.model.secrets import stand_in
         from pageset.runners.loading import load_blueprint
 
-        blueprint = load_blueprint(options, self.env, self.handler_objects)
+        blueprint = load_blueprint(options, self.env, self.handler_objects, only)
         blueprint.scope(())
         needed = blueprint.plan.env_names
         if (missing := [name for name in needed if name not in self.env]) and not offline:
             raise UsageError(f"{options.recipe_origin} needs {', '.join(missing)} in the environment")
         env = {name: self.env.get(name, stand_in(f"env.{name}")) for name in needed}
         if missing:
-            blueprint = load_blueprint(options, env, self.handler_objects)
+            blueprint = load_blueprint(options, env, self.handler_objects, only)
         proxies = [clean_proxy(proxy) for proxy in self.proxies]
         if self.proxy_file is not None:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
@@ -134,7 +147,6 @@ def new_run(
     complain: Callable[[str], None] = lambda _: None,
 ) -> "CrawlRun":
     """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
-    from pageset.runners.run import CrawlRun
     from pageset.runners.seeding import Seeding
 
     options = launch.options(Options())
@@ -152,14 +164,13 @@ def new_run(
         raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
     database = open_database()
     crawl = seeding.create_crawl(database, chain(first, typed[1:], screened), name or plan.name)
-    return CrawlRun(pool, database, crawl, blueprint, access)
+    return launch.runner()(pool, database, crawl, blueprint, access)
 
 
 def next_run(
     pool: Pool, database: "Database", launch: Launch, reference: str | None, mode: "Mode"
 ) -> "CrawlRun":
     """A further run of a stored crawl."""
-    from pageset.runners.run import CrawlRun
     from pageset.store import crawls
 
     with database.reading() as connection:
@@ -170,19 +181,18 @@ def next_run(
     blueprint, access = launch.prepare(crawl.options, offline=mode == "reparse")
     names = blueprint.handler_names
     if mode != "reparse":
-        given = access.names(proxied=environment_has_proxy(crawl.seed_hosts))
-        if lacking := sorted(set(crawl.state.needs) - set(given)):
+        if lacking := access.lacks(crawl.state.needs, crawl.seed_hosts):
             raise UsageError(
                 f"crawl {crawl.crawl_id} had {' and '.join(lacking)}, which pageset never stores; give the same again"
             )
-        crawl.state.needs = given
+        crawl.state.needs = access.names(crawl.seed_hosts)
     replaced = mode == "reparse" and (launch.handlers or launch.recipe)
     if (lacking := sorted(set(crawl.state.handler_names) - set(names))) and not replaced:
         raise UsageError(
             f"crawl {crawl.crawl_id} had the handlers {', '.join(lacking)}; pass or install them again"
         )
     crawl.state.handler_names = names
-    return CrawlRun(pool, database, crawl, blueprint, access, mode)
+    return launch.runner()(pool, database, crawl, blueprint, access, mode)
 
 
 @asynccontextmanager
@@ -196,6 +206,8 @@ async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
         def in_process(supervisor: object) -> Worker:
             return Worker(supervisor, lambda crawl, _: pool.runs[0].blueprint)
 
-    expected = max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
-    async with Pool(given.workers, expected=expected, in_process=in_process) as pool:
+    expected = 0 if launch.fleet else max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
+    async with Pool(
+        None if launch.fleet else given.workers, expected=expected, in_process=in_process
+    ) as pool:
         yield pool

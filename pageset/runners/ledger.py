@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import sqlalchemy as sa
+
 from pageset.cascade.desk import choose_name
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
@@ -21,6 +23,7 @@ from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
 
 Mode = Literal["resume", "retry", "reparse"]
+Taken = tuple[str, list[Assignment], bool]
 
 _RERUN = {"resume": (), "retry": (PARTIAL, FAILED, SKIPPED), "reparse": FINISHED}
 
@@ -38,27 +41,33 @@ class Ledger:
         self._database = database
         self._crawl = crawl
         self._seeding = seeding
-        self._mode = mode
+        self.mode = mode
         self._lock = CrawlLock(database.engine, database.path, crawl.crawl_id)
         self._lock_in_doubt = False
         self._frontier = frontier.Frontier(crawl.crawl_id)
         #: Whether finished sets also enter the outbox, in the transaction that finishes them.
         self.fills_outbox = False
 
+    def _fence(self, connection: sa.Connection) -> CrawlState:
+        """Make sure that this run may still write, which also locks the crawl's row, and give its state."""
+        crawl = self._crawl
+        if self._lock_in_doubt and self._database.path is None:
+            self._lock.acquire()
+        if not crawls.change(connection, crawl.crawl_id, in_run=crawl.run):
+            raise StoreError(f"crawl {crawl.crawl_id} was deleted, or taken over by another process")
+        return crawl.state
+
     @contextmanager
-    def _writing(self, fed: Fed | None = None) -> Iterator[tuple[Any, Graph, CrawlState]]:
+    def _writing(self, fed: Fed | None = None) -> Iterator[tuple[sa.Connection, Graph, CrawlState]]:
         """Changes to the crawl's state count only if the transaction commits."""
         crawl = self._crawl
-        state = copy.deepcopy(crawl.state)
         try:
             with self._database.writing() as connection:
-                if self._lock_in_doubt and self._database.path is None:
-                    self._lock.acquire()
-                if not crawls.change(connection, crawl.crawl_id, in_run=crawl.run):
-                    raise StoreError(f"crawl {crawl.crawl_id} was deleted, or taken over by another process")
+                before = self._fence(connection)
+                state = copy.deepcopy(before)
                 graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
                 yield connection, graph, state
-                if state != crawl.state:
+                if state != before:
                     crawls.change(connection, crawl.crawl_id, state=dumps(state))
         except Unavailable:
             self._lock_in_doubt = True
@@ -83,53 +92,71 @@ class Ledger:
                 "state": dumps(crawl.state),
             }
             crawls.change(connection, crawl.crawl_id, status=RUNNING, **changes)
-            writer.mark_pending(connection, crawl.crawl_id, _RERUN[self._mode], crawl.run)
+            writer.mark_pending(connection, crawl.crawl_id, _RERUN[self.mode], crawl.run)
             if stored.options.depth and stored.options.depth != crawl.options.depth:
                 Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth).deepen(stored.options.depth)
-            if self._mode != "resume":
+            if self.mode != "resume":
                 self._frontier = frontier.Frontier(crawl.crawl_id, crawl.run)
             counts = tallies.sets_by_status(connection, crawl.crawl_id)
-            sizes = self._frontier.queue_sizes(connection, unvisited=self._mode != "reparse")
+            sizes = self._frontier.queue_sizes(connection, unvisited=self.mode != "reparse")
         return sizes, sum(counts.get(status, 0) for status in FINISHED)
+
+    def new_pages_allowed(self, visited: int) -> int | None:
+        limit = self._crawl.options.max_pages
+        return 0 if self.mode == "reparse" else None if limit is None else max(limit - visited, 0)
 
     def commit(self, records: Sequence[Record], requeued: Sequence[str]) -> Fed:
         fed = Fed()
         with self._writing(fed) as (connection, graph, state):
-            for record in records:
-                if isinstance(record, SimilarSeen):
-                    state.follow_choices.setdefault(record.site, "similar")
-                    if record.shape not in state.page_shapes:
-                        state.page_shapes.append(record.shape)
-                elif isinstance(record, SetupDone):
-                    state.setup_values = record.values
-            writer.write(connection, graph, records, state.follow_choices)
-            writer.requeue(connection, requeued, self._crawl.run)
-            if self.fills_outbox:
-                served.add_to_outbox(connection, records)
+            self._write(connection, graph, state, records, requeued)
         return fed
 
-    def take(
-        self, wants: Sequence[Want], new_pages: int | None, shallowest: int | None
-    ) -> list[tuple[str, list[Assignment], bool]]:
+    def _write(
+        self,
+        connection: sa.Connection,
+        graph: Graph,
+        state: CrawlState,
+        records: Sequence[Record],
+        requeued: Sequence[str],
+    ) -> None:
+        for record in records:
+            if isinstance(record, SimilarSeen):
+                state.follow_choices.setdefault(record.site, "similar")
+                if record.shape not in state.page_shapes:
+                    state.page_shapes.append(record.shape)
+            elif isinstance(record, SetupDone):
+                state.setup_values = record.values
+        writer.write(connection, graph, records, state.follow_choices)
+        writer.requeue(connection, requeued, self._crawl.run)
+        if self.fills_outbox:
+            served.add_to_outbox(connection, records)
+
+    def take(self, wants: Sequence[Want], new_pages: int | None, shallowest: int | None) -> list[Taken]:
+        with self._database.reading() as connection:
+            taken = self._take(connection, wants, new_pages, shallowest)
+            frontier.load_replay(connection, [assignment for _, kept, _ in taken for assignment in kept])
+        return taken
+
+    def _take(
+        self, connection: sa.Connection, wants: Sequence[Want], new_pages: int | None, shallowest: int | None
+    ) -> list[Taken]:
         """For each queue its next sets, and whether that was all. At most `new_pages` are unvisited.
 
         Under such a limit a level starts only when the one before is done, so the same pages win every time.
         """
         taken = []
-        with self._database.reading() as connection:
-            for queue, count, held in wants:
-                found = self._frontier.peek(connection, queue, count, held, unvisited=new_pages != 0)
-                # Should the limit cut this short, the queue is asked again, then for its visited sets alone.
-                kept = []
-                for assignment in found:
-                    if new_pages is not None and assignment.status == QUEUED:
-                        shallowest = min(shallowest or assignment.depth, assignment.depth)
-                        if new_pages == 0 or assignment.depth > shallowest:
-                            break
-                        new_pages -= 1
-                    kept.append(assignment)
-                taken.append((queue, kept, len(kept) == len(found) < count))
-            frontier.load_replay(connection, [assignment for _, kept, _ in taken for assignment in kept])
+        for queue, count, held in wants:
+            found = self._frontier.peek(connection, queue, count, held, unvisited=new_pages != 0)
+            # Should the limit cut this short, the queue is asked again, then for its visited sets alone.
+            kept = []
+            for assignment in found:
+                if new_pages is not None and assignment.status == QUEUED:
+                    shallowest = min(shallowest or assignment.depth, assignment.depth)
+                    if new_pages == 0 or assignment.depth > shallowest:
+                        break
+                    new_pages -= 1
+                kept.append(assignment)
+            taken.append((queue, kept, len(kept) == len(found) < count))
         return taken
 
     def reload(self, assignments: Sequence[Assignment]) -> None:
@@ -149,17 +176,26 @@ class Ledger:
     def more_seeds(self) -> Fed:
         fed = Fed()
         with self._writing(fed) as (_, graph, state):
-            if not self._seeding.expand(graph, state.patterns[0]):
-                del state.patterns[0]
+            self._add_seeds(graph, state)
         return fed
 
+    def _add_seeds(self, graph: Graph, state: CrawlState) -> None:
+        if not self._seeding.expand(graph, state.patterns[0]):
+            del state.patterns[0]
+
     def settle_links(self) -> Fed:
-        """With all else done, a site whose seeds named no similar page is followed everywhere."""
         fed = Fed()
         with self._writing(fed) as (_, graph, state):
-            similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
-            state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar), "all")
+            self._settle(graph, state)
         return fed
+
+    def _settle(self, graph: Graph, state: CrawlState) -> bool:
+        """With all seeds done, a site where none named a similar page is followed everywhere."""
+        if state.patterns:
+            return False
+        similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
+        state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar), "all")
+        return bool(graph.fed_queues)
 
     def end(self, status: str, blocked: bool) -> None:
         with self._writing() as (connection, _, state):

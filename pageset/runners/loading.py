@@ -1,9 +1,9 @@
 """From a crawl's options to its blueprint. The supervisor and each worker do this for themselves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pageset.cascade.blueprint import Blueprint
-from pageset.cascade.plugins import load_plugins
+from pageset.cascade.plugins import BUILT_IN, load_plugins
 from pageset.model.options import Options
 from pageset.model.plan import Plan
 
@@ -18,5 +18,15 @@ def load_plan(options: Options, env: Mapping[str, str]) -> Plan:
     )
 
 
-def load_blueprint(options: Options, env: Mapping[str, str], handlers: Iterable[object] = ()) -> Blueprint:
-    return Blueprint(options, load_plan(options, env), load_plugins(options.plugin_paths, handlers))
+def load_blueprint(
+    options: Options,
+    env: Mapping[str, str],
+    handlers: Iterable[object] = (),
+    only: Collection[str] | None = None,
+) -> Blueprint:
+    """`only` names the crawl's handlers, where this machine may have others as well."""
+    plan, plugins = load_plan(options, env), load_plugins(options.plugin_paths, handlers)
+    if only is not None:
+        wanted = set(only) - {handler.name for kind in plan.kinds for handler in kind.handlers}
+        plugins = [plugin for plugin in plugins if plugin.origin == BUILT_IN or plugin.handler.name in wanted]
+    return Blueprint(options, plan, plugins)

@@ -13,7 +13,7 @@ from pageset.runners.station import Station
 
 if TYPE_CHECKING:
     from pageset.model.records import Assignment
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.relay import Relay
 
 SETS_PER_WORKER = 256
 _MOST_BY_DEFAULT = 8
@@ -35,19 +35,20 @@ class Pool:
         *,
         expected: int = 1,
         in_process: Callable[[Remote], object] | None = None,
+        pacer: Pacer | None = None,
     ) -> None:
         """With no number of `workers` it starts as many as `expected`, and more when they are short of CPU."""
         self._most = workers or min(_cores(), _MOST_BY_DEFAULT)
         self._first = workers or min(expected, self._most)
         self._in_process = in_process
-        self._pacer = Pacer()
+        self._pacer = pacer or Pacer()
         self._stations: list[Station] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._grown_at = time.monotonic()
         self._quarantine: Station | None = None
-        self._suspects: deque[tuple[CrawlRun, Assignment]] = deque()
+        self._suspects: deque[tuple[Relay, Assignment]] = deque()
         self._strikes: set[str] = set()
-        self.runs: list[CrawlRun] = []
+        self.runs: list[Relay] = []
 
     async def __aenter__(self) -> "Pool":
         if self._in_process:
@@ -76,24 +77,26 @@ class Pool:
     def _all(self) -> list[Station]:
         return [*self._stations, self._quarantine] if self._quarantine else self._stations
 
-    def join(self, run: "CrawlRun") -> None:
+    def join(self, run: "Relay") -> None:
         self.runs.append(run)
         # Or each would load the recipe and plugins only when its first set is already waiting.
-        for station in self._stations if len(self.runs) == 1 and run.progress.queued and self._first > 1 else ():
+        for station in (
+            self._stations if len(self.runs) == 1 and run.progress.queued and self._first > 1 else ()
+        ):
             station.open(run)
 
-    async def leave(self, run: "CrawlRun") -> None:
+    async def leave(self, run: "Relay") -> None:
         self.runs.remove(run)
         self._suspects = deque(suspect for suspect in self._suspects if suspect[0] is not run)
         await asyncio.gather(*(station.close(run.crawl.crawl_id, _CLOSING_SECONDS) for station in self._all))
         self.freed()
 
-    def tell(self, run: "CrawlRun", method: str, *arguments: object) -> None:
+    def tell(self, run: "Relay", method: str, *arguments: object) -> None:
         for station in self._all:
             if run.crawl.crawl_id in station.runs:
                 getattr(station.worker, method)(run.crawl.crawl_id, *arguments)
 
-    def drop(self, run: "CrawlRun", set_id: str) -> None:
+    def drop(self, run: "Relay", set_id: str) -> None:
         self._suspects = deque(suspect for suspect in self._suspects if suspect[1].set_id != set_id)
         for station in self._all:
             if station.sets.pop(set_id, None):
@@ -110,7 +113,7 @@ class Pool:
                     station.assign(run, assignment)
                     handed = True
 
-    def _station_for(self, run: "CrawlRun") -> Station | None:
+    def _station_for(self, run: "Relay") -> Station | None:
         if not self._stations:
             self._stations.append(self._spawn())
         # Batches fill up only if their calls meet in one process.
@@ -128,7 +131,7 @@ class Pool:
                 self._grown_at = time.monotonic()
                 self._stations.append(self._spawn())
 
-    def examine(self, run: "CrawlRun", assignment: "Assignment") -> None:
+    def examine(self, run: "Relay", assignment: "Assignment") -> None:
         """Run a set whose worker died by itself, one step at a time."""
         self._suspects.append((run, assignment))
         self._examine_next()
@@ -157,7 +160,7 @@ class Pool:
             self._after_death(station, run, assignment)
         self._examine_next()
 
-    def _after_death(self, station: Station, run: "CrawlRun", assignment: "Assignment") -> None:
+    def _after_death(self, station: Station, run: "Relay", assignment: "Assignment") -> None:
         if station.step:
             step, began = station.step
             # The announcement took a moment to arrive.

@@ -4,9 +4,11 @@ import logging
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from pageset.model.records import Assignment, JobRecord, SetResult
 
+_NOTICES_KEPT = 20
 _log = logging.getLogger("pageset")
 
 
@@ -60,6 +62,44 @@ class Progress:
                 "status": result.status,
             }
             _log.info("set %s %s", result.status, assignment.url, extra={"pageset": event})
+
+    def add(self, other: "Progress") -> None:
+        self.sets.update(other.sets)
+        self.queued += other.queued
+        self.requests += other.requests
+        for interface, counts in other.jobs.items():
+            self.jobs[interface].update(counts)
+        self.fields_seen.update(other.fields_seen)
+        self.fields_empty.update(other.fields_empty)
+        self.notices = [*self.notices, *other.notices][-_NOTICES_KEPT:]
+
+    def adopt(self, latest: "Progress") -> None:
+        """Take over the counts of a run that goes on elsewhere."""
+        self.sets, self.queued, self.requests, self.jobs = (
+            latest.sets,
+            latest.queued,
+            latest.requests,
+            latest.jobs,
+        )
+        self.fields_seen, self.fields_empty = latest.fields_seen, latest.fields_empty
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = [[*key, seen, self.fields_empty[key]] for key, seen in self.fields_seen.items()]
+        names = ("sets", "queued", "requests", "jobs", "notices")
+        return {name: getattr(self, name) for name in names} | {"fields": fields}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Progress":
+        if not stored:
+            return cls()
+        progress = cls(
+            0, Counter(stored["sets"]), stored["queued"], stored["requests"], notices=stored["notices"]
+        )
+        progress.jobs |= {interface: Counter(counts) for interface, counts in stored["jobs"].items()}
+        for kind, interface, name, seen, empty in stored["fields"]:
+            progress.fields_seen[kind, interface, name] = seen
+            progress.fields_empty[kind, interface, name] = empty
+        return progress
 
     def notice(self, text: str) -> None:
         self.notices.append(text)

@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import Any
 
 from pageset.cascade.blueprint import Blueprint
-from pageset.fetch.proxies import environment_has_proxy
 from pageset.model.access import Access
 from pageset.model.clock import timestamp
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
@@ -117,7 +116,7 @@ class Seeding:
             if not order:
                 raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
             crawl.seed_hosts, crawl.seed_shapes = sorted(self._hosts), sorted(self._shapes)
-            state.needs = self._access.names(proxied=environment_has_proxy(self._hosts))
+            state.needs = self._access.names(self._hosts)
             state.handler_names = self._blueprint.handler_names
             crawls.add(connection, crawl)
         return crawl

@@ -14,7 +14,7 @@ from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
 
 if TYPE_CHECKING:
     from pageset.model.records import Assignment, Record
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.relay import Relay
 
 _READ_BUFFER = 4 * 1024 * 1024
 
@@ -29,8 +29,8 @@ class Station:
             self.account.give_back,
             self.account.throttle,
         )
-        self.runs: dict[str, CrawlRun] = {}
-        self.sets: dict[str, tuple[CrawlRun, Assignment]] = {}
+        self.runs: dict[str, Relay] = {}
+        self.sets: dict[str, tuple[Relay, Assignment]] = {}
         self.has_opened = False
         self.load = 0.0
         #: In a careful worker, the step under way and when it began.
@@ -82,12 +82,12 @@ class Station:
             for closing in self._closing.values():
                 closing.set()
 
-    def open(self, run: "CrawlRun") -> None:
+    def open(self, run: "Relay") -> None:
         if run.crawl.crawl_id not in self.runs:
             self.runs[run.crawl.crawl_id] = run
             self.worker.open_crawl(run.crawl, run.access, run.offline)
 
-    def assign(self, run: "CrawlRun", assignment: "Assignment") -> None:
+    def assign(self, run: "Relay", assignment: "Assignment") -> None:
         self.open(run)
         self.sets[assignment.set_id] = (run, assignment)
         self.worker.run_set(run.crawl.crawl_id, assignment)

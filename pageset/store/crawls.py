@@ -12,7 +12,7 @@ from pageset.model.crawl import CrawlRecord, CrawlState
 from pageset.model.errors import NotFound
 from pageset.model.jsontext import dumps, storable
 from pageset.model.options import Options
-from pageset.store.schema import aliases, crawls, jobs, links, page_sets, responses, seed_scopes
+from pageset.store.schema import aliases, crawls, fleet_crawls, jobs, links, page_sets, responses, seed_scopes
 from pageset.store.served import outbox, served_crawls
 
 
@@ -122,5 +122,5 @@ def delete(connection: sa.Connection, crawl_id: str) -> None:
     for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id, outbox.c.set_id):
         connection.execute(sa.delete(column.table).where(column.in_(sets)))
     connection.execute(responses.delete().where(has_prefix(responses.c.response_id, crawl_id)))
-    for table in (page_sets, seed_scopes, served_crawls, crawls):
+    for table in (page_sets, seed_scopes, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))

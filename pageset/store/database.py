@@ -15,6 +15,10 @@ from pageset.store.migrate import bring_up_to_date
 _BUSY_SECONDS = 60
 
 
+def is_postgres(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://"))
+
+
 class Unavailable(StoreError):
     """The database may come back: a restart, a lost connection, a long lock."""
 
@@ -23,7 +27,7 @@ class Database:
     def __init__(self, location: str | PathLike[str], *, create: bool = False) -> None:
         self.location = str(location)
         self.path: Path | None = None
-        if self.location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        if is_postgres(self.location):
             self.engine = self._postgres()
         else:
             self.engine = self._sqlite(create)
@@ -40,6 +44,8 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise UsageError("--db is not like postgresql://user:password@host:port/database") from None
         self.label = url.difference_update_query(["password"]).render_as_string(hide_password=True)
+        #: For a library that makes its own connections.
+        self.conninfo = url.set(drivername="postgresql").render_as_string(hide_password=False)
         try:
             return sa.create_engine(
                 url.set(drivername="postgresql+psycopg"),

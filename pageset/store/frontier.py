@@ -1,6 +1,6 @@
 """The sets that wait to be run, in their order, and what is stored for replaying them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -35,6 +35,20 @@ class Frontier:
         query = sa.select(_sets.queue, sa.func.count()).where(*self._pending(unvisited)).group_by(_sets.queue)
         return {queue: size for queue, size in connection.execute(query)}  # noqa: C416
 
+    def queues_after(self, connection: sa.Connection, name: str, limit: int) -> list[str]:
+        """One index look-up for each, however many sets wait in them."""
+        found = [name]
+        while len(found) <= limit:
+            query = (
+                sa.select(_sets.queue)
+                .where(*self._pending(True), _sets.queue > found[-1])
+                .order_by(_sets.queue)
+            )
+            if (following := connection.scalar(query.limit(1))) is None:
+                break
+            found.append(following)
+        return found[1:]
+
     def peek(
         self, connection: sa.Connection, queue: str, limit: int, held: Collection[str], *, unvisited: bool
     ) -> list[Assignment]:
@@ -45,6 +59,15 @@ class Frontier:
             .limit(limit + len(held))
         )
         return [Assignment(*row) for row in connection.execute(query).all() if row[0] not in held][:limit]
+
+
+def pending_among(connection: sa.Connection, set_ids: Iterable[str]) -> list[Assignment]:
+    query = _ASSIGNMENTS.add_columns(_sets.pending_run)
+    return [
+        Assignment(*row[:-1])
+        for row in select_in(connection, query, _sets.set_id, set_ids)
+        if row[-1] is not None
+    ]
 
 
 def visited(connection: sa.Connection, crawl_id: str, limit: int) -> list[Assignment]:
@@ -64,7 +87,7 @@ def load_replay(connection: sa.Connection, assignments: Sequence[Assignment]) ->
     bodies = {row.response_id: ResponseRecord(*row) for row in rows}
     for job in stored:
         by_id[job.set_id].jobs.append(job)
-        if job.response_id in bodies:
+        if job.response_id and job.response_id in bodies:
             by_id[job.set_id].responses[job.response_id] = bodies[job.response_id]
 
 

@@ -4,9 +4,21 @@ JSON is kept as text: jsonb refuses NUL and reorders keys. No URL is indexed, si
 Postgres ends at 2,704 bytes; ids are hashes of URLs and serve in their place.
 """
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 
-HEAD_REVISION = "0002"
+HEAD_REVISION = "0003"
 
 metadata = MetaData()
 
@@ -135,6 +147,48 @@ aliases = Table(
     Column("alias_id", Text, primary_key=True),
     Column("set_id", Text, nullable=False),
     Index("aliases_by_set", "set_id"),
+)
+
+fleet_crawls = Table(
+    "fleet_crawls",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("run", Integer, nullable=False),
+    Column("mode", Text, nullable=False),
+    Column("fills_outbox", Boolean, nullable=False),
+    Column("cursor", Text, nullable=False),
+    Column("closed_queues", Text, nullable=False),
+    Column("progress", Text, nullable=False),
+)
+
+fleet_batches = Table(
+    "fleet_batches",
+    metadata,
+    Column("batch_id", Text, primary_key=True),
+    Column("crawl_id", Text, nullable=False),
+    Column("run", Integer, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("set_ids", Text, nullable=False),
+    Column("job_id", BigInteger, nullable=False),
+    Column("deaths", Integer, nullable=False),
+    Column("node", Text),
+)
+
+fleet_hosts = Table(
+    "fleet_hosts",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("used_at", Double, nullable=False),
+)
+
+fleet_nodes = Table(
+    "fleet_nodes",
+    metadata,
+    Column("node", Text, primary_key=True),
+    Column("worker_id", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("declined", Text, nullable=False),
 )
 
 # The server's tables join `metadata` there.

@@ -54,23 +54,23 @@ class Postgres:
 
     def __init__(self):
         self._control = need("pg_ctl", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
-        self._folder = Path(tempfile.mkdtemp(prefix="pageset-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="pageset-postgres-"))
         self._port = free_port()
         self._databases = 0
         # Postgres refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         if self._user:
-            shutil.chown(self._folder, self._user)
+            shutil.chown(self.folder, self._user)
         self._run("init", "-o", "-U postgres -A trust -E UTF8 --no-sync")
         self.start()
 
     def _run(self, *arguments):
-        command = [self._control, "-D", self._folder / "data", "-w", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+        command = [self._control, "-D", self.folder / "data", "-w", *arguments]
+        subprocess.run(command, user=self._user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
-        settings = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
-        self._run("start", "-l", self._folder / "log", "-o", settings)
+        settings = f"-p {self._port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        self._run("start", "-l", self.folder / "log", "-o", settings)
 
     def stop(self):
         self._run("stop", "-m", "immediate")
@@ -86,4 +86,4 @@ class Postgres:
 
     def close(self):
         self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)

@@ -22,7 +22,8 @@ def redirect(location, status=302, **headers):
 
 
 def page(*parts, title="A page"):
-    return f"<!doctype html><html><head><title>{title}</title></head><body><h1>{title}</h1>{''.join(parts)}</body></html>"
+    head = f"<head><title>{title}</title></head>"
+    return f"<!doctype html><html>{head}<body><h1>{title}</h1>{''.join(parts)}</body></html>"
 
 
 def call(url):

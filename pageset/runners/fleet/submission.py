@@ -1,0 +1,84 @@
+"""A run that the fleet carries out. This end only starts it and watches, and may leave at any time."""
+
+import asyncio
+from contextlib import suppress
+
+from pageset.cascade.blueprint import Blueprint
+from pageset.model.access import Access
+from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord
+from pageset.runners.fleet import tasks
+from pageset.runners.fleet.ledger import FleetLedger
+from pageset.runners.ledger import Mode
+from pageset.runners.pool import Pool
+from pageset.runners.progress import Progress
+from pageset.runners.run import CrawlRun
+from pageset.store import crawls, fleet
+from pageset.store.database import Database
+
+_POLL_SECONDS = 0.3
+
+
+class Submission(CrawlRun):
+    def __init__(
+        self,
+        pool: Pool,
+        database: Database,
+        crawl: CrawlRecord,
+        blueprint: Blueprint,
+        access: Access,
+        mode: Mode = "resume",
+    ) -> None:
+        tasks.prepare(database)
+        super().__init__(pool, database, crawl, blueprint, access, mode)
+        self._database = database
+        self._said: set[str] = set()
+
+    async def _carry_out(self, visited: int) -> None:
+        ledger = FleetLedger(self._database, self.crawl, self.blueprint, self.access, self.mode, "submitter")
+        await self._store(lambda: ledger.submit(self.progress.queued, fills_outbox=self._ledger.fills_outbox))
+        # From here on the crawl's run number alone says who may write.
+        await self._store(self._ledger.release)
+        while not self._stop_status:
+            self._show(*await self._store(self._look))
+            if self.crawl.status != RUNNING:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), _POLL_SECONDS)
+        if self._stop_status != INTERRUPTED:
+            await self._store(self._halt, self._stop_status)
+
+    def _halt(self, status: str) -> None:
+        with self._database.writing() as connection:
+            fleet.halt(connection, self.crawl.crawl_id, status)
+        self.crawl.status = status
+
+    def _look(self) -> tuple[CrawlRecord, fleet.FleetCrawl | None, list[fleet.Member]]:
+        crawl_id = self.crawl.crawl_id
+        with self._database.reading() as connection:
+            return (
+                crawls.find_by_id(connection, crawl_id),
+                fleet.entry(connection, crawl_id),
+                fleet.members(connection),
+            )
+
+    def _show(self, stored: CrawlRecord, entry: fleet.FleetCrawl | None, members: list[fleet.Member]) -> None:
+        self.crawl.status, self.crawl.state = stored.status, stored.state
+        notices = []
+        if entry:
+            latest, finished_before = Progress.from_dict(entry.progress), self.progress.sets.total()
+            self.progress.adopt(latest)
+            notices = latest.notices
+            if self.on_commit and latest.sets.total() > finished_before:
+                self.on_commit([])
+        alive = [member for member in members if member.alive]
+        refusals = {member.name: cause for member in alive if (cause := member.declined.get(stored.crawl_id))}
+        notices += [f"The worker {name} declines this crawl: {cause}" for name, cause in refusals.items()]
+        waiting = "No worker is running that takes this crawl; waiting for one: pageset worker --db …"
+        if len(refusals) < len(alive):
+            self._said.discard(waiting)
+        elif stored.status == RUNNING:
+            notices.append(waiting)
+        for notice in notices:
+            if notice not in self._said:
+                self._said.add(notice)
+                self.progress.notice(notice)

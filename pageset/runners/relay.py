@@ -1,0 +1,191 @@
+"""What every run does between its workers and the store, wherever its sets come from."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import tenacity
+
+from pageset.cascade.blueprint import Blueprint
+from pageset.model.access import Access
+from pageset.model.crawl import INTERRUPTED, CrawlRecord
+from pageset.model.errors import JobError, PagesetError
+from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure
+from pageset.runners.breaker import Breaker
+from pageset.runners.ledger import Fed, Ledger
+from pageset.runners.pool import Pool
+from pageset.runners.progress import Progress
+from pageset.runners.queues import Queues
+from pageset.runners.registry import Registry
+from pageset.runners.station import Station
+from pageset.store.database import Unavailable
+
+T = TypeVar("T")
+
+_COMMIT_SECONDS = 0.2
+_OUTAGE_SECONDS = 120
+# No further set starts while this many records wait for the store.
+_LONGEST_BACKLOG = 20_000
+
+
+class Relay:
+    def __init__(
+        self, pool: Pool, ledger: Ledger, crawl: CrawlRecord, blueprint: Blueprint, access: Access
+    ) -> None:
+        self.crawl, self.blueprint, self.access, self.mode = crawl, blueprint, access, ledger.mode
+        self.offline = ledger.mode == "reparse"
+        self.progress = Progress()
+        self.registry = Registry(lambda key: self._store(self._ledger.resource, key))
+        self.sets_at_once = blueprint.sets_at_once()
+        self._pool = pool
+        self._ledger = ledger
+        self._thread = ThreadPoolExecutor(1, "pageset store")
+        ranked = len({kind.priority for kind in blueprint.plan.kinds}) > 1
+        self._queues = Queues(self.sets_at_once, exact_order=ranked)
+        self._breaker = Breaker(self.sets_at_once, crawl.state.times_blocked)
+        self._backlog: list[Record] = []
+        self._done: list[Assignment] = []
+        self._requeued: list[str] = []
+        self._orphans: list[Assignment] = []
+        self._told = (len(crawl.state.follow_choices), len(crawl.state.page_shapes))
+        self._news = asyncio.Event()
+        self._hungry = asyncio.Event()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._stop_status: str | None = None
+        self._error: PagesetError | None = None
+        #: Called with the ids of finished sets once they are committed.
+        self.on_commit: Callable[[list[str]], None] | None = None
+
+    def stop(self, status: str = INTERRUPTED) -> None:
+        """End the run within seconds, with all finished work stored."""
+        self._stop_status = self._stop_status or status
+        self._news.set()
+        self._hungry.set()
+
+    def abort(self, message: str) -> None:
+        self._error = self._error or PagesetError(message)
+        self.stop()
+
+    async def _store(self, method: Callable[..., T], *arguments: Any) -> T:
+        loop = asyncio.get_running_loop()
+
+        def wait_on(state: tenacity.RetryCallState) -> None:
+            if state.attempt_number == 1 and state.outcome:
+                self.progress.notice(f"{state.outcome.exception()}; waiting up to {_OUTAGE_SECONDS} s for it")
+
+        async for attempt in tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            stop=lambda state: bool(self._stop_status) or (state.seconds_since_start or 0) > _OUTAGE_SECONDS,
+            wait=tenacity.wait_fixed(0.5),
+            before_sleep=wait_on,
+            reraise=True,
+        ):
+            with attempt:
+                result = await loop.run_in_executor(self._thread, method, *arguments)
+        return result
+
+    async def _gather_records(self) -> None:
+        """Wait for a group commit to fill, unless the workers would run dry meanwhile."""
+        await self._news.wait()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._hungry.wait(), _COMMIT_SECONDS)
+
+    async def _commit(self, *, always: bool = False) -> Fed:
+        self._news.clear()
+        self._hungry.clear()
+        records, done, requeued, orphans = self._backlog, self._done, self._requeued, self._orphans
+        self._backlog, self._done, self._requeued, self._orphans = [], [], [], []
+        fed = Fed()
+        if records or requeued or always:
+            fed = await self._store(self._ledger.commit, records, requeued)
+            self._share_choices()
+        for assignment in done:
+            self._queues.committed(assignment)
+        if done and self.on_commit:
+            self.on_commit([assignment.set_id for assignment in done])
+        if orphans and not self._stop_status:
+            await self._store(self._ledger.reload, orphans)
+            for assignment in orphans:
+                if assignment.queue not in self._queues.closed:
+                    self._pool.examine(self, assignment)
+        return fed
+
+    def _share_choices(self) -> None:
+        """Tell the workers what --follow similar has chosen since they last heard."""
+        choices, shapes = self.crawl.state.follow_choices, self.crawl.state.page_shapes
+        told_choices, told_shapes = self._told
+        if len(choices) > told_choices or len(shapes) > told_shapes:
+            self._pool.tell(self, "learn", dict(list(choices.items())[told_choices:]), shapes[told_shapes:])
+            self._told = (len(choices), len(shapes))
+
+    def _is_hungry(self) -> bool:
+        raise NotImplementedError
+
+    def _has_more(self, queue: str) -> bool:
+        """Whether leaving a host that refuses everything would spare any sets."""
+        raise NotImplementedError
+
+    # The pool and its stations call the rest.
+
+    def next_set(self) -> Assignment | None:
+        return None if self._stop_status or len(self._backlog) > _LONGEST_BACKLOG else self._queues.next()
+
+    def receive(self, station: Station, records: Sequence[Record], requests_sent: int) -> None:
+        self.progress.requests += requests_sent
+        freed = False
+        for record in records:
+            self._backlog.append(record)
+            if isinstance(record, JobRecord):
+                held = station.sets.get(record.set_id)
+                self.progress.job(record, held and held[1])
+            elif set_id := ends_set(record):
+                if held := station.sets.pop(set_id, None):
+                    self._finished(held[1], record if isinstance(record, SetResult) else None)
+                    freed = True
+                elif isinstance(record, SetResult):
+                    # It was dropped, and is to stay queued.
+                    self._backlog.pop()
+        if freed:
+            self._pool.freed()
+        self._news.set()
+        if self._is_hungry():
+            self._hungry.set()
+
+    def _finished(self, assignment: Assignment, result: SetResult | None) -> None:
+        queue = assignment.queue
+        self._queues.finished(assignment)
+        self._done.append(assignment)
+        self.progress.queued -= 1
+        if result is None:
+            return
+        self.progress.finished(result, assignment)
+        if self._breaker.trips(assignment, result) and self._has_more(queue) and not self.offline:
+            self._requeued += self._breaker.take_back(queue)
+            for set_id in self._queues.close(queue):
+                self._pool.drop(self, set_id)
+            host, streak = queue.partition(" ")[0], self._breaker.limit
+            self.progress.notice(f"{host} refused {streak} sets in a row ({result.refusal}); leaving it")
+
+    def replay_later(self, assignment: Assignment) -> None:
+        """Its worker died. It runs again once what that worker sent is committed."""
+        self._orphans.append(assignment)
+        self._news.set()
+
+    def give_up_on(self, assignment: Assignment) -> None:
+        result = failure(assignment, JobError("worker_died", "this set ended its worker process three times"))
+        self._backlog.append(result)
+        self._finished(assignment, result)
+        self._news.set()
+
+    def name_interface(self, candidates: Sequence[str], answer: Callable[[str], None]) -> None:
+        async def name() -> None:
+            try:
+                answer(await self._store(self._ledger.name_interface, candidates))
+            except PagesetError as error:
+                self.abort(str(error))
+
+        task = asyncio.create_task(name())
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
