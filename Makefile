@@ -29,3 +29,12 @@ $(BIN)/python:
 # Without npm, the tests that need these packages skip and say so.
 tests/node_modules: tests/package.json
 	if command -v npm >/dev/null; then npm install --prefix tests --silent --no-package-lock && touch $@; fi
+
+.venv-bench/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet -e '.[bench]'
+	touch $@
+
+# About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
+bench: .venv-bench/installed
+	for name in compare scale fleet intake; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

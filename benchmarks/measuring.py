@@ -1,0 +1,63 @@
+"""Times a whole process, start-up included."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+PAGESET = [sys.executable, "-m", "pageset"]
+SHOP_RECIPE = ROOT / "examples" / "recipes" / "shop.yaml"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    #: Of the process and all its children.
+    cpu_seconds: float
+    #: The peak of the largest of them.
+    megabytes: float
+
+
+# A child's peak memory starts at its parent's, so commands are started by a small process of their own.
+_STARTER = """
+import os, sys, time
+began = time.perf_counter()
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_OPEN, 1, os.devnull, 1, 0)])
+_, status, usage = os.wait4(pid, 0)
+megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+def measure(*command: object) -> Cost:
+    words = [sys.executable, "-S", "-c", _STARTER, *map(str, command)]
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} ended with {done.returncode}:\n{done.stderr[-3000:]}")
+    return Cost(*map(float, done.stdout.split()))
+
+
+def cpu_seconds_of(pid: int) -> float:
+    """Of a running process and all its children, living or ended. Linux only."""
+    ticks = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = path.read_text().rpartition(")")[2].split()
+            if pid in (int(path.parent.name), int(fields[1])):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    ordered = sorted(costs)
+    return ordered[len(ordered) // 2]
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print()
+    for row in (headings, ["---"] * len(headings), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
