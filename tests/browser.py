@@ -25,13 +25,19 @@ def node_file(path):
     return file
 
 
+def chromium_program():
+    return needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium is not installed")
+
+
 @contextmanager
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium is not installed")
+    from pageset.learn.browser import FLAGS
+
+    program = chromium_program()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         try:
             yield browser
         finally:

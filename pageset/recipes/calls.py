@@ -1,8 +1,10 @@
 """Builds calls from a recipe's templates, and changes one parameter of a call."""
 
 import copy
+import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote_plus
@@ -62,6 +64,14 @@ class CallTemplate:
         )
 
 
+def _with_value(data: Any, path: list[str], value: Any) -> Any:
+    changed = target = copy.deepcopy(data)
+    for step in path[:-1]:
+        target = target[int(step)] if isinstance(target, list) else target.setdefault(step, {})
+    target[int(path[-1]) if isinstance(target, list) else path[-1]] = value
+    return changed
+
+
 class Parameter:
     """One value of a call: in its query if it is there or there is no body, else in the body."""
 
@@ -78,20 +88,29 @@ class Parameter:
     def in_json(self, call: Call) -> bool:
         return call.json is not None and self._query(call)[2] is None
 
+    def _holder(self, call: Call) -> "tuple[Parameter, Any] | None":
+        """The query parameter or form field whose value is the JSON object that a dotted name leads into."""
+        if len(self._path) > 1 and call.json is None:
+            outer = Parameter(self._path[0])
+            with suppress(TypeError, ValueError):
+                if isinstance(value := json.loads(outer.get(call)), dict):
+                    return outer, value
+        return None
+
     def get(self, call: Call) -> Any:
+        if holder := self._holder(call):
+            return dig(holder[1], self._path[1:])
         _, pairs, place = self._query(call)
         if place is not None:
             return unquote_plus(pairs[place].partition("=")[2])
         return dig(call.json, self._path) if call.json is not None else dict(call.form or {}).get(self.name)
 
     def set(self, call: PlannedCall, value: Any) -> PlannedCall:
+        if holder := self._holder(call):
+            return holder[0].set(call, _with_value(holder[1], self._path[1:], value))
         head, pairs, place = self._query(call)
         if place is None and call.json is not None:
-            body = target = copy.deepcopy(call.json)
-            for step in self._path[:-1]:
-                target = target[int(step)] if isinstance(target, list) else target.setdefault(step, {})
-            target[int(self._path[-1]) if isinstance(target, list) else self._path[-1]] = value
-            return replace(call, json=body)
+            return replace(call, json=_with_value(call.json, self._path, value))
         flat = _flat({self.name: value})
         if place is None and call.form is not None:
             return replace(call, form=dict(call.form) | flat)

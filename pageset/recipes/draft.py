@@ -26,7 +26,7 @@ from pageset.recipes.tracing import (
 )
 from pageset.recipes.yaml_text import yaml_lines
 
-_CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
+CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
 _PAGE_COUNT = re.compile(r"(?:total|max|last|num|nb)_?pages?|pages|page_?count", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"total(?:_?(?:count|items|results))?", re.IGNORECASE)
 _HEADING = "# Drafted from one page. Try it on another: pageset probe URL --recipe FILE"
@@ -43,16 +43,16 @@ class _Interface:
     entry: dict[str, Any] = field(default_factory=dict)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def _longest_list(value: Any, path: JsonPath = ()) -> tuple[int, JsonPath]:
+def longest_list(value: Any, path: JsonPath = ()) -> tuple[int, JsonPath]:
     if isinstance(value, list):
         return len(value) + any(isinstance(row, dict) for row in value) * 1000, path
     children = value.items() if isinstance(value, dict) else ()
     found = [
-        _longest_list(item, (*path, key)) for key, item in children if key.isidentifier() and key.isascii()
+        longest_list(item, (*path, key)) for key, item in children if key.isidentifier() and key.isascii()
     ]
     return max(found, key=lambda entry: entry[0], default=(-1, path))
 
@@ -102,14 +102,20 @@ def _paging(first: Response, second: Response, pages: int) -> dict[str, Any]:
     return {}
 
 
+def page_fields(page: Response) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "title": {"css": "h1" if page.tree.css_first("h1") else "title", "type": "text"}
+    }
+    if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
+        fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
+    return fields
+
+
 class _Draft:
     def __init__(self, page: Response, replies: Sequence[Response]) -> None:
         self.page = page
         self.origins = page_origins(page, [reply.job.url for reply in replies])
-        title = "h1" if page.tree.css_first("h1") else "title"
-        self.fields: dict[str, Any] = {"title": {"css": title, "type": "text"}}
-        if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
-            self.fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
+        self.fields = page_fields(page)
         self.interfaces: list[_Interface] = []
         self._owners: dict[int, _Interface] = {}
         for reply in sorted(replies, key=lambda reply: len(list(_ancestors(reply)))):
@@ -129,7 +135,7 @@ class _Draft:
                 known.siblings += 1
                 self._owners[id(reply)] = _Interface(known.name, [reply])
                 return
-        name = _unused(reply.job.interface, [*RESERVED, *(known.name for known in self.interfaces)])
+        name = unused(reply.job.interface, [*RESERVED, *(known.name for known in self.interfaces)])
         self.interfaces.append(_Interface(name, [reply]))
         self._owners[id(reply)] = self.interfaces[-1]
 
@@ -139,11 +145,11 @@ class _Draft:
         entry["url"] = self._url(interface, paging.get("param"))
         self._rename_if_varying(interface)
         if first.job.call and first.job.call.headers:
-            entry["headers"] = {name: _literal(text) for name, text in first.job.call.headers.items()}
+            entry["headers"] = {name: literal(text) for name, text in first.job.call.headers.items()}
         fans_out = any(
             other.siblings > 1 and other.replies[0].parent in interface.replies for other in self.interfaces
         )
-        size, rows = _longest_list(json_of(first))
+        size, rows = longest_list(json_of(first))
         if size >= 0 and (paging or fans_out):
             interface.rows, entry["rows"] = rows, {"json": expression(rows)}
         elif json_of(first) is None and "html" in first._header("content-type"):
@@ -160,14 +166,14 @@ class _Draft:
         before, after = (re.sub(r"\W", "_", url.lower()) for url in (interface.replies[0].job.url, fixed))
         words = re.findall(r"/([A-Za-z][\w-]+)(?=/|$)", fixed)
         if words and interface.name in before and interface.name not in after:
-            interface.name = _unused(words[-1], [*RESERVED, *(known.name for known in self.interfaces)])
+            interface.name = unused(words[-1], [*RESERVED, *(known.name for known in self.interfaces)])
 
     def _reference(self, origin: Origin, owner: _Interface | None, label: str) -> str | None:
         """The `${…}` for an origin, with the field that it needs added."""
         if owner is None:
             selector = origin.selector or {"json": expression(origin.path)}
             name = next((name for name, known in self.fields.items() if known == selector), None)
-            self.fields[name := name or _unused(label, self.fields)] = selector
+            self.fields[name := name or unused(label, self.fields)] = selector
             return f"${{page.{name}}}"
         if owner.rows is None:
             return "${" + ".".join(map(str, (owner.name, *origin.path))) + "}"
@@ -211,12 +217,12 @@ class _Draft:
         pairs = []
         for pair in filter(None, parts.query.split("&")):
             name, equals, value = pair.partition("=")
-            if _CALLBACK.fullmatch(name):
+            if CALLBACK.fullmatch(name):
                 pairs.append(f"{name}=callback")
             elif name == paging_param:
-                pairs.append(_literal(pair))
+                pairs.append(literal(pair))
             elif name != "_" and not any(made in pair for made in getattr(reply.job.call, "generated", ())):
-                pairs.append(_literal(name) + equals + _traced(value, name, trace, unquote_plus))
+                pairs.append(literal(name) + equals + _traced(value, name, trace, unquote_plus))
         return self._relative(origin_of(reply.job.url) + path) + ("?" if pairs else "") + "&".join(pairs)
 
     def _relative(self, url: str) -> str:
@@ -249,7 +255,7 @@ class _Draft:
             if "/" in origin.value and self.page._resolve(origin.value) in urls:
                 votes[reference] += 2
             elif url := by_part.get(origin.value):
-                head, _, tail = _literal(self._relative(url)).rpartition(origin.value)
+                head, _, tail = literal(self._relative(url)).rpartition(origin.value)
                 votes[head + reference + tail] += 1
         best = [rule for rule, count in votes.most_common() if count >= max(votes.values()) / 2 + 0.5]
         return best[0] if len(best) == 1 else best
@@ -268,11 +274,11 @@ def _traced(
         return whole
     pieces = re.split(r"([_,.:]|%2C|%3A)" if re.search(r"[_,.:%]", text) else r"(-)", text)
     if len(pieces) == 1 or re.fullmatch(r"v?\d+(?:\.\d+)+", text):
-        return _literal(text)
-    return "".join(trace(decode(piece), label) or _literal(piece) for piece in pieces)
+        return literal(text)
+    return "".join(trace(decode(piece), label) or literal(piece) for piece in pieces)
 
 
-def _unused(wanted: str, taken: Any) -> str:
+def unused(wanted: str, taken: Any) -> str:
     base = re.sub(r"\W+", "_", wanted).strip("_") or "value"
     names = (base if number == 1 else f"{base}_{number}" for number in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)

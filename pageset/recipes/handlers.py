@@ -18,7 +18,7 @@ from pageset.recipes.reading import VERDICTS, Reader, Reading
 from pageset.recipes.schema import InterfaceSpec, ReadingSpec
 from pageset.recipes.selectors import Scope
 from pageset.recipes.source import Place
-from pageset.recipes.templates import SLOT, Missing, Names
+from pageset.recipes.templates import SLOT, Missing, Names, dig
 
 
 @dataclass(slots=True)
@@ -133,7 +133,8 @@ class Interface(RecipeHandler):
     def __init__(self, name: str, spec: InterfaceSpec, at: Place, shared_names: Names) -> None:
         super().__init__(name, spec, at.collecting(), shared_names)
         asking = at.collecting()
-        self.each = spec.each
+        #: The interface whose rows it is called for, and the path to a list inside each of those.
+        self.each, *self.each_path = spec.each.split(".") if spec.each else [""]
         self.required, self.shared, self.rate = spec.required, spec.shared, spec.rate
         self.many = self.many or spec.each is not None or spec.paging is not None
         self._call = CallTemplate(spec, asking, spec.paging.param if spec.paging else None)
@@ -153,9 +154,7 @@ class Interface(RecipeHandler):
         self.trigger: RecipeHandler | None = None
 
     def discover(self, response: Response) -> Iterable[Call | Link]:
-        if self.trigger is None or (
-            self.each is None and self.after == PAGE and response is not response.page
-        ):
+        if self.trigger is None or (not self.each and self.after == PAGE and response is not response.page):
             return ()
         progress = self.progress(response.page)
         taken = None
@@ -201,12 +200,22 @@ class Interface(RecipeHandler):
         for turn, reading in replies:
             for place, (record, row) in enumerate(zip(reading.records, reading.rows, strict=True)):
                 raw = record if row is reading.scope else row.names["row"]
-                bound = {**turn.bound, str(self.each): record, "row": raw}
-                scope = Scope(row.response, row.node, {**progress.names, **bound}, [])
-                calls.append(self._first_call(scope, Turn(bound, (*turn.order, turn.index, place))))
+                for inner, (node, item) in enumerate(self._items(row.node, raw)):
+                    bound = {**turn.bound, self.each: record, "row": item}
+                    scope = Scope(row.response, node, {**progress.names, **bound}, [])
+                    calls.append(
+                        self._first_call(scope, Turn(bound, (*turn.order, turn.index, place, inner)))
+                    )
         if not calls:
             progress.excused.add(self.name)
         return calls
+
+    def _items(self, node: Any, raw: Any) -> list[tuple[Any, Any]]:
+        """What a selector reads and what `row` names, for each call that one record leads to."""
+        if not self.each_path:
+            return [(node, raw)]
+        found = dig(raw, [step for step in self.each_path if step != "*"])
+        return [(item, item) for item in (found if isinstance(found, list) else [found]) if item is not None]
 
     def _first_call(self, scope: Scope, turn: Turn) -> PlannedCall:
         page = scope.response.page

@@ -100,8 +100,11 @@ def in_order(page: RecipeHandler, interfaces: Sequence[Interface], at: Place) ->
             where = at / interface.name / "each"
             if each not in handlers:
                 raise where.error(f'no interface "{each}"{suggestion(each, handlers)}')
-            if not handlers[each].many:
+            if not (handlers[each].many or interface.each_path):
                 raise where.error(f'"each" makes a call for each row, but {each} has no "rows"')
+            fields, path = handlers[each].fields, interface.each_path
+            if path and fields and not handlers[each].many and path[0] not in fields:
+                raise where.error(f'no field "{path[0]}" in {each}{suggestion(path[0], fields)}')
             named.append(each)
         needs[interface.name] = [name for name in dict.fromkeys(named) if name in handlers]
     try:

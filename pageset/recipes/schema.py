@@ -205,7 +205,7 @@ class ReadingSpec(Spec):
 
 class InterfaceSpec(RequestSpec, ReadingSpec):
     each: str | None = None
-    """One call for each row of this interface."""
+    """One call for each row of this interface, or for each item of a list in it, as in stock.sellers."""
     when: Condition | None = None
     batch: BatchSpec | None = None
     required: bool = True

@@ -1,13 +1,14 @@
 """Text with `${…}` in it. A value is escaped for the place it lands in."""
 
+import base64
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pageset.model.jsontext import dumps
-from pageset.recipes.source import Place, Reference
+from pageset.recipes.source import Place, Reference, suggestion
 
 Names = Mapping[str, Any]
 
@@ -15,7 +16,7 @@ Names = Mapping[str, Any]
 SLOT = "{}"
 
 _MARK = re.compile(r"\$\$\{|\$\{([^{}]*)(\}?)")
-_REFERENCE = re.compile(r"\s*([\w-]+(?:\.[\w$@-]+(?: [\w-]+)*|\[\d+\])*)\s*(\|\s*path\s*)?")
+_REFERENCE = re.compile(r"\s*([\w-]+(?:\.[\w$@-]+(?: [\w-]+)*|\[\d+\])*)\s*((?:\|\s*\w+\s*)*)")
 _IN_AUTHORITY = re.compile(r"(?:\w+:)?//[^/?#]*")
 _HEADER_SAFE = "".join(map(chr, range(0x20, 0x7F)))
 
@@ -50,6 +51,33 @@ def dig(value: Any, path: Sequence[str]) -> Any:
     return value
 
 
+def _number(value: Any) -> Any:
+    text = as_text(value)
+    if not re.fullmatch(r"-?[0-9]{1,100}(?:\.[0-9]+)?", text):
+        return None
+    return float(text) if "." in text else int(text)
+
+
+#: What may follow a `|`. `path` changes only how a value is escaped.
+FILTERS: dict[str, Callable[[Any], Any]] = {
+    "path": lambda value: value,
+    "string": as_text,
+    "number": _number,
+    "lower": lambda value: as_text(value).lower(),
+    "upper": lambda value: as_text(value).upper(),
+    "unquote": lambda value: unquote(as_text(value)),
+    "base64": lambda value: base64.b64encode(as_text(value).encode(errors="replace")).decode(),
+}
+
+
+def filtered(value: Any, names: Sequence[str]) -> Any:
+    if isinstance(value, list) and names:
+        return [item for item in (filtered(one, names) for one in value) if item is not None]
+    for name in names:
+        value = None if value is None else FILTERS[name](value)
+    return value
+
+
 def _escape(text: str, safe: str) -> str:
     return quote(text, safe=safe, errors="replace")
 
@@ -60,16 +88,16 @@ class Template:
         # There is one literal more than there are references; they alternate.
         self.literals = [""]
         self.references: list[Reference] = []
-        self._keeps_slashes: list[bool] = []
+        self._filters: list[Sequence[str]] = []
         for index, piece in enumerate(re.split(rf"(?<!\$)\{{{re.escape(slot)}\}}", text) if slot else [text]):
             if index:
                 self._add(Reference(SLOT, (), at))
             self._parse(piece, at)
         self._whole = self.literals == ["", ""]
 
-    def _add(self, reference: Reference, keeps_slashes: bool = False) -> None:
+    def _add(self, reference: Reference, filters: Sequence[str] = ()) -> None:
         self.references.append(reference)
-        self._keeps_slashes.append(keeps_slashes)
+        self._filters.append(filters)
         self.literals.append("")
 
     def _parse(self, text: str, at: Place) -> None:
@@ -85,14 +113,19 @@ class Template:
                     f"cannot read {mark[0]}; write a name such as ${{page.sku}}, or $${{ for the text"
                 )
             root, *path = re.findall(r"[^.\[\]]+", named[1])
-            self._add(Reference(root, tuple(path), at), bool(named[2]))
+            filters = re.findall(r"\w+", named[2])
+            for name in filters:
+                if name not in FILTERS:
+                    raise at.error(f'no filter "{name}" in {mark[0]}{suggestion(name, FILTERS)}')
+            self._add(Reference(root, tuple(path), at), filters)
             at.references.append(self.references[-1])
         self.literals[-1] += text[position:]
 
     def _values(self, names: Names) -> list[Any]:
         values = []
-        for reference in self.references:
+        for reference, filters in zip(self.references, self._filters, strict=True):
             value = dig(names.get(reference.root), reference.path)
+            value = filtered(value, filters) if filters else value
             if value is None or value == []:
                 raise Missing(f"{reference} has no value")
             values.append(value)
@@ -127,7 +160,7 @@ class Template:
         url = self.literals[0]
         for index, value in enumerate(values):
             literal = self.literals[index + 1]
-            safe = ":" if _IN_AUTHORITY.fullmatch(url) else "/" if self._keeps_slashes[index] else ""
+            safe = ":" if _IN_AUTHORITY.fullmatch(url) else "/" if "path" in self._filters[index] else ""
             items = value if isinstance(value, list) else [value]
             if url:
                 text = ",".join(_escape(as_text(item), safe) for item in items if item is not None)

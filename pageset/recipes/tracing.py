@@ -1,7 +1,9 @@
 """Finds where on a page, or in a reply, the values in a call's URL came from."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,7 +18,7 @@ _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
 _KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # A plain word in one of these names a part of the layout, which is the same on every page.
 _LAYOUT = ("id", "class", "name", "for", "rel", "type", "role", "slot", "property", "itemprop", "data-testid")
-_ID_NAME = re.compile(r"id$|sku|slug|handle|code|key|token|csrf|nonce|product|item|asin", re.IGNORECASE)
+ID_NAME = re.compile(r"id$|sku|slug|handle|code|key|token|csrf|nonce|product|item|asin", re.IGNORECASE)
 _SETTING = re.compile(
     r"p|pn|n|v|(?:page|per)_?(?:no|num|number|size|index|page)?|size|limit|count|offset|start|ver(?:sion)?|"
     r"sort\w*|order|type|format|score|qty|quantity",
@@ -50,8 +52,12 @@ def leaves(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
 
 
 def expression(path: JsonPath) -> str:
-    """A path as JMESPath and JavaScript write it."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "@"
+    """A path as JMESPath writes it; where its keys are plain, JavaScript does the same."""
+    steps = (
+        f"[{step}]" if isinstance(step, int) else f".{step if _KEY.fullmatch(step) else json.dumps(step)}"
+        for step in path
+    )
+    return "".join(steps).lstrip(".") or "@"
 
 
 def json_of(response: Response) -> Any:
@@ -61,12 +67,12 @@ def json_of(response: Response) -> Any:
         return None
 
 
-def _last_key(path: JsonPath) -> str:
+def last_key(path: JsonPath) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "value")
 
 
 def reply_origins(reply: Response) -> list[Origin]:
-    return [Origin(text, _last_key(path), path=path) for path, text in leaves(json_of(reply))]
+    return [Origin(text, last_key(path), path=path) for path, text in leaves(json_of(reply))]
 
 
 def _segment_shape(segment: str, is_last: bool) -> str:
@@ -126,7 +132,7 @@ def element_selector(response: Response, node: Any, attribute: str) -> str | Non
 
 
 def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
-    """Attributes and JSON blocks that hold some part of `wanted`."""
+    """Attributes and texts that hold some part of `wanted`, and all that JSON blocks hold."""
     for node in page.tree.css("*"):
         if not _WORD.fullmatch(node.tag or ""):
             continue
@@ -137,26 +143,34 @@ def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
                 label = node.attributes.get("name") or node.attributes.get("id") or attribute
                 name = label if attribute in ("content", "value") else attribute.removeprefix("data-")
                 yield Origin(text, name, {"css": f"{css}::attr({attribute})"})
-        if node.tag == "script" and "json" in (node.attributes.get("type") or ""):
-            try:
-                data = parse_payload(node.text())
-            except BadReply:
-                continue
-            if css := element_selector(page, node, "type"):
-                for path, text in leaves(data):
-                    yield Origin(
-                        text, _last_key(path), {"css": f"{css}::text", "then": {"json": expression(path)}}
-                    )
+            if text[0] == "{" and (css := element_selector(page, node, attribute)):
+                yield from _json_origins(text, f"{css}::attr({attribute})")
+        if node.tag == "script":
+            if "json" in (node.attributes.get("type") or "") and (
+                css := element_selector(page, node, "type")
+            ):
+                yield from _json_origins(node.text(), f"{css}::text")
+        elif naming := next((key for key in ("id", "itemprop", "class") if node.attributes.get(key)), None):
+            text = node.text(deep=False).strip()
+            if text and text in wanted and (css := element_selector(page, node, naming)):
+                name = (node.attributes[naming] or "").strip().partition(" ")[0]
+                yield Origin(text, name, {"css": f"{css.removesuffix('[class]')}::text"})
+
+
+def _json_origins(text: str, css: str) -> Iterator[Origin]:
+    with suppress(BadReply):
+        for path, value in leaves(parse_payload(text)):
+            yield Origin(value, last_key(path), {"css": css, "then": {"json": expression(path)}})
 
 
 def page_origins(page: Response, urls: list[str]) -> list[Origin]:
     """Where the page holds values, the most trustworthy first. `urls` are those to be explained."""
-    scripts = [Origin(text, _last_key(path), {"js": expression(path)}) for path, text in leaves(page.js())]
+    scripts = [Origin(text, last_key(path), {"js": expression(path)}) for path, text in leaves(page.js())]
     tags = _tag_origins(page, " ".join([*urls, *map(unquote, urls)]))
     return [*reply_origins(page), *scripts, *_url_origins(page.url), *tags]
 
 
-def _alike(one: str, other: str) -> bool:
+def alike(one: str, other: str) -> bool:
     one, other = (re.sub(r"[\W_]|s$", "", name.lower()) for name in (one, other))
     return len(min(one, other, key=len)) > 1 and (one in other or other in one)
 
@@ -166,8 +180,8 @@ def best_origin(value: str, label: str, origins: list[Origin]) -> Origin | None:
     equal = [origin for origin in origins if origin.value == value]
     if _SETTING.fullmatch(label) and len(value) < 4:
         return None
-    if named := [origin for origin in equal if _alike(origin.name, label) and origin.name != value]:
+    if named := [origin for origin in equal if alike(origin.name, label) and origin.name != value]:
         return max(named, key=lambda origin: len(origin.name) > 2)
-    if likely := [origin for origin in equal if origin.in_url or _ID_NAME.search(origin.name)]:
+    if likely := [origin for origin in equal if origin.in_url or ID_NAME.search(origin.name)]:
         return likely[0]
     return equal[0] if equal and len(value) > 3 and re.search(r"\d", value) else None

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from pageset.cli import flags
+from pageset.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from pageset.learn.sessions import BrowserSettings, Check
+    from pageset.runners.launch import Launch
+
+Program = Annotated[
+    str | None,
+    Option(
+        "--browser", metavar="PATH", envvar="PAGESET_BROWSER", help="Chromium or Chrome. [default: from PATH]"
+    ),
+]
+Headed = Annotated[bool, Option("--headed", help="Show the browser, to log in and click.")]
+Wait = Annotated[float, Option(metavar="S", help="Seconds without traffic that end a page's load.")]
+DEFAULT_WAIT = 0.7
+
+_STATUSES = {"matches": "complete", "differs": "failed", "missing": "failed", "failed": "failed"}
+
+
+def browser_settings(program: str | None, headed: bool, wait: float) -> "BrowserSettings":
+    from pageset.learn.sessions import BrowserSettings
+
+    if not 0 < wait <= 600:
+        raise UsageError(f"--wait must be above 0 and at most 600, not {wait}")
+    return BrowserSettings(program, headed, wait)
+
+
+def show_checks(checks: "list[Check]", *, as_json: bool) -> None:
+    """Print them, and exit 3 on a gap."""
+    from pageset.cli.terminal import out, plain, print_json, print_table, status_text, table
+
+    reports = [check.report() for check in checks]
+    if as_json:
+        print_json({"ok": all(report["ok"] for report in reports), "pages": reports})
+    for report in () if as_json else reports:
+        out.print(plain(report["url"], "bold"), soft_wrap=True)
+        rows = table("interface", "result", "calls", "", numbers=("calls",))
+        for row in report["interfaces"]:
+            verdict = status_text(_STATUSES.get(row["verdict"], ""), row["verdict"])
+            calls = f"{row['matched']}/{row['calls']}" if row["verdict"] in _STATUSES else row["calls"]
+            rows.add_row(plain(row["interface"]), verdict, plain(calls), plain(row["detail"] or ""))
+        if report["interfaces"]:
+            print_table(out, rows)
+        else:
+            out.print("The browser made no calls for data.")
+    if any(check.has_gap for check in checks):
+        raise Exit(3)
+
+
+@flags.with_flags(flags.fetching)
+def verify(
+    launch: "Launch",
+    urls: Annotated[list[str], Argument(metavar="URL...", help="Pages to check.")],
+    recipe: Annotated[Path, Option(metavar="FILE", help="The recipe to check.")],
+    var: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A recipe's variable. Repeatable.")
+    ] = None,
+    program: Program = None,
+    headed: Headed = False,
+    wait: Wait = DEFAULT_WAIT,
+    as_json: flags.Json = False,
+) -> None:
+    """Load pages in a browser and through a recipe, and show what the recipe misses.
+
+    Example: pageset verify https://shop.example/item/9.html --recipe shop.yaml
+    """
+    import asyncio
+
+    from pageset.cli.terminal import say
+    from pageset.learn.sessions import Session
+
+    flags.handling(launch, recipe=recipe, var=var)
+    settings = browser_settings(program, headed, wait)
+    show_checks(asyncio.run(Session(launch, urls, say).verify(settings)), as_json=as_json)

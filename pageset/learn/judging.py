@@ -1,0 +1,201 @@
+"""Verdicts on recorded calls and their values: data or not, read or write, secret, noise."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from pageset.discover.safety import action_in_url
+from pageset.discover.words import squeezed, word_set, words
+from pageset.learn.parts import Slot, graphql_of, label_of, operation_of, parts_of, request_of, segments
+from pageset.learn.traffic import Load, Seen
+from pageset.model.urls import host_of, hostname, site_of, site_of_host
+from pageset.recipes.draft import CALLBACK
+from pageset.recipes.tracing import last_key
+
+_TRACKER_SITES = word_set(
+    """adnxs.com adsrvr.org amazon-adsystem.com amplitude.com bugsnag.com clarity.ms cloudflareinsights.com
+    cnzz.com criteo.com criteo.net datadoghq.com demdex.net doubleclick.net facebook.net fullstory.com
+    google-analytics.com googleadservices.com googlesyndication.com googletagmanager.com heapanalytics.com
+    hotjar.com hotjar.io mixpanel.com mmstat.com nr-data.net omtrdc.net outbrain.com plausible.io
+    posthog.com quantserve.com scorecardresearch.com segment.com segment.io sentry.io taboola.com"""
+)
+_TRACKER_WORDS = word_set(
+    """analytics beacon beacons collect envelope event events heartbeat impression log logs metric metrics
+    pageview ping pixel rum telemetry track tracking vitals"""
+)
+_ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|wasm|event-stream|manifest\+json|script")
+#: Keys of a reply that only says how the request went.
+ENVELOPE = word_set(
+    """ok success succeeded status code message msg error errors errno errmsg done result received accepted
+    recorded logged saved jsonrpc typename"""
+)
+_READ_WORDS = word_set("get list search query find fetch load read lookup filter browse more detail details")
+_COUNTING = word_set("view views viewed visit visits seen hit hits counter touch")
+_SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"authorization|token$|secret|passw|^(?:pass|pwd|pin|otp|jwt|sid|key|auth|bearer)$|[cx]srf|credential"
+    r"|(?:api|access|app|auth|client|private|subscription)key|session(?:id|key)?$|^xauth|nonce$"
+)
+_PAGING_TOKEN = re.compile(r"page|next|continuation|cursor")
+_SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
+_RANDOM_NAME = re.compile(
+    r"x?(?:request|req|correlation|trace|span|transaction)id|r|rnd|rand|random|nocache|cachebust(?:er)?|"
+)
+_PASSING_KEY = re.compile(
+    r"(?:x)?(?:request|req|correlation|trace|span)id|took|elapsed\w*|duration(?:ms)|qtime"
+)
+_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.")
+_DAY = 86_400
+
+
+def is_tracker_host(host: str) -> bool:
+    return site_of_host(hostname(host)) in _TRACKER_SITES
+
+
+def is_receipt(seen: Seen) -> bool:
+    """Whether a reply holds no data, only word that the request arrived."""
+    if not seen.has_body:
+        return False
+    if seen.data is None:
+        return seen.reply.text.strip().lower() in ("", "ok", "success", "null")
+    if seen.data == []:
+        return False
+    return all(
+        not path or (len(path) < 3 and squeezed(last_key(path)) in ENVELOPE and value != [] and path[-1] != 0)
+        for path, value in seen.leaves.items()
+    ) and not (isinstance(seen.data, dict) and "jsonrpc" in seen.data and seen.data.get("result") is not True)
+
+
+def _is_data(seen: Seen, load: Load) -> bool:
+    content_type = seen.reply._header("content-type")
+    if any(
+        "prefetch" in name or ("purpose" in name and "prefetch" in text)
+        for name, text in seen.headers.items()
+    ):
+        return False
+    if seen.role == "script":
+        has_callback = any(CALLBACK.fullmatch(label_of(slot)) for slot in request_of(seen))
+        if not (isinstance(seen.data, dict | list) or (has_callback and not seen.has_body)):
+            return False
+    elif _ASSET_TYPE.search(content_type) and not ("script" in content_type and seen.data is not None):
+        return False
+    if site_of(seen.url) != site_of(load.url) and (
+        seen.role == "frame" or is_tracker_host(host_of(seen.url))
+    ):
+        return False
+    named = {word for part in segments(seen.url) for word in words(part)}
+    return _TRACKER_WORDS.isdisjoint(named) or not (is_receipt(seen) or not seen.succeeded)
+
+
+def data_calls(load: Load) -> list[Seen]:
+    """A load's calls without assets and trackers. A call that was redirected has its last hop's reply."""
+    calls: list[Seen] = []
+    hops: dict[str, Seen] = {}
+    for seen in load.calls:
+        first = hops.pop(seen.url, None)
+        if first:
+            first.reply, first.data, first.has_body = seen.reply, seen.data, seen.has_body
+            first.leaves = seen.leaves
+        else:
+            calls.append(seen)
+        if seen.reply.status in range(300, 400):
+            hops[seen.reply._resolve(seen.reply._header("location")) or ""] = first or seen
+    load.calls = calls
+    return [seen for seen in calls if _is_data(seen, load)]
+
+
+def why_unsafe(seen: Seen, load: Load) -> str | None:
+    """Why a call may change something, if it may."""
+    operations, operation = graphql_of(seen), operation_of(seen)
+    for kind, name in operations:
+        if kind in ("mutation", "subscription"):
+            return f"{name} is a GraphQL {kind}"
+    if operations and all(kind == "query" for kind, _ in operations):
+        return None
+    overriding = seen.headers.get("x-http-method-override") or parts_of(seen).get(("form", "_method"))
+    if (method := str(overriding or seen.method).upper()) not in ("GET", "POST"):
+        return f"it is a {method}"
+    innocent = tuple(part.partition(".")[0] for part in segments(load.url.replace("#", ""))[-1:])
+    named = "/" + re.sub(r"\W", "_", operation)
+    if word := action_in_url(seen.url, call=True, innocent=innocent) or action_in_url(named, call=True):
+        return f'"{word}" in its name suggests that it changes something'
+    said = {word for part in (*segments(seen.url)[-2:], operation) for word in words(part)}
+    if seen.succeeded and (method == "POST" or seen.after_click):
+        what = "a POST" if method == "POST" else "sent after a click"
+        if seen.reply.status != 200 or is_receipt(seen):
+            return f"it is {what} and its reply is only a receipt"
+        if method == "POST" and _READ_WORDS.isdisjoint(said):
+            if not _COUNTING.isdisjoint(said) and len(seen.leaves) < 4:
+                return "it is a POST that seems to count a visit"
+            if seen.after_click and not any(isinstance(step, int) for path in seen.leaves for step in path):
+                return "it is a POST sent after a click, and nothing shows that it only reads"
+    return None
+
+
+def signs_in(seen: Seen) -> bool:
+    name = "/".join([*segments(seen.url), operation_of(seen)])
+    is_other = re.search(
+        r"(?:log|sign)_?(?:out|off|up)|regist|reset|change|revoke|delete", name, re.IGNORECASE
+    )
+    return (
+        seen.method in ("GET", "POST") and not is_other and bool(_SIGN_IN.search(name) or has_password(seen))
+    )
+
+
+def has_password(seen: Seen) -> bool:
+    return any(re.search("passw|^pass$|^pwd$", squeezed(label_of(slot))) for slot in request_of(seen))
+
+
+def is_secret(label: str, value: Any) -> bool:
+    name = squeezed(label)
+    if not isinstance(value, str) or not value:
+        return False
+    if name == "key":
+        return is_opaque(value)
+    return bool(_JWT.search(value) or (_SECRET_NAME.search(name) and not _PAGING_TOKEN.search(name)))
+
+
+def is_opaque(value: Any) -> bool:
+    """Whether a value looks made by a machine, as a token or a build's id does."""
+    runs = (
+        re.findall(r"[\w+=-]{12,}", value, re.ASCII) if isinstance(value, str) and len(value) < 4096 else []
+    )
+    return any(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", run)) > 2 for run in runs)
+
+
+def is_signature(slot: Slot) -> bool:
+    return bool(_SIGNATURE.search(squeezed(label_of(slot))))
+
+
+def is_clock(value: Any, now: float) -> bool:
+    """Whether a value is the time at which it was sent."""
+    text = str(value)
+    if re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?", text):
+        return min(abs(float(text) - now), abs(float(text) / 1000 - now)) < _DAY
+    if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", text):
+        try:
+            return abs(datetime.fromisoformat(text).timestamp() - now) < _DAY
+        except ValueError:
+            return False
+    return False
+
+
+def is_noise(slot: Slot, value: Any, seen: Seen) -> bool:
+    """Whether a value is a clock, a random number or a counter, which the reply does not depend on."""
+    if slot[0] == "path":
+        return False
+    label = label_of(slot)
+    if label == "id" and (*slot[:-1], "jsonrpc") in parts_of(seen):
+        return True
+    if slot[0] == "query" and CALLBACK.fullmatch(label):
+        return True
+    is_random = bool(re.fullmatch(r"0\.\d{8,}", str(value))) or label == "_"
+    is_named = (
+        _RANDOM_NAME.fullmatch(squeezed(label)) and re.search(r"\d", str(value)) and len(str(value)) > 3
+    )
+    return is_random or bool(is_named) or is_clock(value, seen.started)
+
+
+def is_passing(key: str, value: Any, now: float) -> bool:
+    """Whether a value in a reply is one that no two loads share."""
+    return is_clock(value, now) or bool(_PASSING_KEY.fullmatch(squeezed(key))) or is_secret(key, value)

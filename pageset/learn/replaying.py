@@ -1,0 +1,126 @@
+"""Runs a recipe on one page as a crawl would, on the network or on a recording, and notes every request."""
+
+import dataclasses
+import json
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from pageset.cascade.session import SetupFailed
+from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
+from pageset.fetch.fetcher import Judge
+from pageset.fetch.robots import Closed
+from pageset.learn.comparing import Replay, counterpart
+from pageset.learn.traffic import Load, Seen
+from pageset.model.access import Access
+from pageset.model.errors import JobError
+from pageset.model.options import Options
+from pageset.model.requests import Seed
+from pageset.model.response import Response
+from pageset.runners.dry import DryRun, dry_run, unstored_crawl
+from pageset.runners.loading import load_blueprint
+
+# A check needs the browser's calls and a few more, not every page of a long list.
+_SPARE_CALLS = 60
+_NO_FAULT = ("too_many_calls", "not_recorded")
+
+
+def _as_seen(request: Request, exchange: Exchange | None) -> Seen:
+    reply = Response(request.url, status=0)
+    if exchange:
+        reply = Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    return Seen("call", request.method, request.url, headers, request.body.decode(), reply, time.time())
+
+
+def _from_recording(request: Request, visit: Visit, load: Load, others: Sequence[Load]) -> Outcome:
+    asked = _as_seen(request, None)
+    asked.started, asked.has_body = load.document.started, False
+    recorded = [seen for one in (load, *others) for seen in (one.document, *one.calls, *one.before)]
+    seen = load.document if request.is_page and not visit.loaded else counterpart(asked, recorded)
+    if seen is None:
+        return Outcome(error=JobError("not_recorded", "the recording has no such request"), attempts=1)
+    headers = list(seen.reply._header_pairs)
+    cookies = [(request.url, f"{n}={v}; Path=/") for s in load.calls for n, v in s.cookies_sent.items()]
+    visit.jar.store(cookies)
+    exchange = Exchange(request.url, 200, headers, seen.reply.body if seen.has_body else b"{}")
+    if seen.reply.status >= 400 and seen is not load.document:
+        exchange.status = seen.reply.status
+        return Outcome(exchange, JobError("not_recorded", "it failed in the recording too"), attempts=1)
+    return Outcome(exchange, attempts=1)
+
+
+class Replayer:
+    def __init__(self, options: Options, access: Access, urls: list[str]) -> None:
+        self._options, self._access, self._urls = options, access, urls
+
+    @asynccontextmanager
+    async def _dry(self, options: Options, env: Mapping[str, str]) -> AsyncIterator[DryRun]:
+        access = dataclasses.replace(self._access, env={**self._access.env, **env})
+        blueprint = load_blueprint(options, access.env)
+        async with dry_run(unstored_crawl(blueprint, self._urls), blueprint, access) as dry:
+            yield dry
+
+    async def may_open(self, url: str) -> bool:
+        """Whether robots.txt lets a page be picked."""
+        if not self._options.robots:
+            return True
+        async with self._dry(dataclasses.replace(self._options, recipe_text=None, detect=False), {}) as dry:
+            fetcher = dry._context.fetcher
+            outcome = await fetcher.fetch(Request(url.partition("#")[0], is_page=True), fetcher.visit(url))
+        return not isinstance(outcome.error, Closed)
+
+    async def run(
+        self,
+        load: Load,
+        recipe: str | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        recording: Sequence[Load] | None = None,
+        retries: int | None = None,
+    ) -> Replay:
+        """`recipe` takes the place of the options' own. With a `recording`, no network is used."""
+        options = self._options.changed(
+            recipe_text=recipe, retries=retries, max_calls=3 * len(load.calls) + _SPARE_CALLS
+        )
+        made: dict[Seen, Request] = {}
+        async with self._dry(options, env or {}) as dry:
+            context = dry._context
+            fetch = context.fetcher.fetch
+
+            async def noting(request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
+                if recording is None:
+                    outcome = await fetch(request, visit, judge)
+                else:
+                    outcome = _from_recording(request, visit, load, recording)
+                    if judge and outcome.exchange and not outcome.error:
+                        judge(outcome.exchange)
+                if (
+                    outcome.exchange
+                    and not request.is_resource
+                    and not (request.is_page and not visit.loaded)
+                ):
+                    made[_as_seen(request, outcome.exchange)] = request
+                return outcome
+
+            context.fetcher.fetch = noting  # type: ignore[method-assign]
+            try:
+                await context.session.ready()
+                steps = set(made)
+                run = await dry.run(Seed(load.url))
+            except SetupFailed as error:
+                return Replay(errors={"setup": error.message})
+            works = run.cascade.works if run.cascade else []
+            replay = Replay()
+            for seen, request in made.items():
+                path = request.url.partition("?")[0]
+                owners = [work for work in works if work.request.url.partition("?")[0] == path]
+                owners.sort(
+                    key=lambda work: (work.request.url, work.request.body) != (request.url, request.body)
+                )
+                replay.calls[seen] = owners[0].job.interface if owners and seen not in steps else "setup"
+            errors = json.loads(run.result.errors) if run.result.status != "complete" else []
+            for fault in errors:
+                if fault["code"] not in _NO_FAULT and (recording is None or fault["code"] == "no_kind"):
+                    replay.errors.setdefault(fault["interface"], context.secrets.mask(fault["message"]))
+            return replay

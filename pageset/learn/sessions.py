@@ -1,0 +1,245 @@
+"""`learn` and `verify` from start to end."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, summary
+from pageset.learn.har import read_har
+from pageset.learn.judging import data_calls
+from pageset.learn.pages import main_kind, more_pages
+from pageset.learn.parts import operation_of, segments
+from pageset.learn.replaying import Replayer
+from pageset.learn.study import Study
+from pageset.learn.traffic import Load
+from pageset.learn.trimming import Trimmer, omit_untraced_headers
+from pageset.learn.writing import write_recipe
+from pageset.model.errors import PagesetError, UsageError
+from pageset.model.options import Options
+from pageset.model.urls import canonical, origin_of, without_anchor
+from pageset.recipes import patterns
+from pageset.recipes.seeds import seed_url
+from pageset.runners.launch import Launch
+
+if TYPE_CHECKING:
+    from pageset.learn.browser import Browser
+
+_SAMPLES = 3
+_PICKS_TRIED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class BrowserSettings:
+    program: str | None
+    headed: bool
+    #: Seconds without traffic after which a page counts as loaded.
+    wait: float
+
+
+@dataclass(slots=True)
+class Check:
+    """One page, verified."""
+
+    url: str
+    findings: list[Finding]
+
+    @property
+    def has_gap(self) -> bool:
+        return any(found.verdict in GAPS for found in self.findings)
+
+    def report(self) -> dict[str, Any]:
+        return {"url": self.url, "ok": not self.has_gap, "interfaces": summary(self.findings)}
+
+
+@dataclass(slots=True)
+class Learned:
+    recipe: str
+    notes: list[str]
+    checks: list[Check] = field(default_factory=list)
+    #: What the checks were made on.
+    checked_on: str = ""
+
+
+class Session:
+    def __init__(self, launch: Launch, urls: Sequence[str], say: Callable[[str], None]) -> None:
+        self.options = launch.options(Options())
+        self.blueprint, self._access = launch.prepare(self.options)
+        typed = (without_anchor(self._access.take_login(seed_url(url))) for url in urls)
+        self.urls = list(dict.fromkeys(typed))
+        self._say = say
+        self._replayer = Replayer(self.options, self._access, self.urls)
+        self._loads: list[Load] = []
+        self._refused: set[str] = set()
+
+    @asynccontextmanager
+    async def _browsing(self, settings: BrowserSettings) -> AsyncIterator["Browser"]:
+        if find_spec("playwright") is None:
+            raise PagesetError("this needs Playwright: install pageset with its `learn` extra")
+        from pageset.learn.browser import open_browser
+        from pageset.learn.gate import Gate
+
+        gate = Gate(self.options, self._access, self.urls)
+        async with open_browser(
+            gate, program=settings.program, headed=settings.headed, wait=settings.wait, say=self._say
+        ) as browser:
+            yield browser
+
+    async def _load(self, browser: "Browser", url: str, *, watch: bool = False) -> Load:
+        self._say(f"Loading {url}{' again' * any(load.url == url for load in self._loads)}")
+        self._loads.append(await (browser.watch(url) if watch else browser.load(url)))
+        return self._loads[-1]
+
+    async def _pick(self, browser: "Browser", like: Sequence[Load], first: Sequence[str] = ()) -> Load | None:
+        """Load one more page of the kind."""
+        known = self._refused | {canonical(load.url) for load in self._loads}
+        fresh = (url for url in (*first, *more_pages(like)) if canonical(url) not in known)
+        for url in islice(fresh, _PICKS_TRIED):
+            self._refused.add(canonical(url))
+            if not await self._replayer.may_open(url):
+                continue
+            try:
+                load = await self._load(browser, url)
+            except PagesetError as error:
+                self._say(str(error))
+                continue
+            if canonical(load.url) not in known and _is_like(load, like):
+                return load
+            self._loads.remove(load)
+        return None
+
+    async def _check(
+        self, browser: "Browser", load: Load, recipe: str | None = None, env: Mapping[str, str] | None = None
+    ) -> Check:
+        """More loads are made only to explain a gap: it may be a value that always changes, or a common call."""
+        replay = await self._replayer.run(load, recipe, env)
+
+        def verdicts() -> set[str]:
+            return {found.verdict for found in compare(load, replay, self._loads)}
+
+        seeds = [seed_url(next(patterns.expand(seed.url))) for seed in self.blueprint.plan.seeds[:_SAMPLES]]
+        chain = self.blueprint.chain_for(load.url)
+        seeds = [url for url in seeds if self.blueprint.chain_for(url) is chain and _same_site(url, load.url)]
+        while MISSING in verdicts() and len({other.url for other in self._loads}) < 2:
+            if not await self._pick(browser, [load], seeds):
+                break
+        if verdicts() & {DIFFERS, MISSING} and sum(other.url == load.url for other in self._loads) < 2:
+            await self._load(browser, load.url)
+        return Check(load.url, compare(load, replay, self._loads))
+
+    async def verify(self, settings: BrowserSettings) -> list[Check]:
+        for url in self.urls:
+            if self.blueprint.chain_for(url) is None:
+                raise UsageError(f"{url} fits no page kind of {self.options.recipe_origin}")
+        async with self._browsing(settings) as browser:
+            loads = [await self._load(browser, url, watch=settings.headed) for url in self.urls]
+            return [await self._check(browser, load) for load in loads]
+
+    def _flags(self) -> list[str]:
+        """The credentials that a crawl must be given too."""
+        access = self._access
+        headers = dict.fromkeys([*access.headers, *["Authorization"] * bool(access.logins)])
+        return [*(f"-H {name}" for name in headers), *["--cookies"] * bool(access.cookies)]
+
+    async def _study(self, samples: list[Load]) -> Study:
+        given = [
+            *self._access.headers,
+            *self.options.open_headers,
+            *["authorization"] * bool(self._access.logins),
+        ]
+        best: Trimmer | None = None
+        for use_setup in (True, False):
+            study = Study(samples, given, use_setup=use_setup)
+            trimmer = Trimmer(study, self._replayer)
+            await trimmer.run()
+            if best is None or trimmer.broken < best.broken:
+                best = trimmer
+            # A token may be good for one page only.
+            if not (trimmer.broken and study.setup.steps):
+                break
+        assert best
+        return best.study
+
+    async def learn(self, settings: BrowserSettings) -> Learned:
+        async with self._browsing(settings) as browser:
+            samples = [await self._load(browser, url, watch=settings.headed) for url in self.urls]
+            while (
+                len(self.urls) == 1
+                and len(samples) < _SAMPLES
+                and (load := await self._pick(browser, samples))
+            ):
+                samples.append(load)
+            # A second load of one page shows which values change by themselves.
+            samples.append(await self._load(browser, samples[-1].url))
+            for is_last in (False, True):
+                study = await self._study(samples)
+                learned = Learned(*write_recipe(study, self._flags()))
+                unseen = await self._pick(browser, samples)
+                learned.checked_on = (
+                    "a page that it did not learn from" if unseen else "a sample, for want of another page"
+                )
+                check = await self._check(browser, unseen or samples[0], learned.recipe, study.setup.env)
+                learned.checks = [check]
+                if is_last or not unseen or not _has_news(check, study):
+                    break
+                self._say("That page has more to teach; learning from it too")
+                samples += [load for load in self._loads if load.url == unseen.url]
+        return _with_warnings(learned, samples)
+
+    async def learn_from_har(self, path: Path) -> Learned:
+        loads = read_har(path)
+        wanted = {canonical(url) for url in self.urls}
+        if absent := wanted - {canonical(load.url) for load in loads}:
+            raise UsageError(f"{path} has no load of {min(absent)}")
+        samples = [load for load in loads if canonical(load.url) in wanted] or main_kind(loads)
+        if not samples:
+            raise UsageError(
+                f"{path} shows no page that made a call; open the network tab, reload, and export it"
+            )
+        study = Study(samples, self._access.headers)
+        omit_untraced_headers(study)
+        learned = Learned(*write_recipe(study, self._flags()), checked_on="the recording, with no network")
+        replayer = Replayer(self.options, self._access, [load.url for load in samples])
+        for load in {load.url: load for load in samples}.values():
+            replay = await replayer.run(load, learned.recipe, study.setup.env, recording=samples)
+            learned.checks.append(Check(load.url, compare(load, replay, samples)))
+        if others := len({load.url for load in loads} - {load.url for load in samples}):
+            learned.notes.append(f"{others} of its pages are of other kinds; name URLs to learn from those.")
+        if not any("cookie" in seen.headers for load in samples for seen in load.calls):
+            learned.notes.append(
+                "The HAR holds no cookies. If the site needs a login, crawl with --cookies or -H."
+            )
+        return _with_warnings(learned, samples)
+
+
+def _same_site(url: str, other: str) -> bool:
+    return origin_of(url) == origin_of(other)
+
+
+def _is_like(load: Load, others: Sequence[Load]) -> bool:
+    """A link of the right form may still lead to another kind of page, which makes other calls."""
+
+    def topics(one: Load) -> set[tuple[str, int]]:
+        calls = [seen for seen in data_calls(one) if seen.succeeded]
+        return {
+            (operation_of(seen) or "".join(segments(seen.url)[:-1][:2]), len(segments(seen.url)))
+            for seen in calls
+        }
+
+    expected = topics(others[0])
+    return 2 * len(topics(load) & expected) >= len(expected) or len(expected) < 2
+
+
+def _has_news(check: Check, study: Study) -> bool:
+    """Whether a gap is more than the calls that are known to be beyond a recipe."""
+    gaps = {found.interface for found in check.findings if found.verdict in GAPS}
+    return len(gaps) > sum(bool(one.untraced - one.omitted) for one in study.active)
+
+
+def _with_warnings(learned: Learned, samples: Sequence[Load]) -> Learned:
+    if len({load.url for load in samples}) == 1:
+        learned.notes.append("One page cannot show which values vary; give a second for a surer recipe.")
+    return learned

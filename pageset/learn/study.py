@@ -1,0 +1,323 @@
+"""From loads of one kind of page to its interfaces, with every varying value traced."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pageset.fetch.addresses import is_private
+from pageset.learn import judging
+from pageset.learn.comparing import differences, unsteady
+from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling
+from pageset.learn.links import find_links
+from pageset.learn.model import Interface, Ref, Sample, Source, Text, Unknown
+from pageset.learn.pages import pattern_of
+from pageset.learn.paging import find_seen_paging, finish_paging
+from pageset.learn.parts import BROWSERS_OWN, Slot, fingerprint, label_of, operation_of
+from pageset.learn.sources import (
+    Tracer,
+    Values,
+    header_values,
+    markup_values,
+    page_lists,
+    pattern_for,
+    reply_values,
+    selector_source,
+    wanted_text,
+)
+from pageset.learn.steps import Steps, without_scheme
+from pageset.learn.traffic import Load, flatten
+from pageset.model.urls import host_of, hostname
+from pageset.recipes.draft import CALLBACK
+from pageset.recipes.templates import as_text
+from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin, last_key
+
+
+class Study:
+    def __init__(self, loads: Sequence[Load], given: Collection[str] = (), *, use_setup: bool = True) -> None:
+        """`given` are the headers that the user passes. Without `use_setup`, each page gets its own tokens."""
+        self.loads = loads
+        self.pattern = pattern_of(loads)
+        self.setup = Steps()
+        self.interfaces: list[Interface] = []
+        self._given = {name.lower() for name in given}
+        self._use_setup = use_setup
+        self._lists = {load: page_lists(load.page) for load in loads}
+        self._on_page = {load: self._page_values(load) for load in loads}
+        for group in group_calls(loads, self.pattern):
+            self._take(group)
+        self.page_links = find_links(loads, self.interfaces, self.pattern)
+        self._keep_what_matters()
+        #: Cookies that calls sent and that nothing recorded had set.
+        self.foreign_cookies: set[str] = set()
+        made = {seen for one in self.interfaces for seen in one.replies()} | {load.document for load in loads}
+        for interface in self.active:
+            self.foreign_cookies |= self.setup.for_cookies(interface.first, interface.samples[0].load, made)
+        give_names(sorted(self.interfaces, key=lambda interface: bool(interface.left_out)))
+        give_names(self.setup.steps)
+        self.is_shell = self._is_shell()
+        self.fetch = not self.is_shell or any(load.document.cookies_set for load in loads)
+
+    @property
+    def active(self) -> list[Interface]:
+        return [interface for interface in self.interfaces if not interface.left_out]
+
+    def _page_values(self, load: Load) -> Values:
+        found: Values = {}
+        for origin in self.pattern.origins(load.url):
+            found[selector_source(None, origin.name, origin.selector, in_url=True)] = origin.value
+        found |= markup_values(None, load.page, wanted_text(load.calls)) | header_values(None, load.page)
+        lists = self._lists[load].items()
+        return found | {source: items for source, items in lists if not isinstance(items[0], dict | list)}
+
+    def _known(self, sample: Sample) -> Values:
+        """All that the page had by the time of a call."""
+        found = sample.row | self._on_page[sample.load]
+        for name, text in sample.seen.cookies_sent.items():
+            found[selector_source(None, name, {"cookie": name})] = text
+        earlier = set(sample.load.earlier_than(sample.seen))
+        for owner in self._owners():
+            replies = owner.replies(sample.load)
+            if replies and replies[0] in earlier and not owner.each:
+                found |= reply_values(owner, replies[0], sample.load)
+        return found
+
+    def _owners(self) -> list[Interface]:
+        return [one for one in self.active if not (one.is_constant and self._use_setup)]
+
+    def _take(self, interface: Interface) -> None:
+        if not any(sample.seen.succeeded for sample in interface.samples):
+            return
+        if not interface.paging:
+            find_seen_paging(interface)
+        is_repeated = any(len(samples) > 1 for samples in by_load(interface.samples).values())
+        if is_repeated and not find_rows(interface, self._owners(), self._lists):
+            for part in split(interface, self.pattern):
+                part.paging, part.paging_seen = dict(interface.paging), interface.paging_seen
+                part.values = dict(interface.values)
+                self._take(part)
+            return
+        interface.samples.sort(key=lambda sample: not sample.seen.succeeded)
+        known = [self._known(sample) for sample in interface.samples]
+        for slot in dict.fromkeys(slot for sample in interface.samples for slot in sample.slots):
+            if slot not in interface.values:
+                self._fill(interface, slot, known)
+        self._find_whole_url(interface, known)
+        interface.left_out = self._objection(interface)
+        interface.is_constant = self._is_constant(interface)
+        self._find_condition(interface)
+        finish_paging(interface)
+        self.interfaces.append(interface)
+
+    def _fill(self, interface: Interface, slot: Slot, known: list[Values]) -> None:
+        having = [(s, k) for s, k in zip(interface.samples, known, strict=True) if slot in s.slots]
+        samples, values = [s for s, _ in having], [s.slots[slot] for s, _ in having]
+        label = label_of(slot) if slot[0] != "path" else interface.shape[int(slot[1]) - 1] or "id"
+        if slot[0] == "header" and label in self._given:
+            return
+        interface.values[slot] = values[0]
+        tracer = Tracer([k for _, k in having], label, self.pattern.noun)
+        if slot[0] == "query" and CALLBACK.fullmatch(label) and samples[0].seen.role == "script":
+            interface.values[slot] = "callback"
+            return
+        if slot[0] == "header" and (label in BROWSERS_OWN or (label == "accept" and "*/*" in values[0])):
+            interface.omitted.add(slot)
+            return
+        is_same = len(set(map(fingerprint, values))) == 1
+        is_noise = all(judging.is_noise(slot, s.slots[slot], s.seen) for s in samples)
+        text = None
+        if not is_same and not (is_noise and label == "id"):
+            text = self._trace(tracer, samples, values, label)
+        elif not is_noise:
+            text = self._trace_constant(tracer, samples[0], slot, label)
+        if text:
+            is_json = slot[0] == "json" or (slot[0] in ("query", "form") and len(slot) > 2)
+            interface.values[slot] = tracer.typed(text, values) if is_json else text
+        elif is_noise:
+            interface.noise.add(slot)
+            if slot[0] in ("query", "header"):
+                interface.omitted.add(slot)
+        elif slot[0] != "path" and judging.is_secret(label, values[0]) and (is_same or slot[0] == "header"):
+            interface.values[slot] = self.setup.secret(label, values[0])
+        elif not is_same or (
+            judging.is_signature(slot) and len(self.loads) == 1 and "extensions" not in slot
+        ):
+            interface.values[slot] = Text([Unknown(label)])
+            interface.untraced.add(slot)
+
+    def _trace(self, tracer: Tracer, samples: list[Sample], values: list[Any], label: str) -> Text | None:
+        if refs := tracer.whole(values):
+            return Text(refs[:1])
+        if not all(isinstance(value, str | int) for value in values):
+            return None
+        texts = [as_text(value) for value in values]
+        found = tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0], samples[0])
+        return found or self._from_page_text(texts, samples, label) or tracer.cut_out(texts)
+
+    def _from_setup(self, value: Any, sample: Sample) -> Text | None:
+        """Only a call that does not depend on the page can run before the crawl."""
+        own = {seen for one in self.interfaces if not one.is_constant for seen in one.replies()}
+        barred = {*own, *(load.document for load in self.loads)}
+        return self.setup.supply(value, sample.seen, sample.load, barred)
+
+    def _from_page_text(self, texts: list[str], samples: list[Sample], label: str) -> Text | None:
+        scheme = without_scheme(texts[0])[0]
+        tokens = [text.removeprefix(scheme) for text in texts]
+        if pattern := pattern_for(tokens, [sample.load.page.text for sample in samples]):
+            return Text(filter(None, [scheme, Ref(selector_source(None, label, {"regex": pattern}))]))
+        return None
+
+    def _trace_constant(self, tracer: Tracer, sample: Sample, slot: Slot, label: str) -> Text | None:
+        """A value that all samples share may still be a token, or an id that they share by chance."""
+        value = sample.slots[slot]
+        if type(value) not in (str, int) or value == "":
+            return None
+        scheme, text = without_scheme(str(value))
+        refs = tracer.whole([text] * tracer.samples)
+        if (judging.is_secret(label, value) and slot[0] != "path") or judging.is_opaque(value):
+            if refs:
+                return Text(filter(None, [scheme, refs[0]]))
+            if supplied := self._from_setup(value, sample):
+                return supplied
+            if judging.is_secret(label, value) and len(text) > 7:
+                return self._from_page_text([str(value)], [sample], label)
+        if slot[0] == "header":
+            return None
+        is_id = slot[0] == "path" or ID_NAME.search(label)
+        is_alone = len({load.url for load in self.loads}) == 1
+        likely = [
+            ref for ref in refs if ref.source.in_url or is_alone or (is_id and alike(ref.source.name, label))
+        ]
+        origins = [Origin(text, ref.source.name, in_url=ref.source.in_url) for ref in likely]
+        if origin := best_origin(text, label, origins):
+            return Text([likely[origins.index(origin)]])
+        return tracer.around(text) if is_alone else None
+
+    def _find_whole_url(self, interface: Interface, known: list[Values]) -> None:
+        """A URL that the site hands over is taken whole, where it is signed or comes in a reply."""
+        in_url = [slot for slot in interface.values if slot[0] in ("path", "query")]
+        is_needed = not interface.untraced.isdisjoint(in_url)
+        pairs = list(zip(interface.samples, known, strict=True))
+        for source, first in known[0].items():
+            if not (isinstance(first, str) and "/" in first and (source.owner or is_needed)):
+                continue
+            if all(s.load.page._resolve(as_text(k.get(source, ""))) == s.seen.url for s, k in pairs):
+                interface.url = Text([Ref(source)])
+                interface.untraced -= set(in_url)
+                interface.noise -= set(in_url)
+                interface.values = {s: v for s, v in interface.values.items() if s not in in_url}
+                return
+
+    def _objection(self, interface: Interface) -> str | None:
+        for sample in interface.samples:
+            if reason := judging.why_unsafe(sample.seen, sample.load):
+                return f"it may change something: {reason}"
+        if ("raw",) in interface.values:
+            return "its body is neither JSON nor a form, so it needs a handler"
+        hosts = (hostname(host_of(url)) for url in (interface.first.url, self.loads[0].url))
+        if list(map(is_private, hosts)) == [True, False]:
+            return "a public page asked for this private address"
+        return None
+
+    def _is_constant(self, interface: Interface) -> bool:
+        """Whether it asks the same on every page and gets the same, apart from what differs at every load."""
+        by_page = {sample.load.url: sample for sample in interface.samples}
+        asking = {slot: value for slot, value in interface.values.items() if slot[0] != "header"}
+        refs = [
+            r
+            for s, v in asking.items()
+            if isinstance(v, Text) and not self._is_token(interface, s)
+            for r in v.refs()
+        ]
+        if refs or interface.url or interface.each or interface.untraced & asking.keys():
+            return False
+        if len(by_page) == 1:
+            # Seen on one page: it is that page's own, unless the app made it once and then kept the reply.
+            others = [load for load in self.loads if load.url not in by_page]
+            return bool(others) and all(load.routed or load.before for load in others)
+        first = interface.samples[0]
+        again = [s.seen for s in interface.samples[1:] if s.load.url == first.load.url]
+        ignored = unsteady(first.seen, again[0]) if again else set()
+        return not any(differences(first.seen, sample.seen, ignored) for sample in by_page.values())
+
+    def _is_token(self, interface: Interface, slot: Slot) -> bool:
+        values = [telling(sample).get(slot) for sample in interface.samples]
+        is_same = len(set(map(fingerprint, values))) == 1 and len({load.url for load in interface.loads}) > 1
+        return judging.is_secret(label_of(slot), values[0]) or (
+            is_same and slot[0] != "path" and judging.is_opaque(values[0])
+        )
+
+    def _find_condition(self, interface: Interface) -> None:
+        """A call that only some pages make waits for a flag that tells them apart, or is not required."""
+        absent = [load for load in self.loads if load not in interface.loads]
+        owners = [ref.source.owner for ref in interface.refs() if ref.source.owner]
+        is_optional = any(not owner.required or owner.when for owner in owners if not owner.each)
+        interface.required = all(sample.seen.succeeded for sample in interface.samples) and not is_optional
+        if not absent or interface.each or interface.is_constant:
+            return
+        # A page that was not clicked on says nothing of the calls that a click makes.
+        if all(sample.seen.after_click for sample in interface.samples):
+            return
+        elsewhere = [dict(self._on_page[load]) for load in absent]
+        for load, found in zip(absent, elsewhere, strict=True):
+            for owner in self._owners():
+                for seen in owner.replies(load)[:1]:
+                    found |= reply_values(owner, seen, load)
+        here = [self._known(sample) for sample in interface.samples]
+        used = [ref.source for ref in interface.refs()]
+        flags = [
+            s
+            for s, v in here[0].items()
+            if type(v) is bool and alike(s.name.removeprefix("has"), _topic(interface))
+        ]
+        for source in (*used, *flags):
+            if all(known.get(source) for known in here) and not any(known.get(source) for known in elsewhere):
+                interface.when = Ref(source)
+                return
+        interface.required = False
+
+    def _keep_what_matters(self) -> None:
+        """Drop the calls that are the same on every page, unless another needs one or there is nothing else."""
+        has_own = any(not one.is_constant for one in self.active)
+        kept: list[Interface] = []
+        for one in reversed(self.interfaces):
+            is_needed = any(ref.source.owner is one for other in kept for ref in other.refs())
+            is_all_there_is = not has_own and self._is_shell() and not one.left_out
+            if not one.is_constant or one.links or is_needed or is_all_there_is or _is_write(one):
+                kept.insert(0, one)
+        self.same_everywhere = [one for one in self.interfaces if one not in kept]
+        self.interfaces = kept
+
+    def _is_shell(self) -> bool:
+        """Whether the page's own HTML gives nothing."""
+        sources: list[Source] = [
+            r.source for one in self.active for r in one.refs() if r.source.owner is None
+        ]
+        if self.page_links or any(not s.in_url and '"cookie"' not in s.selector for s in sources):
+            return False
+        pages = {load.url: load for load in self.loads}.values()
+        if len(pages) == 1 or not all(load.document.has_body for load in pages):
+            return all(load.document.has_body and len(_words_of(load, "body")) < 30 for load in pages)
+        return len({fingerprint([_words_of(load, "html"), _data_of(load)]) for load in pages}) == 1
+
+
+def _is_write(interface: Interface) -> bool:
+    return (
+        bool(interface.left_out) and interface.first.method != "GET" and not judging.signs_in(interface.first)
+    )
+
+
+def _topic(interface: Interface) -> str:
+    return operation_of(interface.first) or next((step for step in reversed(interface.shape) if step), "")
+
+
+def _words_of(load: Load, tag: str) -> list[str]:
+    nodes = load.page.tree.css(f"{tag}, {tag} *:not(script):not(style):not(noscript)")
+    return [word for node in nodes for word in node.text(deep=False).split()]
+
+
+def _data_of(load: Load) -> list[Any]:
+    blocks = [node.text() for node in load.page.tree.css("script[type*=json]")]
+    state = flatten(load.page.js())
+    return [
+        *blocks,
+        *(v for path, v in state if not judging.is_passing(last_key(path), v, load.document.started)),
+    ]

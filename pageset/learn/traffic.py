@@ -1,0 +1,118 @@
+"""What a browser asked for and got, whether watched live or read from a HAR."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from pageset.model.response import Response
+from pageset.model.urls import canonical, without_anchor
+from pageset.recipes.tracing import JsonPath, json_of
+
+Role = Literal["page", "frame", "call", "script"]
+
+
+def flatten(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
+    """Every scalar and empty container of a JSON value."""
+    if value and isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from flatten(item, (*path, step))
+    else:
+        yield path, value
+
+
+def keys_of(path: JsonPath) -> JsonPath:
+    """Without its indexes, a path picks from every row."""
+    return tuple(step for step in path if isinstance(step, str))
+
+
+@dataclass(eq=False)
+class Seen:
+    """One request with its reply."""
+
+    role: Role
+    method: str
+    url: str
+    #: By lower-case name.
+    headers: dict[str, str]
+    body: str
+    reply: Response
+    #: Unix seconds.
+    started: float = 0
+    #: The address in the browser's bar, where known.
+    page_url: str = ""
+    #: The user had clicked or typed on the page by then.
+    after_click: bool = False
+    #: False where the recording lacks the reply's body, or part of it.
+    has_body: bool = True
+
+    @cached_property
+    def data(self) -> Any:
+        return json_of(self.reply)
+
+    @cached_property
+    def leaves(self) -> dict[JsonPath, Any]:
+        return {} if self.data is None else dict(flatten(self.data))
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.reply.status < 300
+
+    @property
+    def cookies_sent(self) -> dict[str, str]:
+        pairs = (pair.strip().partition("=") for pair in self.headers.get("cookie", "").split(";"))
+        return {name: value for name, _, value in pairs if name}
+
+    @property
+    def cookies_set(self) -> set[str]:
+        lines = (value for name, value in self.reply._header_pairs if name.lower() == "set-cookie")
+        return {line.partition("=")[0].strip() for value in lines for line in value.splitlines()}
+
+
+@dataclass(eq=False)
+class Load:
+    """One page as the browser loaded it."""
+
+    url: str
+    document: Seen
+    calls: list[Seen] = field(default_factory=list)
+    #: What the same session did earlier, such as logging in.
+    before: list[Seen] = field(default_factory=list)
+    #: The links that the page showed in the end. A HAR has none.
+    links: list[str] = field(default_factory=list)
+    #: The app went here from another page, whose HTML `document` is.
+    routed: bool = False
+
+    @cached_property
+    def page(self) -> Response:
+        reply = self.document.reply
+        return Response(self.url, body=reply.body, headers=reply._header_pairs)
+
+    def earlier_than(self, seen: Seen) -> list[Seen]:
+        """The latest first."""
+        session = [*self.before, self.document, *self.calls]
+        return session[: session.index(seen)][::-1]
+
+
+def _place(url: str) -> str:
+    """What must change for an app to be on another page. It may note a tab or a filter in the query."""
+    head, _, route = canonical(url).partition("#")
+    return head.partition("?")[0] + route.partition("?")[0].rstrip("/")
+
+
+def split_loads(session: Iterable[Seen], *, follow_routes: bool) -> list[Load]:
+    """A load for each document and, with `follow_routes`, for each address that an app moved to by itself."""
+    loads: list[Load] = []
+    past: list[Seen] = []
+    for seen in session:
+        if seen.role == "page":
+            if seen.reply.status not in range(300, 400):
+                loads.append(Load(without_anchor(seen.page_url or seen.url), seen, before=list(past)))
+        elif loads:
+            last = loads[-1]
+            if follow_routes and seen.page_url and _place(seen.page_url) != _place(last.url):
+                before = [earlier for earlier in past if earlier is not last.document]
+                loads.append(Load(without_anchor(seen.page_url), last.document, before=before, routed=True))
+            loads[-1].calls.append(seen)
+        past.append(seen)
+    return loads

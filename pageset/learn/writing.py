@@ -1,0 +1,296 @@
+"""Writes a study as a recipe."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from pageset.discover.words import words
+from pageset.learn.judging import is_secret
+from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown
+from pageset.learn.parts import Slot, fingerprint, label_of, nested, segments
+from pageset.learn.study import Study
+from pageset.model.secrets import Secrets
+from pageset.model.urls import origin_of
+from pageset.recipes.draft import literal, page_fields, unused
+from pageset.recipes.tracing import JsonPath, element_selector, expression
+from pageset.recipes.yaml_text import Entry, comment, yaml_lines
+
+_PLACES = {"query": "the parameter", "form": "the form field", "json": "the body's", "header": "the header"}
+_WHOLE_DOCUMENT = re.compile(r"\s*(?:<!doctype html|<html)", re.IGNORECASE)
+_SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|jwt", re.IGNORECASE)
+_SHORT_QUERY = 100
+
+
+def described(slot: Slot) -> str:
+    name = ".".join(map(str, slot[1:]))
+    return "a part of the path" if slot[0] == "path" else f'{_PLACES.get(str(slot[0]), "the body")} "{name}"'
+
+
+def _snake(name: str) -> str:
+    return "_".join(word for word in words(name) if word.isascii()) or "value"
+
+
+def _in_path(text: str) -> str:
+    return text if text == "{page}" else quote(text, safe="/:@!$&'()*+,;=~", errors="replace")
+
+
+def _in_query(text: str) -> str:
+    return quote(text, safe="/:@!'()*,;~[]", errors="replace")
+
+
+class _Writer:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._home = origin_of(study.loads[0].url)
+        self.reasons = self._reasons()
+        self.fields: dict[Interface | None, dict[str, Any]] = {None: self._content() if study.fetch else {}}
+        self._rows = {one: one.rows for one in study.interfaces}
+        refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
+        for source in (ref.source for ref in refs):
+            if source.owner and source.selector and not source.in_row:
+                self.fields.setdefault(source.owner, self._whole_reply(source.owner))
+        for one in study.interfaces:
+            if one.first.data is None and _WHOLE_DOCUMENT.match(one.first.reply.text):
+                self.fields.setdefault(one, self._whole_reply(one))
+            own = [ref for text in one.links if isinstance(text, Text) for ref in text.refs()]
+            users = [other for other in study.interfaces if any(r.source.owner is one for r in other.refs())]
+            fits = all(self._under_rows(ref.source.path, one) for ref in own) and all(
+                user.each
+                and self._under_rows(user.each.path, one)
+                and all(
+                    r.source.in_row or r.source == user.each for r in user.refs() if r.source.owner is one
+                )
+                for user in users
+            )
+            if one in self.fields or not fits:
+                self._rows[one] = None
+
+    @staticmethod
+    def _under_rows(path: JsonPath, owner: Interface) -> bool:
+        return owner.rows is not None and path[: len(owner.rows)] == owner.rows
+
+    @staticmethod
+    def _whole_reply(owner: Interface) -> dict[str, Any]:
+        """Fields replace a reply, so one of them keeps all of it."""
+        if owner.is_step:
+            return {}
+        return {"html": {"regex": "(?s).+"}} if owner.first.data is None else {"reply": {"json": "@"}}
+
+    def _reasons(self) -> dict[Interface, str]:
+        """Why each interface that is commented out is so."""
+        reasons: dict[Interface, str] = {}
+        for one in self._study.interfaces:
+            lacking = [ref.source.owner for ref in one.refs() if ref.source.owner in reasons]
+            if one.left_out:
+                reasons[one] = one.left_out
+            elif untraced := sorted(one.untraced - one.omitted, key=str):
+                reasons[one] = (
+                    f"{' and '.join(map(described, untraced))} could not be traced to the page or to a reply. "
+                    "If a script computes it, as with a signature, the call needs a handler"
+                )
+            elif lacking and lacking[0]:
+                reasons[one] = f"it needs {lacking[0].name}"
+        return reasons
+
+    def _content(self) -> dict[str, Any]:
+        """The page's own data: its title, and the inline state that differs between pages."""
+        pages = [load.page for load in self._study.loads if not load.routed]
+        if self._study.is_shell or not pages:
+            return {}
+        fields = page_fields(pages[0])
+        for name, value in pages[0].js().items():
+            if (
+                isinstance(value, dict | list)
+                and len({fingerprint(page.js().get(name)) for page in pages}) > 1
+            ):
+                fields[unused(_snake(name), fields)] = {"js": name}
+        for node in pages[0].tree.css('script[type="application/json"][id]'):
+            if css := element_selector(pages[0], node, "type"):
+                name = unused(_snake(node.attributes["id"] or ""), fields)
+                fields[name] = {"css": f"{css}::text", "then": {"json": "@"}}
+        return fields
+
+    def _field(self, owner: Interface | None, name: str, selector: Any) -> str:
+        fields = self.fields[owner]
+        known = next((key for key, other in fields.items() if other == selector), None)
+        fields[known := known or unused(_snake(name), fields)] = selector
+        return known
+
+    def _name(self, source: Source, user: Interface | None) -> list[Any]:
+        """The steps of a `${…}`. With no `user`, it stands in the owner's own links or names a list."""
+        owner = source.owner
+        if source.in_row:
+            return ["row", *source.path]
+        if owner is None:
+            return ["page", self._field(None, source.name, json.loads(source.selector))]
+        if owner.is_step:
+            return ["setup", owner.name, self._field(owner, source.name, json.loads(source.selector))]
+        if (rows := self._rows[owner]) is not None:
+            return [owner.name, *source.path[len(rows) :]]
+        is_own_row = user is None or (user.each is not None and user.each.owner is owner)
+        head = [owner.name, 0] if owner.is_many and not is_own_row else [owner.name]
+        if source.selector:
+            return [*head, self._field(owner, source.name, json.loads(source.selector))]
+        return [*head, *(["reply"] if owner in self.fields else []), *source.path]
+
+    def _text(self, value: Any, user: Interface | None, escape: Callable[[str], str] = literal) -> Any:
+        if isinstance(value, list):
+            return [self._text(item, user, escape) for item in value]
+        if not isinstance(value, Text):
+            return escape(value) if isinstance(value, str) else value
+        pieces = []
+        for part in value:
+            if isinstance(part, Ref):
+                name = "|".join([".".join(map(str, self._name(part.source, user))), *part.filters])
+            elif isinstance(part, Encoded):
+                name = f"page.{self._field(None, 'key', self._text(part.text, user))}|base64"
+            elif isinstance(part, Env | Unknown):
+                name = f"env.{part.name}" if isinstance(part, Env) else f"vars.{_snake(part.name)}"
+            pieces.append(escape(part) if isinstance(part, str) else f"${{{name}}}")
+        return "".join(pieces)
+
+    def _path(self, one: Interface) -> str:
+        has_slashes = any(len(segments(sample.seen.url)) > len(one.shape) for sample in one.samples)
+        steps = []
+        for place, segment in enumerate(one.shape):
+            value = one.values.get(("path", place), segment)
+            if isinstance(value, Text):
+                spans = has_slashes and any(
+                    sample.slots["path", place].count("/")
+                    > sum(p.count("/") for p in value if isinstance(p, str))
+                    for sample in one.samples
+                )
+                value = Text(
+                    Ref(part.source, (*part.filters, "path"))
+                    if isinstance(part, Ref) and (spans or "[^?#]" in part.source.selector)
+                    else part
+                    for part in value
+                )
+            steps.append(self._text(value, one, _in_path))
+        origin = origin_of(one.first.url)
+        is_relative = origin == self._home and not one.is_step and steps[:1] != [""]
+        return ("" if is_relative else origin) + "/" + "/".join(steps)
+
+    def _request(self, one: Interface) -> dict[str, Any]:
+        sent = {slot: value for slot, value in one.values.items() if slot not in one.omitted}
+        pairs = []
+        for slot, value in list(sent.items()):
+            is_short = isinstance(value, Text) or (isinstance(value, str) and len(value) < _SHORT_QUERY)
+            if slot[0] == "query" and len(slot) == 2 and (value is None or is_short):
+                if not any(isinstance(sample.slots.get(slot), list) for sample in one.samples):
+                    text = "" if sent.pop(slot) is None else f"={self._text(value, one, _in_query)}"
+                    pairs.append(_in_query(str(slot[1])) + text)
+        url = self._text(one.url, one) if one.url else self._path(one) + "?" * bool(pairs) + "&".join(pairs)
+        filled = {slot: self._text(value, one) for slot, value in sent.items() if slot[0] != "path"}
+        entry = {"url": url, "params": nested(filled, "query"), "method": None}
+        entry["headers"] = {
+            name.title(): text for name, text in (nested(filled, "header") or {}).items()
+        } or None
+        entry |= {"json": nested(filled, "json"), "form": nested(filled, "form")}
+        if one.first.method != ("GET" if entry["json"] is None and entry["form"] is None else "POST"):
+            entry["method"] = one.first.method
+        return {key: value for key, value in entry.items() if value is not None}
+
+    def notes(self, one: Interface) -> Iterator[str]:
+        if one in self.reasons:
+            yield f"Left out, because {self.reasons[one]}."
+            return
+        for slot in sorted(one.untraced & one.omitted, key=str):
+            yield f"The browser also sent {described(slot)}, which could not be traced and is not sent."
+        for slot in sorted(one.noise - one.omitted, key=str):
+            if label_of(slot) != "id":
+                yield f"The browser makes {described(slot)} anew for each call; here it is fixed."
+        if one.is_constant:
+            yield "The same on every page; kept " + ("for its links." if one.links else "for what it holds.")
+        if not all(seen.has_body for seen in one.replies()):
+            yield "The recording lacks a reply of this call, so paging or links may be missing."
+
+    def entry(self, one: Interface) -> Entry:
+        entry: dict[str, Any] = {}
+        if one.each:
+            entry["each"] = ".".join(map(str, self._name(one.each, None)))
+            owner = one.each.owner
+            if (
+                owner
+                and not one.each.path
+                and isinstance(owner.first.data, list)
+                and self._rows[owner] is None
+            ):
+                entry["each"] += ".*"
+        if one.when:
+            entry["when"] = self._text(Text([one.when]), one)
+        entry |= self._request(one)
+        if (rows := self._rows.get(one)) is not None:
+            entry["rows"] = {"json": expression(rows)}
+        if one in self.fields:
+            entry["fields"] = self.fields[one]
+        if one.paging:
+            entry["paging"] = one.paging
+        if links := [self._text(rule, None) for rule in one.links]:
+            entry["links"] = links if len(links) > 1 else links[0]
+        if one.is_constant and one.links:
+            entry["shared"] = True
+        if not one.required and one not in self.reasons:
+            entry["required"] = False
+        return Entry(entry, self.notes(one), disabled=one in self.reasons)
+
+    def seed(self, url: str) -> str:
+        def hidden(found: re.Match[str]) -> str:
+            if not is_secret(found[2], value := unquote(found[3])):
+                return found[0]
+            return f"{found[1]}{self._text(self._study.setup.secret(found[2], value), None)}"
+
+        return re.sub(r"([?&]([^=&#]+)=)([^&#]+)", hidden, url.replace("{", "%7B").replace("}", "%7D"))
+
+
+def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interface]:
+    """The steps that set cookies, and those whose fields are used."""
+    kept: list[Interface] = []
+    for step in reversed(study.setup.steps):
+        is_used = any(ref.source.owner is step for one in (*interfaces, *kept) for ref in one.refs())
+        if is_used or (step.for_cookies and not step.left_out):
+            kept.insert(0, step)
+    return kept
+
+
+def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """The recipe, and what its user must know. `flags` are those that the pages were loaded with."""
+    writer = _Writer(study)
+    interfaces = {one.name: writer.entry(one) for one in study.interfaces}
+    active = [one for one in study.interfaces if one not in writer.reasons]
+    steps = {step.name: writer.entry(step) for step in needed_steps(study, active)}
+    urls = list(dict.fromkeys(load.url for load in study.loads))
+    kind: dict[str, Any] = {"match": study.pattern.match, "fetch": None if study.fetch else False}
+    kind |= {"fields": writer.fields[None] or None, "links": next(iter(study.page_links), None)}
+    kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
+    recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
+    recipe |= {"setup": steps} if steps else {}
+    recipe["pages"] = {study.pattern.noun: {key: value for key, value in kind.items() if value is not None}}
+    lines = list(yaml_lines(recipe))
+
+    needs = []
+    live = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+    if names := [name for name in study.setup.env if f"${{env.{name}}}" in live]:
+        needs.append(
+            f"Set {', '.join(names)} in the environment to what the browser sent; it is not written here."
+        )
+    if flags:
+        needs.append(f"Learned with {', '.join(flags)}; give the same to a crawl.")
+    elif cookies := sorted(filter(_SESSION_COOKIE.search, study.foreign_cookies)):
+        needs.append(
+            f"The browser had the cookies {', '.join(cookies)}; if they are a login, crawl with --cookies."
+        )
+    heading = [f"Learned from {len(urls)} page{'s' * (len(urls) > 1)}.", *needs]
+    if same := dict.fromkeys(urlsplit(one.first.url).path for one in study.same_everywhere):
+        heading.append(f"Not kept as data, being the same on every page: {', '.join(list(same)[:12])}")
+    text = "\n".join([*(line for note in heading for line in comment(note)), *lines, ""])
+    # A secret may also stand under a name that does not look like one.
+    secrets = Secrets()
+    for name, value in study.setup.env.items():
+        if len(value) > 11:
+            secrets.add(name, value)
+    text = re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text))
+    left_out = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
+    return text, [*left_out, *needs]

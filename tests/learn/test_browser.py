@@ -1,0 +1,169 @@
+"""`verify`, and what reaches the browser: the fetching flags, and a user's own hands."""
+
+import json
+import secrets
+import socket
+import ssl
+import time
+from pathlib import Path
+
+import trustme
+
+from tests.support.commands import exported, run, start
+from tests.support.site import Reply, link, page, redirect
+
+QUICK = ("--wait", 0.3)
+
+
+def fetching(*urls):
+    """A script that asks for these URLs, in which ID is the page's."""
+    calls = "".join(f'fetch("{url}".replace("ID", location.pathname.split("/").pop()));' for url in urls)
+    return f"<script>{calls}</script>"
+
+
+def test_verify_tells_gaps_from_what_is_not_one(browser, site):
+    calls = fetching(
+        "/api/price?id=ID", "/api/stock?id=ID&shop=2", "/api/notes/ID", "/api/menu", "/api/cart/add?id=ID"
+    )
+    site.routes |= {f"/p/{n}": page(calls, link(f"/p/{3 - n}")) for n in (1, 2)}
+    site["/api/price"] = lambda asked: {"cents": asked.query["id"], "served": secrets.token_hex(4)}
+    site["/api/stock"] = lambda asked: {"left": int(asked.query["shop"]), "of": asked.query["id"]}
+    site.routes |= {f"/api/notes/{n}": {"note": n} for n in (1, 2)}
+    site.routes |= {"/api/menu": ["a"], "/api/cart/add": {"ok": True}}
+    interfaces = {
+        "price": {"url": "/api/price?id=${page.id}"},
+        "stock": {"url": "/api/stock?id=${page.id}&shop=1"},
+    }
+
+    def verify(status):
+        kind = {"fields": {"id": {"url": r"/p/(\d+)"}}, "interfaces": interfaces}
+        Path("recipe.json").write_text(json.dumps({"pages": {"thing": kind}}))
+        done = run("verify", site.url("/p/1"), "--recipe", "recipe.json", "--json", *QUICK, status=status)
+        return {row["interface"]: row for row in json.loads(done.stdout)["pages"][0]["interfaces"]}
+
+    rows = verify(3)
+    assert {name: row["verdict"] for name, row in rows.items()} == {
+        "price": "matches",
+        "stock": "differs",
+        "notes": "missing",
+        "menu": "same everywhere",
+        "add": "left out",
+    }
+    assert rows["stock"]["detail"] == "left: the browser got 2, the recipe 1"
+    interfaces |= {
+        "stock": {"url": "/api/stock?id=${page.id}&shop=2"},
+        "notes": {"url": "/api/notes/${page.id}"},
+    }
+    assert verify(0)["notes"]["verdict"] == "matches"
+
+
+def test_credentials_reach_the_seeds_site_alone_and_picked_pages_obey_robots(browser, make_site):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path("ca.pem")
+    site, other = make_site(tls=tls), make_site(tls=tls)
+
+    def guarded(answer):
+        def check(asked):
+            is_in = asked.headers["X-Key"] == "open-sesame" and "sid=c00kie-value" in asked.headers.get(
+                "Cookie", ""
+            )
+            return answer(asked) if is_in else Reply("", 403)
+
+        return check
+
+    scripts = f'<script src="/moved.js"></script><script src="{other.url("/lib.js")}"></script>'
+    html = page(scripts, fetching("/api/price?id=ID"), *(link(f"/p/{n}") for n in (2, 3, 4)))
+    site.routes |= {f"/p/{n}": guarded(lambda _: html) for n in (1, 2, 3, 4)}
+    site["/api/price"] = guarded(lambda asked: {"of": asked.query["id"]})
+    site["/moved.js"] = redirect(other.url("/moved.js"))
+    site["/robots.txt"] = "User-agent: *\nDisallow: /p/4\n"
+    Path("cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tc00kie-value\n")
+    flags = ("-H", "X-Key: open-sesame", "--cookies", "cookies.txt", "--ca-file", "ca.pem")
+    run("learn", site.url("/p/1"), "-o", "recipe.yaml", *flags, *QUICK)
+
+    assert site.hits("/p/3") and not site.hits("/p/4")
+    assert set(other.targets()) == {"/moved.js", "/lib.js"}
+    assert not any(asked.headers["X-Key"] for asked in other.requests)
+    text = Path("recipe.yaml").read_text()
+    assert "/api/price" in text and "open-sesame" not in text and "c00kie" not in text
+
+
+def test_the_browser_goes_through_the_proxy_and_a_redirect_takes_no_header_away(browser, site, make_site):
+    proxy, other = make_site(), make_site()
+    for n in (1, 2):
+        proxy[site.url(f"/p/{n}")] = page('<script src="/moved.js"></script>', fetching("/api/price?id=ID"))
+    proxy[site.url("/api/price")] = lambda asked: {"of": asked.query["id"]}
+    proxy[site.url("/moved.js")] = redirect(other.url("/moved.js"))
+    flags = ("--proxy", proxy.origin, "-H", "X-Key: open-sesame", *QUICK)
+    run("learn", site.url("/p/1"), site.url("/p/2"), "-o", "recipe.yaml", *flags)
+    assert not site.requests and not other.requests
+    assert {asked.headers["X-Key"] for asked in proxy.hits(site.url("/moved.js"))} == {"open-sesame"}
+    assert {asked.headers["X-Key"] for asked in proxy.hits(other.url("/moved.js"))} == {None}
+
+
+def test_a_login_and_a_click_in_the_window_are_learned(browser, site):
+    from playwright.sync_api import sync_playwright
+
+    form = '<form method="post" action="/login"><input name="user"><input name="password"><button>In</button></form>'
+    button = """<button onclick="fetch('/api/specs?id=' + location.pathname.slice(3))">Specs</button>"""
+
+    def inside(answer):
+        return lambda asked: (
+            answer if "sid=s3ss10n" in asked.headers.get("Cookie", "") else redirect("/login")
+        )
+
+    def login(asked):
+        is_right = asked.body == b"user=ann&password=hunter2hunter2"
+        return redirect("/p/1", **{"Set-Cookie": "sid=s3ss10n; Path=/"}) if is_right else page(form)
+
+    site.routes |= {f"/p/{n}": inside(page(button, title=n)) for n in (1, 2, 3)}
+    site.routes |= {"/login": login, "/api/specs": inside(lambda asked: {"weight": asked.query["id"]})}
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    # The test takes the user's place through the debugging port, so it needs no display.
+    Path(browser).write_text(
+        Path(browser).read_text().replace('"$@"', f'--headless --remote-debugging-port={port} "$@"')
+    )
+    with start(
+        "learn", site.url("/p/1"), site.url("/p/2"), "-o", "recipe.yaml", "--headed", *QUICK
+    ) as learning:
+        for n in (1, 2):
+            while "Close its tab" not in (line := learning.stderr.readline()):
+                assert line
+            wait_for(lambda n=n: site.hits("/login" if n == 1 else "/p/2"))
+            with sync_playwright() as playwright:
+                hands = playwright.chromium.connect_over_cdp(f"http://127.0.0.1:{port}")
+                (tab,) = [tab for context in hands.contexts for tab in context.pages if site.host in tab.url]
+                if n == 1:
+                    tab.fill("[name=user]", "ann")
+                    tab.fill("[name=password]", "hunter2hunter2")
+                    tab.click("text=In")
+                with tab.expect_response("**/api/specs*") as reply:
+                    tab.click("text=Specs")
+                reply.value.finished()
+                tab.wait_for_timeout(500)
+                tab.close()
+        said = learning.stderr.read()
+    assert learning.returncode == 0, said
+    assert "hunter2" not in Path("recipe.yaml").read_text()
+    env = {"SITE_USER": "ann", "SITE_PASSWORD": "hunter2hunter2"}
+    run("crawl", site.url("/p/3"), "--recipe", "recipe.yaml", env=env)
+    assert exported()[0]["data"]["specs"] == {"weight": "3"}
+
+
+def wait_for(condition):
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
+
+
+def test_a_page_that_cannot_be_loaded_and_a_browser_that_is_not_there(browser, site):
+    assert "it answered 404" in run("learn", site.url("/p/1"), "-o", "r.yaml", *QUICK, status=1).stderr
+    assert (
+        "--browser" in run("learn", site.url("/p/1"), "-o", "r.yaml", "--browser", "./none", status=2).stderr
+    )
+    assert not Path("r.yaml").exists()
