@@ -23,7 +23,7 @@ _LEASE = "pageset:lease"
 _LEASE_MILLISECONDS = 3000
 _AT_A_TIME = 200
 # A crawl costs more than a set, so messages get this long to gather. It is also the other consumers' chance.
-_GATHER_SECONDS = 0.1
+_GATHER_SECONDS = 0.2
 
 # Each script acts only under the lease. Without it, an equal message on the list may be a later one.
 _HOLDING = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
@@ -57,10 +57,10 @@ class Intake:
         await asyncio.sleep(_GATHER_SECONDS)
         service = self._service
         room = service.settings.max_backlog - await service.read(served.backlog, REDIS)
-        if room <= 0 or any(live.waiting and live.source == REDIS for live in service.live.values()):
-            return
         # A trickle of room would make a crawl for every few messages.
-        if room < min(_AT_A_TIME, service.settings.max_backlog // 4):
+        if room <= min(_AT_A_TIME, service.settings.max_backlog // 4):
+            return
+        if any(live.waiting and live.source == REDIS for live in service.live.values()):
             return
         if not await self._redis.set(_LEASE, self._holder, nx=True, px=_LEASE_MILLISECONDS):
             return
@@ -80,7 +80,8 @@ class Intake:
     async def _take(self, messages: Sequence[bytes]) -> None:
         service = self._service
         batches, rejected = await asyncio.to_thread(sort_out, messages, self._blueprint)
-        for batch in batches:
+        # The rest stay on the list, where another consumer may have room for them.
+        for batch in batches[: service.settings.max_crawls]:
             if service.closing:
                 return
             launch = service.settings.for_redis()

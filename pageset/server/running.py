@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import gc
 import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
@@ -23,7 +24,7 @@ from pageset.server.intake import Intake
 from pageset.server.publishing import Publisher, StatusBoard
 from pageset.server.service import Service
 from pageset.server.settings import Settings
-from pageset.store.database import Database
+from pageset.store.turns import TurnTaking
 
 _CLOSING_SECONDS = 3
 _log = logging.getLogger("pageset.server")
@@ -99,7 +100,7 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
         settings, blueprint = _checked(settings)
         listener = stack.enter_context(_listen(settings))
         pool = await stack.enter_async_context(Pool(blueprint.options.workers))
-        service = Service(settings, stack.enter_context(Database(db, create=True)), pool)
+        service = Service(settings, stack.enter_context(TurnTaking(db, create=True)), pool)
         # What is entered last ends first: the intake, then the crawls, and then their last sets go out.
         if redis:
             stack.push_async_callback(redis.aclose)
@@ -129,6 +130,8 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
         http = _Http(config)
         host, port = listener.getsockname()[:2]
         await stack.enter_async_context(_meanwhile(http.serve([listener]), patience=_CLOSING_SECONDS + 1))
+        # What the imports made lives for ever, and would slow every full collection.
+        gc.freeze()
         ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
         await stop.wait()
         service.closing = http.should_exit = True

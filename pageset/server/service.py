@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 PAUSED, CANCELLED, WAITING = "paused", "cancelled", "waiting"
 
-_SWEEP_SECONDS = 5
+_SWEEP_SECONDS = 2
 # No person watches a crawl from Redis, so one that was blocked or broke is tried again after this long.
 _REST_SECONDS = 30
 _log = logging.getLogger("pageset.server")
@@ -143,7 +143,9 @@ class Service:
         must_wait = turns.locked()
         try:
             async with turns:
-                if must_wait and (await self.read(crawls.find_by_id, crawl.crawl_id)).run != crawl.run:
+                stored = await self.read(crawls.find_by_id, crawl.crawl_id) if must_wait else crawl
+                # Another process may have run or stopped it meanwhile.
+                if (stored.run, stored.status) != (crawl.run, crawl.status):
                     return
                 live.waiting = False
                 await self._execute(live)

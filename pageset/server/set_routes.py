@@ -11,7 +11,8 @@ from pageset.export.exporting import statuses_of
 from pageset.export.overview import node_entry
 from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
-from pageset.model.page_set import SET_STATUSES, SUCCEEDED, PageSet
+from pageset.model.job import PAGE
+from pageset.model.page_set import SET_STATUSES, SKIPPED, SUCCEEDED, PageSet
 from pageset.server import shapes
 from pageset.server.views import ID_PATTERN, Id, Json, Limit, Offset, Serving
 from pageset.store import crawls, sets, tallies, trees
@@ -89,7 +90,9 @@ async def list_interfaces(service: Serving, crawl: Id) -> Response:
             entry["codes"][tally.code] += tally.jobs
         elif tally.status == SUCCEEDED:
             entry["meanSeconds"] = tally.seconds
-    return Json([found[name] for name in sorted(found, key=lambda name: (name != "page", name))])
+    # The page first, and last those that were never called.
+    order = sorted(found, key=lambda name: (name != PAGE, set(found[name]["jobs"]) == {SKIPPED}, name))
+    return Json([found[name] for name in order])
 
 
 @router.get("/sets/{page_set}", response_model=shapes.PageSet)

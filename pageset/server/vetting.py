@@ -20,6 +20,7 @@ from pageset.recipes.yispider import is_task
 
 _SECONDS = 15
 _BYTES = 1 << 30
+_turns = asyncio.Semaphore(2)
 _ABSOLUTE = re.compile(r"\s*https?://", re.IGNORECASE)
 _NOT_ABSOLUTE = "a seed must begin with http:// or https://"
 _TOO_COSTLY = f"the recipe takes more than {_SECONDS} s or {_BYTES >> 30} GB to compile"
@@ -40,26 +41,30 @@ async def check_recipe(
     text: str, origin: str, variables: Mapping[str, str], seeds: Sequence[str], most: int
 ) -> str | None:
     """Gives the recipe's name. With the `origin` "task" it must be a YiSpider task."""
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-    )
-    question = json.dumps([text, origin, variables, seeds, most]).encode()
-    try:
-        answer, _ = await asyncio.wait_for(process.communicate(question), _SECONDS)
-    except TimeoutError:
-        raise RecipeError(_TOO_COSTLY) from None
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
+    async with _turns:
+        answer = await _ask_child(json.dumps([text, origin, variables, seeds, most]).encode())
     if not answer:
         raise RecipeError("the recipe cannot be compiled; the server's log has the details")
     name, error = json.loads(answer)
     if error:
         raise RecipeError(error)
     return None if name is None else str(name)
+
+
+async def _ask_child(question: bytes) -> bytes:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", __name__),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+    )
+    try:
+        return (await asyncio.wait_for(process.communicate(question), _SECONDS))[0]
+    except TimeoutError:
+        raise RecipeError(_TOO_COSTLY) from None
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
 
 
 def _texts(value: Any) -> Iterator[str]:

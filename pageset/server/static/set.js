@@ -29,6 +29,7 @@ function waterfall(set, jobs) {
     levels.set(job.jobId, level);
     const place = starts.has(job) && { marginLeft: percent(starts.get(job)), width: percent(job.elapsed ?? 0) };
     const title = [`${job.method} ${job.url}`, counted(job.attempts, "attempt"), job.message].filter(Boolean).join("\n");
+    const note = job.message ?? "no request of its own";
     const body = `api/sets/${set.jobId}/jobs/${job.jobId}/body`;
     const name = job.httpStatus ? element("a", { href: body }, job.interface) : job.interface;
     return element(
@@ -36,7 +37,7 @@ function waterfall(set, jobs) {
       { title, "data-status": job.status },
       element("td", { class: "cut", style: { paddingLeft: `${16 + Math.min(level, 4) * 9}px` } }, name),
       element("td", { class: "verdict" }, job.httpStatus ?? job.status),
-      element("td", { class: "cut quiet" }, place ? element("div", { class: "span", style: place }) : job.message),
+      element("td", { class: "cut quiet" }, place ? element("div", { class: "span", style: place }) : note),
       element("td", { class: "number quiet" }, duration(job.elapsed)),
     );
   });
