@@ -30,6 +30,8 @@ _TURN_SECONDS = 3
 class _Share:
     slots: int = 0
     usable_until: float = 0
+    limit: int = 1
+    needed_at: float = 0
     #: For each route, the moments reserved for this worker.
     moments: dict[str, deque[float]] = field(default_factory=dict)
 
@@ -38,6 +40,7 @@ class _Share:
 class _Need:
     limit: int
     wanted: int
+    is_recent: bool
     #: What it may be using until it hears the answer.
     in_use: int
     #: For each route: the interval, how many moments to reserve, and the seconds of a pause that it knows of.
@@ -58,7 +61,10 @@ def _slots_for(node: str, need: _Need, others: dict[str, list[float]], now: floa
     }
     theirs = sum(min(others[other][1], part[other]) for other in wanting if other != node)
     free = need.limit - sum(held for held, _, _ in others.values())
-    return int(max(0, min(need.wanted, need.limit - theirs, free)))
+    # While nobody is short, it keeps its part in hand for the calls that its pages are about to name.
+    spare = need.is_recent and all(held >= wanted for held, wanted, _ in others.values())
+    wanted = max(need.wanted, need.limit // (len(others) + 1) if spare else 0)
+    return int(max(0, min(wanted, need.limit - theirs, free)))
 
 
 def settle(
@@ -127,8 +133,10 @@ class FleetPacer(Pacer):
             more = max(min(ahead, 4 * count) - reserved, 0)
             routes[lane.route] = (lane.interval, more, host.route(lane.route).paused_until - now)
         demand = host.busy + sum(waiting.values())
-        limit = min((lane.concurrency for lane in waiting), default=1)
-        return _Need(limit, demand and 2 * demand + 1, max(host.busy, share.slots), routes)
+        if demand:
+            share.limit, share.needed_at = min(lane.concurrency for lane in waiting), now
+        is_recent = now - share.needed_at < _TURN_SECONDS
+        return _Need(share.limit, demand * 3 // 2, is_recent, max(host.busy, share.slots), routes)
 
     def _exchange(self, needs: dict[str, _Need]) -> tuple[dict[str, Any], float]:
         with self._database.writing() as connection:

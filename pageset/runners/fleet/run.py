@@ -90,7 +90,9 @@ class FleetRun(Relay):
                 committed.set_result(None)
 
     def _is_hungry(self) -> bool:
-        return False
+        """A finished batch makes room for the next only once it is committed."""
+        done = {assignment.set_id for assignment in self._done}
+        return bool(done) and any(sets <= done for _, sets in list(self._ledger.held.values()))
 
     def _has_more(self, queue: str) -> bool:
         return True
