@@ -20,6 +20,7 @@ from pageset.model.handler import Handler
 from pageset.model.identity import set_id
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, IGNORED, QUEUED, SUCCEEDED
+from pageset.model.plan import SetHandler
 from pageset.model.records import Assignment, JobRecord, Redirect
 from pageset.model.requests import Call, DetectedCall, Link, PageRequest, PlannedCall
 from pageset.model.response import Response
@@ -117,8 +118,13 @@ class Cascade:
                         self.assignment, self.chain.page, response, own=True
                     )
         response._forget_tree()
-        if work is not self.page and self.jobs.calls_made > PARSES_KEPT:
-            response._forget()
+        if work is self.page or self.jobs.calls_made <= PARSES_KEPT:
+            return
+        response._forget()
+        is_read = isinstance(work.handler, SetHandler) and work.handler.lighten(response)
+        # A plugin or detection might still look back at it through `parent`.
+        if is_read and not (self.chain.has_plugins or self.crawl.detector):
+            self.receiver.drop_body(work)
 
     async def _receive(self, work: Work, stored: JobRecord | None) -> None:
         if work is self.page and not self.chain.kind.fetch:
@@ -150,7 +156,7 @@ class Cascade:
             or not work.response
         ):
             return False
-        return work.response.body == parent.response.body
+        return bool(work.response.body) and work.response.body == parent.response.body
 
     def _arrive_at_page(self) -> None:
         page, assignment = self.page.response, self.assignment

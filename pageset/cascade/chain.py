@@ -32,6 +32,7 @@ class Chain:
         self.decoders = [handler for handler in built_in if handler.name != PAGE]
         #: Each has an interface of its own name. This is the order of a set's data.
         self.named: list[Handler] = [*kind.handlers, *(plugin.handler for plugin in added)]
+        self.has_plugins = bool(added)
         self.concluders = [h for h in kind.handlers if type(h).conclude is not SetHandler.conclude]
         self._by_priority = sorted(self.named, key=lambda handler: -handler.priority)
         self._claimants = [h for h in self._by_priority if h.match is not None or overrides(h, "accepts")]

@@ -77,10 +77,10 @@ class CrawlContext:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)
         return self._names[candidates[-1]]
 
-    async def _robots_file(self, url: str) -> RobotsFile:
+    async def _robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
             request = Request(url, is_resource=True, obeys_robots=False, priority=float("inf"))
-            outcome = await self.fetcher.fetch(request, self.fetcher.visit(url))
+            outcome = await self.fetcher.fetch(request, self.fetcher.visit(page_url))
             if outcome.exchange:
                 self.archive.store(outcome.exchange, digest(24, self.crawl_id, url))
             file = RobotsFile.of(outcome)

@@ -82,6 +82,14 @@ class Receiver:
             self._crawl.archive.keep(outcome.exchange)
         work.outcome = outcome
 
+    def drop_body(self, work: Work) -> None:
+        """It is in the store, and nothing in this run will read it again."""
+        self._in_flight.pop(work.key, None)
+        if work.response and work.outcome.exchange:
+            work.response.body = b""
+            # A copy, since other sets may share the exchange.
+            work.outcome.exchange = dataclasses.replace(work.outcome.exchange, body=b"", headers=[])
+
     async def _fetch(self, work: Work) -> Outcome:
         maker, request = work.maker, work.request
         if isinstance(maker, SetHandler) and maker.batch and work.job.call:

@@ -74,6 +74,8 @@ def _options(
 
 
 def main() -> None:
+    # A console with a narrow code page must not turn a title into a crash.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="pageset")
     except PagesetError as error:

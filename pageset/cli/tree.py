@@ -31,7 +31,7 @@ def tree(
     from pageset.cli.terminal import print_json, say
     from pageset.export import overview
     from pageset.export.exporting import statuses_of
-    from pageset.model.errors import NotFound
+    from pageset.model.errors import NotFound, PagesetError
     from pageset.model.page_set import SET_STATUSES
     from pageset.store import crawls, sets, trees
     from pageset.store.database import Database
@@ -60,7 +60,12 @@ def tree(
             entry["jobs"] = own_jobs[entry["jobId"]]
         described = overview.crawl_overview(database, connection, record)
     if as_json:
-        print_json(described | root)
+        try:
+            print_json(described | root)
+        except RecursionError:
+            raise PagesetError(
+                "this tree is too deep for JSON; give --depth, or start from a lower set"
+            ) from None
     elif root["children"]:
         draw_sets(described, root)
     else:

@@ -51,7 +51,7 @@ class Fetcher:
         proxies: ProxyPool,
         routes: Routes,
         slots: Slots,
-        load_robots: Callable[[str], Awaitable[RobotsFile]],
+        load_robots: Callable[[str, str], Awaitable[RobotsFile]],
     ) -> None:
         self._options = options
         self._scope = scope
@@ -163,7 +163,11 @@ class Fetcher:
             raise JobError("out_of_scope", f"{how} {host}, outside the crawl; --allow-host {host} lets it in")
         proxy = visit.proxy or self._proxies.from_environment(origin_of(url))
         transport = await self._routes.to(host, host_of(visit.page_url), proxy)
-        delay = await self._robots.delay_for(url) if options.robots and request.obeys_robots else 0
+        delay = (
+            await self._robots.delay_for(url, visit.page_url)
+            if options.robots and request.obeys_robots
+            else 0
+        )
         lane = self._lane(host, proxy, delay)
         # A request that waited at a gate goes first, or a queue for the host would bunch such requests up again.
         slot = await self._slots.acquire(lane, float("inf") if request.gate else request.priority)

@@ -53,19 +53,19 @@ class _Rules:
 
 
 class Robots:
-    def __init__(self, user_agent: str, load: Callable[[str], Awaitable[RobotsFile]]) -> None:
+    def __init__(self, user_agent: str, load: Callable[[str, str], Awaitable[RobotsFile]]) -> None:
         self._agent = user_agent
         self._load = load
         self._rules: dict[str, _Rules] = {}
         self._loading: dict[str, asyncio.Task[_Rules]] = {}
 
-    async def delay_for(self, url: str) -> float:
+    async def delay_for(self, url: str, page_url: str) -> float:
         """The Crawl-delay of an open URL. Raises JobError for a closed one."""
         origin = origin_of(url)
         rules = self._rules.get(origin)
         if rules is None or rules.expires < time.monotonic():
             if origin not in self._loading:
-                self._loading[origin] = asyncio.create_task(self._read(origin))
+                self._loading[origin] = asyncio.create_task(self._read(origin, page_url))
             rules = await asyncio.shield(self._loading[origin])
         if error := rules.file.error:
             raise Closed(error.code, error.message)
@@ -73,9 +73,9 @@ class Robots:
             raise Closed("robots", "robots.txt forbids it (--no-robots overrides)")
         return rules.delay
 
-    async def _read(self, origin: str) -> _Rules:
+    async def _read(self, origin: str, page_url: str) -> _Rules:
         try:
-            file = await self._load(f"{origin}/robots.txt")
+            file = await self._load(f"{origin}/robots.txt", page_url)
         finally:
             del self._loading[origin]
         parsed = Protego.parse(file.text) if file.text.strip() else None

@@ -49,6 +49,10 @@ class SetHandler(Handler):
         """
         return ()
 
+    def lighten(self, reply: Response) -> bool:
+        """In a long list, let go of a reply's parsed elements. True if `handle` will not need its body either."""
+        return False
+
     def combine(self, page: Response, values: list[Any]) -> Any:
         """The interface's value, from what `handle` gave for each reply, in paging order. There may be none."""
         if self.many:

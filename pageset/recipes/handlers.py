@@ -16,7 +16,7 @@ from pageset.recipes.conditions import compile_condition
 from pageset.recipes.paging import Paging, Turn
 from pageset.recipes.reading import VERDICTS, Reader, Reading
 from pageset.recipes.schema import InterfaceSpec, ReadingSpec
-from pageset.recipes.selectors import Scope
+from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
 from pageset.recipes.templates import SLOT, Missing, Names, dig
 
@@ -117,6 +117,13 @@ class RecipeHandler(SetHandler):
             call = self._paging.begin(PlannedCall(reply.url), taken.turn, as_given=True)
         if self._paging and isinstance(call, PlannedCall):
             yield from self._paging.further(call, taken.turn, taken.reading, taken.links)
+
+    def lighten(self, reply: Response) -> bool:
+        taken: _Taken | None = reply._memo.get(self)
+        for row in taken.reading.rows if taken else ():
+            if not isinstance(row.node, Response):
+                row.node = plain(row.node)
+        return taken is not None
 
     async def handle(self, reply: Response) -> Any:
         if self.name == PAGE and not self.many and reply is not reply.page:

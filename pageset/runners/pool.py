@@ -142,11 +142,12 @@ class Pool:
             self._quarantine.assign(*self._suspects.popleft())
 
     async def _watch(self, station: Station) -> None:
-        cause = "it ended while starting; its error is above"
+        fault = None
         try:
             await station.serve_process()
-        except OSError as error:
-            cause = str(error)
+        except Exception as error:
+            fault = repr(error)
+        fault = fault or (None if station.has_opened else "it ended while starting; its error is above")
         station.account.close()
         if station is self._quarantine:
             self._quarantine = None
@@ -154,8 +155,8 @@ class Pool:
             self._stations.remove(station)
         for run in station.runs.values():
             run.registry.abandon(station)
-            if not station.has_opened:
-                run.abort(f"cannot start a worker process: {cause}")
+            if fault:
+                run.abort(f"cannot use a worker process: {fault}")
         for run, assignment in station.sets.values():
             self._after_death(station, run, assignment)
         self._examine_next()

@@ -113,8 +113,10 @@ class Worker:
                 record, blueprint, access, crawl, self._slots, offline=offline, watchdog=self.watchdog
             )
             self._crawls[record.crawl_id] = crawl
-        except PagesetError as error:
-            self.supervisor.cannot_run(record.crawl_id, str(error))
+        except Exception as error:
+            self.supervisor.cannot_run(
+                record.crawl_id, str(error) if isinstance(error, PagesetError) else repr(error)
+            )
         self.supervisor.opened()
         self.supervisor.flush()
         if self.watchdog and self._crawls:

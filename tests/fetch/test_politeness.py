@@ -98,8 +98,7 @@ def test_a_crawl_that_is_blocked_stops_with_its_queue_intact(site):
     assert "refused 20 sets in a row" in message
     assert "pageset resume" in message
     assert len(site.requests) < 70
-    assert len(exported("--status", "failed")) < 8
+    assert not exported("--status", "failed")
     site["/p"] = page()
-    run("resume", status=None)
-    run("retry")
+    run("resume")
     assert len(exported("--status", "complete")) == 300

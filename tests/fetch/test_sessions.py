@@ -177,3 +177,21 @@ def test_a_login_runs_once_for_all_workers_and_again_when_it_expires(site):
     assert not [
         secret for secret in ("token-number", "open-sesame", "csrf-value") if secret in everything_stored()
     ]
+
+
+def test_everyday_cookie_values_are_not_taken_out_of_the_data(site, crawl):
+    site["/"], site["/api/london"] = page(call("/api/london")), {"city": "london", "sku": "100012043978"}
+    found = crawl("/", headers={"Cookie": "city=london; viewed=100012043978"})["/"]
+    assert found.data["london"] == [site.routes["/api/london"]]
+    assert crawl.again("reparse")["/"].data == found.data
+
+
+def test_a_sites_script_on_another_host_is_read_without_credentials(site, make_site, crawl):
+    cdn = make_site()
+    cdn["/shop.js"] = Reply('fetch("/api/price")', headers={"Content-Type": "text/javascript"})
+    site["/p"], site["/api/price"] = page(f'<script src="{cdn.url("/shop.js")}"></script>'), {"p": 1}
+    Path("cookies.txt").write_text(LINE)
+    sets = crawl("/p?n={1-3}", headers={"X-Key": "the-users-key"}, cookies="cookies.txt")
+    assert [each.data["price"] for each in sets.values()] == [[{"p": 1}]] * 3
+    assert cdn.targets() == ["/shop.js"]
+    assert not any({"X-Key", "Cookie"} & set(request.headers) for request in cdn.requests)
