@@ -163,7 +163,7 @@ class SetJobs:
             work.parent,
             work.ordinal,
             work.job.interface,
-            work.outcome.exchange,
+            work.outcome.exchange and work.outcome.exchange.response_id,
         )
         if state != work.recorded:
             work.recorded = state
