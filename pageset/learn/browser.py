@@ -12,7 +12,7 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Page, Request, async_playwright
 
 from pageset.learn.gate import Gate
-from pageset.learn.traffic import Load, Role, Seen, split_loads
+from pageset.learn.traffic import Load, Role, Seen, place_of, split_loads
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.response import Response
 from pageset.model.urls import resolve, without_anchor
@@ -116,6 +116,10 @@ class _Tape:
         return [seen for seen in self._entries if seen]
 
 
+def _script(name: str) -> str:
+    return files("pageset.learn").joinpath(name).read_text(encoding="utf-8")
+
+
 def _first_line(error: Error) -> str:
     return error.message.partition("\n")[0].partition(": ")[2] or error.message
 
@@ -137,6 +141,7 @@ class Browser:
             if self._state is None:
                 await context.add_cookies(self._gate.cookies())
             page = await context.new_page()
+            await page.add_init_script(_script("timers.js"))
             await self._gate.guard(await context.new_cdp_session(page), pictures=pictures)
             tape = _Tape(page, self._gate.options.max_body)
             try:
@@ -154,12 +159,17 @@ class Browser:
         except Error as error:
             raise PagesetError(f"the browser cannot load {url}: {_first_line(error)}") from None
         deadline = time.monotonic() + timeout
-        scroll = files(__package__).joinpath("scroll.js").read_text(encoding="utf-8")
         await tape.settle(self._wait, deadline)
+        with suppress(Error, TimeoutError):
+            due = await asyncio.wait_for(page.evaluate("window.pagesetTimers?.()"), _PATIENCE)
+            if isinstance(due, int | float) and due > 0:
+                await tape.settle(min(due / 1000, _PATIENCE) + self._wait / 2, deadline)
         for _ in range(_SCROLLS):
             # A script may send the page elsewhere at any moment, or never yield.
             with suppress(Error, TimeoutError):
-                if not await asyncio.wait_for(page.evaluate(scroll), deadline - time.monotonic()):
+                if not await asyncio.wait_for(
+                    page.evaluate(_script("scroll.js")), deadline - time.monotonic()
+                ):
                     break
             await tape.settle(self._wait, deadline)
 
@@ -176,6 +186,8 @@ class Browser:
         load = next((load for load in reversed(loads) if load.url == url.partition("#")[0]), loads[-1])
         load.url = without_anchor(load.url.partition("#")[0] + "".join(url.partition("#")[1:]))
         load.before = [*self._past, *load.before]
+        if place_of(load.url) != place_of(url) and load.page.tree.css_first("input[type=password]"):
+            raise PagesetError(f"{url} leads to a login page; give --cookies or -H, or log in with --headed")
         # Some hosts serve an app's shell as their 404 page.
         if not load.document.succeeded and not any(s.role == "call" and s.succeeded for s in load.calls):
             raise PagesetError(f"the browser cannot load {url}: it answered {load.document.reply.status}")
@@ -209,6 +221,9 @@ class Browser:
                 state = await context.storage_state()
             session = await tape.stop()
         load = self._chosen(split_loads(session, follow_routes=False), url)
+        # An app may have taken the user to its login, or elsewhere, without loading a page.
+        away = [s for s in load.calls if s.after_click and place_of(s.page_url) != place_of(load.url)]
+        load.before, load.calls = load.before + away, [seen for seen in load.calls if seen not in away]
         load.links, self._state, self._past = links, state, [*self._past, *session]
         return load
 

@@ -4,11 +4,20 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from pageset.discover import name_candidates
 from pageset.discover.words import words
-from pageset.learn.judging import data_calls, is_noise, is_passing, is_secret, signs_in, why_unsafe
+from pageset.learn.judging import (
+    data_calls,
+    is_noise,
+    is_passing,
+    is_secret,
+    names_no_page,
+    signs_in,
+    why_unsafe,
+)
 from pageset.learn.parts import fingerprint, label_of, operation_of, request_of, segments
 from pageset.learn.traffic import Load, Seen, keys_of
 from pageset.model.urls import origin_of
@@ -78,10 +87,12 @@ def differences(
     ]
 
 
+@lru_cache(maxsize=8192)
 def _place(seen: Seen) -> tuple[Any, ...]:
     return seen.method, origin_of(seen.url), *segments(seen.url), operation_of(seen)
 
 
+@lru_cache(maxsize=8192)
 def _asked(seen: Seen) -> set[tuple[Any, str]]:
     """A request's values, without those that mean nothing or differ with the session."""
     return {
@@ -119,9 +130,12 @@ def _describe(changes: list[tuple[JsonPath, Any, Any]]) -> str:
     return f"{where}: the browser got {mine!r:.60}, the recipe {theirs!r:.60}{more}"
 
 
-def _is_same_everywhere(seen: Seen, others: Sequence[Load], ignored: Collection[JsonPath]) -> bool:
+def _is_same_everywhere(
+    seen: Seen, load: Load, others: Sequence[Load], ignored: Collection[JsonPath]
+) -> bool:
     """An app that moved to a page by itself does not ask again for what it has."""
-    twins = [counterpart(seen, [*load.calls, *load.before], exact=True) for load in others]
+    is_kept = names_no_page(seen, load)
+    twins = [counterpart(seen, one.calls + one.before * is_kept, exact=True) for one in others]
     return bool(twins) and all(twin and not differences(seen, twin, ignored) for twin in twins)
 
 
@@ -136,16 +150,15 @@ def compare(load: Load, replay: Replay, others: Sequence[Load] = ()) -> list[Fin
         twin = again and (counterpart(seen, again.calls) or _only_one_there(seen, load, again))
         ignored = unsteady(seen, twin) if twin and twin.succeeded else set()
         made = counterpart(seen, replay.calls)
-        is_same = _is_same_everywhere(seen, elsewhere, ignored)
+        is_same = _is_same_everywhere(seen, load, elsewhere, ignored)
         reason = why_unsafe(seen, load)
         if made is None and not (is_same or reason):
             claimed = {counterpart(other, replay.calls) for other in load.calls}
             made = next((m for m in replay.calls if _place(m) == _place(seen) and m not in claimed), None)
         if made:
             name = replay.calls[made]
-            changes = differences(seen, made, ignored)
-            if name == "setup" and made.succeeded:
-                changes = []
+            # What a setup step gets belongs to its own session.
+            changes = [] if name == "setup" and made.succeeded else differences(seen, made, ignored)
             findings.append(
                 Finding(name, DIFFERS if changes else MATCHES, (changes and _describe(changes)) or "", seen)
             )

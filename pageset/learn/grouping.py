@@ -10,7 +10,7 @@ from pageset.discover.words import split_extension, word_set, words
 from pageset.learn.judging import data_calls, is_noise, is_opaque, is_signature
 from pageset.learn.model import Interface, Ref, Sample, Source, Text
 from pageset.learn.pages import Pattern
-from pageset.learn.parts import Slot, fingerprint, graphql_of, label_of, operation_of, parts_of, segments
+from pageset.learn.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
 from pageset.learn.sources import Values, json_values
 from pageset.learn.traffic import Load, Seen, keys_of
 from pageset.model.urls import origin_of
@@ -232,7 +232,7 @@ def _names(interface: Interface) -> Iterator[str]:
     by_url = name_candidates(f"{origin_of(seen.url)}/{'/'.join(steps)}")[:-1]
     said = [word for word in words(f"{operation_of(seen)} {interface.variant}") if word.isascii()]
     short = "_".join([word for word in said if word not in _FILLER] or said)[:48]
-    if short and (graphql_of(seen) or operation_of(seen) or not re.search(r"\d", short)):
+    if short and (operation_of(seen) or not (re.search(r"\d", short) or interface.is_step)):
         yield short
     for name in by_url:
         yield f"{name}_{short}" if short else "content" if name == "call" else name

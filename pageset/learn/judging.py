@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pageset.discover.safety import action_in_url
-from pageset.discover.words import squeezed, word_set, words
+from pageset.discover.words import split_url, squeezed, word_set, words
 from pageset.learn.parts import Slot, graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.learn.traffic import Load, Seen
 from pageset.model.urls import host_of, hostname, site_of, site_of_host
@@ -106,15 +106,17 @@ def data_calls(load: Load) -> list[Seen]:
 
 def why_unsafe(seen: Seen, load: Load) -> str | None:
     """Why a call may change something, if it may."""
+    if has_password(seen):
+        return "it sends a password"
     operations, operation = graphql_of(seen), operation_of(seen)
     for kind, name in operations:
         if kind in ("mutation", "subscription"):
-            return f"{name} is a GraphQL {kind}"
+            return f"{name} is a GraphQL {kind}, not a read"
     if operations and all(kind == "query" for kind, _ in operations):
         return None
     overriding = seen.headers.get("x-http-method-override") or parts_of(seen).get(("form", "_method"))
     if (method := str(overriding or seen.method).upper()) not in ("GET", "POST"):
-        return f"it is a {method}"
+        return f"it is a {method}, which changes something"
     innocent = tuple(part.partition(".")[0] for part in segments(load.url.replace("#", ""))[-1:])
     named = "/" + re.sub(r"\W", "_", operation)
     if word := action_in_url(seen.url, call=True, innocent=innocent) or action_in_url(named, call=True):
@@ -123,13 +125,22 @@ def why_unsafe(seen: Seen, load: Load) -> str | None:
     if seen.succeeded and (method == "POST" or seen.after_click):
         what = "a POST" if method == "POST" else "sent after a click"
         if seen.reply.status != 200 or is_receipt(seen):
-            return f"it is {what} and its reply is only a receipt"
+            return f"it is {what} whose reply is only a receipt, so it may change something"
         if method == "POST" and _READ_WORDS.isdisjoint(said):
             if not _COUNTING.isdisjoint(said) and len(seen.leaves) < 4:
                 return "it is a POST that seems to count a visit"
             if seen.after_click and not any(isinstance(step, int) for path in seen.leaves for step in path):
                 return "it is a POST sent after a click, and nothing shows that it only reads"
     return None
+
+
+def names_no_page(seen: Seen, load: Load) -> bool:
+    """Whether a request holds nothing that could be an id, nor a part of its page's URL."""
+    sent = [value for slot, value in request_of(seen).items() if not is_noise(slot, value, seen)]
+    texts = {str(value) for value in (*segments(seen.url), *sent) if not re.fullmatch(r"v\d+", str(value))}
+    _, steps, pairs = split_url(load.url)
+    own = [*steps[-1:], *(value for _, value in pairs if value)]
+    return not any(re.search(r"\d", text) or any(value in text for value in own) for text in texts)
 
 
 def signs_in(seen: Seen) -> bool:
@@ -164,7 +175,7 @@ def is_opaque(value: Any) -> bool:
 
 
 def is_signature(slot: Slot) -> bool:
-    return bool(_SIGNATURE.search(squeezed(label_of(slot))))
+    return bool(_SIGNATURE.search(squeezed(label_of(slot)))) and "persistedQuery" not in slot
 
 
 def is_clock(value: Any, now: float) -> bool:

@@ -3,20 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import Pattern, anchors, offered_by_replies, shown_links
+from pageset.learn.sources import is_nameable, selector_source
 from pageset.learn.traffic import Load, keys_of
+from pageset.model.response import Response
 from pageset.model.urls import canonical, origin_of
-from pageset.recipes.tracing import JsonPath, last_key
+from pageset.recipes.tracing import last_key
+
+Markup = tuple[Response, Load]
+#: The pages of the kind that each load led to.
+Targets = dict[Load, set[str]]
+Columns = dict[Source, set[tuple[Load, str]]]
 
 # A column's values may name pages that the browser did not show, but mostly they must be right.
-_PRECISION = 0.6
+_PRECISION = 0.4
 
 
-def _anchor_rule(markups: Sequence[Any], pattern: Pattern) -> dict[str, Any]:
+def _anchor_rule(markups: Sequence[Markup], pattern: Pattern) -> dict[str, Any]:
     """Links of no kind would be recorded as skipped, so the selector leaves most of them out."""
     hrefs = [
         (href, pattern.fits(load.page._resolve(href) or ""))
@@ -31,88 +39,100 @@ def _anchor_rule(markups: Sequence[Any], pattern: Pattern) -> dict[str, Any]:
 
 def _templates(value: str, url: str, load: Load) -> Iterator[tuple[str, str]]:
     """The text before and after a value in a URL."""
-    if load.page._resolve(value) == url and not value.isalnum():
+    if re.search("[/?#.]", value) and load.page._resolve(value) == url:
         yield "", ""
         return
     local = url.removeprefix(origin_of(load.url))
-    for form in {quote(value, safe=""), quote(value, safe="/@")}:
-        for found in re.finditer(
-            rf"(?<![^\W_]){re.escape(form)}(?![^\W_])|(?<=[a-z]){re.escape(form)}\b", local
-        ):
+    for form in dict.fromkeys([quote(value, safe=""), quote(value, safe="/@")]):
+        for found in re.finditer(rf"(?<!\d){re.escape(form)}(?![^\W_])", local):
             if found.start():
                 yield local[: found.start()], local[found.end() :]
 
 
-def _columns(interface: Interface, load: Load) -> dict[JsonPath, set[str]]:
-    found: dict[JsonPath, set[str]] = {}
-    for seen in interface.replies(load):
-        for path, value in seen.leaves.items():
-            if type(value) in (str, int) and 0 < len(str(value)) < 300:
-                if all(re.fullmatch(r"[\w$@-]+", str(step)) for step in path):
-                    found.setdefault(keys_of(path), set()).add(str(value))
+def _json_columns(interface: Interface) -> Columns:
+    found: Columns = {}
+    for load in interface.loads:
+        for path, value in (leaf for seen in interface.replies(load) for leaf in seen.leaves.items()):
+            if type(value) in (str, int) and 0 < len(str(value)) < 300 and is_nameable(path):
+                source = Source(interface, last_key(path), path=keys_of(path))
+                found.setdefault(source, set()).add((load, str(value)))
     return found
 
 
-def _column_rules(interface: Interface, targets: dict[Load, set[str]]) -> Iterator[tuple[Text, set[Any]]]:
-    """For each column that fills the links shown, its template and the links that it gives."""
-    columns = {load: _columns(interface, load) for load in interface.loads}
-    for path in dict.fromkeys(path for found in columns.values() for path in found):
-        votes: Counter[tuple[str, str]] = Counter()
-        for load, found in columns.items():
-            for value in sorted(found.get(path, ()))[:30]:
-                near = (url for url in targets[load] if quote(value.lstrip("./"), safe="/@?=&#%:") in url)
-                votes.update({around for url in near for around in _templates(value, url, load)})
-        for (head, tail), _ in votes.most_common(1):
-            values = [(load, value) for load, found in columns.items() for value in found.get(path, ())]
-            made = {
-                (
-                    load,
-                    canonical(
-                        load.page._resolve(head + quote(value, safe="/@") + tail if head else value) or ""
-                    ),
+def _text_columns(
+    owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern
+) -> Columns:
+    """Ids in text that is not JSON, such as Markdown or attributes, known by what always stands around them."""
+    votes: dict[tuple[str, str], set[str]] = {}
+    for markup, load in texts:
+        ids = (next(pattern.origins(url)).value for url in sorted(targets[load])[:30])
+        for value in ids:
+            for found in islice(re.finditer(rf"(?<![\w-]){re.escape(value)}(?![\w-])", markup.text), 5):
+                before, after = (
+                    markup.text[max(0, found.start() - 16) : found.start()],
+                    markup.text[found.end() :][:5],
                 )
-                for load, value in values
-            }
-            made = {(load, url) for load, url in made if url != canonical(load.url)}
-            right = {(load, url) for load, url in made if url in map(canonical, targets[load])}
-            if right and len(right) >= _PRECISION * len(made):
-                filters = ("path",) if head and any("/" in value for _, value in values) else ()
-                ref = Ref(Source(interface, last_key(path), path=path), filters)
-                yield Text(filter(None, [head, ref, tail])), right
+                lead = re.split(r"[\s\d]", before)[-1]
+                trail = re.match(r"(?:\.\w+)?[^\w\s]", after)
+                for start in range(len(lead) - 1) if trail else ():
+                    votes.setdefault((lead[start:], trail[0] if trail else ""), set()).add(value)
+    if not votes:
+        return {}
+    lead, end = max(votes, key=lambda around: (len(votes[around]), len(around[0])))
+    regex = re.escape(lead) + r"([\w@/.%-]+?)" + re.escape(end)
+    source = selector_source(owner, "linked", {"regex": regex, "all": True})
+    found_ids = {(load, value) for markup, load in texts for value in re.findall(regex, markup.text)}
+    return {source: found_ids} if len(votes[lead, end]) > 1 else {}
+
+
+def _rule(source: Source, values: set[tuple[Load, str]], targets: Targets) -> tuple[Text, set[Any]] | None:
+    """The template with which a column fills the links that were shown, and those links."""
+    votes: Counter[tuple[str, str]] = Counter()
+    for load, value in sorted(values, key=lambda pair: (pair[1], pair[0].url))[:90]:
+        near = (url for url in sorted(targets[load]) if quote(value.lstrip("./"), safe="/@?=&#%:") in url)
+        votes.update(dict.fromkeys((around for url in near for around in _templates(value, url, load)), 1))
+    for (head, tail), _ in votes.most_common(1):
+        urls = ((load, head + quote(value, safe="/@") + tail if head else value) for load, value in values)
+        made = {(load, canonical(load.page._resolve(url) or "")) for load, url in urls}
+        made -= {(load, canonical(load.url)) for load in targets}
+        right = made & {(load, canonical(url)) for load, shown in targets.items() for url in shown}
+        if right and len(right) >= _PRECISION * len(made):
+            filters = ("path",) if head and any("/" in value for _, value in values) else ()
+            return Text(filter(None, [head, Ref(source, filters), tail])), right
+    return None
+
+
+def _rules(owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern) -> list[Any]:
+    if any(url in targets[load] for markup, load in texts for url in anchors(markup, load)):
+        return [_anchor_rule(texts, pattern)]
+    columns = (_json_columns(owner) if owner else {}) | _text_columns(owner, texts, targets, pattern)
+    found = filter(None, (_rule(source, values, targets) for source, values in columns.items()))
+    rules: dict[Any, Text] = {}
+    covered: set[Any] = set()
+    for text, links in sorted(found, key=lambda rule: (-len(rule[1]), len(rule[0]))):
+        # A row may hold both an id and a URL for one link.
+        source = text.refs()[0].source
+        if links - covered or source.path[:-1] not in rules:
+            rules[source if source.path[:-1] in rules else source.path[:-1]] = text
+            covered |= links
+    return list(rules.values())
 
 
 def find_links(loads: Sequence[Load], interfaces: Sequence[Interface], pattern: Pattern) -> list[Any]:
     """Give the interfaces their link rules, and return the page's own."""
-    targets = {}
+    targets: Targets = {}
     for load in loads:
-        shown = {url for url in shown_links(load) if pattern.fits(url) and url != load.url}
-        is_rendered = bool(shown - set(anchors(load.page, load)))
-        targets[load] = shown if is_rendered else shown | set(offered_by_replies(load, pattern)) - {load.url}
-
-    def leads_on(markups: Sequence[Any]) -> bool:
-        return any(url in targets[load] for markup, load in markups for url in anchors(markup, load))
-
-    pages = [(load.page, load) for load in loads if not load.routed]
-    own = [_anchor_rule(pages, pattern)] if leads_on(pages) else []
+        shown = {url for url in shown_links(load) if pattern.fits(url)}
+        is_rendered = bool(shown - set(anchors(load.page, load)) - {load.url})
+        urls = shown if is_rendered else shown | set(offered_by_replies(load, pattern))
+        targets[load] = {url for url in urls if url != load.url and any(pattern.origins(url))}
+    own = _rules(None, [(load.page, load) for load in loads if not load.routed], targets, pattern)
     # A call that is the same on every page is made only if nothing else leads on.
     for constant in (False, True):
         if constant and (own or any(interface.links for interface in interfaces)):
             break
-        for interface in interfaces:
-            if interface.is_constant != constant or interface.left_out:
-                continue
-            texts = [
-                (s.reply, load) for load in interface.loads for s in interface.replies(load) if not s.data
-            ]
-            if leads_on(texts):
-                interface.links.append(_anchor_rule(texts, pattern))
-            covered: set[Any] = set()
-            rules = sorted(_column_rules(interface, targets), key=lambda rule: (-len(rule[1]), len(rule[0])))
-            parents = set()
-            for text, links in rules:
-                parent = text.refs()[0].source.path[:-1]
-                if links - covered or parent not in parents:
-                    interface.links.append(text)
-                    covered |= links
-                    parents.add(parent)
+        for one in interfaces:
+            if one.is_constant == constant and not one.left_out:
+                texts = [(s.reply, load) for load in one.loads for s in one.replies(load) if s.data is None]
+                one.links = _rules(one, texts, targets, pattern)
     return own

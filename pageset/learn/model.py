@@ -89,6 +89,8 @@ class Interface:
     omitted: set[Slot] = field(default_factory=set)
     noise: set[Slot] = field(default_factory=set)
     untraced: set[Slot] = field(default_factory=set)
+    #: Slots sent as they were recorded, although they look like an id or a token.
+    frozen: set[Slot] = field(default_factory=set)
     #: The list that it is called for each item of.
     each: Source | None = None
     when: Ref | None = None
@@ -122,5 +124,6 @@ class Interface:
     def refs(self) -> list[Ref]:
         """All that it takes from elsewhere."""
         sent = [value for slot, value in self.values.items() if slot not in self.omitted]
+        sent += [item for value in sent if isinstance(value, list) for item in value]
         found = [ref for text in (*sent, self.url) if isinstance(text, Text) for ref in text.refs()]
         return found + [ref for ref in (self.when, self.each and Ref(self.each)) if ref]

@@ -123,7 +123,7 @@ class Pattern:
                     r"([^/?#]+)[-_][^/?#_-]+",
                 )
                 choices += [("id", self._text(place, group) + _END) for group in inner]
-        choices += [("path", "//[^/]+(/[^?#]*)"), ("url", "^([^#]+)")]
+        choices += [("path", "//[^/]+(/[^?#]+)"), ("url", "^([^#]+)")]
         for name, pattern in choices:
             if found := re.search(pattern, url):
                 yield Origin(unquote(found[1]), name, {"url": pattern}, in_url=True)

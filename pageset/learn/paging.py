@@ -19,17 +19,26 @@ from pageset.discover.paging import (
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import ENVELOPE, is_passing
-from pageset.learn.model import Interface, Sample
+from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.parts import Slot, fingerprint, graphql_of, label_of
 from pageset.learn.traffic import Seen
 from pageset.model.urls import canonical, resolve
-from pageset.recipes.draft import longest_list
 from pageset.recipes.templates import as_text, dig
 from pageset.recipes.tracing import JsonPath, element_selector, expression, last_key
 
 _ABOUT_THE_LIST = {
     *(*_CURRENT, *_CURSORS, *_LAST, *_MORE, *_NEXT_URLS, *_PAGE_COUNTS, *_ROW_COUNTS, *_SIZES, *ENVELOPE),
     *(*OFFSET_KEYS, "prev", "previous", "first", "self", "startcursor", "haspreviouspage"),
+}
+_SAYS_PAGED = {
+    *_CURSORS,
+    *_MORE,
+    *_NEXT_URLS,
+    *_PAGE_COUNTS,
+    *_ROW_COUNTS,
+    "pageinfo",
+    "pagination",
+    "paging",
 }
 _NEXT_LINK = re.compile(r"""<([^>]*)>[^,<]*rel="?next""", re.IGNORECASE)
 
@@ -38,9 +47,25 @@ def _number(value: Any) -> int | None:
     return int(value) if type(value) in (int, str) and re.fullmatch(r"[0-9]{1,9}", str(value)) else None
 
 
+def _lists(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, list[Any], bool]]:
+    """Each list that is not inside another, and whether a word on paging stands beside it."""
+    if isinstance(value, list):
+        yield path, value, False
+    elif isinstance(value, dict):
+        is_paged = any(squeezed(key) in _SAYS_PAGED for key in value)
+        for key, item in value.items():
+            for found, rows, is_marked in _lists(item, (*path, key)):
+                yield found, rows, is_marked or (is_paged and rows is item)
+
+
 def _rows_path(interface: Interface) -> JsonPath | None:
-    size, path = max((longest_list(seen.data) for seen in interface.replies()), default=(-1, ()))
-    return path if size >= 0 else None
+    """The list that is paged: it changes from page to page, has paging beside it, or is the longest."""
+    ranked = []
+    for sample in interface.samples:
+        for path, rows, is_marked in _lists(sample.seen.data):
+            changes = any(_rows(later.seen, path) != rows for later in sample.later)
+            ranked.append(((changes, is_marked, any(isinstance(row, dict) for row in rows), len(rows)), path))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def _rows(seen: Seen, path: JsonPath) -> list[Any]:
@@ -131,8 +156,17 @@ def _numbered(interface: Interface, slot: Slot, start: int, step: int) -> dict[s
         return paging | {"until": {"not": {"regex": r">\s*[^<\s]"}}} if interface.first.data is None else {}
     if total and start < 2 and step > 1:
         return paging | {"total": {"json": expression(total)}}
-    last = f"{expression(rows)}[{max(size - 1, 0) if is_full else 0}]".removeprefix("@")
-    return paging | {"until": {"not": {"json": f"{last} != null".replace("null", "`null`")}}}
+    return paging | ({"size": size} if is_full and size else {})
+
+
+def with_an_end(interface: Interface) -> dict[str, Any]:
+    """The paging for a recipe that keeps whole replies, and so cannot count their rows."""
+    paging, rows = dict(interface.paging), _rows_path(interface)
+    if rows is None or paging.keys() & {"next", "cursor", "pages", "total", "until", "limit"}:
+        return paging
+    listed, size = expression(rows), paging.pop("size", None)
+    is_short = {"json": f"length({listed})", "less_than": size}
+    return paging | {"until": is_short if size else {"not": {"json": f"length({listed})"}}}
 
 
 def _chains(interface: Interface, slots: Collection[Slot]) -> list[list[Sample]]:
@@ -209,7 +243,7 @@ def _cursor_slot(interface: Interface, usual: str) -> Slot | None:
 
 def _implied(interface: Interface) -> dict[str, Any]:
     """The browser stopped at the first page, as it does before a "more" button."""
-    rows, fields = _rows_path(interface), _fields(interface)
+    rows = _rows_path(interface)
     for seen in interface.replies():
         for text, selector in _next_selectors(seen):
             said = squeezed(re.split(r"\.(?!href|url)", selector.get("json", ""))[-1])
@@ -228,17 +262,38 @@ def _implied(interface: Interface) -> dict[str, Any]:
         if key in PAGE_KEYS and start in (0, 1):
             return _numbered(interface, slot, start or 0, 1)
         sizes = [_number(v) for s, v in slots.items() if squeezed(label_of(s)) in (*_SIZES, "first", "count")]
-        step = max(len(_rows(seen, rows)) for seen in interface.replies()) or next(filter(None, sizes), 0)
+        step = next(filter(None, sizes), 0) or max(len(_rows(seen, rows)) for seen in interface.replies())
         if key in OFFSET_KEYS and start == 0 and step > 1:
             return _numbered(interface, slot, 0, step)
+    return _by_cursor(interface) or _by_echo(interface)
+
+
+def _by_cursor(interface: Interface) -> dict[str, Any]:
+    fields = _fields(interface)
     if cursor := _field(interface, _CURSORS):
-        value, target = fields[cursor], _cursor_slot(interface, _CURSORS[squeezed(last_key(cursor))])
-        if target and type(value) in (str, int, type(None)) and "/" not in str(value)[:8]:
-            if target in slots or value or graphql_of(interface.first):
-                return {"param": _param(target), "cursor": {"json": expression(cursor)}} | _stop(interface)
-    current = _field(interface, _CURRENT)
-    if current and fields[current] == 1 and interface.first.method == "GET":
+        key, value = squeezed(last_key(cursor)), fields[cursor]
+        slot = _cursor_slot(interface, _CURSORS[key])
+        # A bare "next" that is null in every sample may as well be a URL.
+        is_sure = value or key != "next" or slot in interface.samples[0].slots
+        if slot and is_sure and type(value) in (str, int, type(None)) and "/" not in str(value)[:8]:
+            return {"param": _param(slot), "cursor": {"json": expression(cursor)}} | _stop(interface)
+    link = _field(interface, [name for name in _NEXT_URLS if name not in ("more", "nextpage")])
+    is_url = link and (last_key(link) != "next" or "links" in link or _field(interface, ["previous"]))
+    return {"next": {"json": expression(link)}} if link and is_url and fields[link] is None else {}
+
+
+def _by_echo(interface: Interface) -> dict[str, Any]:
+    """The request names no page, but the reply says which it is, and mostly by the parameter's name."""
+    fields, slots = _fields(interface), interface.samples[0].slots
+    if interface.first.method != "GET" or not any(
+        isinstance(value, Text) for value in interface.values.values()
+    ):
+        return {}
+    if (current := _field(interface, _CURRENT)) and fields[current] == 1 and ("query", "page") not in slots:
         return _numbered(interface, ("query", "page"), 1, 1)
+    offset, size = _field(interface, ("offset", "skip", "start")), _field(interface, _SIZES)
+    if offset and size and fields[offset] == 0 and (step := _number(fields[size]) or 0) > 1:
+        return _numbered(interface, ("query", last_key(offset)), 0, step)
     return {}
 
 

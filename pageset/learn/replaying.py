@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
@@ -11,6 +12,7 @@ from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
 from pageset.fetch.fetcher import Judge
 from pageset.fetch.robots import Closed
 from pageset.learn.comparing import Replay, counterpart
+from pageset.learn.parts import operation_of
 from pageset.learn.traffic import Load, Seen
 from pageset.model.access import Access
 from pageset.model.errors import JobError
@@ -21,8 +23,7 @@ from pageset.runners.dry import DryRun, dry_run, unstored_crawl
 from pageset.runners.loading import load_blueprint
 
 # A check needs the browser's calls and a few more, not every page of a long list.
-_SPARE_CALLS = 60
-_NO_FAULT = ("too_many_calls", "not_recorded")
+_SPARE_CALLS, _SPARE_CALLS_PER_URL = 100, 8
 
 
 def _as_seen(request: Request, exchange: Exchange | None) -> Seen:
@@ -80,15 +81,20 @@ class Replayer:
         retries: int | None = None,
     ) -> Replay:
         """`recipe` takes the place of the options' own. With a `recording`, no network is used."""
-        options = self._options.changed(
-            recipe_text=recipe, retries=retries, max_calls=3 * len(load.calls) + _SPARE_CALLS
-        )
+        options = self._options.changed(recipe_text=recipe, retries=retries)
+        spare: Counter[tuple[str, str]] = Counter()
         made: dict[Seen, Request] = {}
         async with self._dry(options, env or {}) as dry:
             context = dry._context
             fetch = context.fetcher.fetch
 
             async def noting(request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
+                asked = _as_seen(request, None)
+                asked.has_body = False
+                if visit.loaded and not request.is_resource and not counterpart(asked, load.calls):
+                    spare[key := (request.url.partition("?")[0], operation_of(asked))] += 1
+                    if spare[key] > _SPARE_CALLS_PER_URL + len(load.calls) or len(spare) > _SPARE_CALLS:
+                        return Outcome(error=JobError("ignored", "a check does not need it"))
                 if recording is None:
                     outcome = await fetch(request, visit, judge)
                 else:
@@ -121,6 +127,6 @@ class Replayer:
                 replay.calls[seen] = owners[0].job.interface if owners and seen not in steps else "setup"
             errors = json.loads(run.result.errors) if run.result.status != "complete" else []
             for fault in errors:
-                if fault["code"] not in _NO_FAULT and (recording is None or fault["code"] == "no_kind"):
+                if recording is None or fault["code"] == "no_kind":
                     replay.errors.setdefault(fault["interface"], context.secrets.mask(fault["message"]))
             return replay

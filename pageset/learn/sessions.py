@@ -240,6 +240,8 @@ def _has_news(check: Check, study: Study) -> bool:
 
 
 def _with_warnings(learned: Learned, samples: Sequence[Load]) -> Learned:
+    if not any(map(data_calls, samples)):
+        learned.notes.append("The pages made no calls for data. If they do so late, raise --wait.")
     if len({load.url for load in samples}) == 1:
         learned.notes.append("One page cannot show which values vary; give a second for a surer recipe.")
     return learned

@@ -2,7 +2,6 @@
 
 import base64
 import json
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ from typing import Any
 
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
-from pageset.learn.parts import parts_of
+from pageset.learn.parts import label_of, parts_of
 from pageset.learn.traffic import Load, Seen, flatten, keys_of
 from pageset.model.response import Response
 from pageset.recipes.templates import as_text, dig, filtered
@@ -31,7 +30,7 @@ def selector_source(owner: Interface | None, name: str, selector: Any, *, in_url
     return Source(owner, name, json.dumps(selector), in_url=in_url)
 
 
-def _nameable(path: JsonPath) -> bool:
+def is_nameable(path: JsonPath) -> bool:
     return all(isinstance(step, int) or _NAMEABLE.fullmatch(step) for step in path)
 
 
@@ -44,7 +43,7 @@ def json_values(owner: Interface | None, data: Any, *, in_row: bool = False) -> 
     found: Values = {}
     columns: dict[JsonPath, None] = {}
     for path, value in flatten(data):
-        if _is_plain(value) and _nameable(path):
+        if _is_plain(value) and is_nameable(path):
             found[Source(owner, last_key(path), path=path, in_row=in_row)] = value
             if keys_of(path) != path:
                 columns[keys_of(path)] = None
@@ -102,7 +101,8 @@ def reply_values(owner: Interface, seen: Seen, load: Load) -> Values:
 def _rank(source: Source, label: str, is_short: bool, noun: str) -> tuple[Any, ...]:
     """The least is the best. The URL is the surest source, but a short id in it may match by chance."""
     is_named = alike(source.name, label) and len(source.name) > 2
-    beats_url = is_named and is_short and not alike(noun, label)
+    is_echo = source.owner is not None and source.name in map(label_of, source.owner.values)
+    beats_url = is_named and is_short and not (is_echo or alike(noun, label))
     place = 0 if source.in_row else 1 if source.in_url else 2 if source.owner is None else 3
     return not beats_url, place, not is_named, len(source.path) - len(keys_of(source.path)), len(source.path)
 
@@ -122,7 +122,6 @@ class Tracer:
 
     def __init__(self, known: Sequence[Values], label: str, noun: str) -> None:
         self._known, self._label, self._noun = known, label, noun
-        self.samples = len(known)
 
     def _candidates(self, texts: Sequence[str]) -> list[tuple[Ref, list[str]]]:
         """References whose value stands in each text: the longest first, then the likeliest."""
@@ -143,6 +142,7 @@ class Tracer:
             key=lambda pair: (
                 -sum(map(len, pair[1])),
                 pair[0].filters,
+                isinstance(self._known[0][pair[0].source], list),
                 _rank(pair[0].source, self._label, is_short, self._noun),
             )
         )
@@ -151,6 +151,9 @@ class Tracer:
     def whole(self, values: Sequence[Any]) -> list[Ref]:
         texts = [as_text(value) for value in values]
         return [ref for ref, held in self._candidates(texts) if held == texts]
+
+    def is_list(self, ref: Ref) -> bool:
+        return isinstance(self._known[0].get(ref.source), list)
 
     def typed(self, text: Text, values: Sequence[Any]) -> Text:
         if len(text) > 1 or not isinstance(ref := text[0], Ref):
@@ -176,7 +179,7 @@ class Tracer:
 
     def around(self, text: str) -> Text | None:
         """With one page to go by, only a value of its URL that stands as a word is taken for a source."""
-        for ref, (part, *_) in self._candidates([text] * self.samples):
+        for ref, (part, *_) in self._candidates([text] * len(self._known)):
             found = re.search(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", text)
             if ref.source.in_url and found and part != text:
                 return Text(filter(None, [text[: found.start()], ref, text[found.end() :]]))

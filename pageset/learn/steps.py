@@ -66,10 +66,10 @@ class Steps:
             is_bundle = earlier.role == "script" and (
                 is_opaque(earlier.url) or len(earlier.reply.body) > 5000
             )
-            if earlier.succeeded and earlier not in barred and not is_bundle and self._may_run(earlier, load):
-                if found := self._selector(token, earlier):
-                    source = selector_source(self.step(earlier, load), *found)
-                    return Text(filter(None, [scheme, Ref(source)]))
+            is_usable = earlier.succeeded and earlier not in barred and not is_bundle
+            if is_usable and (found := self._selector(token, earlier)) and self._may_run(earlier, load):
+                source = selector_source(self.step(earlier, load), *found)
+                return Text(filter(None, [scheme, Ref(source)]))
         return None
 
     def _may_run(self, seen: Seen, load: Load) -> bool:
@@ -82,6 +82,7 @@ class Steps:
             if same_place and operation_of(known.first) == operation_of(seen):
                 return known
         step = Interface(shape, [sample], is_step=True)
+        step.variant = "form" if seen.role == "page" and seen.method == "GET" else ""
         for slot, value in sample.slots.items():
             step.values[slot] = self._value(step, slot, value)
         self.for_cookies(seen, load, set())

@@ -3,32 +3,32 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from pageset.discover.names import CURSOR_KEYS
+from pageset.discover.words import squeezed
 from pageset.fetch.addresses import is_private
 from pageset.learn import judging
 from pageset.learn.comparing import differences, unsteady
 from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling
 from pageset.learn.links import find_links
-from pageset.learn.model import Interface, Ref, Sample, Source, Text, Unknown
+from pageset.learn.model import Interface, Ref, Sample, Text
 from pageset.learn.pages import pattern_of
 from pageset.learn.paging import find_seen_paging, finish_paging
-from pageset.learn.parts import BROWSERS_OWN, Slot, fingerprint, label_of, operation_of
+from pageset.learn.parts import Slot, fingerprint, label_of, operation_of
+from pageset.learn.slots import SlotRule
 from pageset.learn.sources import (
-    Tracer,
     Values,
     header_values,
     markup_values,
     page_lists,
-    pattern_for,
     reply_values,
     selector_source,
     wanted_text,
 )
-from pageset.learn.steps import Steps, without_scheme
+from pageset.learn.steps import Steps
 from pageset.learn.traffic import Load, flatten
 from pageset.model.urls import host_of, hostname
-from pageset.recipes.draft import CALLBACK
 from pageset.recipes.templates import as_text
-from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin, last_key
+from pageset.recipes.tracing import alike, last_key
 
 
 class Study:
@@ -84,7 +84,8 @@ class Study:
         return [one for one in self.active if not (one.is_constant and self._use_setup)]
 
     def _take(self, interface: Interface) -> None:
-        if not any(sample.seen.succeeded for sample in interface.samples):
+        # A login is no interface; it becomes a setup step if a call needs what it gave.
+        if judging.has_password(interface.first) or not any(s.seen.succeeded for s in interface.samples):
             return
         if not interface.paging:
             find_seen_paging(interface)
@@ -97,9 +98,13 @@ class Study:
             return
         interface.samples.sort(key=lambda sample: not sample.seen.succeeded)
         known = [self._known(sample) for sample in interface.samples]
+        barred = {seen for one in self.interfaces if not one.is_constant for seen in one.replies()}
+        barred = {seen for seen in barred if not judging.signs_in(seen)} | {
+            load.document for load in self.loads
+        }
         for slot in dict.fromkeys(slot for sample in interface.samples for slot in sample.slots):
-            if slot not in interface.values:
-                self._fill(interface, slot, known)
+            if slot not in interface.values and not (slot[0] == "header" and slot[1] in self._given):
+                SlotRule(interface, slot, known, self.setup, barred, self.pattern.noun).apply()
         self._find_whole_url(interface, known)
         interface.left_out = self._objection(interface)
         interface.is_constant = self._is_constant(interface)
@@ -107,94 +112,12 @@ class Study:
         finish_paging(interface)
         self.interfaces.append(interface)
 
-    def _fill(self, interface: Interface, slot: Slot, known: list[Values]) -> None:
-        having = [(s, k) for s, k in zip(interface.samples, known, strict=True) if slot in s.slots]
-        samples, values = [s for s, _ in having], [s.slots[slot] for s, _ in having]
-        label = label_of(slot) if slot[0] != "path" else interface.shape[int(slot[1]) - 1] or "id"
-        if slot[0] == "header" and label in self._given:
-            return
-        interface.values[slot] = values[0]
-        tracer = Tracer([k for _, k in having], label, self.pattern.noun)
-        if slot[0] == "query" and CALLBACK.fullmatch(label) and samples[0].seen.role == "script":
-            interface.values[slot] = "callback"
-            return
-        if slot[0] == "header" and (label in BROWSERS_OWN or (label == "accept" and "*/*" in values[0])):
-            interface.omitted.add(slot)
-            return
-        is_same = len(set(map(fingerprint, values))) == 1
-        is_noise = all(judging.is_noise(slot, s.slots[slot], s.seen) for s in samples)
-        text = None
-        if not is_same and not (is_noise and label == "id"):
-            text = self._trace(tracer, samples, values, label)
-        elif not is_noise:
-            text = self._trace_constant(tracer, samples[0], slot, label)
-        if text:
-            is_json = slot[0] == "json" or (slot[0] in ("query", "form") and len(slot) > 2)
-            interface.values[slot] = tracer.typed(text, values) if is_json else text
-        elif is_noise:
-            interface.noise.add(slot)
-            if slot[0] in ("query", "header"):
-                interface.omitted.add(slot)
-        elif slot[0] != "path" and judging.is_secret(label, values[0]) and (is_same or slot[0] == "header"):
-            interface.values[slot] = self.setup.secret(label, values[0])
-        elif not is_same or (
-            judging.is_signature(slot) and len(self.loads) == 1 and "extensions" not in slot
-        ):
-            interface.values[slot] = Text([Unknown(label)])
-            interface.untraced.add(slot)
-
-    def _trace(self, tracer: Tracer, samples: list[Sample], values: list[Any], label: str) -> Text | None:
-        if refs := tracer.whole(values):
-            return Text(refs[:1])
-        if not all(isinstance(value, str | int) for value in values):
-            return None
-        texts = [as_text(value) for value in values]
-        found = tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0], samples[0])
-        return found or self._from_page_text(texts, samples, label) or tracer.cut_out(texts)
-
-    def _from_setup(self, value: Any, sample: Sample) -> Text | None:
-        """Only a call that does not depend on the page can run before the crawl."""
-        own = {seen for one in self.interfaces if not one.is_constant for seen in one.replies()}
-        barred = {*own, *(load.document for load in self.loads)}
-        return self.setup.supply(value, sample.seen, sample.load, barred)
-
-    def _from_page_text(self, texts: list[str], samples: list[Sample], label: str) -> Text | None:
-        scheme = without_scheme(texts[0])[0]
-        tokens = [text.removeprefix(scheme) for text in texts]
-        if pattern := pattern_for(tokens, [sample.load.page.text for sample in samples]):
-            return Text(filter(None, [scheme, Ref(selector_source(None, label, {"regex": pattern}))]))
-        return None
-
-    def _trace_constant(self, tracer: Tracer, sample: Sample, slot: Slot, label: str) -> Text | None:
-        """A value that all samples share may still be a token, or an id that they share by chance."""
-        value = sample.slots[slot]
-        if type(value) not in (str, int) or value == "":
-            return None
-        scheme, text = without_scheme(str(value))
-        refs = tracer.whole([text] * tracer.samples)
-        if (judging.is_secret(label, value) and slot[0] != "path") or judging.is_opaque(value):
-            if refs:
-                return Text(filter(None, [scheme, refs[0]]))
-            if supplied := self._from_setup(value, sample):
-                return supplied
-            if judging.is_secret(label, value) and len(text) > 7:
-                return self._from_page_text([str(value)], [sample], label)
-        if slot[0] == "header":
-            return None
-        is_id = slot[0] == "path" or ID_NAME.search(label)
-        is_alone = len({load.url for load in self.loads}) == 1
-        likely = [
-            ref for ref in refs if ref.source.in_url or is_alone or (is_id and alike(ref.source.name, label))
-        ]
-        origins = [Origin(text, ref.source.name, in_url=ref.source.in_url) for ref in likely]
-        if origin := best_origin(text, label, origins):
-            return Text([likely[origins.index(origin)]])
-        return tracer.around(text) if is_alone else None
-
     def _find_whole_url(self, interface: Interface, known: list[Values]) -> None:
         """A URL that the site hands over is taken whole, where it is signed or comes in a reply."""
         in_url = [slot for slot in interface.values if slot[0] in ("path", "query")]
         is_needed = not interface.untraced.isdisjoint(in_url)
+        if not any(isinstance(interface.values[slot], Text) or slot in interface.frozen for slot in in_url):
+            return
         pairs = list(zip(interface.samples, known, strict=True))
         for source, first in known[0].items():
             if not (isinstance(first, str) and "/" in first and (source.owner or is_needed)):
@@ -203,13 +126,14 @@ class Study:
                 interface.url = Text([Ref(source)])
                 interface.untraced -= set(in_url)
                 interface.noise -= set(in_url)
+                interface.frozen -= set(in_url)
                 interface.values = {s: v for s, v in interface.values.items() if s not in in_url}
                 return
 
     def _objection(self, interface: Interface) -> str | None:
         for sample in interface.samples:
             if reason := judging.why_unsafe(sample.seen, sample.load):
-                return f"it may change something: {reason}"
+                return reason
         if ("raw",) in interface.values:
             return "its body is neither JSON nor a form, so it needs a handler"
         hosts = (hostname(host_of(url)) for url in (interface.first.url, self.loads[0].url))
@@ -220,19 +144,22 @@ class Study:
     def _is_constant(self, interface: Interface) -> bool:
         """Whether it asks the same on every page and gets the same, apart from what differs at every load."""
         by_page = {sample.load.url: sample for sample in interface.samples}
-        asking = {slot: value for slot, value in interface.values.items() if slot[0] != "header"}
-        refs = [
-            r
-            for s, v in asking.items()
-            if isinstance(v, Text) and not self._is_token(interface, s)
-            for r in v.refs()
-        ]
-        if refs or interface.url or interface.each or interface.untraced & asking.keys():
+        for slot, value in interface.values.items():
+            texts = [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, Text)]
+            is_own = slot in interface.untraced or any(text.refs() for text in texts)
+            if slot[0] != "header" and is_own and not self._is_token(interface, slot):
+                return False
+        if interface.url or interface.each:
             return False
         if len(by_page) == 1:
-            # Seen on one page: it is that page's own, unless the app made it once and then kept the reply.
+            # An app may ask once in a session, and keep the reply.
             others = [load for load in self.loads if load.url not in by_page]
-            return bool(others) and all(load.routed or load.before for load in others)
+            is_kept = bool(others) and all(interface.first in load.before for load in others)
+            return (
+                is_kept
+                and not interface.first.after_click
+                and judging.names_no_page(interface.first, interface.loads[0])
+            )
         first = interface.samples[0]
         again = [s.seen for s in interface.samples[1:] if s.load.url == first.load.url]
         ignored = unsteady(first.seen, again[0]) if again else set()
@@ -251,7 +178,11 @@ class Study:
         owners = [ref.source.owner for ref in interface.refs() if ref.source.owner]
         is_optional = any(not owner.required or owner.when for owner in owners if not owner.each)
         interface.required = all(sample.seen.succeeded for sample in interface.samples) and not is_optional
-        if not absent or interface.each or interface.is_constant:
+        for slot, value in interface.values.items():
+            # A list that goes on from another reply's cursor may have ended there.
+            if isinstance(value, Text) and squeezed(label_of(slot)) in CURSOR_KEYS and not interface.each:
+                interface.when = next(iter(value.refs()), None)
+        if not absent or interface.each or interface.is_constant or interface.when:
             return
         # A page that was not clicked on says nothing of the calls that a click makes.
         if all(sample.seen.after_click for sample in interface.samples):
@@ -288,9 +219,7 @@ class Study:
 
     def _is_shell(self) -> bool:
         """Whether the page's own HTML gives nothing."""
-        sources: list[Source] = [
-            r.source for one in self.active for r in one.refs() if r.source.owner is None
-        ]
+        sources = [r.source for one in self.active for r in one.refs() if r.source.owner is None]
         if self.page_links or any(not s.in_url and '"cookie"' not in s.selector for s in sources):
             return False
         pages = {load.url: load for load in self.loads}.values()

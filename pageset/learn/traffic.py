@@ -94,7 +94,7 @@ class Load:
         return session[: session.index(seen)][::-1]
 
 
-def _place(url: str) -> str:
+def place_of(url: str) -> str:
     """What must change for an app to be on another page. It may note a tab or a filter in the query."""
     head, _, route = canonical(url).partition("#")
     return head.partition("?")[0] + route.partition("?")[0].rstrip("/")
@@ -110,7 +110,7 @@ def split_loads(session: Iterable[Seen], *, follow_routes: bool) -> list[Load]:
                 loads.append(Load(without_anchor(seen.page_url or seen.url), seen, before=list(past)))
         elif loads:
             last = loads[-1]
-            if follow_routes and seen.page_url and _place(seen.page_url) != _place(last.url):
+            if follow_routes and seen.page_url and place_of(seen.page_url) != place_of(last.url):
                 before = [earlier for earlier in past if earlier is not last.document]
                 loads.append(Load(without_anchor(seen.page_url), last.document, before=before, routed=True))
             loads[-1].calls.append(seen)

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pageset.discover.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown
+from pageset.learn.paging import with_an_end
 from pageset.learn.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.learn.study import Study
 from pageset.model.secrets import Secrets
@@ -48,6 +49,13 @@ class _Writer:
         self.fields: dict[Interface | None, dict[str, Any]] = {None: self._content() if study.fetch else {}}
         self._rows = {one: one.rows for one in study.interfaces}
         refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
+        refs += [
+            ref
+            for one in study.interfaces
+            for text in one.links
+            if isinstance(text, Text)
+            for ref in text.refs()
+        ]
         for source in (ref.source for ref in refs):
             if source.owner and source.selector and not source.in_row:
                 self.fields.setdefault(source.owner, self._whole_reply(source.owner))
@@ -76,7 +84,7 @@ class _Writer:
         """Fields replace a reply, so one of them keeps all of it."""
         if owner.is_step:
             return {}
-        return {"html": {"regex": "(?s).+"}} if owner.first.data is None else {"reply": {"json": "@"}}
+        return {"text": {"regex": "(?s).+"}} if owner.first.data is None else {"reply": {"json": "@"}}
 
     def _reasons(self) -> dict[Interface, str]:
         """Why each interface that is commented out is so."""
@@ -178,10 +186,10 @@ class _Writer:
         pairs = []
         for slot, value in list(sent.items()):
             is_short = isinstance(value, Text) or (isinstance(value, str) and len(value) < _SHORT_QUERY)
-            if slot[0] == "query" and len(slot) == 2 and (value is None or is_short):
-                if not any(isinstance(sample.slots.get(slot), list) for sample in one.samples):
-                    text = "" if sent.pop(slot) is None else f"={self._text(value, one, _in_query)}"
-                    pairs.append(_in_query(str(slot[1])) + text)
+            repeats = any(isinstance(sample.slots.get(slot), list) for sample in one.samples)
+            if slot[0] == "query" and len(slot) == 2 and (value is None or is_short) and not repeats:
+                text = "" if sent.pop(slot) is None else f"={self._text(value, one, _in_query)}"
+                pairs.append(_in_query(str(slot[1])) + text)
         url = self._text(one.url, one) if one.url else self._path(one) + "?" * bool(pairs) + "&".join(pairs)
         filled = {slot: self._text(value, one) for slot, value in sent.items() if slot[0] != "path"}
         entry = {"url": url, "params": nested(filled, "query"), "method": None}
@@ -202,10 +210,16 @@ class _Writer:
         for slot in sorted(one.noise - one.omitted, key=str):
             if label_of(slot) != "id":
                 yield f"The browser makes {described(slot)} anew for each call; here it is fixed."
+        for slot in sorted(one.frozen - one.omitted, key=str):
+            yield f"Fixed here, since it never varied and could not be traced: {described(slot)}."
         if one.is_constant:
             yield "The same on every page; kept " + ("for its links." if one.links else "for what it holds.")
         if not all(seen.has_body for seen in one.replies()):
             yield "The recording lacks a reply of this call, so paging or links may be missing."
+
+    def links(self, rules: list[Any]) -> Any:
+        written = [self._text(rule, None) for rule in rules]
+        return written if len(written) > 1 else next(iter(written), None)
 
     def entry(self, one: Interface) -> Entry:
         entry: dict[str, Any] = {}
@@ -227,9 +241,9 @@ class _Writer:
         if one in self.fields:
             entry["fields"] = self.fields[one]
         if one.paging:
-            entry["paging"] = one.paging
-        if links := [self._text(rule, None) for rule in one.links]:
-            entry["links"] = links if len(links) > 1 else links[0]
+            entry["paging"] = one.paging if "rows" in entry else with_an_end(one)
+        if one.links:
+            entry["links"] = self.links(one.links)
         if one.is_constant and one.links:
             entry["shared"] = True
         if not one.required and one not in self.reasons:
@@ -250,7 +264,7 @@ def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interfac
     kept: list[Interface] = []
     for step in reversed(study.setup.steps):
         is_used = any(ref.source.owner is step for one in (*interfaces, *kept) for ref in one.refs())
-        if is_used or (step.for_cookies and not step.left_out):
+        if is_used or step.for_cookies:
             kept.insert(0, step)
     return kept
 
@@ -263,7 +277,8 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
     steps = {step.name: writer.entry(step) for step in needed_steps(study, active)}
     urls = list(dict.fromkeys(load.url for load in study.loads))
     kind: dict[str, Any] = {"match": study.pattern.match, "fetch": None if study.fetch else False}
-    kind |= {"fields": writer.fields[None] or None, "links": next(iter(study.page_links), None)}
+    links = writer.links(study.page_links)
+    kind |= {"fields": writer.fields[None] or None, "links": links}
     kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
     recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
     recipe |= {"setup": steps} if steps else {}
@@ -273,9 +288,7 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
     needs = []
     live = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
     if names := [name for name in study.setup.env if f"${{env.{name}}}" in live]:
-        needs.append(
-            f"Set {', '.join(names)} in the environment to what the browser sent; it is not written here."
-        )
+        needs.append(f"Secrets are not written. Set in the environment: {', '.join(names)}")
     if flags:
         needs.append(f"Learned with {', '.join(flags)}; give the same to a crawl.")
     elif cookies := sorted(filter(_SESSION_COOKIE.search, study.foreign_cookies)):
@@ -293,4 +306,5 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
             secrets.add(name, value)
     text = re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text))
     left_out = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
-    return text, [*left_out, *needs]
+    doubts = [f"{one.name}: {note}" for one in active for note in writer.notes(one) if "traced" in note]
+    return text, [*left_out, *doubts, *needs]

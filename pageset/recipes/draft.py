@@ -47,12 +47,12 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def longest_list(value: Any, path: JsonPath = ()) -> tuple[int, JsonPath]:
+def _longest_list(value: Any, path: JsonPath = ()) -> tuple[int, JsonPath]:
     if isinstance(value, list):
         return len(value) + any(isinstance(row, dict) for row in value) * 1000, path
     children = value.items() if isinstance(value, dict) else ()
     found = [
-        longest_list(item, (*path, key)) for key, item in children if key.isidentifier() and key.isascii()
+        _longest_list(item, (*path, key)) for key, item in children if key.isidentifier() and key.isascii()
     ]
     return max(found, key=lambda entry: entry[0], default=(-1, path))
 
@@ -149,7 +149,7 @@ class _Draft:
         fans_out = any(
             other.siblings > 1 and other.replies[0].parent in interface.replies for other in self.interfaces
         )
-        size, rows = longest_list(json_of(first))
+        size, rows = _longest_list(json_of(first))
         if size >= 0 and (paging or fans_out):
             interface.rows, entry["rows"] = rows, {"json": expression(rows)}
         elif json_of(first) is None and "html" in first._header("content-type"):

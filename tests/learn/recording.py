@@ -2,13 +2,16 @@
 
 import base64
 import json
+import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 import httpx
 from ruamel.yaml import YAML
 
-from tests.support.commands import exported, run
+import pageset
+from tests.support.commands import run
 
 
 class Recording:
@@ -70,8 +73,16 @@ class Recording:
         return text, kind.get("interfaces") or {}
 
     def crawl(self, path, env=None):
-        run("crawl", self.site.url(path), "--recipe", "recipe.yaml", "--depth", 1, env=env)
-        return exported()[0]["data"]
+        # A handler object keeps the crawl in this process, which is quicker.
+        with mock.patch.dict(os.environ, env or {}):
+            crawl = pageset.crawl(self.site.url(path), recipe="recipe.yaml", depth=1, handlers=[_Idle])
+        (found,) = crawl.page_sets()
+        assert found.status == "complete", found.errors
+        return found.data
+
+
+class _Idle(pageset.Handler):
+    name = "idle"
 
 
 def _listed(headers):

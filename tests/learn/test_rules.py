@@ -45,8 +45,10 @@ def test_values_are_traced_to_every_kind_of_source_with_their_types(site):
         )
         path = f"/shop/nice-{'abcd'[n % 4]}-thing-{n}"
         site[path] = Reply(html, headers={"Set-Cookie": f"XSRF-TOKEN=c%3D{n}z; Path=/"})
-        site[f"/api/core/{n}"] = {"seller": {"id": n % 2 + 1}, "lot": str(n * 5), "ref": f"/lots/{n + 9}/x"}
+        site[f"/api/core/{n}"] = {"seller": {"id": n % 2 + 1}, "lot": str(n * 5)}
+        site[f"/api/where/{n}"] = where = {"ref": f"/lots/{n + 9}/x"}
         har.open(path)
+        har.call(f"/api/where/{n}")
         gid = base64.b64encode(f"Product:{n}".encode()).decode()
         headers = {"X-Csrf-Token": f"tok{n}x{n}y", "X-Xsrf-Token": f"c={n}z"}
         replies = {
@@ -59,7 +61,8 @@ def test_values_are_traced_to_every_kind_of_source_with_their_types(site):
             "search": har.call("/api/search", data={"q": f"ean 40{n}77 & more", "batch": f"B{n * 11}"}),
             "lot": har.call(f"/api/lot?no={n + 9}"),
         }
-        return {name: reply.json() for name, reply in replies.items()}
+        wrapped = {"where": {"reply": where, "no": str(n + 9)}}
+        return {name: reply.json() for name, reply in replies.items()} | wrapped
 
     learn_and_compare(site, visit, [1, 2, 35], 418)
 
