@@ -89,11 +89,13 @@ class Settings:
 
     def for_next_run(self, source: str, headers: Mapping[str, str]) -> Launch:
         """A stored crawl keeps its options, recipe and plugins. It is given only what is never stored."""
+        trusted = self._trusts_producers if source == REDIS else self.trusts_clients
+        # Being on loopback does not open private addresses to a crawl that an exposed server began.
+        settings = {} if trusted and not self.allow_private else {"allow_private": trusted}
         if source == REDIS:
-            settings = {"allow_private": self._trusts_producers}
             return replace(self.launch, settings=settings, recipe=None, handlers=(), variables={})
         return Launch(
-            {"allow_private": self.trusts_clients},
+            settings,
             headers=headers,
             proxies=self.launch.proxies,
             proxy_file=self.launch.proxy_file,

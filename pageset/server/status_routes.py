@@ -41,7 +41,7 @@ async def health(service: Serving) -> Response:
     return Json({"status": "degraded" if service.troubles else "ok"})
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(service: Serving) -> Response:
     """In Prometheus's text format."""
     totals, live = service.activity.totals(), list(service.live.values())

@@ -129,3 +129,9 @@ def test_the_recipe_plugins_and_credentials_apply_to_its_seeds(start_server, red
     assert found["data"] == {"page": {"title": "Kettle"}, "price": {"amount": 5}, "double": 10}
     assert site.hits("/api/price?key=key-of-the-shop")[0].headers["X-Key"] == "12345678"
     assert "fits no page kind" in wait_until(lambda: redis.client.lindex("pageset:rejected", 0))
+
+
+def test_an_exposed_server_keeps_producers_from_private_addresses(start_server, redis, site):
+    start_server("--redis", redis.url, *EXPOSED)
+    push(redis, site.url())
+    assert (published(redis, 1)[0]["status"], site.requests) == ("failed", [])

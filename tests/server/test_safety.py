@@ -92,11 +92,14 @@ def test_a_client_gets_nothing_of_the_operators(server, site):
     assert "X-Operator" not in site.hits("/")[0].headers
 
 
-def test_off_loopback_a_client_cannot_reach_private_addresses(exposed, site):
+def test_off_loopback_a_client_cannot_reach_private_addresses(exposed, start_server, site):
     site["/"] = page()
     path = exposed.crawl(site.url(), site.url().replace("127.0.0.1", "localhost"), options={"robots": False})
     exposed.wait(path)
     exposed.post(f"{path}/retry")
     exposed.wait(path)
+    beside = start_server("--db", exposed.folder / "pageset.db")
+    beside.post(f"{path}/retry")
+    beside.wait(path)
     assert [each["errors"][0]["code"] for each in exposed.exported(path)] == ["private_address"] * 2
     assert not site.requests
