@@ -56,9 +56,13 @@ const readList = paced(async (isWanted) => {
 
 async function refresh(now = false) {
   try {
-    const [activity, nodes] = await Promise.all([get("api/activity"), get("nodes"), readList({ now }), readCrawl({ now })]);
-    drawChart(activity.samples);
-    drawNodes(nodes.data ?? []);
+    // The chart goes on when the chosen crawl has been deleted.
+    const chart = get("api/activity").then((activity) => {
+      drawChart(activity.samples);
+      return activity;
+    });
+    const nodes = get("nodes").then(({ data }) => drawNodes(data ?? []));
+    const [activity] = await Promise.all([chart, nodes, readList({ now }), readCrawl({ now })]);
     const troubles = Object.entries(activity.troubles).map(([chore, cause]) => `${chore} waits: ${cause}`);
     tell(byId("trouble"), troubles.join("\n"));
   } catch (error) {
