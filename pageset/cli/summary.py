@@ -26,7 +26,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
     crawl, depth = run.crawl, run.crawl.options.depth
     if crawl.status == RUNNING:
         say(f"Crawl {crawl.crawl_id} goes on in the fleet. To watch or stop it:")
-        for words in ("crawls", f"stop {crawl.crawl_id}"):
+        for words in (f"resume {crawl.crawl_id} --fleet", f"stop {crawl.crawl_id}"):
             say(f"  {command_line(words, database.label)}")
         return 130
     stopped = crawl.status in (INTERRUPTED, BLOCKED)

@@ -42,11 +42,7 @@ class CrawlRun(Relay):
     async def run(self) -> None:
         """Returns when the crawl is finished, stopped or blocked; `crawl.status` says which."""
         try:
-            sizes, visited = await self._store(self._ledger.begin)
-            self._feed(Fed(set(sizes), sum(sizes.values())))
-            if self.mode == "resume":
-                self.progress.queued += seeds_to_come(self.crawl.state)
-            await self._carry_out(visited)
+            await self._carry_out()
         finally:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._ledger.release)
             self._thread.shutdown(wait=False)
@@ -55,8 +51,15 @@ class CrawlRun(Relay):
         if self.blueprint.plan.on_finish and self.crawl.status == FINISHED:
             await asyncio.to_thread(self._ledger.hand_over, self.blueprint.plan.on_finish, self.output_folder)
 
-    async def _carry_out(self, visited: int) -> None:
+    async def _begin(self) -> None:
+        sizes, visited = await self._store(self._ledger.begin)
+        self._feed(Fed(set(sizes), sum(sizes.values())))
+        if self.mode == "resume":
+            self.progress.queued += seeds_to_come(self.crawl.state)
         self._new_pages = self._ledger.new_pages_allowed(visited)
+
+    async def _carry_out(self) -> None:
+        await self._begin()
         self._pool.join(self)
         try:
             await self._work()

@@ -3,12 +3,15 @@
 import socket
 from typing import Any
 
+from pageset.export.overview import fleet_overview
 from pageset.model.clock import timestamp
 from pageset.server.service import Service
 
 
 async def list_nodes(service: Service) -> list[dict[str, Any]]:
-    """The one place where nodes are listed, for `/nodes` and the web page."""
+    """This server, and then the workers of its database's fleet."""
     running = sum(not live.waiting for live in service.live.values())
-    doing = f"running {running} crawl{'s' * (running > 1)}" if running else "idle"
-    return [{"name": socket.gethostname(), "alive": True, "lastSeen": timestamp(), "doing": doing}]
+    verb = "watching" if service.settings.launch.fleet else "running"
+    doing = f"{verb} {running} crawl{'s' * (running > 1)}" if running else "idle"
+    own = {"name": socket.gethostname(), "alive": True, "lastSeen": timestamp(), "doing": doing}
+    return [own, *await service.read(fleet_overview)]

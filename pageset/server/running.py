@@ -99,7 +99,12 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
         redis = _connect(settings.redis) if settings.redis else None
         settings, blueprint = _checked(settings)
         listener = stack.enter_context(_listen(settings))
-        pool = await stack.enter_async_context(Pool(blueprint.options.workers))
+        if settings.launch.fleet:
+            from pageset.runners.fleet.tasks import require_postgres
+
+            require_postgres(db)
+        idle = settings.launch.fleet
+        pool = await stack.enter_async_context(Pool(expected=0) if idle else Pool(blueprint.options.workers))
         service = Service(settings, stack.enter_context(TurnTaking(db, create=True)), pool)
         # What is entered last ends first: the intake, then the crawls, and then their last sets go out.
         if redis:

@@ -19,7 +19,7 @@ from pageset.runners.pool import Pool
 from pageset.runners.run import CrawlRun
 from pageset.server.activity import Activity
 from pageset.server.settings import API, REDIS, Settings
-from pageset.store import crawls, served
+from pageset.store import crawls, fleet, served
 from pageset.store.database import Database
 from pageset.store.locks import Busy, CrawlLock, is_being_run
 from pageset.store.served import Served
@@ -128,6 +128,9 @@ class Service:
     async def _execute(self, live: Live) -> None:
         """The one place where runs are started."""
         run = live.run
+        if self.settings.launch.fleet and live.source != REDIS and set(run.crawl.state.needs) - {"--proxy"}:
+            # The workers would answer by name with credentials of their own, for a site that the client chose.
+            raise PagesetError("a client's credentials cannot travel to the fleet's workers")
         run.output_folder = self.settings.output_folder
         if run.blueprint.plan.on_finish:
             run.output_folder.mkdir(parents=True, exist_ok=True)
@@ -194,7 +197,8 @@ class Service:
         lock = CrawlLock(self.database.engine, self.database.path, crawl_id)
         try:
             lock.acquire()
-            crawls.change(connection, crawl_id, status=status)
+            if not fleet.halt(connection, crawl_id, status):
+                crawls.change(connection, crawl_id, status=status)
             served.change(connection, crawl_id, due=False)
         finally:
             lock.release()

@@ -84,6 +84,7 @@ class Settings:
             headers=agent | dict(headers),
             proxies=own.proxies,
             proxy_file=own.proxy_file,
+            fleet=own.fleet,
             env={},
         )
 
@@ -99,5 +100,6 @@ class Settings:
             headers=headers,
             proxies=self.launch.proxies,
             proxy_file=self.launch.proxy_file,
+            fleet=self.launch.fleet,
             env={},
         )

@@ -33,11 +33,22 @@ class Submission(CrawlRun):
         self._database = database
         self._said: set[str] = set()
 
-    async def _carry_out(self, visited: int) -> None:
+    def _is_under_way(self) -> bool:
+        """Whether the fleet is running just this already, so that there is only the watching to do."""
+        with self._database.reading() as connection:
+            same = crawls.find_by_id(connection, self.crawl.crawl_id).options == self.crawl.options
+            return same and self.mode == "resume" and fleet.is_running(connection, self.crawl.crawl_id)
+
+    async def _submit(self) -> None:
+        await self._begin()
         ledger = FleetLedger(self._database, self.crawl, self.blueprint, self.access, self.mode, "submitter")
         await self._store(lambda: ledger.submit(self.progress.queued, fills_outbox=self._ledger.fills_outbox))
         # From here on the crawl's run number alone says who may write.
         await self._store(self._ledger.release)
+
+    async def _carry_out(self) -> None:
+        if not await self._store(self._is_under_way):
+            await self._submit()
         while not self._stop_status:
             self._show(*await self._store(self._look))
             if self.crawl.status != RUNNING:
