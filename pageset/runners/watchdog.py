@@ -10,9 +10,10 @@ import os
 import time
 from collections.abc import Callable
 
-_BEAT_SECONDS = 0.25
-# Lets the loop get round its other work, and a handler's own timer fire first.
-_SLACK = 1
+# Putting the timer off waits for a thread, so it is not done more often than this.
+_BEAT_SECONDS = 1
+# Lets a handler's own timer fire first.
+_SLACK = 0.25
 _BETWEEN_STEPS = 120
 
 
@@ -39,7 +40,7 @@ class ProcessWatchdog:
 
     def _put_off(self) -> None:
         if self._timeout is not None and not self._in_step:
-            self._arm(_BETWEEN_STEPS if self.careful else self._timeout + _SLACK)
+            self._arm(_BETWEEN_STEPS if self.careful else self._timeout + _BEAT_SECONDS + _SLACK)
 
     def _beat(self) -> None:
         self._put_off()
@@ -49,7 +50,7 @@ class ProcessWatchdog:
         if self.careful:
             self._in_step = True
             self._announce(step)
-            self._arm(seconds + _BEAT_SECONDS)
+            self._arm(seconds + _SLACK)
         elif time.monotonic() - self._armed_at > _BEAT_SECONDS:
             self._put_off()
 

@@ -76,11 +76,6 @@ def previous(connection: sa.Connection, crawl: CrawlRecord) -> CrawlRecord | Non
     return _record(row) if row else None
 
 
-def with_status(connection: sa.Connection, status: str) -> list[CrawlRecord]:
-    query = sa.select(crawls).where(crawls.c.status == status).order_by(crawls.c.created_ns)
-    return [_record(row) for row in connection.execute(query)]
-
-
 def find(connection: sa.Connection, reference: str | None) -> CrawlRecord:
     """The latest crawl of a name, the one whose id starts so, or with no reference the latest of all."""
     found = newest(connection, name=reference, limit=1)
