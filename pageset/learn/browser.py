@@ -17,6 +17,8 @@ from pageset.model.errors import PagesetError, UsageError
 from pageset.model.response import Response
 from pageset.model.urls import resolve, without_anchor
 
+Pairs = list[tuple[str, str]]
+
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
 #: Without these, Chromium makes connections of its own.
 FLAGS = (
@@ -35,6 +37,7 @@ _ROLES: dict[str, Role] = {
     "other": "call",
     "script": "script",
 }
+_WINDOWS_1252 = {ord(bytes([n]).decode("cp1252", "ignore") or chr(n)): n for n in range(0x80, 0xA0)}
 _SCROLLS = 6
 # A request that is open for longer is taken for a stream or a long poll.
 _PATIENCE = 8
@@ -42,6 +45,18 @@ _NOTE_CLICKS = (
     "for (const kind of ['pointerdown', 'keydown']) addEventListener(kind, () => pagesetClicked(), true)"
 )
 _LINKS = "[...document.links].map(link => link.href)"
+
+
+def _as_utf8(body: bytes, content_type: str, headers: Pairs) -> tuple[bytes, Pairs]:
+    """Chromium hands over text as UTF-8, whatever it came in, and takes unlabelled text for windows-1252."""
+    try:
+        text = body.decode()
+    except UnicodeDecodeError:
+        return body, headers
+    if "charset" not in content_type.lower() and not text.isascii():
+        with suppress(UnicodeError):
+            body = text.translate(_WINDOWS_1252).encode("latin-1").decode().encode()
+    return body, [("content-type", content_type.partition(";")[0] + "; charset=utf-8"), *headers]
 
 
 class _Tape:
@@ -93,10 +108,7 @@ class _Tape:
                 return
             body = await response.body()
             if len(body) <= self._max_body:
-                with suppress(UnicodeDecodeError):
-                    # Chromium hands over text as UTF-8, whatever it came in.
-                    body.decode()
-                    headers.insert(0, ("content-type", content_type.partition(";")[0] + "; charset=utf-8"))
+                body, headers = _as_utf8(body, content_type, headers)
                 seen.reply = Response(seen.url, body=body, status=response.status, headers=headers)
                 seen.has_body = True
 

@@ -20,18 +20,20 @@ from pageset.recipes.templates import as_text, dig
 from pageset.recipes.tracing import last_key
 
 _FILLER = word_set("get fetch load query by id for")
+_LANGUAGES = word_set("en de fr es it nl pt pl ru ja zh us uk gb")
 _VERSION = re.compile(r"v\d+(?:\.\d+)*")
 
 
-def _varies_test(load: Load, own: set[str], common: set[str]) -> Callable[[str], bool]:
+def _varies_test(load: Load, pattern: Pattern, common: set[str]) -> Callable[[str], bool]:
     """Whether a path segment of one of this load's calls is a value rather than a name."""
     known = {str(value).lower() for seen in load.calls for value in seen.leaves.values()}
     known |= set(re.findall(r"""(?<=["'>/])[^"'<>/\n]{1,100}(?=["'<])""", load.page.text.lower()))
+    own, whole = pattern.own_values(load.url), pattern.whole_values(load.url)
     own_steps = {step for value in own for step in value.split("/")}
 
     def varies(segment: str) -> bool:
         stem = split_extension(segment)[0]
-        if stem.isdecimal() or is_opaque(stem):
+        if stem.isdecimal() or is_opaque(stem) or (len(stem) > 2 and stem in whole):
             return True
         if not segment or segment in common or _VERSION.fullmatch(segment):
             return False
@@ -43,13 +45,13 @@ def _varies_test(load: Load, own: set[str], common: set[str]) -> Callable[[str],
 
 
 def sample_of(load: Load, seen: Seen, varies: Callable[[str], bool]) -> tuple[tuple[str | None, ...], Sample]:
-    """A call with the shape of its path. Varying segments side by side make one slot."""
+    """A call with the shape of its path. Varying segments side by side make one slot, but for a counter."""
     shape: list[str | None] = []
     slots: dict[Slot, Any] = {}
     for segment in segments(seen.url):
         if not varies(segment):
             shape.append(segment)
-        elif shape[-1:] == [None]:
+        elif shape[-1:] == [None] and not (segment.isdecimal() and segment not in load.url.split("/")):
             slots["path", len(shape) - 1] += f"/{segment}"
         else:
             slots["path", len(shape)] = segment
@@ -74,7 +76,7 @@ def group_calls(loads: Sequence[Load], pattern: Pattern) -> list[Interface]:
     groups: dict[Any, dict[Any, Sample]] = {}
     for load in loads:
         own = pattern.own_values(load.url)
-        varies = _varies_test(load, own, common)
+        varies = _varies_test(load, pattern, common)
         for seen in calls[load]:
             shape, sample = sample_of(load, seen, varies)
             operation = operation_of(seen)
@@ -241,6 +243,10 @@ def _names(interface: Interface) -> Iterator[str]:
 def give_names(interfaces: Sequence[Interface]) -> None:
     taken = list(RESERVED)
     for interface in interfaces:
-        names = [name for name in _names(interface) if name[0].isalpha()] or ["content"]
+        names = [
+            name
+            for name in _names(interface)
+            if name[0].isalpha() and len(name) > 1 and name not in _LANGUAGES
+        ] or ["content"]
         interface.name = next((name for name in names if name not in taken), None) or unused(names[0], taken)
         taken.append(interface.name)

@@ -10,7 +10,7 @@ from pageset.learn.parts import Slot, graphql_of, label_of, operation_of, parts_
 from pageset.learn.traffic import Load, Seen
 from pageset.model.urls import host_of, hostname, site_of, site_of_host
 from pageset.recipes.draft import CALLBACK
-from pageset.recipes.tracing import last_key
+from pageset.recipes.tracing import JsonPath, last_key
 
 _TRACKER_SITES = word_set(
     """adnxs.com adsrvr.org amazon-adsystem.com amplitude.com bugsnag.com clarity.ms cloudflareinsights.com
@@ -30,7 +30,8 @@ ENVELOPE = word_set(
     recorded logged saved jsonrpc typename"""
 )
 _READ_WORDS = word_set("get list search query find fetch load read lookup filter browse more detail details")
-_COUNTING = word_set("view views viewed visit visits seen hit hits counter touch")
+_COUNTING = _TRACKER_WORDS | word_set("view views visits hit hits counter")
+_VISITED = word_set("viewed visit visited seen touch")
 _SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"authorization|token$|secret|passw|^(?:pass|pwd|pin|otp|jwt|sid|key|auth|bearer)$|[cx]srf|credential"
@@ -58,12 +59,16 @@ def is_receipt(seen: Seen) -> bool:
         return False
     if seen.data is None:
         return seen.reply.text.strip().lower() in ("", "ok", "success", "null")
-    if seen.data == []:
+    if isinstance(seen.data, list):
         return False
-    return all(
-        not path or (len(path) < 3 and squeezed(last_key(path)) in ENVELOPE and value != [] and path[-1] != 0)
-        for path, value in seen.leaves.items()
-    ) and not (isinstance(seen.data, dict) and "jsonrpc" in seen.data and seen.data.get("result") is not True)
+    return all(not path or _only_acknowledges(path, value) for path, value in seen.leaves.items())
+
+
+def _only_acknowledges(path: JsonPath, value: Any) -> bool:
+    key = squeezed(last_key(path))
+    if key in ("status", "result"):
+        return squeezed(str(value)) in ENVELOPE | {"true", "none", "0", "1", "200", "queued"}
+    return len(path) < 3 and (key in ENVELOPE or (key, value) == ("data", None) or path == ("id",))
 
 
 def _is_data(seen: Seen, load: Load) -> bool:
@@ -127,8 +132,8 @@ def why_unsafe(seen: Seen, load: Load) -> str | None:
         if seen.reply.status != 200 or is_receipt(seen):
             return f"it is {what} whose reply is only a receipt, so it may change something"
         if method == "POST" and _READ_WORDS.isdisjoint(said):
-            if not _COUNTING.isdisjoint(said) and len(seen.leaves) < 4:
-                return "it is a POST that seems to count a visit"
+            if _VISITED & said or (_COUNTING & said and len(seen.leaves) < 4):
+                return "it is a POST that seems to record a visit"
             if seen.after_click and not any(isinstance(step, int) for path in seen.leaves for step in path):
                 return "it is a POST sent after a click, and nothing shows that it only reads"
     return None

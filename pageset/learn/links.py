@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import Pattern, anchors, offered_by_replies, shown_links
-from pageset.learn.sources import is_nameable, selector_source
+from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
 from pageset.learn.traffic import Load, keys_of
 from pageset.model.response import Response
 from pageset.model.urls import canonical, origin_of
-from pageset.recipes.tracing import last_key
+from pageset.recipes.tracing import JsonPath, expression, last_key
 
 Markup = tuple[Response, Load]
 #: The pages of the kind that each load led to.
@@ -21,7 +21,7 @@ Targets = dict[Load, set[str]]
 Columns = dict[Source, set[tuple[Load, str]]]
 
 # A column's values may name pages that the browser did not show, but mostly they must be right.
-_PRECISION = 0.4
+_PRECISION = 0.5
 
 
 def _anchor_rule(markups: Sequence[Markup], pattern: Pattern) -> dict[str, Any]:
@@ -59,14 +59,22 @@ def _json_columns(interface: Interface) -> Columns:
     return found
 
 
+def _tail(url: str, pattern: Pattern) -> str:
+    """A URL from its first varying part to its last."""
+    values = pattern.whole_values(url)
+    found = re.search(
+        ".*?".join(map(re.escape, values)), unquote(url).removeprefix(pattern.origin + pattern.folder)
+    )
+    return found[0] if found else values[0]
+
+
 def _text_columns(
     owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern
 ) -> Columns:
     """Ids in text that is not JSON, such as Markdown or attributes, known by what always stands around them."""
     votes: dict[tuple[str, str], set[str]] = {}
     for markup, load in texts:
-        ids = (next(pattern.origins(url)).value for url in sorted(targets[load])[:30])
-        for value in ids:
+        for value in (_tail(url, pattern) for url in sorted(targets[load])[:30]):
             for found in islice(re.finditer(rf"(?<![\w-]){re.escape(value)}(?![\w-])", markup.text), 5):
                 before, after = (
                     markup.text[max(0, found.start() - 16) : found.start()],
@@ -88,18 +96,67 @@ def _text_columns(
 def _rule(source: Source, values: set[tuple[Load, str]], targets: Targets) -> tuple[Text, set[Any]] | None:
     """The template with which a column fills the links that were shown, and those links."""
     votes: Counter[tuple[str, str]] = Counter()
-    for load, value in sorted(values, key=lambda pair: (pair[1], pair[0].url))[:90]:
-        near = (url for url in sorted(targets[load]) if quote(value.lstrip("./"), safe="/@?=&#%:") in url)
+    shown = {load: " ".join(urls) for load, urls in targets.items()}
+    forms = ((value, load, quote(value.lstrip("./"), safe="/@?=&#%:")) for load, value in values)
+    hits = sorted((hit for hit in forms if hit[2] in shown[hit[1]]), key=lambda hit: (hit[0], hit[1].url))
+    for value, load, form in hits[:100]:
+        near = [url for url in sorted(targets[load]) if form in url][:20]
         votes.update(dict.fromkeys((around for url in near for around in _templates(value, url, load)), 1))
     for (head, tail), _ in votes.most_common(1):
-        urls = ((load, head + quote(value, safe="/@") + tail if head else value) for load, value in values)
-        made = {(load, canonical(load.page._resolve(url) or "")) for load, url in urls}
+        filled = ((load, head + quote(value, safe="/@") + tail if head else value) for load, value in values)
+        made = {(load, canonical(load.page._resolve(url) or "")) for load, url in filled}
         made -= {(load, canonical(load.url)) for load in targets}
-        right = made & {(load, canonical(url)) for load, shown in targets.items() for url in shown}
-        if right and len(right) >= _PRECISION * len(made):
+        right = made & {(load, canonical(url)) for load, urls in targets.items() for url in urls}
+        # One link proves little: the rest of its URL may be that page's own.
+        enough = min(2, len(set().union(*targets.values())))
+        if len({url for _, url in right}) >= enough and len(right) >= _PRECISION * len(made):
             filters = ("path",) if head and any("/" in value for _, value in values) else ()
             return Text(filter(None, [head, Ref(source, filters), tail])), right
     return None
+
+
+def _rows_of(owner: Interface) -> dict[JsonPath, list[tuple[Load, Values]]]:
+    """The rows of each list of records, by a path that has 0 for each index."""
+    found: dict[JsonPath, list[tuple[Load, Values]]] = {}
+    for load, seen in [(one, seen) for one in owner.loads for seen in owner.replies(one)]:
+        rows: dict[JsonPath, Values] = {}
+        for path, value in seen.leaves.items():
+            last = max((place for place, step in enumerate(path) if isinstance(step, int)), default=-1)
+            if 0 <= last < len(path) - 1 and type(value) in (str, int) and value != "":
+                source = Source(owner, last_key(path), path=path[last + 1 :], in_row=True)
+                rows.setdefault(path[: last + 1], {})[source] = value
+        for path, row in rows.items():
+            found.setdefault(tuple(0 if isinstance(step, int) else step for step in path), []).append(
+                (load, row)
+            )
+    return found
+
+
+def _joined_rules(owner: Interface, targets: Targets) -> Iterator[tuple[dict[str, str], set[Any]]]:
+    """For URLs made of several values of a row, such as a category, a title and an id."""
+    for path, rows in _rows_of(owner).items():
+        pairs: dict[tuple[Load, str], tuple[int, Values]] = {}
+        for load, row in rows[:200]:
+            for url in sorted(targets[load])[:200]:
+                held = {str(value) for value in row.values() if str(value) in unquote(url)}
+                size = sum(map(len, held))
+                if len(held) > 1 and size > pairs.get((load, url), (0, {}))[0]:
+                    pairs[load, url] = (size, row)
+        # Each row keeps the link that it explains best.
+        best = {id(row): (link, row) for link, (_, row) in sorted(pairs.items(), key=lambda pair: pair[1][0])}
+        urls = [unquote(url.removeprefix(origin_of(url))) for (_, url), _ in best.values()]
+        if len(set(urls)) < 2 or len(best) < _PRECISION * min(len(rows), 200):
+            continue
+        text = Tracer([row for _, row in best.values()], "", "").joined(urls)
+        if text and len(text.refs()) > 1 and not any(ref.filters for ref in text.refs()):
+            parts = (
+                f"to_string({expression(part.source.path)})"
+                if isinstance(part, Ref)
+                else f"'{quote(str(part), safe='/?=&#')}'"
+                for part in text
+            )
+            selector = f"{expression(path).replace('[0]', '[]')}.join('', [{', '.join(parts)}])"
+            yield {"json": selector}, {(load, canonical(url)) for (load, url), _ in best.values()}
 
 
 def _rules(owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern) -> list[Any]:
@@ -107,9 +164,15 @@ def _rules(owner: Interface | None, texts: Sequence[Markup], targets: Targets, p
         return [_anchor_rule(texts, pattern)]
     columns = (_json_columns(owner) if owner else {}) | _text_columns(owner, texts, targets, pattern)
     found = filter(None, (_rule(source, values, targets) for source, values in columns.items()))
+    ranked = sorted(found, key=lambda rule: (-len(rule[1]), len(rule[0])))
+    most = len(ranked[0][1]) if ranked else 0
+    if joined := [
+        rule for rule, links in (_joined_rules(owner, targets) if owner else ()) if len(links) > most
+    ]:
+        return joined
     rules: dict[Any, Text] = {}
     covered: set[Any] = set()
-    for text, links in sorted(found, key=lambda rule: (-len(rule[1]), len(rule[0]))):
+    for text, links in ranked:
         # A row may hold both an id and a URL for one link.
         source = text.refs()[0].source
         if links - covered or source.path[:-1] not in rules:
@@ -125,7 +188,7 @@ def find_links(loads: Sequence[Load], interfaces: Sequence[Interface], pattern: 
         shown = {url for url in shown_links(load) if pattern.fits(url)}
         is_rendered = bool(shown - set(anchors(load.page, load)) - {load.url})
         urls = shown if is_rendered else shown | set(offered_by_replies(load, pattern))
-        targets[load] = {url for url in urls if url != load.url and any(pattern.origins(url))}
+        targets[load] = {url for url in urls if url != load.url and pattern.whole_values(url)}
     own = _rules(None, [(load.page, load) for load in loads if not load.routed], targets, pattern)
     # A call that is the same on every page is made only if nothing else leads on.
     for constant in (False, True):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile, zip_longest
+from itertools import islice, takewhile, zip_longest
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -14,7 +14,7 @@ from pageset.learn.judging import data_calls
 from pageset.learn.traffic import Load, Seen, keys_of
 from pageset.model.job import Job
 from pageset.model.response import Response
-from pageset.model.urls import canonical, origin_of
+from pageset.model.urls import origin_of
 from pageset.recipes.tracing import Origin
 
 _SEGMENT, _SEGMENTS, _NUMBER = "[^/?#]+", "[^?#]+?", r"\d+"
@@ -128,6 +128,13 @@ class Pattern:
             if found := re.search(pattern, url):
                 yield Origin(unquote(found[1]), name, {"url": pattern}, in_url=True)
 
+    def whole_values(self, url: str) -> list[str]:
+        """What stands in each varying place of a URL."""
+        count = sum(not isinstance(part, str) for part in self._parts)
+        query = dict(split_url(url)[2])
+        in_path = [origin.value for origin in islice(self.origins(url), count)]
+        return in_path + [query[key] for key in self.keys if key in query]
+
     def own_values(self, url: str) -> set[str]:
         return {
             origin.value for origin in self.origins(url) if origin.value[0] != "/" and origin.name != "url"
@@ -162,12 +169,9 @@ def offered_by_replies(load: Load, pattern: Pattern) -> list[str]:
             urls += json_urls(Response(seen.url, job=job, parent=load.page), seen.data, bare_ids=True)
         else:
             urls += anchors(seen.reply, load)
-    whole = [origin.value for origin in pattern.origins(load.url)][:1]
-    for own in (
-        whole if pattern.match.count("[^") + pattern.match.count(_NUMBER) + len(pattern.keys) == 1 else ()
-    ):
-        head, found, tail = load.url.rpartition(quote(own, safe="/@"))
-        urls += [head + quote(str(value), safe="/@") + tail for value in _kin(calls, own) if found]
+    if len(own := pattern.whole_values(load.url)) == 1:
+        head, found, tail = load.url.rpartition(quote(own[0], safe="/@"))
+        urls += [head + quote(str(value), safe="/@") + tail for value in _kin(calls, own[0]) if found]
     return [url for url in dict.fromkeys(urls) if pattern.fits(url)]
 
 
@@ -195,15 +199,24 @@ def pattern_of(loads: Sequence[Load]) -> Pattern:
 
 
 def more_pages(loads: Sequence[Load]) -> list[str]:
-    """Further pages of the kind, from each load in turn. The last in a list is the least like its page."""
-    pattern, known = pattern_of(loads), {canonical(load.url) for load in loads}
+    """Further pages of the kind, those with the most new words in their URL first: they teach the most."""
+    pattern = pattern_of(loads)
+    known = {tuple(pattern.whole_values(load.url)) for load in loads}
+    said = {word for load in loads for word in words(unquote(load.url))}
     lists = []
     for load in reversed(loads):
-        found = [url for url in shown_links(load) if pattern.fits(url)] or offered_by_replies(load, pattern)
-        own = pattern.own_values(load.url) | {"undefined", "null"}
-        lists.append([url for url in reversed(found) if page_link(url) and pattern.own_values(url) - own])
-    urls = (url for turn in zip_longest(*lists) for url in turn if url and canonical(url) not in known)
-    return list(dict.fromkeys(urls))
+        found = [url for url in shown_links(load) if pattern.fits(url)] + offered_by_replies(load, pattern)
+        lists.append([url for url in reversed(found) if page_link(url)])
+    fresh = []
+    for url in dict.fromkeys(url for turn in zip_longest(*lists) for url in turn if url):
+        values = pattern.whole_values(url)
+        if tuple(values) not in known and not {"undefined", "null"} & set(values):
+            fresh.append(url)
+
+    def novelty(url: str) -> int:
+        return sum(min(2, len(set(words(value)) - said)) for value in pattern.whole_values(url))
+
+    return sorted(fresh, key=novelty, reverse=True)
 
 
 def main_kind(loads: Sequence[Load]) -> list[Load]:

@@ -211,7 +211,9 @@ def find_seen_paging(interface: Interface) -> None:
         lengths = {len(chain) for chain in chains}
         is_named = key in PAGE_KEYS | OFFSET_KEYS or re.search("page|offset|skip|start", key)
         cursor = _common([_cursor_paths(before, after.slots.get(slot)) for before, after in pairs])
-        if is_counted and (is_named or (not cursor and len(lengths) > 1 and numbers[0][0] in (0, 1))):
+        # Without a telling name, 1 and 2 may be two types, or two ids.
+        is_open = len(lengths) > 1 or (slot[0] == "path" and not key)
+        if is_counted and (is_named or (not cursor and is_open and all(one[0] in (0, 1) for one in numbers))):
             second = seconds.pop() or 0
             step = steps.pop() if steps else second if second > 2 else 1
             _join(interface, chains)

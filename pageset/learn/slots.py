@@ -17,6 +17,11 @@ from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin
 _NAMES_THE_CLIENT = re.compile(r"version|build|release|client|revision|hash", re.IGNORECASE)
 
 
+_NAMES_A_THING = re.compile(
+    r"^cat|brand|seller|vendor|author|owner|user|group|tag|topic|name$", re.IGNORECASE
+)
+
+
 class SlotRule:
     def __init__(
         self,
@@ -106,6 +111,8 @@ class SlotRule:
             return None
         texts, tracer = [as_text(value) for value in values], self._tracer
         found = tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0])
+        if found and self._slot[0] == "path":
+            return tracer.with_segments(found)
         return found or self._from_page_text(texts) or tracer.cut_out(texts)
 
     def _from_setup(self, value: Any) -> Text | None:
@@ -134,7 +141,7 @@ class SlotRule:
                 return self._from_page_text([str(value)] * len(self._samples)) if len(text) > 7 else None
         if self._slot[0] == "header":
             return None
-        is_id = self._slot[0] == "path" or ID_NAME.search(label)
+        is_id = self._slot[0] == "path" or ID_NAME.search(label) or _NAMES_A_THING.search(label)
         likely = [
             ref
             for ref in refs

@@ -177,6 +177,18 @@ class Tracer:
                     return Text([*left, ref, *right])
         return None
 
+    def with_segments(self, text: Text) -> Text:
+        """A segment that all samples share with their URLs, such as a category, is not fixed either."""
+        sources: dict[Any, Source] = {}
+        for source, value in self._known[0].items():
+            if source.in_url and len(value) > 2 and all(known.get(source) == value for known in self._known):
+                sources.setdefault(value, source)
+        parts: list[Any] = []
+        for part in text:
+            pieces = re.split("(/)", part) if isinstance(part, str) else [part]
+            parts += [Ref(sources[piece]) if piece in sources else piece for piece in pieces if piece]
+        return Text(parts)
+
     def around(self, text: str) -> Text | None:
         """With one page to go by, only a value of its URL that stands as a word is taken for a source."""
         for ref, (part, *_) in self._candidates([text] * len(self._known)):

@@ -160,10 +160,9 @@ class Study:
                 and not interface.first.after_click
                 and judging.names_no_page(interface.first, interface.loads[0])
             )
-        first = interface.samples[0]
-        again = [s.seen for s in interface.samples[1:] if s.load.url == first.load.url]
-        ignored = unsteady(first.seen, again[0]) if again else set()
-        return not any(differences(first.seen, sample.seen, ignored) for sample in by_page.values())
+        twice = [(sample.seen, by_page[sample.load.url].seen) for sample in interface.samples]
+        ignored = {path for one, again in twice if one is not again for path in unsteady(one, again)}
+        return not any(differences(interface.first, sample.seen, ignored) for sample in by_page.values())
 
     def _is_token(self, interface: Interface, slot: Slot) -> bool:
         values = [telling(sample).get(slot) for sample in interface.samples]

@@ -57,6 +57,53 @@ def test_verify_tells_gaps_from_what_is_not_one(browser, site):
     assert verify(0)["notes"]["verdict"] == "matches"
 
 
+def test_late_calls_any_encoding_and_a_token_that_is_bound_to_its_page(browser, site):
+    tokens = {}
+    script = """<script>(async () => {
+      const n = location.pathname.match(/\\d+$/)[0], {csrf} = await (await fetch("/api/hello")).json();
+      const {rel} = await (await fetch("/api/more?id=" + n, {headers: {"X-Csrf": csrf}})).json();
+      document.body.innerHTML = rel.map((r) => `<a href="/${r.shelf}/${r.name}-${r.id}">x</a>`).join("");
+      fetch("/api/chinese?id=" + n); fetch("/api/plain?id=" + n); fetch("/api/json?id=" + n);
+      setTimeout(() => fetch("/api/late?id=" + n), 700);
+    })()</script>"""
+
+    def row(n):
+        return {"id": n, "shelf": ("tea", "pots")[n % 2], "name": "abcdefg"[n % 7] * 3}
+
+    def path(n):
+        return "/{shelf}/{name}-{id}".format(**row(n))
+
+    def document(_):
+        tokens[visit := secrets.token_hex(4)] = secrets.token_hex(12)
+        return Reply(page(script), headers={"Set-Cookie": f"visit={visit}; Path=/"})
+
+    def token(asked):
+        return tokens.get(asked.headers.get("Cookie", "").removeprefix("visit="))
+
+    def more(asked):
+        rows = [row((int(asked.query["id"]) + k) % 9 + 100) for k in (0, 2)]
+        return {"rel": rows} if asked.headers["X-Csrf"] == token(asked) else Reply("", 403)
+
+    def encoded(text, encoding, kind):
+        return lambda asked: Reply(
+            (text % asked.query["id"]).encode(encoding), headers={"Content-Type": kind}
+        )
+
+    site.routes |= {path(n): document for n in range(100, 109)}
+    site["/api/hello"] = lambda asked: {"csrf": token(asked)} if token(asked) else Reply("", 403)
+    site["/api/chinese"] = encoded('{"name": "水壶 %s"}', "gbk", "application/json; charset=gbk")
+    site["/api/plain"] = encoded("<p>Größe %s</p>", "utf-8", "text/html")
+    site["/api/json"] = encoded('{"name": "Größe %s"}', "utf-8", "text/plain")
+    site.routes |= {"/api/more": more, "/api/late": lambda asked: {"late": asked.query["id"]}}
+    done = run("learn", site.url(path(100)), site.url(path(101)), "-o", "recipe.yaml", *QUICK, status=None)
+    assert done.returncode == 0, done.stdout
+    run("crawl", "--recipe", "recipe.yaml")
+    sets = {each["url"]: each["data"] for each in exported()}
+    assert {url: data["late"] for url, data in sets.items()} == {
+        site.url(path(n)): {"late": str(n)} for n in range(100, 109)
+    }
+
+
 def test_credentials_reach_the_seeds_site_alone_and_picked_pages_obey_robots(browser, make_site):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from pageset.recipes.yaml_text import Entry, yaml_lines
 from tests.learn.recording import Recording
+from tests.support.commands import exported, run
 from tests.support.site import Reply, page
 
 
@@ -137,6 +138,20 @@ def test_paging_is_learned_from_further_pages_or_from_the_first_alone(site):
         return dict.fromkeys(["offset", "bare", "cursor", "linked"], everything) | {"rated": rated}
 
     learn_and_compare(site, visit, [104, 213, 305], 409)
+
+
+def test_links_come_from_bare_ids_and_lead_to_every_page(site):
+    site.otherwise = page()
+    site["/api/alike"] = lambda a: {"related": [{"id": (int(a.query["id"]) + k) % 12 + 1} for k in (0, 4)]}
+    site["/api/talk"] = lambda asked: {"comments": [{"id": 500 + int(asked.query["id"]), "text": "Fine"}]}
+    har = Recording(site)
+    for n in (3, 8):
+        har.open(f"/item/{n}")
+        har.call(f"/api/alike?id={n}")
+        har.call(f"/api/talk?id={n}")
+    har.learn()
+    run("crawl", "--recipe", "recipe.yaml")
+    assert {each["url"] for each in exported()} == {site.url(f"/item/{n}") for n in range(1, 13)}
 
 
 def test_writes_and_signed_calls_are_commented_out_with_the_reason(site):
