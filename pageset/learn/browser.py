@@ -44,6 +44,7 @@ _PATIENCE = 8
 _NOTE_CLICKS = (
     "for (const kind of ['pointerdown', 'keydown']) addEventListener(kind, () => pagesetClicked(), true)"
 )
+_IDLE = "new Promise(done => requestIdleCallback(() => done(), {timeout: 2000}))"
 _LINKS = "[...document.links].map(link => link.href)"
 
 
@@ -117,7 +118,12 @@ class _Tape:
         while (now := time.monotonic()) < deadline:
             is_waiting = any(now - began < _PATIENCE for began in self._open.values())
             if not is_waiting and now - self._last_change > quiet:
-                return
+                # The network is quiet too while a large bundle starts.
+                changed = self._last_change
+                with suppress(Error, TimeoutError):
+                    await asyncio.wait_for(self._page.evaluate(_IDLE), deadline - now)
+                if self._last_change == changed and all(at < now for at in self._open.values()):
+                    return
             await asyncio.sleep(0.03)
 
     async def stop(self) -> list[Seen]:

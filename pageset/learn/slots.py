@@ -70,6 +70,13 @@ class SlotRule:
     def _is_secret(self, value: Any) -> bool:
         if self._slot[0] == "header" and judging.is_opaque(value) and not judging.is_signature(self._slot):
             return not _NAMES_THE_CLIENT.search(self._label) or judging.is_secret(self._label, value)
+        if judging.is_opaque(value) and self._slot[0] != "header":
+            # A credential may travel a second time, under a name that does not look like one.
+            headers = self._samples[0].seen.headers.items()
+            if any(
+                value in text for name, text in headers if name == "cookie" or judging.is_secret(name, text)
+            ):
+                return True
         return self._slot[0] != "path" and judging.is_secret(self._label, value)
 
     def _looks_like_an_id(self, value: Any) -> bool:

@@ -13,7 +13,7 @@ from pageset.learn.paging import with_an_end
 from pageset.learn.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.learn.study import Study
 from pageset.model.secrets import Secrets
-from pageset.model.urls import origin_of
+from pageset.model.urls import host_of, origin_of, site_of
 from pageset.recipes.draft import literal, page_fields, unused
 from pageset.recipes.tracing import JsonPath, element_selector, expression
 from pageset.recipes.yaml_text import Entry, comment, yaml_lines
@@ -282,6 +282,11 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
     kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
     recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
     recipe |= {"setup": steps} if steps else {}
+    # A URL that is taken whole does not write its host out.
+    if hosts := {
+        host_of(one.first.url) for one in active if one.url and site_of(one.first.url) != site_of(urls[0])
+    }:
+        recipe["hosts"] = sorted(hosts)
     recipe["pages"] = {study.pattern.noun: {key: value for key, value in kind.items() if value is not None}}
     lines = list(yaml_lines(recipe))
 

@@ -6,6 +6,7 @@ import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
+from urllib.parse import urljoin
 
 import httpx
 from ruamel.yaml import YAML
@@ -36,8 +37,9 @@ class Recording:
         )
 
     def _send(self, kind, method, path, headers, request):
-        with httpx.Client(cookies=self._cookies, trust_env=False, verify=False) as client:
-            reply = client.request(method, self.site.url(path.partition("#")[0]), headers=headers, **request)
+        with httpx.Client(cookies=self._cookies, trust_env=False) as client:
+            url = urljoin(self.site.origin, path.partition("#")[0])
+            reply = client.request(method, url, headers=headers, **request)
             self._cookies = client.cookies
         asked = reply.request
         content = {"size": len(reply.content), "mimeType": reply.headers["content-type"], "text": reply.text}

@@ -29,7 +29,7 @@ def crawled(*arguments):
 
 def test_the_demo_shop_from_one_url(browser):
     with running() as shop:
-        run("learn", f"{shop}/item/1.html", "-o", "recipe.yaml")
+        run("learn", f"{shop}/item/1.html", "-o", "recipe.yaml", "--wait", 0.3)
         sets = crawled(f"{shop}/item/500.html", "--max-pages", 105)
     assert len(sets) == 105
     for url, data in sets.items():

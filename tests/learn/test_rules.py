@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import random
+import re
 from urllib.parse import parse_qsl
 
 from ruamel.yaml import YAML
@@ -176,6 +177,22 @@ def test_writes_and_signed_calls_are_commented_out_with_the_reason(site):
     ):
         assert reason in har.done.stderr
     assert "# price:" in text and hashlib.md5(b"101").hexdigest() not in text
+
+
+def test_a_signed_url_on_another_host_is_taken_whole_and_a_repeated_secret_stays_hidden(site, make_site):
+    files, key = make_site(), "a1b2c3d4e5f6g7h8"
+    site.otherwise, files.otherwise = page(), echo
+    site["/api/doc"] = lambda a: {
+        "file": files.url(f"/blob/{a.query['id']}?sig={int(a.query['id']) * 7919:x}")
+    }
+    har = Recording(site)
+    for n in (101, 202):
+        har.open(f"/p/{n}")
+        har.call(har.call(f"/api/doc?id={n}&k={key}", headers={"X-Api-Key": key}).json()["file"])
+    text, _ = har.learn()
+    assert key not in text
+    (name,) = re.findall(r"SITE_\w+", har.done.stderr)
+    assert har.crawl("/p/303", {name: key})["blob"]["query"] == {"sig": f"{303 * 7919:x}"}
 
 
 def test_any_text_reads_back_from_the_yaml():
