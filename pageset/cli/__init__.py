@@ -1,5 +1,6 @@
 """The command line: one command a file. Each imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import os
 import sys
 
@@ -74,6 +75,8 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, and are most of a short command's time.
+    gc.set_threshold(30_000, 2, 5)
     # A console with a narrow code page must not turn a title into a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -91,8 +91,6 @@ def run_to_end(
 
 async def _run(launch: Launch, start: Start, open_database: Callable[[], "Database"]) -> "CrawlRun":
     async with local_pool(launch) as pool:
-        # Imports make many objects and little garbage.
-        gc.disable()
         # asyncio's own handler would wait for a long seed file to be read to its end.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
@@ -103,7 +101,6 @@ async def _run(launch: Launch, start: Start, open_database: Callable[[], "Databa
         from pageset.cli.terminal import say
 
         gc.freeze()
-        gc.enable()
         verb = {
             "resume": "Crawling" if not run.crawl.run else "Resuming",
             "retry": "Retrying",

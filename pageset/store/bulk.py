@@ -8,10 +8,17 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pageset.model.jsontext import dumps
+
 T = TypeVar("T")
 
 # Well within the 32,766 variables that most SQLite builds allow.
 CHUNK = 2000
+
+_KEYS_AS_JSON = sa.select(
+    sa.func.json_each(sa.bindparam("keys", type_=sa.Text)).table_valued("value").c.value
+)
+_KEYS_AS_ARRAY = sa.any_(sa.bindparam("keys", type_=postgresql.ARRAY(sa.Text)))
 
 
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
@@ -23,8 +30,16 @@ def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
 def select_in(
     connection: sa.Connection, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]
 ) -> list[Any]:
-    """The rows of `query` whose `column` is one of `keys`."""
-    return [row for chunk in chunks(keys) for row in connection.execute(query.where(column.in_(chunk)))]
+    """The rows of `query` whose `column` is one of `keys`.
+
+    The keys go as one value, so the statement is the same for any number of them and is compiled once.
+    """
+    wanted = list(keys)
+    if not wanted:
+        return []
+    if connection.dialect.name == "sqlite":
+        return list(connection.execute(query.where(column.in_(_KEYS_AS_JSON)), {"keys": dumps(wanted)}).all())
+    return list(connection.execute(query.where(column == _KEYS_AS_ARRAY), {"keys": wanted}).all())
 
 
 @cache

@@ -69,7 +69,12 @@ class Database:
 
         def connect() -> sqlite3.Connection:
             # With isolation_level=None the driver leaves BEGIN to us.
-            return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            # Ids are hashes, so each commit touches index pages all over; rarer checkpoints copy each once.
+            connection.execute("PRAGMA wal_autocheckpoint = 16000")
+            return connection
 
         return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
 
