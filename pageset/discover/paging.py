@@ -15,7 +15,7 @@ from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 from pageset.model.urls import canonical, resolve, with_params
 
-_NEXT_URLS = (
+NEXT_URLS = (
     "next",
     "nexturl",
     "nextpageurl",
@@ -26,7 +26,7 @@ _NEXT_URLS = (
     "nexturi",
     "more",
 )
-_PAGE_COUNTS = (
+PAGE_COUNTS = (
     *(
         "totalpages",
         "totalpage",
@@ -40,16 +40,16 @@ _PAGE_COUNTS = (
     ),
     *("pagetotal", "pagescount", "numberofpages", "xwptotalpages", "xtotalpages"),
 )
-_ROW_COUNTS = (
+ROW_COUNTS = (
     *("total", "totalcount", "totalresults", "totalitems", "totalelements", "totalrecords", "totalhits"),
     *("totalnum", "totalrows", "recordstotal", "numfound", "xtotalcount", "xwptotal", "count"),
 )
-_SIZES = ("pagesize", "perpage", "limit", "size", "pagelimit", "rows", "hitsperpage", "take", "itemsperpage")
-_CURRENT = ("page", "currentpage", "pageno", "pagenum", "pagenumber", "pageindex")
-_MORE = ("hasmore", "hasnext", "hasnextpage", "hasmorepages", "more", "moreavailable")
-_LAST = ("islast", "islastpage", "last", "isend")
+SIZES = ("pagesize", "perpage", "limit", "size", "pagelimit", "rows", "hitsperpage", "take", "itemsperpage")
+CURRENT = ("page", "currentpage", "pageno", "pagenum", "pagenumber", "pageindex")
+MORE = ("hasmore", "hasnext", "hasnextpage", "hasmorepages", "more", "moreavailable")
+LAST = ("islast", "islastpage", "last", "isend")
 # The field of a reply that holds a cursor, and the parameter that usually takes it.
-_CURSORS = {
+CURSORS = {
     "nextcursor": "cursor",
     "endcursor": "after",
     "nextpagetoken": "pageToken",
@@ -60,9 +60,7 @@ _CURSORS = {
     "cursor": "cursor",
     "next": "cursor",
 }
-_TELLING = frozenset(
-    (*_NEXT_URLS, *_PAGE_COUNTS, *_ROW_COUNTS, *_MORE, *_LAST, *_CURSORS, "links", "nextoffset")
-)
+_TELLING = frozenset((*NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *MORE, *LAST, *CURSORS, "links", "nextoffset"))
 _LINK_HEADER = re.compile(r"""<([^>]*)>[^,<]*?\brel\s*=\s*"?(?:[^",;]*\s)?next\b""", re.IGNORECASE)
 _IS_REFERENCE = re.compile(r"https?://|\.{0,2}/|\?|[\w./-]+\?\w+=")
 
@@ -100,7 +98,7 @@ class _Listing:
 
     @property
     def more(self) -> bool | None:
-        for names, meaning in ((_MORE, True), (_LAST, False)):
+        for names, meaning in ((MORE, True), (LAST, False)):
             for name in names:
                 if type(flag := self.fields.get(name)) is bool or (
                     flag in (0, 1) and name.startswith(("has", "is"))
@@ -133,7 +131,7 @@ def _stated_next(reply: Response, listing: _Listing) -> str | None:
     if headers and (found := _LINK_HEADER.search(headers)):
         return resolve(reply.url, found[1])
     links = listing.fields.get("links")
-    stated = [listing.fields.get(name) for name in _NEXT_URLS]
+    stated = [listing.fields.get(name) for name in NEXT_URLS]
     stated += (
         [x for x in links if isinstance(x, dict) and x.get("rel") == "next"] if type(links) is list else []
     )
@@ -155,11 +153,11 @@ def _stated_next(reply: Response, listing: _Listing) -> str | None:
 
 def _counted(listing: _Listing) -> tuple[str, range] | None:
     """The parameter that counts pages or rows, and its values for the rest of a list of known length."""
-    rows, total = len(listing.rows or ()), listing.number(_ROW_COUNTS)
-    asked = listing.param(_SIZES)
-    size = listing.number(_SIZES) or rows or (asked[1] if asked else 0)
+    rows, total = len(listing.rows or ()), listing.number(ROW_COUNTS)
+    asked = listing.param(SIZES)
+    size = listing.number(SIZES) or rows or (asked[1] if asked else 0)
     if page := _page(listing):
-        pages = listing.number(_PAGE_COUNTS)
+        pages = listing.number(PAGE_COUNTS)
         if pages is None and total is not None and size and (total > rows or not listing.more):
             pages = -(-total // size)
         if pages is not None:
@@ -175,7 +173,7 @@ def _page(listing: _Listing) -> tuple[str, int] | None:
         return "", int(found[1])
     page = listing.param(PAGE_KEYS)
     # ?p=5012 may well be a product.
-    return None if page and page[0] == "p" and page[1] > 1 and listing.number(_CURRENT) != page[1] else page
+    return None if page and page[0] == "p" and page[1] > 1 and listing.number(CURRENT) != page[1] else page
 
 
 def _stepped(listing: _Listing) -> str | None:
@@ -187,7 +185,7 @@ def _stepped(listing: _Listing) -> str | None:
         return _with(url, page[0] if page else "page", number)
     if number := listing.number(("nextoffset",)):
         return _with(url, offset[0] if offset else "offset", number)
-    for field, usual in _CURSORS.items():
+    for field, usual in CURSORS.items():
         if field in listing.fields and listing.rows is not None:
             cursor = listing.fields[field]
             if not cursor:
@@ -196,13 +194,13 @@ def _stepped(listing: _Listing) -> str | None:
                 return _with(url, taken or usual, cursor)
     if listing.more and page:
         return _with(url, page[0], page[1] + 1)
-    total, start = listing.number(_ROW_COUNTS) or 0, offset[1] if offset else listing.number(("offset",))
+    total, start = listing.number(ROW_COUNTS) or 0, offset[1] if offset else listing.number(("offset",))
     if listing.rows and start is not None and (listing.more or start + len(listing.rows) < total):
         return _with(url, offset[0] if offset else "offset", start + len(listing.rows))
-    current = listing.number(_CURRENT)
-    size = listing.number(_SIZES) or len(listing.rows or ())
+    current = listing.number(CURRENT)
+    size = listing.number(SIZES) or len(listing.rows or ())
     if current is not None and not page:
-        pages = listing.number(_PAGE_COUNTS) or (-(-total // size) if size else 0)
+        pages = listing.number(PAGE_COUNTS) or (-(-total // size) if size else 0)
         return _with(url, "page", current + 1) if listing.more or max(current, 1) < pages else None
     return None
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from pageset.discover.names import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS
 from pageset.discover.paging import (
-    _CURRENT,
-    _CURSORS,
-    _LAST,
-    _MORE,
-    _NEXT_URLS,
-    _PAGE_COUNTS,
-    _ROW_COUNTS,
-    _SIZES,
+    CURRENT,
+    CURSORS,
+    LAST,
+    MORE,
+    NEXT_URLS,
+    PAGE_COUNTS,
+    ROW_COUNTS,
+    SIZES,
 )
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
@@ -27,15 +27,15 @@ from pageset.recipes.templates import as_text, dig
 from pageset.recipes.tracing import JsonPath, element_selector, expression, last_key
 
 _ABOUT_THE_LIST = {
-    *(*_CURRENT, *_CURSORS, *_LAST, *_MORE, *_NEXT_URLS, *_PAGE_COUNTS, *_ROW_COUNTS, *_SIZES, *ENVELOPE),
+    *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),
     *(*OFFSET_KEYS, "prev", "previous", "first", "self", "startcursor", "haspreviouspage"),
 }
 _SAYS_PAGED = {
-    *_CURSORS,
-    *_MORE,
-    *_NEXT_URLS,
-    *_PAGE_COUNTS,
-    *_ROW_COUNTS,
+    *CURSORS,
+    *MORE,
+    *NEXT_URLS,
+    *PAGE_COUNTS,
+    *ROW_COUNTS,
     "pageinfo",
     "pagination",
     "paging",
@@ -119,7 +119,7 @@ def _cursor_paths(before: Sample, value: Any) -> list[JsonPath]:
                 found.append(path)
             elif len(indexes) == 1 and path[indexes[0]] == len(_rows(before.seen, path[: indexes[0]])) - 1:
                 found.append(tuple(-1 if isinstance(step, int) else step for step in path))
-    return sorted(found, key=lambda path: (-1 in path, squeezed(last_key(path)) not in _CURSORS))
+    return sorted(found, key=lambda path: (-1 in path, squeezed(last_key(path)) not in CURSORS))
 
 
 def _param(slot: Slot) -> str:
@@ -127,9 +127,9 @@ def _param(slot: Slot) -> str:
 
 
 def _stop(interface: Interface) -> dict[str, Any]:
-    if more := _field(interface, _MORE):
+    if more := _field(interface, MORE):
         return {"until": {"not": {"json": expression(more)}}}
-    last = _field(interface, _LAST)
+    last = _field(interface, LAST)
     return {"until": {"json": expression(last)}} if last and type(_fields(interface)[last]) is bool else {}
 
 
@@ -141,9 +141,9 @@ def _numbered(interface: Interface, slot: Slot, start: int, step: int) -> dict[s
         paging["step"] = step
     rows = _rows_path(interface)
     size = max((len(_rows(seen, rows)) for seen in interface.replies()), default=0) if rows is not None else 0
-    asked = [_number(v) for s, v in interface.samples[0].slots.items() if squeezed(label_of(s)) in _SIZES]
+    asked = [_number(v) for s, v in interface.samples[0].slots.items() if squeezed(label_of(s)) in SIZES]
     is_full = step > 1 or any(sample.later for sample in interface.samples) or size in asked
-    pages, total = _field(interface, _PAGE_COUNTS), _field(interface, _ROW_COUNTS)
+    pages, total = _field(interface, PAGE_COUNTS), _field(interface, ROW_COUNTS)
     # Counted from 0, a "last page" may be a count or an index.
     is_count = pages and (start == 1 or (start == 0 and not re.match("last|max", squeezed(last_key(pages)))))
     if pages and is_count and step == 1 and _number(_fields(interface)[pages]) is not None:
@@ -249,7 +249,7 @@ def _implied(interface: Interface) -> dict[str, Any]:
     for seen in interface.replies():
         for text, selector in _next_selectors(seen):
             said = squeezed(re.split(r"\.(?!href|url)", selector.get("json", ""))[-1])
-            is_next = said in _NEXT_URLS or "header" in selector or "next" in selector.get("css", "")
+            is_next = said in NEXT_URLS or "header" in selector or "next" in selector.get("css", "")
             if is_next and (resolve(seen.url, text) or "").partition("?")[0] == seen.url.partition("?")[0]:
                 return {"next": selector}
     if rows is None:
@@ -263,7 +263,7 @@ def _implied(interface: Interface) -> dict[str, Any]:
             continue
         if key in PAGE_KEYS and start in (0, 1):
             return _numbered(interface, slot, start or 0, 1)
-        sizes = [_number(v) for s, v in slots.items() if squeezed(label_of(s)) in (*_SIZES, "first", "count")]
+        sizes = [_number(v) for s, v in slots.items() if squeezed(label_of(s)) in (*SIZES, "first", "count")]
         step = next(filter(None, sizes), 0) or max(len(_rows(seen, rows)) for seen in interface.replies())
         if key in OFFSET_KEYS and start == 0 and step > 1:
             return _numbered(interface, slot, 0, step)
@@ -272,14 +272,14 @@ def _implied(interface: Interface) -> dict[str, Any]:
 
 def _by_cursor(interface: Interface) -> dict[str, Any]:
     fields = _fields(interface)
-    if cursor := _field(interface, _CURSORS):
+    if cursor := _field(interface, CURSORS):
         key, value = squeezed(last_key(cursor)), fields[cursor]
-        slot = _cursor_slot(interface, _CURSORS[key])
+        slot = _cursor_slot(interface, CURSORS[key])
         # A bare "next" that is null in every sample may as well be a URL.
         is_sure = value or key != "next" or slot in interface.samples[0].slots
         if slot and is_sure and type(value) in (str, int, type(None)) and "/" not in str(value)[:8]:
             return {"param": _param(slot), "cursor": {"json": expression(cursor)}} | _stop(interface)
-    link = _field(interface, [name for name in _NEXT_URLS if name not in ("more", "nextpage")])
+    link = _field(interface, [name for name in NEXT_URLS if name not in ("more", "nextpage")])
     is_url = link and (last_key(link) != "next" or "links" in link or _field(interface, ["previous"]))
     return {"next": {"json": expression(link)}} if link and is_url and fields[link] is None else {}
 
@@ -291,9 +291,9 @@ def _by_echo(interface: Interface) -> dict[str, Any]:
         isinstance(value, Text) for value in interface.values.values()
     ):
         return {}
-    if (current := _field(interface, _CURRENT)) and fields[current] == 1 and ("query", "page") not in slots:
+    if (current := _field(interface, CURRENT)) and fields[current] == 1 and ("query", "page") not in slots:
         return _numbered(interface, ("query", "page"), 1, 1)
-    offset, size = _field(interface, ("offset", "skip", "start")), _field(interface, _SIZES)
+    offset, size = _field(interface, ("offset", "skip", "start")), _field(interface, SIZES)
     if offset and size and fields[offset] == 0 and (step := _number(fields[size]) or 0) > 1:
         return _numbered(interface, ("query", last_key(offset)), 0, step)
     return {}

@@ -67,7 +67,7 @@ class Replayer:
         if not self._options.robots:
             return True
         async with self._dry(dataclasses.replace(self._options, recipe_text=None, detect=False), {}) as dry:
-            fetcher = dry._context.fetcher
+            fetcher = dry.context.fetcher
             outcome = await fetcher.fetch(Request(url.partition("#")[0], is_page=True), fetcher.visit(url))
         return not isinstance(outcome.error, Closed)
 
@@ -85,7 +85,7 @@ class Replayer:
         spare: Counter[tuple[str, str]] = Counter()
         made: dict[Seen, Request] = {}
         async with self._dry(options, env or {}) as dry:
-            context = dry._context
+            context = dry.context
             fetch = context.fetcher.fetch
 
             async def noting(request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:

@@ -34,12 +34,12 @@ class DrySet:
 
 class DryRun:
     def __init__(self, context: CrawlContext, desk: LocalDesk) -> None:
-        self._context = context
+        self.context = context
         self._desk = desk
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
         # As a seed, since a seed's set never moves to another id.
-        result, cascade = await run_set(self._context, dataclasses.replace(assignment, depth=1))
+        result, cascade = await run_set(self.context, dataclasses.replace(assignment, depth=1))
         assert result
         found = [
             r for r in self._desk.records if isinstance(r, LinkRecord) and r.from_set_id == assignment.set_id
@@ -53,7 +53,7 @@ class DryRun:
         return DrySet(result, cascade, list(dict.fromkeys(urls)))
 
     async def run(self, seed: Seed, saved_page: bytes | None = None) -> DrySet:
-        own_id = set_id(self._context.crawl_id, seed.url)
+        own_id = set_id(self.context.crawl_id, seed.url)
         request = dumps(seed.request) if seed.request else None
         assignment = Assignment(own_id, seed.url, request=request, context=dumps(seed.context))
         if saved_page is not None:
