@@ -28,7 +28,7 @@ $(BIN)/python:
 
 # Without npm, the tests that need these packages skip and say so.
 tests/node_modules: tests/package.json
-	if command -v npm >/dev/null; then npm install --prefix tests --silent --no-package-lock && touch $@; fi
+	if command -v npm >/dev/null; then npm install --prefix tests --loglevel=error --no-package-lock --ignore-scripts && touch $@; fi
 
 .venv-bench/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-bench

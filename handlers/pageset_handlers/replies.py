@@ -40,7 +40,7 @@ class Json(Jsonp):
     def accepts(self, reply: Response) -> bool:
         if _parses(reply) or reply.text.lstrip().startswith(('{"', "[{", "[[")):
             return True
-        return bool(reply.body) and re.search(r"[/+]json\b", _content_type(reply)) is not None
+        return reply.status != 204 and re.search(r"[/+]json\b", _content_type(reply)) is not None
 
 
 class Xml(Handler):

@@ -104,6 +104,9 @@ class SetLinks:
             self._crawl.shapes.add(self._own_shape)
             self._crawl.desk.record(SimilarSeen(self._site, self._own_shape))
 
+    def keys(self) -> list[str]:
+        return list(self._found)
+
     def finish(self) -> None:
         """Store what was kept back, and credit each link to its nearest job, now that the tree is settled."""
         for key, (record, namers) in self._found.items():

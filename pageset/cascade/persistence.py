@@ -55,7 +55,11 @@ def _lacks(work: Work) -> bool:
 
 
 def _never_existed(work: Work) -> bool:
-    inferred = isinstance(work.job.call, DetectedCall)
+    siblings = work.parent.named if work.parent else []
+    # A reply that names several pages of its own list has promised them.
+    promised = work.parent and work.parent.job.interface == work.job.interface
+    promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
+    inferred = isinstance(work.job.call, DetectedCall) and not promised
     return inferred and work.error is not None and work.error.code in _NO_SUCH_INTERFACE
 
 
@@ -229,6 +233,7 @@ class Persistence:
             dumps(errors + sorted(self._notes, key=lambda note: note["interface"])),
             key and storable(secrets.mask_data(key)),
             [work.job.job_id for work in cascade.works] if assignment.jobs else None,
+            cascade.links.keys() if assignment.jobs and status == COMPLETE else None,
             self._refusal(status),
             tuple(self._field_fill(interfaces)),
         )
@@ -239,8 +244,7 @@ class Persistence:
         if status != PARTIAL:
             return None
         codes = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
-        refusals = _REFUSALS if not self._chain.kind.fetch else {"http_429", "reply_retry", "login_page"}
-        return min(map(str, codes)) if codes and codes <= refusals else None
+        return min(map(str, codes)) if codes and codes <= _REFUSALS else None
 
     def _field_fill(self, interfaces: list[_Interface]) -> Iterable[tuple[str, str, str, bool]]:
         for interface in interfaces:

@@ -17,7 +17,7 @@ from pageset.model.handler import Handler
 from pageset.model.job import PAGE
 from pageset.model.plan import Batch, SetHandler
 from pageset.model.records import Assignment, JobRecord
-from pageset.model.requests import Call
+from pageset.model.requests import Call, DetectedCall
 from pageset.model.response import Response
 
 _VERDICTS = {
@@ -187,6 +187,12 @@ class Receiver:
         elif handler:
             work.job.interface = handler.name
         else:
+            if (
+                isinstance(work.detected, DetectedCall)
+                and work.detected.expects_json
+                and response.status != 204
+            ):
+                response.json()
             handler = self.decoder(response)
         work.handler = handler
         if handler:

@@ -4,7 +4,22 @@ from pageset.cascade.archive import Archive
 from pageset.cascade.work import KEY_WITHOUT_HEADERS
 from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
+from pageset.model.page_set import FAILED, UNUSED
 from pageset.model.records import Assignment, JobRecord
+
+# A step that could not use a response leaves such a note under it. The response may be a notice in a 200.
+_UNUSABLE = ("bad_reply", "handler_error", "missing_field", "missing_rows", "missing_value", "app_shell")
+
+
+def _suspects(assignment: Assignment) -> set[str | None]:
+    """The jobs that succeeded, but whose responses are to be fetched again."""
+    failed_fetch = any(job.status == FAILED and job.attempts for job in assignment.jobs)
+    notes = [
+        job for job in assignment.jobs if job.code in _UNUSABLE and not job.attempts and job.status != UNUSED
+    ]
+    # A call that waited for a failed one is noted under the page, which is not at fault.
+    waited = ("missing_value", assignment.set_id) if failed_fetch else None
+    return {note.parent_job_id for note in notes if (note.code, note.parent_job_id) != waited}
 
 
 class Replay:
@@ -12,6 +27,7 @@ class Replay:
         self._responses = assignment.responses
         self._archive = archive
         self.jobs = {job.job_id: job for job in assignment.jobs}
+        self._suspects = _suspects(assignment)
         self._alike: dict[str, list[JobRecord]] = {}
         for job in sorted(assignment.jobs, key=lambda job: (job.code is not None, job.job_id)):
             self._alike.setdefault(job.request_key[:KEY_WITHOUT_HEADERS], []).append(job)
@@ -28,12 +44,15 @@ class Replay:
     def outcome(self, job: JobRecord | None, *, offline: bool) -> Outcome | None:
         """What came of a job before, or None if it is to be fetched."""
         record = self._responses.get(job.response_id or "") if job else None
-        if job is None or record is None or (job.code and not offline):
+        if job is None or record is None or (not offline and (job.code or job.job_id in self._suspects)):
             if not offline:
                 return None
             if job is None or not job.code:
                 return Outcome(
-                    error=JobError("not_stored", "no response is stored; `pageset retry` fetches it")
+                    error=JobError(
+                        "not_stored",
+                        "no response is stored; after `pageset reparse` with this handler, `retry` fetches it",
+                    )
                 )
             return Outcome(
                 None, JobError(job.code, job.message or ""), job.attempts, job.started, job.elapsed

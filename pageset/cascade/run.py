@@ -9,7 +9,7 @@ from pageset.cascade.persistence import Persistence
 from pageset.cascade.session import EXPIRY_CODES
 from pageset.cascade.work import Work
 from pageset.model.errors import JobError
-from pageset.model.page_set import COMPLETE
+from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment, SetResult, failure
 
 _MOST_RENEWALS = 3
@@ -37,6 +37,11 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             return None, cascade
         failures = _live_failures(cascade)
         expiry = min((error.code for _, error in failures if error.code in EXPIRY_CODES), default=None)
+        if generation == session.generation:
+            session.note(
+                refused={work.job.interface for work, error in failures if error.code in EXPIRY_CODES},
+                served={work.job.interface for work in cascade.works if work.status == SUCCEEDED},
+            )
         if expiry == "http_403" and renewals:
             session.forbidden_is_final = True
         if expiry and cascade.page in cascade.receiver.replayed:
@@ -53,7 +58,4 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
         afresh = True
         stored = {job.job_id: job for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works)]}
         assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
-    result = await Persistence(cascade).result()
-    if result.status == COMPLETE and generation == session.generation:
-        session.proven = True
-    return result, cascade
+    return await Persistence(cascade).result(), cascade

@@ -41,8 +41,9 @@ class Session:
         self._changing = asyncio.Lock()
         #: How often setup has run. A set notes it, to tell whether it failed under a session since replaced.
         self.generation = 0
-        #: A set has been complete under this session, so a refusal now may well be an expiry.
-        self.proven = True
+        # What the site refused before has been served under this session, so a refusal now is an expiry.
+        self._proven = True
+        self._refused: set[str] = set()
         #: A new login did not cure a 403, so on this site a 403 means what it says.
         self.forbidden_is_final = False
         headers.use_host_rules(plan.hosts())
@@ -58,11 +59,16 @@ class Session:
             await self._advance(0)
         return self.generation
 
+    def note(self, *, refused: set[str], served: set[str]) -> None:
+        """Which interfaces one set was refused and served under the present session."""
+        self._refused |= refused
+        self._proven = self._proven or not served.isdisjoint(self._refused)
+
     async def renew(self, expired: int, code: str) -> bool:
         """Whether there is now a newer session than the one that a set failed under."""
         if self._plan.setup is None or (code == "http_403" and self.forbidden_is_final):
             return False
-        if self.proven:
+        if self._proven:
             await self._advance(expired)
         return self.generation > expired
 
@@ -86,7 +92,7 @@ class Session:
             self._plan.setup.adopt(login.values)
             self._headers.session.store(login.cookies)
             self._headers.use_host_rules(self._plan.hosts())
-            self.proven = not (ran_here and self.generation)
+            self._proven = not (ran_here and self.generation)
             self.generation += 1
 
     async def _log_in(self) -> _Login:

@@ -24,8 +24,10 @@ def list_handlers(plugins: flags.Plugins = None, as_json: flags.Json = False) ->
     """
     from pageset.cascade.chain import overrides
     from pageset.cascade.plugins import load_plugins
-    from pageset.cli.terminal import out, plain, print_json, print_table, table
+    from pageset.cli.terminal import out, plain, plugins_to_stderr, print_json, print_table, table
 
+    with plugins_to_stderr():
+        loaded = load_plugins([str(path) for path in plugins or ()])
     chain = [
         {
             "name": plugin.handler.name,
@@ -35,7 +37,7 @@ def list_handlers(plugins: flags.Plugins = None, as_json: flags.Json = False) ->
             "origin": plugin.origin,
             "source": plugin.place,
         }
-        for plugin in load_plugins([str(path) for path in plugins or ()])
+        for plugin in loaded
     ]
     if as_json:
         print_json(chain)
@@ -102,14 +104,14 @@ def test(
 
     Example: pageset handlers test price.py
     """
-    from pageset.cli.terminal import counted, out, plain, pretty, print_json, say
+    from pageset.cli.terminal import counted, out, plain, plugins_to_stderr, pretty, print_json, say
     from pageset.runners import loop
     from pageset.runners.trial import try_handlers
     from pageset.store.database import Database
 
     if name and (name.endswith(".py") or Path(name).is_dir()):
         launch.handlers, name = [*launch.handlers, name], None
-    with Database(db) as database:
+    with Database(db) as database, plugins_to_stderr():
         results: list[dict[str, Any]] = loop.run(try_handlers(database, launch, crawl, name, limit))
     if as_json:
         print_json(results)

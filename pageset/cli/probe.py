@@ -31,7 +31,7 @@ def probe(
 
     Example: pageset probe https://shop.example/item/1.html -o recipe.yaml
     """
-    from pageset.cli.terminal import print_json, say, warn
+    from pageset.cli.terminal import plugins_to_stderr, print_json, say, warn
     from pageset.runners import loop
     from pageset.runners.probing import probe_page
 
@@ -39,7 +39,8 @@ def probe(
         raise UsageError("-o drafts a new recipe, so it does not go with --recipe")
     if output and output.exists():
         raise UsageError(f"{output} exists, and a draft would overwrite it; choose another name")
-    probed = loop.run(probe_page(launch, page, url, warn))
+    with plugins_to_stderr():
+        probed = loop.run(probe_page(launch, page, url, warn))
     report = probed.report(with_data=bool(launch.recipe or launch.handlers))
     if as_json:
         print_json(report)

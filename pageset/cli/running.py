@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -94,7 +95,8 @@ async def _run(launch: Launch, start: Start, open_database: Callable[[], "Databa
         # asyncio's own handler would wait for a long seed file to be read to its end.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            run = start(pool, open_database)
+            with contextlib.redirect_stdout(sys.stderr):
+                run = start(pool, open_database)
         finally:
             signal.signal(signal.SIGINT, before)
         from pageset.cli.live import show_progress

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from pageset.cascade.plugins import BUILT_IN
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
+from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.run import CrawlRun
 from pageset.runners.seeding import seeds_to_come
@@ -52,7 +54,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
     _print_interfaces(jobs)
     _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
     _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])
-    for line in _empty_fields(run):
+    for line in (*_idle_handlers(run, jobs), *_empty_fields(run)):
         warn(line)
     err.print()
     say("Next:", "bold")
@@ -114,6 +116,15 @@ def _print_reasons(title: str, jobs: list[JobTally]) -> None:
         )
     if rest := jobs[_LINES:]:
         say(f"  and {sum(tally.jobs for tally in rest):,} more, which `pageset export --jobs` lists")
+
+
+def _idle_handlers(run: CrawlRun, jobs: list[JobTally]) -> Iterator[str]:
+    for plugin in run.blueprint.plugins if jobs else ():
+        handler = plugin.handler
+        # One that takes the page, or only names links, has no job of its own to show.
+        waits = handler.after != PAGE and all(tally.interface != handler.after for tally in jobs)
+        if plugin.origin != BUILT_IN and waits and all(tally.interface != handler.name for tally in jobs):
+            yield f'Warning: the handler {handler.name} never ran, as no set has the interface "{handler.after}"'
 
 
 def _empty_fields(run: CrawlRun) -> Iterator[str]:

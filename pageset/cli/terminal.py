@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
 from rich.console import Console
@@ -47,6 +48,11 @@ def say(text: object, style: str = "") -> None:
 
 def warn(text: str) -> None:
     say(text, "yellow")
+
+
+def plugins_to_stderr() -> AbstractContextManager[object]:
+    """What a plugin prints in this process must not land among the data."""
+    return redirect_stdout(sys.stderr)
 
 
 def table(*headings: str, numbers: tuple[str, ...] = ()) -> Table:

@@ -60,6 +60,8 @@ def export(
     format = format_for(path, format)
     if path and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
+    if selection.interface and (selection.jobs or selection.links):
+        raise UsageError("--jobs and --links belong to whole sets, so they do not go with --interface")
     interface, state = selection.interface, crawl.state
     detected = set(state.interface_names.values()) - set(state.handler_names)
     _require(
@@ -126,5 +128,5 @@ def _write(
         table = make_table()
         names = [column.name for column in table.columns]
         if format == "csv":
-            return text.write_csv(names, table.rows(), out)
+            return text.write_csv(names or ["url"], table.rows(), out)
         return write((dict(zip(names, row, strict=True)) for row in table.rows()), out)

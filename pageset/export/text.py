@@ -43,8 +43,7 @@ def _cell(value: Any) -> str:
 def write_csv(names: Sequence[str], rows: Iterable[Sequence[Any]], out: TextIO) -> int:
     count, safe = 0, printable if out.isatty() else str
     writer = csv.writer(out)
-    if names:
-        writer.writerow(safe(_cell(name)) for name in names)
+    writer.writerow(safe(_cell(name)) for name in names)
     for count, row in enumerate(rows, 1):  # noqa: B007
         writer.writerow([safe(_cell(value)) for value in row])
     return count

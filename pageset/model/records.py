@@ -85,6 +85,8 @@ class SetResult(NamedTuple):
     diff_key: str | None = None
     #: Every job of the set, where an earlier run may have left others.
     job_ids: list[str] | None = None
+    #: Likewise every link, if the set is complete and so can vouch that there are no others.
+    link_keys: list[str] | None = None
     #: The code of a failure that looks like the site refusing the whole crawl.
     refusal: str | None = None
     #: (kind, interface, field, whether it was empty), for the summary.

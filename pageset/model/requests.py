@@ -65,6 +65,7 @@ class DetectedCall(PlannedCall):
     """A call that detection found. Its URL is absolute, or a template with `{holes}` when skipped."""
 
     source: str  # the tag, or the script and line
+    expects_json: bool = False  # its reply is certainly read as JSON, so anything else is a failure
 
 
 @dataclass(slots=True, kw_only=True)

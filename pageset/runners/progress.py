@@ -28,6 +28,8 @@ class Progress:
     #: Things to tell the user at once.
     notices: list[str] = field(default_factory=list)
 
+    _quiet_until: float = 0
+
     def job(self, job: JobRecord, assignment: Assignment | None) -> None:
         self.jobs[job.interface][job.status] += 1
         if assignment and _log.isEnabledFor(logging.INFO):
@@ -62,6 +64,14 @@ class Progress:
                 "status": result.status,
             }
             _log.info("set %s %s", result.status, assignment.url, extra={"pageset": event})
+
+    def throttled(self, host: str, pause: float) -> None:
+        if time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + 60
+            self.notice(
+                f"{host} answers 429 or 503: "
+                + (f"waiting {pause:,.0f} s as it asks" if pause else "slowing down")
+            )
 
     def add(self, other: "Progress") -> None:
         self.sets.update(other.sets)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pageset.fetch.pacer import Account, Pacer
+from pageset.fetch.pacer import Account, Lane, Pacer
 from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
 
 if TYPE_CHECKING:
@@ -24,11 +24,8 @@ class Station:
         self.careful = careful
         self.worker: Any = Remote(self._send)
         self.account = Account(pacer, self.worker.granted, self.worker.revoked)
-        self.ask, self.give_back, self.throttle = (
-            self.account.ask,
-            self.account.give_back,
-            self.account.throttle,
-        )
+        self.ask, self.give_back = self.account.ask, self.account.give_back
+
         self.runs: dict[str, Relay] = {}
         self.sets: dict[str, tuple[Relay, Assignment]] = {}
         self.has_opened = False
@@ -109,6 +106,11 @@ class Station:
 
     def opened(self) -> None:
         self.has_opened = True
+
+    def throttle(self, lane: Lane, pause: float, slowest: float, age: float) -> None:
+        self.account.throttle(lane, pause, slowest, age)
+        for run in {run for run, _ in self.sets.values()} if len(self.runs) == 1 else ():
+            run.progress.throttled(lane.host, pause)
 
     def loaded(self, share_of_a_core: float) -> None:
         self.load = share_of_a_core

@@ -47,6 +47,7 @@ class _Crawl:
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
+        if self._records or self.context.fetcher.requests_sent:
             records, self._records, self._timer = self._records, [], None
             sent, self.context.fetcher.requests_sent = self.context.fetcher.requests_sent, 0
             self._worker.supervisor.records(self._crawl_id, records, sent)
@@ -99,6 +100,9 @@ class Worker:
         while True:
             began, used = time.monotonic(), time.process_time()
             await asyncio.sleep(0.5)
+            # Requests that are being retried leave no record yet, but count.
+            for crawl in self._crawls.values():
+                crawl.flush()
             self.supervisor.loaded((time.process_time() - used) / (time.monotonic() - began))
 
     # The supervisor calls the rest.

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.model.identity import context_key, set_id
-from pageset.model.page_set import QUEUED
-from pageset.model.records import LinkRecord, Redirect, SeedRecord
+from pageset.model.page_set import COMPLETE, PARTIAL, QUEUED
+from pageset.model.records import LinkRecord, Redirect, SeedRecord, SetResult
 from pageset.model.urls import canonical
 from pageset.store.bulk import chunks, insert, select_in, update_sets
 from pageset.store.schema import aliases, jobs, links, page_sets
@@ -21,6 +21,7 @@ _sets = page_sets.c
 _parents = page_sets.alias("parents")
 _PLACES = sa.select(
     *(_sets.set_id, _sets.depth, _sets.seed_order, _sets.via, _sets.root_job_id, _sets.canonical_url),
+    *(_sets.status, _sets.context, _sets.queue, _sets.pending_run),
     _parents.c.canonical_url.label("parent_url"),
 ).outerjoin(_parents, _parents.c.set_id == _sets.parent_set_id)
 _OPEN_LINKS = sa.select(links).where(links.c.held_for.is_(None))
@@ -65,7 +66,7 @@ class Graph:
     def _select(self, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
         return select_in(self._connection, query, column, keys)
 
-    def aliases_of(self, ids: Iterable[str]) -> dict[str, str]:
+    def _aliases_of(self, ids: Iterable[str]) -> dict[str, str]:
         return dict(self._select(sa.select(aliases), aliases.c.alias_id, ids))
 
     def _add_sets(self, new: Sequence[_NewSet]) -> None:
@@ -78,7 +79,7 @@ class Graph:
         ids = [set_id(self._crawl_id, seed.url, seed.placement.request or "") for seed in seeds]
         rows = self._select(sa.select(_sets.set_id, _sets.depth, _sets.context), _sets.set_id, ids)
         linked = {row.set_id for row in rows if row.depth > 1}
-        contexts: dict[str, str | None] = dict.fromkeys(self.aliases_of(ids))
+        contexts: dict[str, str | None] = dict.fromkeys(self._aliases_of(ids))
         contexts |= {row.set_id: context_key(json.loads(row.context)) for row in rows if row.depth == 1}
         new, promoted = [], []
         for order, (seed, own_id) in enumerate(zip(seeds, ids, strict=True), first_order):
@@ -118,7 +119,7 @@ class Graph:
         self._offer(self._links_from(str(row["id"]) for row in promoted))
 
     def add_links(self, found: Sequence[LinkRecord]) -> None:
-        moved = self.aliases_of({link.to_set_id for link in found})
+        moved = self._aliases_of({link.to_set_id for link in found})
         if moved:
             found = [link._replace(to_set_id=moved.get(link.to_set_id, link.to_set_id)) for link in found]
         insert(self._connection, links, found, replace=True)
@@ -164,31 +165,56 @@ class Graph:
                             *(canonical(link.url), link.request, link.context or "{}"),
                         )
                     )
-                elif rank < (row.depth, row.seed_order, row.parent_url or "", row.via):
+                    continue
+                context = link.context or "{}"
+                present = (row.depth, row.seed_order, row.parent_url or "", row.via)
+                if rank < present or (rank == present and context != row.context):
                     bettered.append(
-                        {
-                            "id": target,
-                            "depth": depth,
-                            "seed_order": seed_order,
-                            "via": link.via,
-                            "url": link.url,
-                        }
+                        {"id": target, "depth": depth, "seed_order": seed_order, "via": link.via}
+                        | {"parent_set_id": link.from_set_id, "parent_job_id": link.job_id}
+                        | {"root_job_id": root, "url": link.url, "context": context}
                         | {
-                            "parent_set_id": link.from_set_id,
-                            "parent_job_id": link.job_id,
-                            "root_job_id": root,
+                            "pending_run": self._rerun(row, row.status, context)
+                            if row.pending_run is None
+                            else row.pending_run
                         }
-                        | {"link_context": link.context or "{}"}
                     )
                     if (depth, seed_order) != (row.depth, row.seed_order):
                         moved.append(target)
             self._add_sets(new)
-            if bettered:
-                # A set that has run keeps the context that it ran under.
-                context = sa.case((_sets.status == QUEUED, sa.bindparam("link_context")), else_=_sets.context)
-                move = page_sets.update().where(_sets.set_id == sa.bindparam("id")).values(context=context)
-                self._connection.execute(move, bettered)
+            update_sets(self._connection, page_sets, bettered)
             offered = self._links_from(moved)
+
+    def _rerun(self, row: Any, status: str, context: str) -> int | None:
+        """A set whose data came of another context than its best link's is replayed under that one."""
+        if context == row.context or status not in (COMPLETE, PARTIAL):
+            return None
+        self.fed_queues.add(row.queue)
+        self.sets_added += 1
+        return self._run
+
+    def still_pending(self, results: Sequence[SetResult]) -> dict[str, int | None]:
+        """For each finished set that still exists, the run that is to replay it, if any."""
+        query = sa.select(_sets.set_id, _sets.context, _sets.queue)
+        rows = {
+            row.set_id: row for row in self._select(query, _sets.set_id, (each.set_id for each in results))
+        }
+        return {
+            each.set_id: self._rerun(rows[each.set_id], each.status, each.context)
+            for each in results
+            if each.set_id in rows
+        }
+
+    def keep_only_links(self, set_id: str, keys: Iterable[str]) -> None:
+        """Drop the links that a set named in an earlier run. The pages that they led to stay."""
+        own = links.c.from_set_id == set_id
+        stale = set(self._connection.scalars(sa.select(links.c.link_key).where(own))) - set(keys)
+        for chunk in chunks(stale):
+            self._connection.execute(links.delete().where(own, links.c.link_key.in_(chunk)))
+        if stale:
+            # Any link that is left then counts as better.
+            self._connection.execute(page_sets.update().where(_sets.parent_set_id == set_id).values(via="g"))
+            self._offer(self._links_from([set_id]))
 
     def _offer_stored(self, *conditions: sa.ColumnElement[bool]) -> None:
         query = sa.select(_sets.set_id).where(
@@ -217,13 +243,13 @@ class Graph:
 
     def redirect(self, redirect: Redirect) -> None:
         source, target = redirect.set_id, redirect.to_set_id
-        known_as = self.aliases_of([target]).get(target)
+        known_as = self._aliases_of([target]).get(target)
         if redirect.page_job is None:
             depth = self._connection.scalar(sa.select(_sets.depth).where(_sets.set_id == target))
             if known_as is None and depth != 1:
                 self._merge(target, into=source)
             return
-        if self.aliases_of([source]):
+        if self._aliases_of([source]):
             return
         if known_as == source:
             # The site now redirects the other way.

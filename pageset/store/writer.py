@@ -12,7 +12,7 @@ from pageset.store.bulk import chunks, insert, update_sets
 from pageset.store.graph import Graph
 from pageset.store.schema import jobs, page_sets, responses
 
-_RESULT_COLUMNS = ("kind", "status", "final_url", "fetched_at", "context", "data", "errors", "diff_key")
+_RESULT_COLUMNS = ("kind", "status", "final_url", "fetched_at", "data", "errors", "diff_key")
 
 
 def write(
@@ -37,18 +37,23 @@ def write(
 
 
 def _finish(connection: sa.Connection, graph: Graph, results: Sequence[SetResult]) -> None:
+    pending = graph.still_pending(results)
+    graph.forget(result.set_id for result in results if result.set_id not in pending)
+    results = [result for result in results if result.set_id in pending]
     rows = [
-        {"id": result.set_id, "pending_run": None} | {name: getattr(result, name) for name in _RESULT_COLUMNS}
+        {"id": result.set_id, "pending_run": pending[result.set_id]}
+        | {name: getattr(result, name) for name in _RESULT_COLUMNS}
         for result in results
     ]
     update_sets(connection, page_sets, rows)
     for result in results:
+        if result.link_keys is not None:
+            graph.keep_only_links(result.set_id, result.link_keys)
         if result.job_ids is not None:
             own = jobs.c.set_id == result.set_id
             stale = set(connection.scalars(sa.select(jobs.c.job_id).where(own))) - set(result.job_ids)
             for chunk in chunks(stale):
                 connection.execute(jobs.update().where(own, jobs.c.job_id.in_(chunk)).values(status=UNUSED))
-    graph.forget(graph.aliases_of(result.set_id for result in results))
 
 
 def requeue(connection: sa.Connection, set_ids: Iterable[str], run: int) -> None:

@@ -144,3 +144,15 @@ def test_a_404_past_the_last_page_ends_an_open_ended_list(site, crawl):
     Path("recipe.yaml").write_text(f"pages: {{p: {{match: /p, interfaces: {{numbers: {rows}}}}}}}")
     found = crawl("/p", recipe="recipe.yaml")["/p"]
     assert (found.status, found.data["numbers"], found.jobs[-1].code) == ("complete", [1, 2], "paging_end")
+
+
+def test_a_404_within_a_list_of_known_length_is_no_end_of_it(site, crawl):
+    site["/"] = page(call("/api/reviews?page=1"))
+    site["/api/reviews"] = lambda request: {
+        "page": int(request.query["page"]),
+        "maxPage": 3,
+        "rows": [request.query],
+    }
+    site["/api/reviews?page=2"] = Reply("", 404)
+    found = crawl("/")["/"]
+    assert (found.status, found.data["reviews"]) == ("partial", None)

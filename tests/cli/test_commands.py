@@ -166,3 +166,12 @@ def test_help_imports_none_of_the_heavy_libraries():
     assert not [
         name for name in ("sqlalchemy", "httpx", "aiohttp", "lxml", "rich.console") if name in done.stderr
     ]
+
+
+def test_a_handler_that_never_runs_is_named_and_its_prints_stay_out_of_the_data(shop):
+    Path("typo.py").write_text(
+        "import pageset\nprint('hi')\nclass A(pageset.Handler):\n    name, after = 'a', 'prize'"
+    )
+    done = run("crawl", shop.url("/p/1"), "--handlers", "typo.py")
+    assert ('no set has the interface "prize"' in done.stderr, done.stdout) == (True, "")
+    assert json.loads(run("probe", shop.url("/p/1"), "--handlers", "typo.py", "--json").stdout)["calls"]

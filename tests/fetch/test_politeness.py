@@ -92,13 +92,16 @@ def test_a_stalled_host_holds_up_no_other(site, make_site, crawl):
     assert [each.status for each in sets.values()] == ["complete"] * 340
 
 
-def test_a_crawl_that_is_blocked_stops_with_its_queue_intact(site):
-    site["/p"] = lambda request: page() if len(site.requests) < 12 else Reply("", 403)
+@pytest.mark.parametrize("refused", ["/p", "/api/a"])
+def test_a_crawl_that_is_blocked_stops_with_its_queue_intact(site, refused):
+    site["/p"], site["/api/a"] = page(call("/api/a")), {}
+    served = site.routes[refused]
+    site[refused] = lambda request: served if len(site.hits(refused)) < 12 else Reply("", 403)
     message = run("crawl", site.url("/p?n={1-300}"), status=1).stderr
     assert "refused 20 sets in a row" in message
     assert "pageset resume" in message
-    assert len(site.requests) < 70
-    assert not exported("--status", "failed")
-    site["/p"] = page()
+    assert len(site.hits(refused)) < 70
+    assert not exported("--status", "failed,partial")
+    site[refused] = served
     run("resume")
     assert len(exported("--status", "complete")) == 300

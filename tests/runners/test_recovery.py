@@ -192,3 +192,53 @@ def test_log_lines_carry_the_three_ids(site):
         return {(each["jobId"], each["parentJobId"], each["rootJobId"]) for each in records}
 
     assert ids(events) == ids(job for each in exported("--jobs") for job in each["jobs"])
+
+
+def test_retry_fetches_a_200_that_a_later_step_could_not_use(site, crawl):
+    class Seller(Handler):
+        name, after = "seller", "stock"
+
+        def discover(self, stock):
+            yield Call(f"/api/seller/{stock.json()['sellerId']}")
+
+    site["/"], site["/api/stock"], site["/api/seller/7"] = (
+        page(call("/api/stock")),
+        {"error": "busy"},
+        {"id": 7},
+    )
+    assert crawl("/", handlers=[Seller])["/"].status == "partial"
+    site["/api/stock"] = {"sellerId": 7}
+    site.requests.clear()
+    assert crawl.again("retry", handlers=[Seller])["/"].data["seller"] == {"id": 7}
+    assert site.targets() == ["/api/stock", "/api/seller/7"]
+
+
+SHELVES = """
+pages:
+  any:
+    match: /
+    fields: {title: {css: "h1::text"}, shelf: {value: "${context.shelf}"}}
+    links: {url: {css: "a::attr(href)", all: true}, context: {shelf: "PREFIX${page.title}"}}
+"""
+
+
+def test_context_comes_from_the_best_link_however_late_and_follows_a_reparse(site, crawl, db):
+    site["/quick"], site["/slow"] = (
+        page(link("/between"), title="quick"),
+        Reply(page(link("/item"), title="slow"), delay=1),
+    )
+    site["/between"], site["/item"] = page(link("/item"), title="between"), page()
+    for prefix in ("", "new "):
+        Path("recipe.yaml").write_text(SHELVES.replace("PREFIX", prefix))
+        sets = (
+            crawl.again("reparse", recipe="recipe.yaml")
+            if prefix
+            else crawl("/quick", "/slow", recipe="recipe.yaml", db=db)
+        )
+        item = sets["/item"]
+        assert (item.context["shelf"], item.data["page"]["shelf"]) == (f"{prefix}slow",) * 2
+        assert [source["context"]["shelf"] for source in item.linked_from] == [
+            f"{prefix}between",
+            f"{prefix}slow",
+        ]
+    assert len(site.hits("/item")) == 1
