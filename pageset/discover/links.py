@@ -41,6 +41,11 @@ _OTHER_KINDS = word_set(
     store stores shop brand brands category categories image images tags order orders coupon coupons
     offers"""
 )
+# Names of a list that do not say what is in it.
+_CONTAINERS = word_set(
+    """data list lists item items result results row rows record records entry entries edges nodes hits docs
+    content contents value values elements objects cards tiles payload response body info array id ids"""
+)
 _MAX_CACHED = 20_000
 _MAX_VALUES = 100_000
 
@@ -173,15 +178,25 @@ class _JsonLinks:
                 break
         return 0
 
+    def _names_other_kind(self, name: str) -> bool:
+        """Whether a list's name says that it holds something else: `companies`, `relatedCompanies`."""
+        found = [word for word in words(name) if word not in _CONTAINERS and not word.isdigit()]
+        ours = [word in _KINDRED or word.removesuffix("s") in self._nouns for word in found]
+        return bool(found) and not (ours[-1] if found[-1].endswith("s") else any(ours))
+
     def walk(self, value: Any, context: list[str], name: str = "") -> Iterator[str]:
         self._budget -= 1
         if self._budget < 0 or len(context) > 60:
             return
         if isinstance(value, list):
             is_ids = self._place and value and not isinstance(value[0], dict) and self._rank(name, context)
+            is_other = self._names_other_kind(name)
             for item in value:
                 if is_ids and self._place and (url := self._place.url(item)):
                     yield url
+                elif is_other and isinstance(item, dict):
+                    # What stands above this list says nothing of its rows' ids.
+                    yield from self._row(item, [""] * (len(context) + 1))
                 else:
                     yield from self.walk(item, context, name)
         elif isinstance(value, dict):

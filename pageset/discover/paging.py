@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pageset.discover.markup import json_of, markup_of
+from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.names import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, list_key
 from pageset.discover.scripted import Memo, memo_of
 from pageset.discover.verdicts import judged, skip
@@ -264,6 +264,7 @@ def next_pages(
         if call is None:
             break
         call.generated = getattr(made_as, "generated", ())
+        call.expects_json = json_of(reply) is not NOT_JSON
         continuation = own.memo.continuation if own and own.memo else memo.continuation
         call.memo = Memo(continuation, turn, memo.seen, at_once)
         if memo.seen.setdefault(canonical(url, call=True), turn) < turn:

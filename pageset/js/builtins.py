@@ -85,6 +85,17 @@ def pure(function: Callable[..., Any]) -> Native:
     return Native(call)
 
 
+def parse_json(m: Machine, this: Value, args: Args) -> Value:
+    node = m.site
+    while node and node.type != "try_statement":
+        node = node.parent
+    # Inside a `try`, parsing is often a test of whether the reply is JSON.
+    for key, reply in m.awaited.items():
+        if reply is args.at(0) and node is None:
+            m.expect_json(key)
+    return m.call(pure(json.loads), this, args[:1])
+
+
 def _numeric(function: Callable[..., float]) -> Native:
     return pure(lambda *args: tidy(function(*map(to_number, args))))
 
@@ -255,7 +266,7 @@ def language_globals() -> dict[str, Value]:
         "Function": Native(
             lambda *_: UNKNOWN, {"name": "Function", "prototype": Obj(dict(FUNCTION_METHODS))}
         ),
-        "JSON": Obj({"parse": pure(json.loads), "stringify": Native(_stringify)}),
+        "JSON": Obj({"parse": Native(parse_json), "stringify": Native(_stringify)}),
         "Map": Native(lambda m, _, args: Collection(m, True, args.at(0))),
         "Math": Native(_first, {name: _numeric(f) for name, f in rounding.items()} | natives(random=chance)),
         "NaN": math.nan,

@@ -9,7 +9,7 @@ from typing import Any
 
 from pageset.js import dom
 from pageset.js.arrays import flatten
-from pageset.js.builtins import FUNCTION_METHODS, entries, is_array, now, pure
+from pageset.js.builtins import FUNCTION_METHODS, entries, is_array, now, parse_json, pure
 from pageset.js.dom import Dataset, Element, NodeList, Nodes, query
 from pageset.js.forms import form_fields, form_value
 from pageset.js.jquery_ajax import ajax, param, shorthand
@@ -233,7 +233,7 @@ def jquery() -> Native:
     settings, plugins = Obj(), Obj(natives(extend=_extend) | {"jquery": "3.7.1"})
     dollar = Native(_dollar, {"ajaxSettings": settings, "fn": plugins, "prototype": plugins})
     dollar.props |= {"ajax": shorthand(), "get": shorthand("GET"), "post": shorthand("POST")}
-    dollar.props |= {"getJSON": shorthand("GET", "json"), "parseJSON": pure(json.loads), "default": dollar}
+    dollar.props |= {"getJSON": shorthand("GET", "json"), "parseJSON": Native(parse_json), "default": dollar}
     dollar.props |= {"trim": pure(lambda text: to_text(text).strip())}
     dollar.props |= natives(
         Deferred=_deferred,

@@ -76,6 +76,8 @@ def ajax(m: Machine, options: Obj) -> Value:
         m.call(before, options, [xhr, options])
     m.site = site
     key = xhr.key = m.send(method, url, headers)
+    if kind in ("json", "jsonp") and not is_function(option(m, options, "dataFilter")):
+        m.read_as_json.add(key)
     reply = m.reply(key, "text" if kind in ("html", "text") else "either")
     this = or_else(option(m, options, "context"), options)
 

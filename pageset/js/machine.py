@@ -89,6 +89,9 @@ class Machine:
         #: The call that gave the running wrapper its arguments, which says more than the wrapper's own line.
         self.caller: tuple[Unit, Node] | None = None
         self.sent: list[Sent] = []
+        #: The requests whose replies are certainly read as JSON.
+        self.read_as_json: set[RequestKey] = set()
+        self.awaited: dict[RequestKey, Unknown] = {}
         self.problems: dict[str, str] = {}
         #: Values that the current function may have returned early, under conditions that are unknown.
         self.maybe_returned: list[Value] = []
@@ -288,8 +291,13 @@ class Machine:
         self.sent.append(Sent(key, self.text(method), self.text(url), texts, self.moment, source))
         return key
 
+    def expect_json(self, key: RequestKey) -> None:
+        """Note that a reply is read as JSON, unless that hangs on a condition that is unknown."""
+        if not (self.in_doubt or self.maybe_left or self.maybe_returned):
+            self.read_as_json.add(key)
+
     def reply(self, key: RequestKey, form: str) -> Value:
         """A request's reply as "text" or as "data", unknown until it has come."""
         if key not in self.answered:
-            return Unknown("reply", replies=frozenset({key}))
+            return self.awaited.setdefault(key, Unknown("reply", replies=frozenset({key})))
         return self.lift(lambda page: getattr(page.replies[key], form), self.tape.page)

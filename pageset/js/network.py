@@ -15,6 +15,7 @@ from pageset.js.values import (
     UNKNOWN,
     Args,
     Arr,
+    Func,
     Native,
     Obj,
     RequestKey,
@@ -61,10 +62,14 @@ def _header(m: Machine, key: RequestKey, name: Value) -> Value:
 
 
 def _response(m: Machine, key: RequestKey) -> Obj:
+    def as_json(m: Machine, this: Value, args: Args) -> Value:
+        m.expect_json(key)
+        return Promise.of(m, m.reply(key, "data"))
+
     response = Obj({"ok": True, "status": 200, "redirected": False, "body": UNKNOWN})
     response.props["headers"] = Obj(natives(get=lambda m, _, args: _header(m, key, args.at(0))))
     response.props |= natives(
-        json=lambda m, *_: Promise.of(m, m.reply(key, "data")),
+        json=as_json,
         text=lambda m, *_: Promise.of(m, m.reply(key, "text")),
         clone=lambda *_: response,
     )
@@ -114,6 +119,8 @@ class Xhr(Obj):
             return
         m.site = self._site
         key = self.key = m.send(self._opened.at(0), self._opened.at(1), self._headers)
+        if self.props.get("responseType") == "json":
+            m.read_as_json.add(key)
 
         def finish() -> None:
             for event in ("readystatechange", "load", "loadend"):
@@ -136,6 +143,11 @@ def call_back(m: Machine, key: RequestKey, name: Value) -> None:
     function = m.window
     for step in (m.key(name) or "").split("."):
         function = m.member(function, step)
+    if isinstance(function, Func) and function.node:
+        # A callback that takes nothing only hears that a library has loaded.
+        listed = function.node.child_by_field_name("parameters")
+        if listed is None or listed.named_child_count:
+            m.expect_json(key)
     if is_function(function):
         m.call(function, UNDEFINED, [m.reply(key, "data")])
 

@@ -47,6 +47,7 @@ class Site:
     needs: Keys
     header_names: tuple[str, ...]
     has_generated: bool
+    expects_json: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +152,8 @@ class _Evaluation:
             values = [sent.method, sent.url, *sent.headers.values()]
             generated = type(sent.url) is Derived and sent.url.generated
             when = (sent.moment.trigger, sent.moment.after, replies_in(*values))
-            sites.append(Site(sent.key, sent.source, *when, tuple(sent.headers), generated))
+            as_json = sent.key in m.read_as_json
+            sites.append(Site(sent.key, sent.source, *when, tuple(sent.headers), generated, as_json))
             outputs += values
         return Trace(m.tape, outputs, (sites, m.problems))
 

@@ -15,6 +15,7 @@ _MACHINE_NUMBER = re.compile(r"[-+]?(?:\d{1,100}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{
 _NEGATIVE = re.compile(r"(?:^|\s)[^\w\s]?[-−][^\w\s]?\d")
 _MULTIPLIERS = {"k": 10**3, "K": 10**3, "M": 10**6, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8}
 _MULTIPLIED = re.compile(rf"\D*(\d+(?:[.,]\d{{1,2}})?)([{''.join(_MULTIPLIERS)}])(?![A-Za-z克米瓦])")
+_PERCENTAGE = re.compile(r"\d[\d.,]*\s*%")
 _BOOLEANS = {
     **dict.fromkeys(["true", "yes", "y", "on", "1", "是"], True),
     **dict.fromkeys(["false", "no", "n", "off", "0", "否"], False),
@@ -51,6 +52,9 @@ def _amount(value: Any, mark: str | None) -> Decimal | None:
 
         # A leading zero rules out a thousands mark.
         fraction = re.match(r"\D*0([.,])\d", text)
+        # The parser passes over a percentage, as it should beside a price but not where that is all there is.
+        if not re.search(r"\d", _PERCENTAGE.sub("", text)):
+            text = text.replace("%", " ")
         amount = Price.fromstring(text, decimal_separator=mark or (fraction[1] if fraction else None)).amount
     sign = _NEGATIVE.search(text)
     return -amount if amount and sign and not re.search(r"\d", text[: sign.start()]) else amount

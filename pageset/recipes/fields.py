@@ -101,6 +101,13 @@ class Field:
             self._report_missing(scope)
         return found
 
+    def is_absent(self, scope: Scope) -> bool:
+        """Whether a path into data leads nowhere, which an empty list does not."""
+        found = list(self._matches(scope))
+        if self._then and found:
+            return all(self._then.is_absent(scope.within(match)) for match in found)
+        return self._whole and not found
+
     def read(self, scope: Scope) -> Any:
         value: Any
         if self._whole or not self.spec.all:

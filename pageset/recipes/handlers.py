@@ -90,6 +90,8 @@ class RecipeHandler(SetHandler):
             progress.names.setdefault(self.name, reading.records[0])
         first_page = {PAGE: progress.names[PAGE]} if self.name == PAGE and not self.many else {}
         links = [link for rule in self._reader.link_rules for link in rule.links(reading, first_page)]
+        if self._paging:
+            self._paging.check_rows(turn, reading, links, self._reader.rows)
         repeated = self._paging is not None and self._paging.repeats(turn, reading, links)
         if not repeated:
             progress.replies.setdefault(self.name, []).append((turn, reading))
@@ -126,9 +128,9 @@ class RecipeHandler(SetHandler):
         return taken is not None
 
     async def handle(self, reply: Response) -> Any:
+        taken = self.take(reply)
         if self.name == PAGE and not self.many and reply is not reply.page:
             return None
-        taken = self.take(reply)
         if problems := taken.reading.scope.problems:
             raise problems[0]
         if not self.many:

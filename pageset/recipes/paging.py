@@ -38,6 +38,9 @@ class Turn:
     value: Any = None
     #: Asked for with the others, once their number was known.
     foreseen: bool = False
+    #: The list's known length puts more pages after this one, or this one at least.
+    before_last: bool = False
+    promised: bool = False
     #: The cursors, URLs and contents that its list has had so far.
     seen: set[Any] = field(default_factory=set)
     #: Its batch has been split, so the reply from here on is its own row.
@@ -109,6 +112,20 @@ class Paging:
             turn.seen.add(as_text(written if self.start is None else self.start))
         return call
 
+    def check_rows(self, turn: Turn, reading: Reading, links: list[Link], rows: Field | None) -> None:
+        """Fail a page that the list promised and that came without its rows."""
+        if not turn.promised or (reading.records if rows else links or not self._counts_links):
+            return
+        if self._until and not self._until_row and self._until(reading.scope):
+            return
+        if rows and rows.is_absent(reading.scope):
+            why = 'its reply has nothing at "rows"'
+        elif turn.before_last and not (rows and rows.spec.json_) and _is_markup(reading.scope.response):
+            why = f"it has no {'rows' if rows else 'links'}, though it is not the last"
+        else:
+            return
+        raise JobError("missing_rows", f"the list promised page {turn.index + 1}, but {why}")
+
     def repeats(self, turn: Turn, reading: Reading, links: list[Link]) -> bool:
         """Whether a page only says again what an earlier one did, as some do for ever past the end."""
         if turn.foreseen:
@@ -131,13 +148,18 @@ class Paging:
         scopes = reading.rows if self._until_row else [reading.scope]
         if turn.foreseen or (self._until and any(map(self._until, scopes))):
             return
-        values, foreseen = self._values(turn, reading, links)
+        values, is_counted = self._values(turn, reading, links)
+        known = values if is_counted else ()
+        foreseen = is_counted and not self._until
+        values = values[:1] if self._until else values
         for index, value in enumerate(values, turn.index + 1):
             try:
                 following = self._call(call, value, reading)
             except Missing as missing:
                 raise JobError("missing_value", f"no next page: {missing}") from None
             following = replace(following, memo=replace(turn, index=index, value=value, foreseen=foreseen))
+            following.memo.promised = not self._numbered or index <= len(known) + turn.index
+            following.memo.before_last = index < len(known) + turn.index
             following.tentative = self._numbered and not foreseen
             if not self._numbered:
                 mark = canonical(following.url) if self._next else as_text(value)
@@ -170,7 +192,7 @@ class Paging:
             first = turn.value - turn.index * self._step
             origin = min(first, self.start) if scope.response.job.interface == PAGE else first
             rest = range(following, origin + pages * self._step, self._step)
-            return (rest[:1], False) if self._until else (rest, True)
+            return rest, True
         ended = found is not None and found < (self._spec.size or 1)
         return [] if ended else [following], False
 
@@ -197,6 +219,10 @@ class Paging:
             raise Missing(f"{self._url.text} does not give an http or https URL")
         query = call.url.partition("?")[2]
         return replace(call, url=_with_rest_of(url, query))
+
+
+def _is_markup(response: Response) -> bool:
+    return not response.body.lstrip().startswith((b"{", b"["))
 
 
 def _against(response: Response, reference: str) -> str | None:

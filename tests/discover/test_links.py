@@ -156,3 +156,17 @@ def test_the_pages_own_slug_is_an_id():
     )
     assert kettle == cup
     assert kettle[0] == "price"
+
+
+@pytest.mark.parametrize(
+    ("name", "links"),
+    [
+        ("companies", []),
+        ("relatedCompanies", []),
+        ("staff", []),
+        ("similarJobs", ["/job/901"]),
+        ("results", ["/job/901"]),
+    ],
+)
+def test_a_list_of_another_noun_gives_no_links(name, links):
+    assert list(links_of({name: [{"id": 901}]}, "/api/job/1", ORIGIN + "/job/2")) == links
