@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # Well within the 32,766 variables that most SQLite builds allow.
 CHUNK = 2000
+_VALUE_BYTES = 4_000_000
 
 _KEYS_AS_JSON = sa.select(
     sa.func.json_each(sa.bindparam("keys", type_=sa.Text)).table_valued("value").c.value
@@ -45,27 +46,45 @@ def select_in(
 @cache
 def _insert_sql(dialect: str, table: sa.Table, columns: tuple[str, ...], replace: bool) -> str:
     module: Any = sqlite if dialect == "sqlite" else postgresql
-    statement = module.insert(table).values({name: sa.bindparam(name) for name in columns})
+    if dialect == "sqlite":
+        assert [name for name in table.c.keys() if name in columns] == list(columns), "fields out of order"  # noqa: SIM118
+        statement = module.insert(table).values({name: sa.bindparam(name) for name in columns})
+    else:
+        rows = sa.text(f"json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))")
+        statement = module.insert(table).from_select(
+            columns, sa.select(*map(sa.column, columns)).select_from(rows)
+        )
     if replace:
         changed = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
         statement = statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changed)
     else:
         statement = statement.on_conflict_do_nothing()
-    compiled = statement.compile(
-        dialect=module.dialect(paramstyle="qmark" if dialect == "sqlite" else "format")
+    return str(
+        statement.compile(dialect=module.dialect(paramstyle="qmark" if dialect == "sqlite" else "format"))
     )
-    assert tuple(compiled.positiontup) == columns, "a record's fields must be in its table's order"
-    return str(compiled)
 
 
 def insert(connection: sa.Connection, table: sa.Table, rows: Sequence[Any], *, replace: bool = False) -> None:
     """Insert named tuples. Running it twice does no harm: a row that exists stays, or is replaced.
 
-    The tuples go to the driver as they are, which halves the cost of a row.
+    SQLite takes the tuples as they are, and Postgres many rows as one JSON value: a fraction of the cost
+    of binding each row.
     """
-    if rows:
-        sql = _insert_sql(connection.dialect.name, table, rows[0]._fields, replace)
+    if not rows:
+        return
+    fields = rows[0]._fields
+    sql = _insert_sql(connection.dialect.name, table, fields, replace)
+    if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(sql, list(rows))
+        return
+    binary = [name for name in fields if isinstance(table.c[name].type, sa.LargeBinary)]
+    largest = max((len(getattr(row, name)) for name in binary for row in rows), default=0)
+    for chunk in chunks(rows, min(CHUNK, _VALUE_BYTES // (largest + 1) + 1)):
+        objects = [dict(zip(fields, row, strict=True)) for row in chunk]
+        for name in binary:
+            for row in objects:
+                row[name] = f"\\x{row[name].hex()}"
+        connection.exec_driver_sql(sql, (dumps(objects),))
 
 
 def update_sets(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
