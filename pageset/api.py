@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from pageset.export.exporting import Selection, export, statuses_of
+from pageset.export.exporting import Selection, export, names_of, require_kind, statuses_of
 from pageset.model.handler import Handler
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.requests import Seed
@@ -51,12 +52,38 @@ class Settings(TypedDict, total=False):
     max_url_length: int
 
 
+_PATH = ((str, os.PathLike), "a path")
+_TEXTS = ((str, Sequence, Set), "a list of strings")
+# Other HTTP libraries take some of these in other forms. Numbers are checked with the options.
+_FORMS: dict[str, tuple[tuple[type, ...], str]] = {
+    "recipe": _PATH,
+    "cookies": _PATH,
+    "ca_file": _PATH,
+    "proxies": _TEXTS,
+    "allow_hosts": _TEXTS,
+    "headers": ((Mapping,), "a mapping"),
+    "variables": ((Mapping,), "a mapping"),
+    "follow": ((str,), "a string"),
+}
+
+
+def _require_text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    return value
+
+
 def _launch(given: Settings) -> Launch:
     if unknown := sorted(set(given) - set(Settings.__annotations__)):
         raise TypeError(
             f"unexpected keyword argument {unknown[0]!r}; known are {', '.join(Settings.__annotations__)}"
         )
     settings: dict[str, Any] = dict(given)
+    for name, (types, form) in _FORMS.items():
+        if (value := settings.get(name)) is not None and not isinstance(value, types):
+            raise TypeError(f"{name} must be {form}, not {type(value).__name__}")
+    for name, value in (settings.get("headers") or {}).items():
+        _require_text(f"the header {name}", value)
     for name in ("handlers", "proxies", "allow_hosts"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
@@ -96,7 +123,7 @@ class Crawl:
 
     @property
     def status(self) -> str:
-        """running, finished, interrupted or blocked."""
+        """running, finished, interrupted or blocked; under the server also paused or cancelled."""
         with Database(self._location) as database, database.reading() as connection:
             return crawls.find_by_id(connection, self.id).status
 
@@ -111,6 +138,7 @@ class Crawl:
         """The finished sets, level by level, read as they are needed."""
         statuses = statuses_of(status) or FINISHED
         with Database(self._location) as database, database.reading() as connection:
+            require_kind(connection, self.id, kind)
             yield from sets.stream(
                 connection, self.id, statuses=statuses, kind=kind, with_jobs=jobs, with_links=links
             )
@@ -123,16 +151,20 @@ class Crawl:
         status: str | None = None,
         kind: str | None = None,
         interface: str | None = None,
-        columns: Sequence[str] = (),
+        columns: str | Sequence[str] = (),
         jobs: bool = False,
         links: bool = False,
     ) -> int:
         """Write a file as `pageset export` does, and give the number of records."""
-        selection = Selection(statuses_of(status), kind, interface, columns, jobs, links)
+        selection = Selection(statuses_of(status), kind, interface, names_of(columns), jobs, links)
+        doubts: list[str] = []
         with Database(self._location) as database:
             with database.reading() as connection:
                 record = crawls.find_by_id(connection, self.id)
-            return export(database, record, selection, Path(path), format)
+            count = export(database, record, selection, Path(path), format, doubts.append)
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return count
 
     async def _run_again(self, mode: Mode, settings: Settings) -> "Crawl":
         launch = _launch(settings)
@@ -163,7 +195,8 @@ async def acrawl(
 ) -> Crawl:
     """Crawl from the seeds and store the page sets. Cancelling it leaves a crawl that can be resumed."""
     launch, location = _launch(settings), _location(db)
-    given = [Seed(url) for url in ([seeds] if isinstance(seeds, str) else seeds)]
+    listed = seeds if isinstance(seeds, Iterable) and not isinstance(seeds, str) else [seeds]
+    given = [Seed(_require_text("a seed", url)) for url in listed]
     async with local_pool(launch) as pool:
         with ExitStack() as stack:
             run = new_run(

@@ -82,3 +82,31 @@ def test_bad_settings_are_refused_before_a_database_is_made(site, settings, caus
 def test_an_unknown_keyword_is_a_type_error(site):
     with pytest.raises(TypeError, match="dept"):
         pageset.crawl(site.url(), dept=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"proxies": {"http": "http://127.0.0.1:1"}}, "proxies must be a list of strings, not dict"),
+        ({"cookies": {"session": "1"}}, "cookies must be a path, not dict"),
+        ({"headers": ["Accept: */*"]}, "headers must be a mapping, not list"),
+        ({"headers": {"X-Page": 1}}, "the header X-Page must be a string, not int"),
+        ({"seeds": [float("nan")]}, "a seed must be a string, not float"),
+        ({"seeds": Path("seeds.txt")}, "a seed must be a string"),
+    ],
+)
+def test_an_argument_of_another_form_is_named(site, arguments, cause):
+    with pytest.raises(TypeError, match=cause):
+        pageset.crawl(**{"seeds": site.url()} | arguments)
+    assert not list(Path().iterdir())
+
+
+def test_columns_and_kinds_are_read_as_the_command_line_reads_them(site, crawl):
+    site["/"] = page(title="Hello")
+    crawl("/")
+    crawl.last.export("sets.csv", columns="depth, page.title")
+    assert Path("sets.csv").read_text().split() == ["depth,page.title", "1,Hello"]
+    with pytest.warns(UserWarning, match="titel"):
+        crawl.last.export("sets.csv", columns=["page.titel"])
+    with pytest.raises(pageset.PagesetError, match='did you mean "page"'):
+        list(crawl.last.page_sets(kind="pages"))

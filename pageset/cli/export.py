@@ -35,7 +35,7 @@ def export(
     from pageset.store import crawls, tallies
     from pageset.store.database import Database
 
-    names = [name.strip() for name in (columns or "").split(",") if name.strip()]
+    names = exporting.names_of(columns)
     selection = exporting.Selection(exporting.statuses_of(status), kind, interface, names, jobs, links)
     with Database(db) as database:
         with database.reading() as connection:

@@ -18,6 +18,12 @@ from pageset.store import sets, tallies
 from pageset.store.database import Database
 
 
+def names_of(given: str | Sequence[str] | None) -> list[str]:
+    """A list, or one text with commas."""
+    names = map(str.strip, given.split(",")) if isinstance(given, str) else given or ()
+    return [name for name in names if name]
+
+
 def statuses_of(given: str | Sequence[str] | None, known: Sequence[str] = FINISHED) -> list[str]:
     names = [
         name.strip()
@@ -46,6 +52,11 @@ def _require(what: str, name: str | None, known: Sequence[str]) -> None:
         raise UsageError(f'this crawl has no {what} "{name}"; {hint}')
 
 
+def require_kind(connection: Any, crawl_id: str, kind: str | None) -> None:
+    if kind is not None:
+        _require("page kind", kind, tallies.kinds(connection, crawl_id))
+
+
 def export(
     database: Database,
     crawl: CrawlRecord,
@@ -68,8 +79,7 @@ def export(
         "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
     )
     with database.reading() as connection, ExitStack() as streams:
-        if selection.kind is not None:
-            _require("page kind", selection.kind, tallies.kinds(connection, crawl.crawl_id))
+        require_kind(connection, crawl.crawl_id, selection.kind)
 
         def page_sets() -> Iterator[PageSet]:
             stream = sets.stream(
