@@ -100,4 +100,4 @@ def stop(crawl: flags.CrawlArgument = None, db: flags.Db = flags.DEFAULT_DB) -> 
         crawl_id = crawls.find(connection, crawl).crawl_id
         if not fleet.halt(connection, crawl_id, INTERRUPTED):
             raise PagesetError(f"no fleet is running crawl {crawl_id}; Ctrl-C stops a local one")
-    say(f"Stopped crawl {crawl_id}. To go on: {command_line(f'resume {crawl_id} --fleet', database.label)}")
+    say(f"Stopped crawl {crawl_id}. To go on: {command_line(f'resume {crawl_id} --fleet', database)}")

@@ -42,6 +42,12 @@ def probe(
     with plugins_to_stderr():
         probed = loop.run(probe_page(launch, page, url, warn))
     report = probed.report(with_data=bool(launch.recipe or launch.handlers))
+    # Before anything is printed, since a reader such as `head` may leave early.
+    if output:
+        try:
+            output.write_text(probed.draft(), encoding="utf-8")
+        except OSError as error:
+            raise PagesetError(f"cannot write {output}: {error.strerror}") from None
     if as_json:
         print_json(report)
     else:
@@ -52,10 +58,6 @@ def probe(
     for note in (note for note in report["notes"] if note not in unread):
         warn(f"{note['code']}: {note['message']} — {note['url']}")
     if output:
-        try:
-            output.write_text(probed.draft(), encoding="utf-8")
-        except OSError as error:
-            raise PagesetError(f"cannot write {output}: {error.strerror}") from None
         say(f"Drafted {output}. Try it with: pageset probe {report['url']} --recipe {output}")
     if "data" in report and report["status"] == "partial" and not probed.saved:
         raise Exit(3)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import importlib
 import logging
 import signal
 import sys
@@ -66,7 +67,9 @@ def run_to_end(
     if output:
         from pageset.export.files import format_for
 
-        format_for(output, None)
+        if format_for(output, None) == "parquet":
+            # A missing extra must show now, not after the crawl.
+            importlib.import_module("pageset.export.parquet")
     if launch.fleet:
         from pageset.runners.fleet.tasks import require_postgres
 

@@ -29,7 +29,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
     if crawl.status == RUNNING:
         say(f"Crawl {crawl.crawl_id} goes on in the fleet. To watch or stop it:")
         for words in (f"resume {crawl.crawl_id} --fleet", f"stop {crawl.crawl_id}"):
-            say(f"  {command_line(words, database.label)}")
+            say(f"  {command_line(words, database)}")
         return 130
     stopped = crawl.status in (INTERRUPTED, BLOCKED)
     with database.reading() as connection:
@@ -61,7 +61,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
     steps = table("", "")
     steps.show_header = False
     for words, purpose in _next_steps(run, sets, beyond, jobs):
-        steps.add_row(plain(f"  {command_line(words, database.label)}"), plain(purpose, "dim"))
+        steps.add_row(plain(f"  {command_line(words, database)}"), plain(purpose, "dim"))
     print_table(err, steps)
     if crawl.status == INTERRUPTED:
         return 130

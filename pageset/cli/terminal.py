@@ -1,10 +1,11 @@
 """Printing. Whatever comes from a site or a user goes through `plain`, and so stays text."""
 
 import json
+import os
 import shlex
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
@@ -13,6 +14,9 @@ from rich.text import Text
 from pageset.cli.flags import DEFAULT_DB
 from pageset.export.text import printable
 from pageset.model.jsontext import dumps
+
+if TYPE_CHECKING:
+    from pageset.store.database import Database
 
 SHORT_ID = 10
 
@@ -83,6 +87,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def command_line(words: str, db_label: str) -> str:
-    """A command to suggest, with --db unless that is the default."""
-    return f"pageset {words}" + ("" if db_label == DEFAULT_DB else f" --db {shlex.quote(db_label)}")
+def command_line(words: str, database: "Database") -> str:
+    """A command to suggest, with --db unless it would open this database anyway."""
+    is_default = database.location == (os.environ.get("PAGESET_DB") or DEFAULT_DB)
+    return f"pageset {words}" + ("" if is_default else f" --db {shlex.quote(database.label)}")

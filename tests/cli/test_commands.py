@@ -175,3 +175,23 @@ def test_a_handler_that_never_runs_is_named_and_its_prints_stay_out_of_the_data(
     done = run("crawl", shop.url("/p/1"), "--handlers", "typo.py")
     assert ('no set has the interface "prize"' in done.stderr, done.stdout) == (True, "")
     assert json.loads(run("probe", shop.url("/p/1"), "--handlers", "typo.py", "--json").stdout)["calls"]
+
+
+def test_suggested_commands_name_the_database_only_where_the_environment_does_not(shop):
+    env = {"PAGESET_DB": "team.db"}
+    assert "--db" not in run("crawl", shop.url("/p/3"), env=env).stderr
+    assert "tree --db pageset.db" in run("crawl", shop.url("/p/3"), "--db", "pageset.db", env=env).stderr
+
+
+def test_a_missing_parquet_extra_is_told_before_the_crawl(shop):
+    # `python -m` looks in the current folder first.
+    Path("pyarrow.py").write_text("raise ImportError")
+    assert "parquet extra" in run("crawl", shop.url("/p/3"), "-o", "sets.parquet", status=1).stderr
+    assert not shop.requests
+
+
+def test_a_draft_is_written_though_the_reader_has_left(shop):
+    command = [*COMMAND, "probe", shop.url("/p/1"), "-o", "draft.yaml"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert "price" in Path("draft.yaml").read_text()
