@@ -28,6 +28,7 @@ LEFT_OUT, SAME = "left out", "same everywhere"
 GAPS = (DIFFERS, MISSING, FAILED)
 
 _ABSENT: Any = "(nothing)"
+_ID = re.compile(r"(?=.*\d)[\w-]+")
 
 
 @dataclass(slots=True)
@@ -173,6 +174,16 @@ def compare(load: Load, replay: Replay, others: Sequence[Load] = ()) -> list[Fin
             findings.append(Finding(name, SAME if is_same else MISSING, request, seen))
     findings += [Finding(name, FAILED, error) for name, error in replay.errors.items()]
     return findings
+
+
+def may_share_by_chance(findings: Sequence[Finding]) -> bool:
+    """Whether a call that seems common holds an id from the page's own replies, as two items' one seller does."""
+    own = (found.seen for found in findings if found.seen and found.verdict != SAME)
+    ids = {text for seen in own for text in map(str, seen.leaves.values()) if _ID.fullmatch(text)}
+    common = (found.seen for found in findings if found.seen and found.verdict == SAME)
+    return any(
+        str(value) in ids for seen in common for value in (*segments(seen.url), *request_of(seen).values())
+    )
 
 
 def _is_further(seen: Seen, findings: list[Finding]) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, summary
+from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, may_share_by_chance, summary
 from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
 from pageset.learn.pages import main_kind, more_pages
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _SAMPLES = 3
 _PICKS_TRIED = 8
+# This many pages must agree before a call that holds an id counts as common to all.
+_WITNESSES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,12 +122,17 @@ class Session:
         def verdicts() -> set[str]:
             return {found.verdict for found in compare(load, replay, self._loads)}
 
+        def needs_another_page() -> bool:
+            pages = len({other.url for other in self._loads})
+            if pages < 2:
+                return MISSING in verdicts()
+            return pages < _WITNESSES and may_share_by_chance(compare(load, replay, self._loads))
+
         seeds = [seed_url(next(patterns.expand(seed.url))) for seed in self.blueprint.plan.seeds[:_SAMPLES]]
         chain = self.blueprint.chain_for(load.url)
         seeds = [url for url in seeds if self.blueprint.chain_for(url) is chain and _same_site(url, load.url)]
-        while MISSING in verdicts() and len({other.url for other in self._loads}) < 2:
-            if not await self._pick(browser, [load], seeds):
-                break
+        while needs_another_page() and await self._pick(browser, [load], seeds):
+            pass
         if verdicts() & {DIFFERS, MISSING} and sum(other.url == load.url for other in self._loads) < 2:
             await self._load(browser, load.url)
         return Check(load.url, compare(load, replay, self._loads))

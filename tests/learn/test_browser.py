@@ -57,6 +57,19 @@ def test_verify_tells_gaps_from_what_is_not_one(browser, site):
     assert verify(0)["notes"]["verdict"] == "matches"
 
 
+def test_verify_is_not_misled_by_two_pages_that_share_a_seller(browser, site):
+    script = """<script>fetch("/api/stock/" + location.pathname.split("/").pop()).then(reply => reply.json())
+        .then(stock => fetch("/api/seller/" + stock.seller))</script>"""
+    for n, seller in {1: 501, 2: 501, 3: 502}.items():
+        site[f"/p/{n}"] = page(script, link("/p/2"), link("/p/3"))
+        site[f"/api/stock/{n}"], site[f"/api/seller/{seller}"] = {"seller": seller}, {"stars": seller % 5}
+    kind = {"fields": {"id": {"url": r"/p/(\d+)"}}, "interfaces": {"stock": {"url": "/api/stock/${page.id}"}}}
+    Path("recipe.json").write_text(json.dumps({"pages": {"thing": kind}}))
+    done = run("verify", site.url("/p/1"), "--recipe", "recipe.json", "--json", *QUICK, status=3)
+    rows = json.loads(done.stdout)["pages"][0]["interfaces"]
+    assert {row["interface"]: row["verdict"] for row in rows} == {"stock": "matches", "seller": "missing"}
+
+
 def test_late_calls_any_encoding_and_a_token_that_is_bound_to_its_page(browser, site):
     tokens = {}
     script = """<script>(async () => {
