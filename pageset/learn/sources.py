@@ -98,13 +98,29 @@ def reply_values(owner: Interface, seen: Seen, load: Load) -> Values:
     return json_values(owner, seen.data) | header_values(owner, seen.reply)
 
 
+def _waits(owner: Interface | None) -> int:
+    """How many replies must come, one after another, before its values are there."""
+    return 1 + max((_waits(ref.source.owner) for ref in owner.refs()), default=0) if owner else 0
+
+
 def _rank(source: Source, label: str, is_short: bool, noun: str) -> tuple[Any, ...]:
     """The least is the best. The URL is the surest source, but a short id in it may match by chance."""
     is_named = alike(source.name, label) and len(source.name) > 2
     is_echo = source.owner is not None and source.name in map(label_of, source.owner.values)
     beats_url = is_named and is_short and not (is_echo or alike(noun, label))
     place = 0 if source.in_row else 1 if source.in_url else 2 if source.owner is None else 3
-    return not beats_url, place, not is_named, len(source.path) - len(keys_of(source.path)), len(source.path)
+    indexes = len(source.path) - len(keys_of(source.path))
+    # Of the replies that hold a value, the first gave it; later ones mostly repeat what they were sent.
+    is_own_name = is_named and not (is_echo and place == 3)
+    return (
+        not beats_url,
+        place,
+        not is_own_name,
+        indexes,
+        _waits(source.owner),
+        not is_named,
+        len(source.path),
+    )
 
 
 def _typed(ref: Ref, have: Any, want: Any) -> Ref:

@@ -69,6 +69,19 @@ def test_values_are_traced_to_every_kind_of_source_with_their_types(site):
     learn_and_compare(site, visit, [1, 2, 35], 418)
 
 
+def test_a_value_is_taken_from_the_reply_that_gave_it_and_not_from_one_that_repeats_it(site):
+    def visit(har, slug):
+        n = 900 + len(slug)
+        site[f"/jobs/{slug}"], site[f"/api/posting/{slug}"] = page(), {"job": {"id": n}}
+        site[f"/api/salary?of={n}"], site[f"/api/similar?of={n}"] = {"of": n, "ref": n}, {"count": n % 7}
+        har.open(f"/jobs/{slug}")
+        urls = {"posting": f"/{slug}", "salary": f"?of={n}", "similar": f"?of={n}"}
+        return {name: har.call(f"/api/{name}{rest}").json() for name, rest in urls.items()}
+
+    interfaces = learn_and_compare(site, visit, ["chef", "nurse"], "welder")
+    assert interfaces["similar"]["url"] == "/api/similar?of=${posting.job.id}"
+
+
 def test_calls_to_one_url_are_told_apart_and_lists_fan_out(site):
     site.otherwise = echo
 
