@@ -37,6 +37,8 @@ def learn(
 
     if not (urls or har):
         raise UsageError("give the URLs of a few pages of one kind, or --har FILE")
+    if saved := next((url for url in urls or () if Path(url).suffix == ".har"), None):
+        raise UsageError(f"to learn from a recording, use --har {saved}")
     if har and headed:
         raise UsageError("--har uses no browser, so it does not go with --headed")
     if output.is_dir() or not output.parent.is_dir():

@@ -20,7 +20,7 @@ from pageset.learn.trimming import Trimmer, omit_untraced_headers
 from pageset.learn.writing import write_recipe
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import Options
-from pageset.model.urls import canonical, origin_of, without_anchor
+from pageset.model.urls import canonical, origin_of, site_of, without_anchor
 from pageset.recipes import patterns
 from pageset.recipes.seeds import seed_url
 from pageset.runners.launch import Launch
@@ -80,7 +80,7 @@ class Session:
     @asynccontextmanager
     async def _browsing(self, settings: BrowserSettings) -> AsyncIterator["Browser"]:
         if find_spec("playwright") is None:
-            raise PagesetError("this needs Playwright: install pageset with its `learn` extra")
+            raise PagesetError("the browser needs the learn extra: pip install '.[learn]'")
         from pageset.learn.browser import open_browser
         from pageset.learn.gate import Gate
 
@@ -249,6 +249,10 @@ def _has_news(check: Check, study: Study) -> bool:
 def _with_warnings(learned: Learned, samples: Sequence[Load]) -> Learned:
     if not any(map(data_calls, samples)):
         learned.notes.append("The pages made no calls for data. If they do so late, raise --wait.")
+    if len({site_of(load.url) for load in samples}) > 1:
+        learned.notes.append(
+            "The pages are on different sites; learn from each by itself for a surer recipe."
+        )
     if len({load.url for load in samples}) == 1:
         learned.notes.append("One page cannot show which values vary; give a second for a surer recipe.")
     return learned

@@ -25,7 +25,7 @@ from pageset.learn.sources import (
     wanted_text,
 )
 from pageset.learn.steps import Steps
-from pageset.learn.traffic import Load, flatten
+from pageset.learn.traffic import Load, Seen, flatten
 from pageset.model.urls import host_of, hostname
 from pageset.recipes.templates import as_text
 from pageset.recipes.tracing import alike, last_key
@@ -38,6 +38,8 @@ class Study:
         self.pattern = pattern_of(loads)
         self.setup = Steps()
         self.interfaces: list[Interface] = []
+        #: A call of each interface that never succeeded.
+        self.refused: list[Seen] = []
         self._given = {name.lower() for name in given}
         self._use_setup = use_setup
         self._lists = {load: page_lists(load.page) for load in loads}
@@ -85,7 +87,10 @@ class Study:
 
     def _take(self, interface: Interface) -> None:
         # A login is no interface; it becomes a setup step if a call needs what it gave.
-        if judging.has_password(interface.first) or not any(s.seen.succeeded for s in interface.samples):
+        if judging.has_password(interface.first):
+            return
+        if not any(sample.seen.succeeded for sample in interface.samples):
+            self.refused.append(interface.first)
             return
         if not interface.paging:
             find_seen_paging(interface)

@@ -259,6 +259,17 @@ class _Writer:
         return re.sub(r"([?&]([^=&#]+)=)([^&#]+)", hidden, url.replace("{", "%7B").replace("}", "%7D"))
 
 
+def _is_a_row_of(common: Interface, interfaces: Sequence[Interface]) -> bool:
+    """A row that all samples share, such as a tag, gives a call that `each` makes all the same."""
+    steps = segments(common.first.url)
+    return any(
+        one.each
+        and len(one.shape) == len(steps)
+        and all(fixed in (None, step) for fixed, step in zip(one.shape, steps, strict=True))
+        for one in interfaces
+    )
+
+
 def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interface]:
     """The steps that set cookies, and those whose fields are used."""
     kept: list[Interface] = []
@@ -301,7 +312,8 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
             f"The browser had the cookies {', '.join(cookies)}; if they are a login, crawl with --cookies."
         )
     heading = [f"Learned from {len(urls)} page{'s' * (len(urls) > 1)}.", *needs]
-    if same := dict.fromkeys(urlsplit(one.first.url).path for one in study.same_everywhere):
+    unused_calls = (one.first for one in study.same_everywhere if not _is_a_row_of(one, active))
+    if same := dict.fromkeys(urlsplit(seen.url).path for seen in unused_calls):
         heading.append(f"Not kept as data, being the same on every page: {', '.join(list(same)[:12])}")
     text = "\n".join([*(line for note in heading for line in comment(note)), *lines, ""])
     # A secret may also stand under a name that does not look like one.
@@ -311,5 +323,16 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
             secrets.add(name, value)
     text = re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text))
     left_out = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
-    doubts = [f"{one.name}: {note}" for one in active for note in writer.notes(one) if "traced" in note]
-    return text, [*left_out, *doubts, *needs]
+    doubted: dict[str, list[str]] = {}
+    for one in active:
+        for note in writer.notes(one):
+            if "traced" in note:
+                doubted.setdefault(note, []).append(one.name)
+    doubts = [f"{', '.join(names)}: {note}" for note, names in doubted.items()]
+    refused = dict.fromkeys(
+        f"{seen.method} {secrets.mask(urlsplit(seen.url).path)} is not learned, "
+        f"because the browser got {seen.reply.status} for it."
+        for seen in study.refused
+        if seen.reply.status >= 400
+    )
+    return text, [*left_out, *refused, *doubts, *needs]

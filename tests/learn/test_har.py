@@ -127,3 +127,25 @@ def test_a_recipe_is_not_overwritten_unasked():
     Path("recipe.yaml").write_text("mine")
     assert "--force" in run("learn", "--har", "any.har", "-o", "recipe.yaml", status=2).stderr
     assert Path("recipe.yaml").read_text() == "mine"
+
+
+def test_the_notes_name_a_refused_call_and_say_each_doubt_once(site):
+    site.otherwise = lambda asked: {"of": asked.path}
+    har = Recording(site)
+    for n, label in ((1, "ab"), (2, "cd")):
+        site[f"/p/{n}"], site[f"/api/orders/{n}"] = page(), Reply("", 401)
+        site[f"/api/item/{n}"] = {"tags": ["sale7", f"red{n}", f"big{n}"]}
+        har.open(f"/p/{n}")
+        for name in ("item", "price", "orders"):
+            har.call(f"/api/{name}/{n}", headers={"X-Tab": f"qq{label}"})
+        for tag in ("sale7", f"red{n}", f"big{n}"):
+            har.call(f"/api/tag/{tag}")
+    text, interfaces = har.learn()
+    assert "GET /api/orders/1 is not learned, because the browser got 401" in har.done.stderr
+    assert 'item, price: The browser also sent the header "x-tab"' in har.done.stderr
+    assert interfaces["tag"]["each"] == "item.tags"
+    assert "sale7" not in text
+
+
+def test_a_har_in_place_of_a_url_is_pointed_to_its_flag():
+    assert "--har site.har" in run("learn", "site.har", "-o", "recipe.yaml", status=2).stderr
