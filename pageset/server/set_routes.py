@@ -14,7 +14,7 @@ from pageset.model.errors import NotFound
 from pageset.model.job import PAGE
 from pageset.model.page_set import SET_STATUSES, SKIPPED, SUCCEEDED, PageSet
 from pageset.server import shapes
-from pageset.server.views import ID_PATTERN, Id, Json, Limit, Offset, Serving
+from pageset.server.views import Id, Json, Limit, Offset, Serving
 from pageset.store import crawls, sets, tallies, trees
 
 router = APIRouter(prefix="/api", tags=["page sets"])
@@ -36,7 +36,7 @@ def _page_set(connection: Any, set_id: str, with_jobs: bool) -> PageSet:
 async def read_tree(
     service: Serving,
     crawl: Id,
-    parent: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
+    parent: Annotated[str | None, Query(pattern=shapes.ID_PATTERN)] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from pageset.model.jsontext import parse_payload
 
+ID_PATTERN = "^[0-9a-f]{1,64}$"
 _DEEPEST_CONTEXT = 32
 
 
@@ -27,6 +28,9 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
         place = ".".join(str(step) for step in error["loc"] if step not in ("body", "query", "path"))
         if error["type"] == "json_invalid":
             causes.append(f"not valid JSON: {error['ctx']['error']}{place and f' at character {place}'}")
+        elif error.get("ctx", {}).get("pattern") == ID_PATTERN:
+            hint = "; GET /api/crawls?name=NAME finds a crawl by its name" * (place == "crawl")
+            causes.append(f"{place}: this is no id{hint}")
         else:
             cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
             causes.append(f"{place or 'the body'}: {cause.removeprefix('Value error, ')}")

@@ -9,6 +9,7 @@ from pageset.export.overview import crawl_overview
 from pageset.model.crawl import INTERRUPTED, RUNNING
 from pageset.model.jsontext import dumps
 from pageset.server.service import WAITING, Service
+from pageset.server.shapes import ID_PATTERN
 from pageset.store import crawls, served
 
 
@@ -18,7 +19,6 @@ async def _service(request: Request) -> Service:
 
 
 Serving = Annotated[Service, Depends(_service)]
-ID_PATTERN = "^[0-9a-f]{1,64}$"
 Id = Annotated[str, Path(pattern=ID_PATTERN)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]

@@ -142,3 +142,7 @@ def test_a_bad_request_names_its_cause_and_starts_nothing(server, site, body, ca
 def test_what_is_not_there_is_404(server):
     for path in ("crawls/abc", "crawls/abc/tree", "crawls/abc/export", "sets/abc", "sets/a/jobs/b/body"):
         assert "error" in server.get(f"/api/{path}", 404)
+
+
+def test_a_name_in_place_of_an_id_is_pointed_to_the_filter(server):
+    assert "/api/crawls?name=" in server.get("/api/crawls/nightly", 400)["error"]
