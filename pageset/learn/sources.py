@@ -100,7 +100,7 @@ def reply_values(owner: Interface, seen: Seen, load: Load) -> Values:
 
 def _waits(owner: Interface | None) -> int:
     """How many replies must come, one after another, before its values are there."""
-    return 1 + max((_waits(ref.source.owner) for ref in owner.refs()), default=0) if owner else 0
+    return 1 + max(map(_waits, {ref.source.owner for ref in owner.refs()}), default=0) if owner else 0
 
 
 def _rank(source: Source, label: str, is_short: bool, noun: str) -> tuple[Any, ...]:
