@@ -19,6 +19,7 @@ from pageset.recipes.tracing import Origin
 
 _SEGMENT, _SEGMENTS, _NUMBER = "[^/?#]+", "[^?#]+?", r"\d+"
 _END = "/?(?:[?#]|$)"
+_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cfm|cgi|do)\?")
 
 
 def _escape(text: str) -> str:
@@ -57,6 +58,9 @@ class Pattern:
         shared = [name for name in queries[0] if all(name in query for query in queries)]
         differing = [name for name in shared if len({query[name] for query in queries}) > 1]
         self.keys = [name for name in shared if name in differing or is_id_key(name)]
+        if not self.keys and len(set(urls)) == 1 and _SCRIPT.search(urls[0]):
+            # A script is seldom the page's own name, so a number in its query tells the pages apart.
+            self.keys = [name for name in shared if re.search(r"\d", queries[0][name])][:1]
         #: Fixed text, or a part that varies.
         self._parts: list[str | tuple[str, str, str]] = []
         if len({len(path) for path in paths}) > 1:
@@ -159,6 +163,14 @@ def _kin(calls: list[Seen], own: str) -> Iterator[Any]:
                     yield value
 
 
+def _namesakes(calls: list[Seen], own: str, keys: Sequence[str]) -> Iterator[Any]:
+    """Values with the name and the form of the page's own parameter. A bare `id` may be anything's."""
+    form = re.sub(r"\d+", "0", own)
+    for path, value in (leaf for seen in calls for leaf in seen.leaves.items()):
+        if path and path[-1] in keys and path[-1] != "id" and re.sub(r"\d+", "0", str(value)) == form:
+            yield value
+
+
 def offered_by_replies(load: Load, pattern: Pattern) -> list[str]:
     """Pages of the kind that a load's replies name, by URL or by a bare id."""
     calls = [seen for seen in data_calls(load) if seen.succeeded]
@@ -171,7 +183,8 @@ def offered_by_replies(load: Load, pattern: Pattern) -> list[str]:
             urls += anchors(seen.reply, load)
     if len(own := pattern.whole_values(load.url)) == 1:
         head, found, tail = load.url.rpartition(quote(own[0], safe="/@"))
-        urls += [head + quote(str(value), safe="/@") + tail for value in _kin(calls, own[0]) if found]
+        ids = [*_kin(calls, own[0]), *_namesakes(calls, own[0], pattern.keys)]
+        urls += [head + quote(str(value), safe="/@") + tail for value in ids if found]
     return [url for url in dict.fromkeys(urls) if pattern.fits(url)]
 
 

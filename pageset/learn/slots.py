@@ -53,7 +53,8 @@ class SlotRule:
         is_same = len(set(map(fingerprint, values))) == 1
         is_noise = all(judging.is_noise(slot, sample.slots[slot], sample.seen) for sample in self._samples)
         # A counter or a clock may equal something on the page by chance.
-        if not (is_noise and (is_same or label in ("id", "_"))) and (rule := self._rule(values)):
+        is_chance = is_noise and (is_same or label in ("id", "_")) and not self._is_the_pages_id(values)
+        if not is_chance and (rule := self._rule(values)):
             interface.values[slot] = rule
         elif is_noise:
             interface.noise.add(slot)
@@ -66,6 +67,10 @@ class SlotRule:
             interface.untraced.add(slot)
         elif self._looks_like_an_id(first):
             interface.frozen.add(slot)
+
+    def _is_the_pages_id(self, values: list[Any]) -> bool:
+        """A parameter may have a name such as `r`, which mostly marks a random number."""
+        return len(as_text(values[0])) > 3 and any(ref.source.in_url for ref in self._tracer.whole(values))
 
     def _is_secret(self, value: Any) -> bool:
         if self._slot[0] == "header" and judging.is_opaque(value) and not judging.is_signature(self._slot):

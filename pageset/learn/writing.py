@@ -335,4 +335,6 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
         for seen in study.refused
         if seen.reply.status >= 400
     )
+    if not (study.page_links or any(one.links for one in active)):
+        doubts.append("No links to further pages were found, so give a crawl its pages as seeds.")
     return text, [*left_out, *refused, *doubts, *needs]

@@ -145,6 +145,7 @@ def test_the_notes_name_a_refused_call_and_say_each_doubt_once(site):
     assert 'item, price: The browser also sent the header "x-tab"' in har.done.stderr
     assert interfaces["tag"]["each"] == "item.tags"
     assert "sale7" not in text
+    assert "No links to further pages" in har.done.stderr
 
 
 def test_a_har_in_place_of_a_url_is_pointed_to_its_flag():

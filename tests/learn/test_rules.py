@@ -168,6 +168,22 @@ def test_links_come_from_bare_ids_and_lead_to_every_page(site):
     assert {each["url"] for each in exported()} == {site.url(f"/item/{n}") for n in range(1, 13)}
 
 
+def test_one_page_that_a_scripts_parameter_names_leads_to_the_others(site):
+    site.otherwise = page()
+    site["/api/rent"] = lambda asked: {"of": asked.query["r"]}
+    site["/api/more"] = lambda a: {
+        "flats": [{"ref": f"AB-{(int(a.query['to'][3:]) + k) % 5 + 100}"} for k in (1, 2)]
+    }
+    har = Recording(site)
+    har.open("/listing.php?ref=AB-100")
+    har.call("/api/rent?r=AB-100")
+    har.call("/api/more?to=AB-100")
+    har.learn()
+    assert "No links" not in har.done.stderr
+    run("crawl", "--recipe", "recipe.yaml")
+    assert {each["data"]["rent"]["of"] for each in exported()} == {f"AB-{n}" for n in range(100, 105)}
+
+
 def test_writes_and_signed_calls_are_commented_out_with_the_reason(site):
     site.otherwise = echo
     site["/api/touch"] = {"ok": True}
