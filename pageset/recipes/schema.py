@@ -17,7 +17,11 @@ Scalar = str | int | float | bool
 
 class Spec(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True, defer_build=True
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        # Pydantic finds them by parsing this file once for each class, so only when the schema is printed.
+        use_attribute_docstrings=__name__ == "__main__",
     )
 
     @model_validator(mode="before")
@@ -289,9 +293,6 @@ def validate(data: Any, at: Place) -> RecipeSpec:
     raise Place(at.source, path).error(message)
 
 
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | RecipeSpec.model_json_schema()
-
-
 if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=1))
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    print(json.dumps(dialect | RecipeSpec.model_json_schema(), indent=1))

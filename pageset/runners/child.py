@@ -7,6 +7,7 @@ import pickle
 import signal
 import sys
 import threading
+from importlib import import_module
 from typing import BinaryIO
 
 from pageset.runners import loop
@@ -60,7 +61,13 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
     gc.set_threshold(5000, 5, 10)
-    loop.run(_serve(*_take_pipes(), careful="careful" in sys.argv))
+    pipes = _take_pipes()
+    # httpx does without its command line if that cannot be imported, and with it go click, rich and pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    manner, *modules = sys.argv[1:]
+    for module in modules:
+        import_module(module)
+    loop.run(_serve(*pipes, careful=manner == "careful"))
 
 
 if __name__ == "__main__":

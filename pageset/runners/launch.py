@@ -207,7 +207,8 @@ async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
             return Worker(supervisor, lambda crawl, _: pool.runs[0].blueprint)
 
     expected = 0 if launch.fleet else max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
-    async with Pool(
-        None if launch.fleet else given.workers, expected=expected, in_process=in_process
-    ) as pool:
+    workers = None if launch.fleet else given.workers
+    # What they will most likely need, so that they import it while this process opens the store.
+    preload = ["pageset.recipes.compiler" if launch.recipe else "pageset.discover"]
+    async with Pool(workers, expected=expected, in_process=in_process, preload=preload) as pool:
         yield pool

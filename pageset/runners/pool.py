@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Pacer
@@ -36,11 +36,13 @@ class Pool:
         expected: int = 1,
         in_process: Callable[[Remote], object] | None = None,
         pacer: Pacer | None = None,
+        preload: Sequence[str] = (),
     ) -> None:
         """With no number of `workers` it starts as many as `expected`, and more when they are short of CPU."""
         self._most = workers or min(_cores(), _MOST_BY_DEFAULT)
         self._first = workers or min(expected, self._most)
         self._in_process = in_process
+        self._preload = preload
         self._pacer = pacer or Pacer()
         self._stations: list[Station] = []
         self._tasks: set[asyncio.Task[None]] = set()
@@ -144,7 +146,7 @@ class Pool:
     async def _watch(self, station: Station) -> None:
         fault = None
         try:
-            await station.serve_process()
+            await station.serve_process(self._preload)
         except Exception as error:
             fault = repr(error)
         fault = fault or (None if station.has_opened else "it ended while starting; its error is above")

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from pageset.runners.relay import Relay
 
 _READ_BUFFER = 4 * 1024 * 1024
+# Or glibc would hand each parsed page's megabytes back to the system, and fault them in again for the next.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**24), "MALLOC_MMAP_THRESHOLD_": str(2**22)}
 
 
 class Station:
@@ -48,13 +50,16 @@ class Station:
     def serve_in_process(self, make_worker: Callable[[Remote], object]) -> None:
         self._local = make_worker(Remote(lambda messages: deliver(self, messages)))
 
-    async def serve_process(self) -> None:
-        """Start the worker process and relay its messages until it ends."""
+    async def serve_process(self, preload: Sequence[str]) -> None:
+        """Start the worker process, which imports `preload` at once, and relay its messages until it ends."""
         starting = asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "pageset.runners.child", *["careful"] * self.careful),
+            *(sys.executable, "-P", "-m", "pageset.runners.child", "careful" if self.careful else "quick"),
+            *preload,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=_KEEP_FREED_MEMORY
+            | dict(os.environ)
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Out of reach of the terminal's Ctrl-C, even while it starts.
             start_new_session=sys.platform != "win32",
             limit=_READ_BUFFER,

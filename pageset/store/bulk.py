@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from pageset.model.jsontext import dumps
 
@@ -19,7 +19,7 @@ _VALUE_BYTES = 4_000_000
 _KEYS_AS_JSON = sa.select(
     sa.func.json_each(sa.bindparam("keys", type_=sa.Text)).table_valued("value").c.value
 )
-_KEYS_AS_ARRAY = sa.any_(sa.bindparam("keys", type_=postgresql.ARRAY(sa.Text)))
+_KEYS_AS_ARRAY = sa.any_(sa.bindparam("keys", type_=sa.ARRAY(sa.Text)))
 
 
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
@@ -45,7 +45,7 @@ def select_in(
 
 @cache
 def _insert_sql(dialect: str, table: sa.Table, columns: tuple[str, ...], replace: bool) -> str:
-    module: Any = sqlite if dialect == "sqlite" else postgresql
+    module = import_module(f"sqlalchemy.dialects.{dialect}")
     if dialect == "sqlite":
         assert [name for name in table.c.keys() if name in columns] == list(columns), "fields out of order"  # noqa: SIM118
         statement = module.insert(table).values({name: sa.bindparam(name) for name in columns})

@@ -7,10 +7,10 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
 
 from pageset.model.crawl import RUNNING
 from pageset.model.jsontext import dumps
@@ -100,14 +100,20 @@ def is_running(connection: sa.Connection, crawl_id: str) -> bool:
     return connection.scalar(query) is not None
 
 
-_SAVE = postgresql.insert(fleet_crawls)
-_SAVE = _SAVE.on_conflict_do_update(index_elements=["crawl_id"], set_=dict(_SAVE.excluded))
+@cache
+def _save_statement() -> sa.Insert:
+    # Commands on SQLite use this module too, and the dialect takes a while to import.
+    from sqlalchemy.dialects import postgresql
+
+    insert = postgresql.insert(fleet_crawls)
+    return insert.on_conflict_do_update(index_elements=["crawl_id"], set_=dict(insert.excluded))
 
 
 def save(connection: sa.Connection, crawl: FleetCrawl) -> None:
     values = {name: getattr(crawl, name) for name in ("crawl_id", "run", "mode", "fills_outbox", "cursor")}
     connection.execute(
-        _SAVE, values | {"closed_queues": dumps(crawl.closed_queues), "progress": dumps(crawl.progress)}
+        _save_statement(),
+        values | {"closed_queues": dumps(crawl.closed_queues), "progress": dumps(crawl.progress)},
     )
 
 

@@ -1,7 +1,8 @@
 """The tables, the same in SQLite and Postgres. docs/database.md describes each column.
 
 JSON is kept as text: jsonb refuses NUL and reorders keys. No URL is indexed, since a B-tree entry in
-Postgres ends at 2,704 bytes; ids are hashes of URLs and serve in their place.
+Postgres ends at 2,704 bytes; ids are hashes of URLs and serve in their place. A partial index keeps its
+condition in `info`, since `postgresql_where` would have every command import that dialect.
 """
 
 from sqlalchemy import (
@@ -76,12 +77,11 @@ page_sets = Table(
     Column("data", Text),
     Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
     Index("page_sets_by_status", "crawl_id", "status"),
-    Index("page_sets_by_parent", "parent_set_id", sqlite_where=_HAS_PARENT, postgresql_where=_HAS_PARENT),
+    Index("page_sets_by_parent", "parent_set_id", info={"where": _HAS_PARENT}),
     Index(
         "page_sets_pending",
         *("crawl_id", "queue", "precedence", "depth", "seed_order", "via"),
-        sqlite_where=_PENDING,
-        postgresql_where=_PENDING,
+        info={"where": _PENDING},
     ),
 )
 
@@ -120,7 +120,7 @@ responses = Table(
     Column("cookies", Text),
     Column("fetched_at", Text, nullable=False),
     Column("resource", Text),
-    Index("responses_by_resource", "resource", sqlite_where=_IS_RESOURCE, postgresql_where=_IS_RESOURCE),
+    Index("responses_by_resource", "resource", info={"where": _IS_RESOURCE}),
 )
 
 links = Table(

@@ -1,11 +1,12 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from pageset.model.errors import RecipeError
 from pageset.recipes.compiler import compile_recipe, read_recipe
-from pageset.recipes.schema import json_schema
 
 RECIPE = """\
 pages:
@@ -105,4 +106,5 @@ def test_a_file_that_cannot_be_read(tmp_path):
 def test_the_published_schema_is_current():
     """To renew it: python -m pageset.recipes.schema > docs/recipe.schema.json"""
     published = Path(__file__).parents[2] / "docs" / "recipe.schema.json"
-    assert json.loads(published.read_text(encoding="utf-8")) == json_schema()
+    printed = subprocess.check_output([sys.executable, "-m", "pageset.recipes.schema"])
+    assert json.loads(published.read_text(encoding="utf-8")) == json.loads(printed)

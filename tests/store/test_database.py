@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 import zstandard
-from alembic.autogenerate import compare_metadata
+from alembic import command
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from pageset.store.database import Database
@@ -24,11 +25,30 @@ def query(db, sql):
         return connection.execute(sa.text(sql)).all()
 
 
-def test_the_migrations_give_the_declared_schema(db):
+def layout(db):
+    """Every column, key and index, with the conditions of partial ones."""
     with Database(db, create=True) as database, database.reading() as connection:
-        context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == HEAD_REVISION
-        assert compare_metadata(context, metadata) == []
+        inspector = sa.inspect(connection)
+        parts = (inspector.get_multi_columns, inspector.get_multi_pk_constraint, inspector.get_multi_indexes)
+        found = [sorted(part().items()) for part in parts]
+        return json.loads(json.dumps(found, default=str)), MigrationContext.configure(
+            connection
+        ).get_current_revision()
+
+
+@pytest.mark.parametrize("revision", ["0001", HEAD_REVISION])
+def test_a_migrated_database_is_laid_out_like_a_new_one(db, revision):
+    new = layout(db)
+    config = Config()
+    config.set_main_option("script_location", str(ROOT / "migrations"))
+    with Database(db) as database, database.writing() as connection:
+        for table in sa.inspect(connection).get_table_names():
+            connection.exec_driver_sql(f"DROP TABLE {table}")
+        config.attributes["connection"] = connection
+        command.upgrade(config, revision)
+    assert layout(db) == new
+    assert new[1] == HEAD_REVISION
+    assert "IS NOT NULL" in str(new)
 
 
 def test_every_column_is_documented():
