@@ -250,7 +250,7 @@ class Cascade:
         if isinstance(call, PlannedCall) and call.skipped:
             self._detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
             return
-        url = parent.response._resolve(call.url)
+        url = call.url if isinstance(call, DetectedCall) else parent.response._resolve(call.url)
         if url is None:
             error = JobError("bad_url", "it is no http(s) URL")
             self.jobs.note(parent, interface or "link", call.url, error, handler=maker).missing = (

@@ -38,7 +38,7 @@ class SetDetection:
         if detector is None:
             return ()
         paging = detector.paging(response) if response.parent else []
-        return [*paging, *self._links.governed(detector.links(response, self._links.shapes))]
+        return [*paging, *self._links.detected(detector, response)]
 
     async def calls(self, work: Work, response: Response) -> Sequence[DetectedCall]:
         detector, step = self._crawl.detector, self._crawl.steps.call

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.work import Work
@@ -14,6 +14,9 @@ from pageset.model.records import Assignment, LinkRecord, SimilarSeen
 from pageset.model.requests import DetectedLink, Link, PlannedLink
 from pageset.model.response import Response
 from pageset.model.urls import canonical, host_of, site_of, without_anchor
+
+if TYPE_CHECKING:
+    from pageset.discover import Detector
 
 
 class SetLinks:
@@ -38,11 +41,11 @@ class SetLinks:
             self._own_shape = url_shape(page.url)
             self.shapes = self.shapes | {self._own_shape}
 
-    def governed(self, links: list[DetectedLink]) -> list[DetectedLink]:
-        """The detected links that --follow lets through, or has yet to decide on."""
+    def detected(self, detector: "Detector", response: Response) -> list[DetectedLink]:
+        """The response's links that --follow lets through, or has yet to decide on."""
         follow = self._crawl.options.follow
-        if follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar":
-            return [link for link in links if link.similar]
+        chosen = follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar"
+        links = detector.links(response, self.shapes, only_similar=chosen)
         return (
             links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
         )

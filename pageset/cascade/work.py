@@ -1,8 +1,8 @@
 """A job while its set runs, and the tree that the jobs form."""
 
-import re
 from collections import deque
 from dataclasses import dataclass, field
+from string import digits
 
 from pageset.fetch.exchange import Outcome, Request
 from pageset.model.errors import JobError
@@ -71,12 +71,23 @@ def build_request(call: Call, url: str) -> Request:
     return Request(with_params(url, call.params).partition("#")[0], call.method, headers, body)
 
 
+def _without(url: str, value: str) -> str:
+    """Takes `value` out wherever it is not part of a longer number. A pattern would be compiled for each value."""
+    kept, done, at = "", 0, url.find(value) if value else -1
+    while at >= 0:
+        end = at + len(value)
+        if not (url.endswith((*digits, "."), 0, at) or url.startswith((*digits,), end)):
+            kept, done = kept + url[done:at], end
+        at = url.find(value, max(at + 1, done))
+    return kept + url[done:]
+
+
 def request_key(request: Request, call: Call, secrets: Secrets, *, batched: bool = False) -> str:
     """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
     url = secrets.mask(request.url)
     if isinstance(call, PlannedCall):
         for value in call.generated:
-            url = re.sub(rf"(?<![0-9.]){re.escape(value)}(?![0-9])", "", url)
+            url = _without(url, value)
     body = secrets.mask(request.body.decode()) if request.body else ""
     key = digest(KEY_WITHOUT_HEADERS, request.method, canonical(url, call=True), body, "batched" * batched)
     if not request.headers:

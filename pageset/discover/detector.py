@@ -150,21 +150,24 @@ class Detector:
 
         return next_pages(reply, self._max_paging, offered)
 
-    def links(self, response: Response, shapes: Collection[str]) -> list[DetectedLink]:
+    def links(
+        self, response: Response, shapes: Collection[str], *, only_similar: bool = False
+    ) -> list[DetectedLink]:
         """The pages that a response names and that are safe to open."""
+        if len(self._links) > 20_000 or self._shapes != shapes:
+            self._links, self._shapes = {}, frozenset(shapes)
         page, markup, data = response.page, markup_of(response), json_of(response)
-        urls = self._anchors.urls(markup, page) if markup else []
+        urls = self._anchors.urls(markup, page, self._shapes if only_similar else None) if markup else []
         if data is not NOT_JSON:
             urls += json_urls(response, data, bare_ids=url_shape(page.url) in shapes)
         if response is not page:
             urls = [url for url in dict.fromkeys(urls) if not is_same_list(url, response)]
-        if len(self._links) > 20_000 or (shapes is not self._shapes and self._shapes != frozenset(shapes)):
-            self._links, self._shapes = {}, frozenset(shapes)
         known = self._links
-        return [
+        links = [
             known.get(url) or known.setdefault(url, DetectedLink(url, similar=url_shape(url) in shapes))
             for url in urls
         ]
+        return [link for link in links if link.similar] if only_similar else links
 
     def app_shell(self, page: Response, calls: Collection[DetectedCall]) -> bool:
         """Whether the page is an empty frame for an application whose requests could not be read."""

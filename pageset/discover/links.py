@@ -46,6 +46,8 @@ _CONTAINERS = word_set(
     """data list lists item items result results row rows record records entry entries edges nodes hits docs
     content contents value values elements objects cards tiles payload response body info array id ids"""
 )
+_FIXED_SEGMENT = re.compile(r"(?<=/)[A-Za-z0-9_-]+(?=/)")
+_MAX_NEEDLES = 8
 _MAX_CACHED = 20_000
 _MAX_VALUES = 100_000
 
@@ -58,13 +60,25 @@ def page_link(url: str | None) -> str | None:
     return None if action_in_url(without_numbers(url), call=False) else without_anchor(url)
 
 
+@lru_cache(maxsize=16)
+def _anchor_selector(shapes: frozenset[str] | None, *, areas: bool) -> str:
+    """A whole path leads to `/item/{id}` only if it spells out `item`, which spares a look at most anchors."""
+    needles = sorted({max(_FIXED_SEGMENT.findall(shape), key=len, default="") for shape in shapes or ()})
+    test = "[href]"
+    if 0 < len(needles) <= _MAX_NEEDLES and all(needles):
+        spelled = ",".join(f'[href*="{needle}"]' for needle in (*needles, "%"))
+        test = f'[href]:is({spelled},:not([href^="/"],[href^="http://"],[href^="https://"]))'
+    return f"a{test},area{test}" if areas else f"a{test}"
+
+
 class Anchors:
     """Most anchors are on every page of a site, so the verdict on each is kept, by its HTML."""
 
     def __init__(self) -> None:
         self._by_origin: dict[str, dict[str | None, tuple[str | None, bool]]] = {}
 
-    def urls(self, markup: Markup, page: Response) -> list[str]:
+    def urls(self, markup: Markup, page: Response, only: frozenset[str] | None) -> list[str]:
+        """With `only`, anchors that cannot lead to a page of one of those shapes may be left out."""
         origin = origin_of(page._resolve("") or page.url)
         if origin not in self._by_origin and len(self._by_origin) > 50:
             self._by_origin.clear()
@@ -73,7 +87,7 @@ class Anchors:
             known.clear()
         verdicts = [
             known.get(html := node.html) or self._judge(node, html, page, known)
-            for node in markup.tree.css("a[href],area[href]" if markup.has("<area") else "a[href]")
+            for node in markup.tree.css(_anchor_selector(only, areas=markup.has("<area")))
         ]
         distinct = dict.fromkeys(verdicts)
         refused = {url for url, safe in distinct if not safe}

@@ -20,6 +20,37 @@ def test_anchors_are_resolved_and_marked_as_similar():
     assert links_of(html) == {"/item/8.html": True, "/c/garden-cart-sale": False}
 
 
+@pytest.mark.parametrize(
+    "paths", [["/item/7.html"], ["/de/p/7"], ["/7.html"], ["/#!item/7"], ["/item/7.html", "/Blog/first-post"]]
+)
+def test_asking_for_similar_links_alone_loses_none(paths):
+    starts = (
+        "",
+        "/",
+        "../",
+        " /",
+        ORIGIN + "/",
+        ORIGIN.upper() + "/",
+        "//" + ORIGIN.partition("//")[2] + "/",
+    )
+    ends = (
+        "item/{}.html",
+        "%69tem/{}.html",
+        "{}.html",
+        "de/p/{}",
+        "de/x/p/{}",
+        "#!item/{}",
+        "Blog/a-{}",
+        "c/{}",
+    )
+    hrefs = [start + end.format(n) for n, (start, end) in enumerate(itertools.product(starts, ends), 10)]
+    page = response(ORIGIN + paths[0], "".join(f'<a href="{href}">x</a>' for href in hrefs))
+    shapes = {url_shape(ORIGIN + path) for path in paths}
+    similar = [link.url for link in Detector(5).links(page, shapes) if link.similar]
+    assert len(similar) >= 4
+    assert [link.url for link in Detector(5).links(page, shapes, only_similar=True)] == similar
+
+
 def test_a_relative_link_is_resolved_for_each_page():
     detector = Detector(5)
     for folder in "ab":
