@@ -166,6 +166,24 @@ def _on_items(method: _Method) -> Native:
 ARRAY_METHODS = {name: _on_items(method) for name, method in _METHODS.items()}
 
 
+#: Symbols are names that no script would use. Transpiled loops and destructuring go through this one.
+ITERATOR = "@@iterator"
+
+
+def _iterate(m: Machine, this: Value, args: Args) -> Value:
+    iterator = Arr(m.elements(this))
+
+    def step(m: Machine, this: Value, args: Args) -> Value:
+        left = iterator.items(m)
+        return Obj({"done": not left, "value": left.pop(0) if left else UNDEFINED})
+
+    iterator.props |= {"next": Native(step), ITERATOR: Native(lambda *_: iterator)}
+    return iterator
+
+
+ARRAY_METHODS[ITERATOR] = Native(_iterate)
+
+
 class Collection(Obj):
     """A Map or a Set."""
 

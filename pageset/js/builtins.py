@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from pageset.js.arrays import ARRAY_METHODS, Collection
+from pageset.js.arrays import ARRAY_METHODS, ITERATOR, Collection
 from pageset.js.machine import Machine
 from pageset.js.operators import primitive, type_of, unary
 from pageset.js.promises import promise_class
@@ -278,6 +278,7 @@ def language_globals() -> dict[str, Value]:
         ),
         "Set": Native(lambda m, _, args: Collection(m, False, args.at(0))),
         "String": Native(lambda m, _, args: m.text(args.at(0)), {"prototype": Obj(dict(STRING_METHODS))}),
+        "Symbol": Native(lambda *_: UNKNOWN, {"iterator": ITERATOR}),
         "WeakMap": Native(lambda m, _, args: Collection(m, True, args.at(0))),
         "atob": pure(lambda text: base64.b64decode(text + "==").decode("latin-1")),
         "btoa": pure(lambda text: base64.b64encode(to_text(text).encode("latin-1")).decode()),

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 
 from tree_sitter import Node
 
-from pageset.js.arrays import ARRAY_METHODS, Collection
+from pageset.js.arrays import ARRAY_METHODS, ITERATOR, Collection
 from pageset.js.builtins import FUNCTION_METHODS, OBJECT_METHODS
 from pageset.js.expressions import Expressions
 from pageset.js.frameworks import call_foreign
+from pageset.js.machine import TOTAL_STEPS
 from pageset.js.promises import Promise
 from pageset.js.source import Unit
 from pageset.js.strings import string_member
@@ -37,6 +38,8 @@ from pageset.js.values import (
 
 MAX_CALL_DEPTH = 28
 MAX_RECURSION = 6
+# What core-js spends around the polyfills that are skipped is not charged to the site.
+_STEPS_PER_POLYFILL = 400
 
 
 class Interpreter(Expressions):
@@ -54,6 +57,10 @@ class Interpreter(Expressions):
         if unit.script.root is None:
             self.problems[unit.url or unit.name] = unit.script.problem or ""
             return UNKNOWN
+        self.steps -= min(_STEPS_PER_POLYFILL * len(unit.script.bundled.polyfills_at), TOTAL_STEPS)
+        if framework := unit.script.bundled.framework:
+            why = f"it bundles {framework}, whose components may make calls that only `pageset learn` finds"
+            self.problems.setdefault(unit.url or unit.name, why)
         outer, self.unit = self.unit, unit
         try:
             return self.run_body(unit.script.root, scope)
@@ -68,6 +75,8 @@ class Interpreter(Expressions):
         if not isinstance(target, Obj):
             return string_member(self, target, key)
         if isinstance(target, Arr) and key in ARRAY_METHODS and key not in target.props:
+            return ARRAY_METHODS[key]
+        if key == ITERATOR and isinstance(target, Params | Collection):
             return ARRAY_METHODS[key]
         value = target.get(self, key)
         if type(value) is Getter:
@@ -184,9 +193,10 @@ class Interpreter(Expressions):
         if not isinstance(function, Func):
             return call_foreign(self, function, this, Args(args))
         node = function.node
-        if node is None:
+        bundled = function.unit.script.bundled
+        if node is None or node.start_byte in bundled.polyfills_at:
             return UNDEFINED
-        if node.start_byte == function.unit.script.jquery_at:
+        if node.start_byte == bundled.jquery_at:
             return self.models.get("jQuery", UNKNOWN)
         # Recursion over unknown data would take every branch at every level.
         repeats = 2 if self.in_doubt else MAX_RECURSION

@@ -15,7 +15,8 @@ from typing import Any
 
 from tree_sitter import Node
 
-from pageset.js.syntax import FUNCTIONS, NOT_DATA, data_of, json_data, key_of, parse, parts
+from pageset.js.bundles import Bundled, bundled_in
+from pageset.js.syntax import NOT_DATA, data_of, json_data, key_of, parse, parts
 
 MAX_BYTES = 2_000_000
 PARSE_SECONDS = 5.0
@@ -24,8 +25,6 @@ _ALWAYS_QUICK = 100_000
 _MAX_FAMILIES = 256
 _MAX_FAMILY_NODES = 30_000
 _LITERALS = frozenset({"string", "number", "object", "array", "template_string", "true", "false", "null"})
-_JQUERY_MARK = b"ajaxSettings:"
-_JQUERY_BYTES = 40_000
 _serials = itertools.count()
 
 
@@ -35,8 +34,7 @@ class Script:
     problem: str | None = None
     #: The index among a page's values, by the byte range of each varying literal.
     slots: dict[tuple[int, int], int] = field(default_factory=dict)
-    #: The start of the function that is jQuery itself, where the script bundles it.
-    jquery_at: int | None = None
+    bundled: Bundled = field(default_factory=Bundled)
     serial: int = field(default_factory=lambda: next(_serials))
     #: Where the grammar took `await(…)` for a call of a function named await.
     awaits: set[int] = field(default_factory=set)
@@ -62,19 +60,7 @@ def parsed(text: str) -> Script:
     root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > _ALWAYS_QUICK else None)
     if root is None:
         return Script(None, f"parsing it took more than {PARSE_SECONDS:g} s")
-    return Script(root, jquery_at=_find_jquery(root, source))
-
-
-def _find_jquery(root: Node, source: bytes) -> int | None:
-    at = source.find(_JQUERY_MARK)
-    node = root.descendant_for_byte_range(at, at + 1) if at >= 0 else None
-    for _ in range(30):
-        if node is None:
-            break
-        if node.type in FUNCTIONS and node.end_byte - node.start_byte > _JQUERY_BYTES:
-            return node.start_byte
-        node = node.parent
-    return None
+    return Script(root, bundled=bundled_in(root, source))
 
 
 @lru_cache(maxsize=96)
@@ -104,7 +90,7 @@ class _Family:
         self.varying = sorted({*self.varying, *differing})
         spans = [self.spans[index] for index in self.varying]
         slots = {span: index for index, span in enumerate(spans)}
-        self.script = Script(self.first.root, slots=slots, jquery_at=self.first.jquery_at)
+        self.script = Script(self.first.root, slots=slots, bundled=self.first.bundled)
         self.between = [piece.decode() for piece in _around(self.source, spans)]
 
     def match(self, text: str) -> list[Any] | None:

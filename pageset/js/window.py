@@ -18,7 +18,7 @@ from pageset.js.values import UNKNOWN, Args, Arr, Func, Native, Obj, Unknown, Va
 MAX_DELAY_MS = 10_000
 _UNMODELLED = (
     "AbortController Blob DOMParser Error HTMLElement Image Intl MutationObserver Proxy Reflect "
-    "ResizeObserver Symbol TypeError WebSocket console devicePixelRatio getComputedStyle history innerHeight "
+    "ResizeObserver TypeError WebSocket console devicePixelRatio getComputedStyle history innerHeight "
     "innerWidth matchMedia navigator pageYOffset screen scrollY"
 )
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from tests.browser import NODE_MODULES, chromium, node_file, serving
-from tests.discover.driver import cascade
+from tests.discover.driver import cascade, made, site, skipped
 
 LIBRARIES = {
     "htmx.min.js": "htmx.org/dist/htmx.min.js",
@@ -205,17 +205,50 @@ def test_pages_as_written(browser, name):
 def test_scripts_minified_by_terser(browser, name):
     markup, script = PAGES[name]
     command = ["node", node_file("terser/bin/terser"), "--compress", "passes=2", "--mangle", "--toplevel"]
-    compare(
-        browser,
-        markup,
-        subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout,
-    )
+    compare(browser, markup, piped(script, *command))
+
+
+def piped(script, *command):
+    return subprocess.check_output(command, input=script, text=True, cwd=NODE_MODULES.parent)
+
+
+def bundled(script):
+    return piped(script, node_file(".bin/esbuild"), "--bundle", "--minify", "--target=es2015")
 
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_scripts_bundled_with_their_library_and_transpiled_by_esbuild(browser, name):
-    command = [node_file(".bin/esbuild"), "--bundle", "--minify", "--target=es2015"]
-    built = subprocess.run(
-        command, input=BUNDLED[name], capture_output=True, text=True, check=True, cwd=NODE_MODULES.parent
+    compare(browser, PAGES[name][0] if name == "plain" else "", bundled(BUNDLED[name]))
+
+
+TO_ES5 = {
+    "@babel/core": "transformSync(source, {presets: [['@babel/preset-env', {targets: 'ie 11'}]]}).code",
+    "typescript": "transpile(source, {target: 'es5', downlevelIteration: true})",
+}
+
+
+@pytest.mark.parametrize(
+    ("compiler", "name"), [("@babel/core", "plain"), ("@babel/core", "axios"), ("typescript", "axios")]
+)
+def test_scripts_compiled_to_es5_state_machines(browser, compiler, name):
+    markup, script = PAGES[name]
+    program = (
+        f"const source = fs.readFileSync(0, 'utf8'); require({str(node_file(compiler))!r}).{TO_ES5[compiler]}"
     )
-    compare(browser, PAGES[name][0] if name == "plain" else "", built.stdout)
+    compare(browser, markup, piped(script, "node", "--print", program))
+
+
+def test_a_script_bundled_with_all_of_core_js(browser):
+    compare(browser, PAGES["plain"][0], bundled("import 'core-js/stable';" + PLAIN))
+
+
+def test_a_bundled_framework_is_reported_though_the_page_has_text_and_other_calls():
+    script = bundled(
+        """import {createElement, useEffect} from 'react'; import {createRoot} from 'react-dom/client';
+        fetch('/api/price');
+        createRoot(document.getElementById('box')).render(createElement(() => useEffect(() => { fetch('/api/stock') })));"""
+    )
+    calls, _ = cascade(f'{BODY}<script src="/own.js"></script>', site({"/own.js": script}))
+    assert "/api/price" in made(calls)
+    assert skipped(calls) == {"/own.js": "script_limit"}
+    assert re.search("React.*pageset learn", calls[-1].detail)
