@@ -1,32 +1,26 @@
 """Real libraries and a real Chromium, for comparing what pageset detects with what a browser requests."""
 
-import os
 import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pytest
+from tests.support.programs import lacking, need
 
 NODE_MODULES = Path(__file__).parent / "node_modules"
 
 
-def needs(found, reason):
-    """Skips a test whose program is missing, except in CI, where that is a failure."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-    return found
-
-
 def node_file(path):
     file = NODE_MODULES / path
-    needs(file.exists() and shutil.which("node"), f"{path} is missing: run `npm install --prefix tests`")
+    need("node")
+    if not file.exists():
+        lacking(f"{path} is missing: run `npm install --prefix tests`")
     return file
 
 
 def chromium_program():
-    return needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium is not installed")
+    return shutil.which("chromium-browser") or need("chromium")
 
 
 @contextmanager

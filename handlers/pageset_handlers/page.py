@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborNode
 
 from pageset import Handler, Response
+from pageset_handlers.devalue import unflattened
 
 _MAX_ITEM_DEPTH = 12
 _URL_PROPERTIES = {"a": "href", "area": "href", "link": "href", "object": "data"} | dict.fromkeys(
@@ -87,6 +88,7 @@ def _read_json_script(
         named = attributes.get("id") or next(
             (name for name in attributes if name.startswith("data-")), "json"
         )
+        value = unflattened(value) if named == "__NUXT_DATA__" else value
         state[named if named not in state else f"{named}_{len(state) + 1}"] = value
 
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from pageset import Handler, Response
+from pageset_handlers.devalue import unflattened
 
 _PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
 
@@ -41,6 +42,10 @@ class Json(Jsonp):
         if _parses(reply) or reply.text.lstrip().startswith(('{"', "[{", "[[")):
             return True
         return reply.status != 204 and re.search(r"[/+]json\b", _content_type(reply)) is not None
+
+    async def handle(self, reply: Response) -> Any:
+        is_nuxt = reply.url.partition("?")[0].endswith("/_payload.json")
+        return unflattened(reply.json()) if is_nuxt else reply.json()
 
 
 class Xml(Handler):

@@ -4,14 +4,15 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from pageset.discover.links import Anchors, is_same_list, json_urls
-from pageset.discover.markup import NOT_JSON, Markup, json_of, markup_of
+from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.paging import is_later_page, next_pages
+from pageset.discover.safety import action_in_url
 from pageset.discover.scripted import continued, memo_of, script_calls
 from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
 from pageset.discover.shapes import url_shape
 from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.verdicts import skip
-from pageset.js import Document, RequestReader
+from pageset.js import Document, Reading, RequestReader
 from pageset.model.requests import DetectedCall, DetectedLink
 from pageset.model.response import Response
 from pageset.model.urls import canonical
@@ -20,12 +21,14 @@ Scripts = Mapping[str, str | None]
 
 #: Calls that lead to calls are followed this far, paging apart.
 MAX_CHAIN = 12
+#: Scripts that load scripts are followed this far.
+MAX_LOADING = 4
 _MOUNT_POINTS = (
     "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#q-app,app-root,[data-reactroot],[ng-view],[ui-view]"
 )
 _INLINE_DATA = "script[type='application/ld+json'],script#__NEXT_DATA__,script[data-sveltekit-fetched]"
 _MAY_REQUEST = re.compile(
-    r"fetch|XMLHttpRequest|axios|\$|jQuery|Zepto|createElement|import|require|define|use\("
+    r"fetch|XMLHttpRequest|axios|\$|jQuery|Zepto|createElement|write|import|require|define|use\("
 )
 
 
@@ -86,8 +89,19 @@ class Detector:
 
     def script_urls(self, response: Response, scripts: Scripts) -> list[str]:
         """The external scripts worth reading that `scripts` lacks. Ask again once they are in it."""
-        found = None if response.parent and _is_whole_page(response) else _scripts_of(response)
-        return [url for url in found.external(scripts)[:MAX_SCRIPTS] if url not in scripts] if found else []
+        own = None if response.parent and _is_whole_page(response) else _scripts_of(response)
+        while own:
+            if lacking := [url for url in own.external(scripts)[:MAX_SCRIPTS] if url not in scripts]:
+                return lacking
+            # Only reading the scripts tells which others they load. `calls` goes on from the last reading.
+            read = response._memo[Reading] = self._read(response, own, scripts)
+            loaded = read[1].late_scripts if read and own.rounds < MAX_LOADING else []
+            further = [url for url in loaded if url not in own.late and not action_in_url(url, call=True)]
+            if not further:
+                break
+            own.late += further
+            own.rounds += 1
+        return []
 
     def calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
         """Every call that a page or reply names, made or skipped, except further pages of its own list."""
@@ -114,29 +128,41 @@ class Detector:
             step = step.parent
         return length
 
-    def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
-        own, page = _scripts_of(response), response.page
-        if own is None or not (own.sources or own.attributes):
-            return []
+    def _read(
+        self, response: Response, own: PageScripts, scripts: Scripts
+    ) -> tuple[Document, Reading] | None:
+        page = response.page
         before = _scripts_of(page) if response is not page else None
         earlier = before.filled(scripts, 0) if before else []
         sources = [*earlier, *own.filled(scripts, len(earlier))]
-        external = own.external(scripts)
-        urls = [*(before.external(scripts) if before else ()), *external]
-        has_modules = any(source.kind == "module" for source in sources)
-        modules = {url: text for url in urls if has_modules and (text := scripts.get(url))}
-        markups: list[Markup] = [m for r in dict.fromkeys((response, page)) if (m := markup_of(r))]
-        document = Document(page.url, own.base, [m.tree for m in markups], sources, modules, len(earlier))
-        may_request = any(source.url or _MAY_REQUEST.search(source.text) for source in sources)
-        calls = script_calls(self._reader, document, page, {}) if may_request else []
-        for index, url in enumerate(external):
-            if url not in scripts:
-                why = (
-                    f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
-                )
-                calls.append(
-                    skip(DetectedCall(url, source="<script src>"), "script_unread", f"a script: {why}")
-                )
+        if not (own.sources or own.attributes) or not any(
+            source.url or _MAY_REQUEST.search(source.text) for source in sources
+        ):
+            return None
+        holders = [before, own] if before else [own]
+        loads = any(source.kind == "module" for source in sources) or any(each.late for each in holders)
+        urls = [url for each in holders for url in each.external(scripts)] if loads else []
+        modules = {url: text for url in urls if (text := scripts.get(url))}
+        trees = [markup.tree for each in dict.fromkeys((response, page)) if (markup := markup_of(each))]
+        document = Document(page.url, own.base, trees, sources, modules, len(earlier), own.is_worth_reading)
+        return document, self._reader.read(document, {})
+
+    def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
+        own = _scripts_of(response)
+        if own is None:
+            return []
+        read = response._memo.pop(Reading, None) or self._read(response, own, scripts)
+        calls = script_calls(read[1], read[0], response.page, {}) if read else []
+        for index, url in enumerate(
+            dict.fromkeys([*own.external(scripts), *(read[1].late_scripts if read else ())])
+        ):
+            if url in scripts:
+                continue
+            call = DetectedCall(url, source="<script src>")
+            if url not in own.external(scripts) and (word := action_in_url(url, call=True)):
+                skip(call, "action", f'a script: "{word}" in its URL suggests that it changes something')
+            why = f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
+            calls.append(skip(call, "script_unread", f"a script: {why}"))
         return calls
 
     def paging(self, reply: Response) -> list[DetectedCall]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pageset.discover.markup import NOT_JSON, json_of
 from pageset.discover.names import list_key
 from pageset.discover.verdicts import UNFILLED, judged, skip
-from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reply, Request, RequestKey, RequestReader
+from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reading, Reply, Request, RequestKey, RequestReader
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 
@@ -74,14 +74,13 @@ def _descends(key: RequestKey, ancestor: RequestKey) -> bool:
 
 
 def script_calls(
-    reader: RequestReader,
+    reading: Reading,
     document: Document,
     page: Response,
     replies: Mapping[RequestKey, Reply],
     latest: RequestKey | None = None,
 ) -> list[DetectedCall]:
     """The calls that become due with the reply to `latest`, or with the page itself."""
-    reading = reader.read(document, replies)
     calls: list[DetectedCall] = []
     # Requests whose replies are still to come. Nothing waits for a call that is not made.
     coming: set[RequestKey] = set()
@@ -132,6 +131,7 @@ def continued(reader: RequestReader, reply: Response) -> list[DetectedCall]:
             **after.replies,
             after.key: Reply(*heard) if data is NOT_JSON else Reply(*heard, data),
         }
-        reply._memo[Continuation] = script_calls(reader, after.document, reply.page, replies, after.key)
+        reading = reader.read(after.document, replies)
+        reply._memo[Continuation] = script_calls(reading, after.document, reply.page, replies, after.key)
     calls: list[DetectedCall] = reply._memo[Continuation]
     return calls

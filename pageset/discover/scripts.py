@@ -16,6 +16,7 @@ from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
 
 MAX_SCRIPTS = 40
 _MAX_ATTRIBUTES = 60
+_SCRIPT_FILE = re.compile(r"\.m?js(?:$|[?,])")
 _TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script(?:;.*)?")
 # Libraries that are modelled, or that ask for nothing by themselves.
 _LIBRARY = re.compile(
@@ -71,11 +72,21 @@ class PageScripts:
     base: str
     sources: list[Source] = field(default_factory=list)
     attributes: list[Source] = field(default_factory=list)
+    #: The scripts that code was seen to load, and how often that list grew.
+    late: list[str] = field(default_factory=list)
+    rounds: int = 0
+
+    def is_worth_reading(self, url: str) -> bool:
+        return (
+            url.startswith("http") and _SCRIPT_FILE.search(url) is not None and _worth_reading(url, self.site)
+        )
 
     def external(self, texts: Mapping[str, str | None]) -> list[str]:
-        """The URLs of external scripts, and of what those read so far import."""
+        """The URLs of external scripts, and of what those read so far import or load."""
         urls = list(dict.fromkeys(source.url for source in self.sources if source.url))
+        urls += [url for url in self.late if url not in urls]
         modules = [(s.url, s.text) for s in self.sources if s.kind == "module"]
+        modules += [(url, "") for url in self.late]
         for url, text in modules:
             for specifier in imports((texts.get(url) or "") if url else text):
                 found = (

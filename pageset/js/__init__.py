@@ -4,7 +4,7 @@ from pageset.js.document import Document, Reply, Source
 from pageset.js.forms import form_fields
 from pageset.js.machine import LOAD, UNKNOWN_TRIGGER
 from pageset.js.network import callback_name
-from pageset.js.requests import Request, RequestReader
+from pageset.js.requests import Reading, Request, RequestReader
 from pageset.js.source import imports
 from pageset.js.state import read_globals, read_value
 from pageset.js.values import RequestKey
@@ -13,6 +13,7 @@ __all__ = [
     "LOAD",
     "UNKNOWN_TRIGGER",
     "Document",
+    "Reading",
     "Reply",
     "Request",
     "RequestKey",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -48,8 +48,10 @@ class Document:
     base: str
     trees: Sequence[LexborHTMLParser]
     sources: Sequence[Source]
-    modules: Mapping[str, str] = field(default_factory=dict)
-    earlier: int = 0
+    #: The text of the scripts that code may import or load, by URL.
+    modules: Mapping[str, str]
+    earlier: int
+    is_worth_reading: Callable[[str], bool]
     found: dict[str, tuple[LexborNode, ...]] = field(default_factory=dict)
 
 
@@ -74,6 +76,10 @@ class Page:
 
     def is_same_origin(self, url: str) -> bool:
         return join_url(join_url(self.base, url), "/") == join_url(self.url, "/")
+
+    def own_script(self, reference: str) -> str | None:
+        url = join_url(self.base, reference).partition("#")[0]
+        return url if self._document.is_worth_reading(url) else None
 
     def clock(self) -> int:
         return int(time.time() * 1000)

@@ -231,20 +231,31 @@ class NodeList(Arr):
 
 
 class Created(Obj):
-    """An element that a script makes. A script element that is given a URL is a request."""
+    """An element that a script makes. A script element loads the URL that it is given."""
 
     def __init__(self, tag: str | None):
         super().__init__(
             natives(setAttribute=lambda m, _, args: self.set(m, m.key(args.at(0)) or "", args.at(1)))
         )
         self._tag = tag
+        self._on_load: list[Value] = []
+        if tag == "script":
+            self.props |= natives(addEventListener=self._listen)
+
+    def _listen(self, m: Machine, this: Value, args: Args) -> None:
+        if m.key(args.at(0)) == "load":
+            self._on_load.append(args.at(1))
+
+    def _loaded(self, m: Machine) -> None:
+        for handler in filter(is_function, (self.props.get("onload"), *self._on_load)):
+            m.call(handler, self, [Obj({"type": "load", "target": self})])
 
     def get(self, m: Machine, key: str) -> Value:
         return self.props.get(key, Unknown(key))
 
     def set(self, m: Machine, key: str, value: Value) -> None:
         if key == "src" and self._tag == "script":
-            inject_script(m, m.text(value))
+            inject_script(m, m.text(value), lambda: self._loaded(m))
         elif key.startswith("on") and key not in ("onload", "onerror", "onreadystatechange"):
             listen(m, self, key[2:], value, whole_page=False)
         super().set(m, key, value)

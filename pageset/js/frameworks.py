@@ -49,7 +49,7 @@ def call_foreign(m: Machine, function: Value, this: Value, args: Args) -> Value:
     callbacks = [arg for arg in args if is_function(arg)]
     result = Unknown(name or "value", replies=unknown_from(function, this, *args).replies)
     if name in _LOADS_MODULES:
-        return _load_modules(m, name, args, callbacks)
+        return _load_modules(m, name, args, callbacks, is_sea=type(this) is Unknown and this.name == "seajs")
     if name in ("Vue", "createApp") and type(args.at(0)) is Obj:
         _start_vue(m, args[0])
     elif name in ("ref", "reactive", "useRef") and args:
@@ -81,12 +81,16 @@ def _defer(m: Machine, name: str, args: Args, callbacks: list[Value]) -> None:
             m.on_event(UNKNOWN_TRIGGER, member, options, [UNKNOWN] * 3)
 
 
-def _load_modules(m: Machine, name: str, args: Args, callbacks: list[Value]) -> Value:
+def _load_modules(m: Machine, name: str, args: Args, callbacks: list[Value], *, is_sea: bool) -> Value:
     """AMD, CommonJS and Sea.js."""
     listed = next((arg.items(m) for arg in args if isinstance(arg, Arr)), None)
     names = [m.key(arg) or "" for arg in (listed if listed is not None else filter(is_text, args))]
     defined = m.models.setdefault("modules", Obj()).props
     modules = [defined.get(module) or library(m, module) for module in names]
+    if name != "define" and (listed or is_sea):
+        unread = [path for path, module in zip(names, modules, strict=True) if type(module) is Unknown]
+        if unread:
+            m.report(f"it loads the module {unread[0][:100]}, whose calls only `pageset learn` finds")
     if not callbacks or not (names or name == "define"):
         _defer(m, name, args, callbacks)
         return modules[0] if modules else UNKNOWN

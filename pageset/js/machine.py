@@ -75,6 +75,9 @@ class Jump:
 
 
 class Machine:
+    #: Runs the script at a URL, if it has been fetched.
+    load_script: Callable[[Value], None] = staticmethod(lambda url: None)
+
     def __init__(self, page: object, answered: Keys = NO_KEYS):
         self.tape = Tape(page)
         self.answered = answered

@@ -152,11 +152,15 @@ def call_back(m: Machine, key: RequestKey, name: Value) -> None:
         m.call(function, UNDEFINED, [m.reply(key, "data")])
 
 
-def inject_script(m: Machine, url: Value) -> None:
-    """A script element is an interface only when it names a callback."""
+def inject_script(m: Machine, url: Value, loaded: Callable[[], object] = lambda: None) -> None:
+    """A script element is an interface when it names a callback, and else more code."""
     if (name := m.lift(callback_name, url)) is not None and type(name) is not Unknown:
         key = m.send("GET", url, {})
         on_reply(m, key, lambda: call_back(m, key, name))
+        on_reply(m, key, loaded)
+    else:
+        m.later(lambda: m.load_script(url))
+        m.later(loaded)
 
 
 def write_document(m: Machine, this: Value, args: Args) -> None:

@@ -78,6 +78,12 @@ class Tape:
         value.generated = self.steps[-1].generated = True
         return value
 
+    def steady(self, function: Callable[[Any], Any], value: Derived) -> Derived:
+        """For a function that takes the clock or random part out of a value."""
+        result: Derived = self.apply(function, value, fixed_type=True)
+        result.generated = self.steps[-1].generated = False
+        return result
+
     def pin(self, value: Any) -> Any:
         """The value itself, on which the outcome now depends."""
         if type(value) is not Derived:

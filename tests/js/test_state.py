@@ -1,13 +1,12 @@
 # ruff: noqa: E501 (each sample script or page stays on one line)
 import json
 import random
-import shutil
 import subprocess
 
 import pytest
 
 from pageset.js import read_globals, read_value
-from tests.browser import needs
+from tests.support.programs import need
 
 
 @pytest.mark.parametrize(
@@ -76,7 +75,7 @@ JSON.stringify({a: [1, 'é', null], b: {c: true}}) + btoa('id:7') + atob('Nw==')
 
 
 def test_expressions_evaluate_as_in_node():
-    needs(shutil.which("node"), "node is not installed")
+    need("node")
     program = f"console.log(JSON.stringify([{','.join(EXPRESSIONS)}]))"
     expected = json.loads(subprocess.run(["node", "-e", program], capture_output=True, check=True).stdout)
     assert [read_value([f"var result = {text}"], "result") for text in EXPRESSIONS] == expected

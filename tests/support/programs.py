@@ -12,11 +12,16 @@ from pathlib import Path
 import pytest
 
 
+def lacking(reason):
+    """Skips the test, but never in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def need(program, *folders):
-    """A program's path. Without it the test is skipped, but never in CI."""
+    """A program's path."""
     found = shutil.which(program, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     if found is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        lacking(f"{program} is not installed")
     return found
 
 

@@ -1,0 +1,58 @@
+"""Detection's harder cases, through a whole crawl."""
+
+import json
+
+from tests.support.site import Reply, page
+
+# As devalue 6 writes it.
+NUXT = """[{"data":1},["ShallowReactive",2],{"item":3,"again":3,"at":5,"tags":6,"by":8,"big":11,"none":-1,"n":12,
+"holes":13,"loop":15},{"id":4},7,["Date","1970-01-01T00:00:00.000Z"],["Set",7],"x",["Map",9,10],"a",1,
+["BigInt","12345678901234567890"],["null","k",10],[10,-2,14],3,{"name":9,"self":15}]"""
+DECODED = {
+    "item": {"id": 7},
+    "again": {"id": 7},
+    "at": "1970-01-01T00:00:00.000Z",
+    "tags": ["x"],
+    "by": {"a": 1},
+    "big": 12345678901234567890,
+    "none": None,
+    "n": {"k": 1},
+    "holes": [1, None, 3],
+    "loop": {"name": "a", "self": None},
+}
+
+
+def nuxt_page(payload, attributes=""):
+    return page(f'<script type="application/json" id="__NUXT_DATA__" {attributes}>{payload}</script>')
+
+
+def test_nuxt_payloads_are_decoded_inline_and_fetched(site, crawl):
+    site["/"] = nuxt_page(NUXT, 'data-src="/_payload.json?v=1"')
+    site["/_payload.json"] = Reply(NUXT, headers={"Content-Type": "application/json"})
+    data = crawl("/")["/"].data
+    assert data.pop("page")["state"] == {"__NUXT_DATA__": {"data": DECODED}}
+    assert list(data.values()) == [[{"data": DECODED}]]
+
+
+def test_a_nuxt_payload_that_doubles_at_each_level_stays_flat(site, crawl):
+    flat = [*([n + 1, n + 1] for n in range(60)), "end"]
+    site["/"] = nuxt_page(json.dumps(flat))
+    assert crawl("/")["/"].data["page"]["state"] == {"__NUXT_DATA__": flat}
+
+
+def test_a_script_that_pages_load_by_code_is_fetched_once(site, crawl):
+    for sku in (1, 2):
+        site[f"/item/{sku}"] = page(f"<script>var sku = {sku}; $.getScript('/js/price.js')</script>")
+        site[f"/api/price/{sku}"] = {"p": sku}
+    site["/js/price.js"] = "fetch('/api/price/' + sku)"
+    sets = crawl("/item/1", "/item/2")
+    assert [sets[f"/item/{sku}"].data["price"] for sku in (1, 2)] == [[{"p": 1}], [{"p": 2}]]
+    assert [request.path for request in site.requests].count("/js/price.js") == 1
+
+
+def test_a_notice_in_place_of_json_leaves_the_set_partial(site, crawl):
+    site["/"] = page("<script>fetch('/api/price').then(reply => reply.json())</script>")
+    site["/api/price"] = "<h3>Wait</h3>"
+    found = crawl("/")["/"]
+    assert (found.status, found.data["price"]) == ("partial", None)
+    assert [error["code"] for error in found.errors] == ["bad_reply"]
