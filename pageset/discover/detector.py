@@ -144,7 +144,16 @@ class Detector:
         urls = [url for each in holders for url in each.external(scripts)] if loads else []
         modules = {url: text for url in urls if (text := scripts.get(url))}
         trees = [markup.tree for each in dict.fromkeys((response, page)) if (markup := markup_of(each))]
-        document = Document(page.url, own.base, trees, sources, modules, len(earlier), own.is_worth_reading)
+        document = Document(
+            page.url,
+            own.base,
+            trees,
+            sources,
+            modules,
+            len(earlier),
+            own.is_worth_reading,
+            (before or own).cookie,
+        )
         return document, self._reader.read(document, {})
 
     def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:

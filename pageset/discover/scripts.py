@@ -16,6 +16,7 @@ from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
 
 MAX_SCRIPTS = 40
 _MAX_ATTRIBUTES = 60
+_HTTP_ONLY = re.compile(r";\s*httponly", re.IGNORECASE)
 _SCRIPT_FILE = re.compile(r"\.m?js(?:$|[?,])")
 _TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script(?:;.*)?")
 # Libraries that are modelled, or that ask for nothing by themselves.
@@ -70,6 +71,7 @@ class PageScripts:
 
     site: str
     base: str
+    cookie: str | None
     sources: list[Source] = field(default_factory=list)
     attributes: list[Source] = field(default_factory=list)
     #: The scripts that code was seen to load, and how often that list grew.
@@ -147,8 +149,18 @@ def _attribute_code(markup: Markup) -> Iterator[Source]:
             count += 1
 
 
+def _visible_cookies(page: Response) -> str | None:
+    """Those that the page itself set. With any others about, the user's among them, scripts are told nothing."""
+    lines = [value for name, value in page._header_pairs if name.lower() == "set-cookie"]
+    hidden = {line.partition("=")[0].strip(): bool(_HTTP_ONLY.search(line)) for line in lines}
+    held = page._cookies(page.url) if hidden and page._cookies else {}
+    if page._in_session or not held.keys() <= hidden.keys():
+        return None
+    return "; ".join(f"{name}={value}" for name, value in held.items() if not hidden[name])
+
+
 def page_scripts(markup: Markup, page: Response) -> PageScripts:
-    found = PageScripts(site_of(page.url), page._resolve("") or page.url)
+    found = PageScripts(site_of(page.url), page._resolve("") or page.url, _visible_cookies(page))
     deferred: list[Source] = []
     number = 0
     for node, attributes in markup.marked:

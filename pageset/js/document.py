@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from pageset.js.machine import LOAD
 from pageset.js.urls import join_url
-from pageset.js.values import UNKNOWN, RequestKey
+from pageset.js.values import UNKNOWN, RequestKey, Unknown, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,8 @@ class Document:
     modules: Mapping[str, str]
     earlier: int
     is_worth_reading: Callable[[str], bool]
+    #: What `document.cookie` holds, where that is known.
+    cookie: str | None
     found: dict[str, tuple[LexborNode, ...]] = field(default_factory=dict)
 
 
@@ -76,6 +78,9 @@ class Page:
 
     def is_same_origin(self, url: str) -> bool:
         return join_url(join_url(self.base, url), "/") == join_url(self.url, "/")
+
+    def cookie(self) -> Value:
+        return self._document.cookie or Unknown("cookie")
 
     def own_script(self, reference: str) -> str | None:
         url = join_url(self.base, reference).partition("#")[0]

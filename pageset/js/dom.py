@@ -31,7 +31,9 @@ Nodes = tuple[LexborNode, ...]
 LOAD_EVENTS = re.compile(
     r"DOMContentLoaded|load|readystatechange|ready|pageshow|(turbo|turbolinks|page):load|alpine:init(ialized)?"
 )
-USER_EVENTS = re.compile(r"(dbl)?click|change|submit|scroll|resize|hover|blur|select|(focus|mouse|key)[a-z]*")
+USER_EVENTS = re.compile(
+    r"(dbl)?click|change|input|submit|scroll|resize|hover|blur|select|(focus|mouse|key|touch|pointer)[a-z]*"
+)
 _MAX_ELEMENTS = 100
 
 

@@ -231,12 +231,16 @@ def _deferred(m: Machine, this: Value, args: Args) -> Value:
 
 def jquery() -> Native:
     settings, plugins = Obj(), Obj(natives(extend=_extend) | {"jquery": "3.7.1"})
-    dollar = Native(_dollar, {"ajaxSettings": settings, "fn": plugins, "prototype": plugins})
+    prefilters = Arr()
+    dollar = Native(
+        _dollar, {"ajaxSettings": settings, "*prefilters": prefilters, "fn": plugins, "prototype": plugins}
+    )
     dollar.props |= {"ajax": shorthand(), "get": shorthand("GET"), "post": shorthand("POST")}
     dollar.props |= {"getJSON": shorthand("GET", "json"), "parseJSON": Native(parse_json), "default": dollar}
     dollar.props |= {"trim": pure(lambda text: to_text(text).strip())}
     dollar.props |= natives(
         Deferred=_deferred,
+        ajaxPrefilter=lambda m, _, args: prefilters.items(m).extend(filter(is_function, args[:1])),
         ajaxSetup=lambda m, _, args: _extend(m, settings, args),
         each=lambda m, _, args: Arr(m.call(args.at(1), v, [k, v]) for k, v in _members(m, args.at(0))),
         extend=_extend,

@@ -47,7 +47,12 @@ def param(m: Machine, data: Value) -> Value:
 
 
 def ajax(m: Machine, options: Obj) -> Value:
-    options = Obj(m.models["jQuery"].props["ajaxSettings"].props | options.props)
+    jquery, original, site = m.models["jQuery"].props, options, m.site
+    options = Obj(jquery["ajaxSettings"].props | options.props)
+    xhr, added = Xhr(), dict[str, Value]()
+    xhr.props |= natives(setRequestHeader=lambda m, _, args: added.update(header_map(m, Arr([Arr(args)]))))
+    for prefilter in jquery["*prefilters"].items(m):
+        m.call(prefilter, UNDEFINED, [options, original, xhr])
     method = m.text(or_else(option(m, options, "method", "type"), "GET"))
     url, data = m.text(option(m, options, "url")), option(m, options, "data")
     kind = (m.key(or_else(option(m, options, "dataType"), "")) or "").lower()
@@ -70,12 +75,10 @@ def ajax(m: Machine, options: Obj) -> Value:
     if m.lift(lambda page, text: page.is_same_origin(text), m.tape.page, url) is not False:
         headers["X-Requested-With"] = "XMLHttpRequest"
     headers |= header_map(m, option(m, options, "headers"))
-    xhr, site = Xhr(), m.site
-    xhr.props |= natives(setRequestHeader=lambda m, _, args: headers.update(header_map(m, Arr([Arr(args)]))))
     if is_function(before := option(m, options, "beforeSend")):
         m.call(before, options, [xhr, options])
     m.site = site
-    key = xhr.key = m.send(method, url, headers)
+    key = xhr.key = m.send(method, url, headers | added)
     if kind in ("json", "jsonp") and not is_function(option(m, options, "dataFilter")):
         m.read_as_json.add(key)
     reply = m.reply(key, "text" if kind in ("html", "text") else "either")

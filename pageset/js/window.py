@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pageset.js.builtins import chance, language_globals, now
+from pageset.js.document import Page
 from pageset.js.dom import Element, dispatch, find, listen
 from pageset.js.forms import form_fields
 from pageset.js.frameworks import framework_globals
@@ -12,12 +13,25 @@ from pageset.js.jquery import jquery
 from pageset.js.machine import Machine
 from pageset.js.network import network_globals, write_document
 from pageset.js.urls import Params, Url
-from pageset.js.values import UNKNOWN, Args, Arr, Func, Native, Obj, Unknown, Value, is_function, natives
+from pageset.js.values import (
+    UNKNOWN,
+    Args,
+    Arr,
+    Func,
+    Getter,
+    Native,
+    Obj,
+    Unknown,
+    Value,
+    is_function,
+    natives,
+)
 
 #: A timer further off than this is not part of loading the page.
 MAX_DELAY_MS = 10_000
+_WAITING_TURNS = 3
 _UNMODELLED = (
-    "AbortController Blob DOMParser Error HTMLElement Image Intl MutationObserver Proxy Reflect "
+    "AbortController Blob DOMParser Error HTMLElement Image Intl MutationObserver Reflect "
     "ResizeObserver TypeError WebSocket console devicePixelRatio getComputedStyle history innerHeight "
     "innerWidth matchMedia navigator pageYOffset screen scrollY"
 )
@@ -45,7 +59,9 @@ class Window(Obj):
 def _timer(m: Machine, this: Value, args: Args) -> Value:
     function, delay = args.at(0), args.at(1)
     identity = function.node.id if isinstance(function, Func) and function.node else 0
-    if is_function(function) and identity not in m.moment.timers:  # a poll is read once
+    # A poll is read once. A timer that only waits for something gets a few turns to see it come.
+    turns = 1 if any(identity in sent.moment.timers for sent in m.sent) else _WAITING_TURNS
+    if is_function(function) and m.moment.timers.count(identity) < turns:
         moment = replace(m.moment, timers=(*m.moment.timers, identity))
         if type(delay) is int and delay > MAX_DELAY_MS:
             moment = replace(moment, trigger="timer")
@@ -81,6 +97,26 @@ def _form_data(m: Machine, this: Value, args: Args) -> Value:
     return Params(m, m.lift(form_fields, form.nodes) if isinstance(form, Element) else form)
 
 
+def _event(m: Machine, this: Value, args: Args) -> Value:
+    return Obj({"type": args.at(0), "detail": m.member(args.at(1), "detail")})
+
+
+class _Trap(Obj):
+    def __init__(self, target: Obj, read: Func):
+        super().__init__()
+        self._target, self._read = target, read
+
+    def get(self, m: Machine, key: str) -> Value:
+        return m.call(self._read, UNKNOWN, [self._target, key, self])
+
+
+def _proxy(m: Machine, this: Value, args: Args) -> Value:
+    """Only a proxy that makes up its members, as API clients do. One that watches real data is unknown."""
+    target, read = args.at(0), m.member(args.at(1), "get")
+    is_blank = type(target) is Obj and not target.props and target.source is None
+    return _Trap(target, read) if is_blank and isinstance(read, Func) else Unknown("Proxy")
+
+
 def _uuid(m: Machine, *_: object) -> Value:
     return m.lift(lambda n: f"{int(n * 2**32):08x}-0000-4000-8000-{int(n * 2**48):012x}", chance(m))
 
@@ -90,7 +126,8 @@ def _document(m: Machine, location: Url) -> Element:
     document.props |= {name: Element(find(m, name)) for name in ("body", "head")}
     document.props |= {"documentElement": Element(document.nodes), "location": location, "referrer": ""}
     document.props |= {"readyState": "loading", "hidden": False, "visibilityState": "visible"}
-    document.props |= {"URL": location.text(m), "cookie": Unknown("cookie"), "defaultView": m.window}
+    document.props |= {"URL": location.text(m), "defaultView": m.window}
+    document.props["cookie"] = Getter(Native(lambda m, *_: m.lift(Page.cookie, m.tape.page)))
     document.props["baseURI"] = m.tape.apply(lambda page: page.base, m.tape.page, fixed_type=True)
     document.props |= natives(write=write_document, writeln=write_document)
     return document
@@ -121,7 +158,9 @@ def install_window(m: Machine, in_browser: bool) -> Window:
         addEventListener=lambda m, _, args: listen(m, window, args.at(0), args.at(1), whole_page=True),
         dispatchEvent=dispatch,
         FormData=_form_data,
-        CustomEvent=lambda m, _, args: Obj({"type": args.at(0), "detail": m.member(args.at(1), "detail")}),
+        CustomEvent=_event,
+        Event=_event,
+        Proxy=_proxy,
         IntersectionObserver=_intersection_observer,
     )
     return window

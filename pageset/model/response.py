@@ -56,6 +56,7 @@ class Response:
         self._max_nesting = MAX_NESTING
         self._detect: Callable[[Response], Iterable[Call | Link]] | None = None
         self._cookies: Callable[[str], Mapping[str, str]] | None = None
+        self._in_session = False
         # Scratch space for a recipe's handlers; the page's lasts as long as its set runs.
         self._memo: dict[Any, Any] = {}
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.site import Reply, page
 
 # As devalue 6 writes it.
@@ -56,3 +58,18 @@ def test_a_notice_in_place_of_json_leaves_the_set_partial(site, crawl):
     found = crawl("/")["/"]
     assert (found.status, found.data["price"]) == ("partial", None)
     assert [error["code"] for error in found.errors] == ["bad_reply"]
+
+
+@pytest.mark.parametrize(("cookies", "tokens"), [({}, ["t1", "t2"]), ({"Cookie": "user=me"}, [])])
+def test_scripts_read_the_cookies_that_their_page_set_and_never_the_users(site, crawl, cookies, tokens):
+    script = """<script>var token = document.cookie.split('; ').find(c => c.startsWith('csrf=')).split('=')[1];
+    fetch('/api/price', {headers: {'X-Token': token, 'X-All': document.cookie}})</script>"""
+    for n in (1, 2):
+        site[f"/item/{n}"] = Reply(
+            page(script), headers={"Set-Cookie": f"csrf=t{n}; Path=/", "set-cookie": "id=9; HttpOnly"}
+        )
+    site["/api/price"] = {"p": 1}
+    sets = crawl("/item/1", "/item/2", headers=cookies)
+    sent = sorted((hit.headers["X-Token"], hit.headers["X-All"]) for hit in site.hits("/api/price"))
+    assert sent == [(token, f"csrf={token}") for token in tokens]
+    assert sets["/item/1"].jobs[1].status == ("succeeded" if tokens else "skipped")
