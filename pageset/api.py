@@ -195,6 +195,7 @@ async def acrawl(
 ) -> Crawl:
     """Crawl from the seeds and store the page sets. Cancelling it leaves a crawl that can be resumed."""
     launch, location = _launch(settings), _location(db)
+    name = None if name is None else _require_text("name", name)
     listed = seeds if isinstance(seeds, Iterable) and not isinstance(seeds, str) else [seeds]
     given = [Seed(_require_text("a seed", url)) for url in listed]
     async with local_pool(launch) as pool:

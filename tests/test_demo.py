@@ -64,3 +64,9 @@ def test_a_plugin_package_installed_by_pip_joins_the_chain(tmp_path):
     assert len(page_sets) == 11
     assert all(isinstance(each["data"]["price"]["amount"], float) for each in page_sets)
     assert "install them again" in run("resume", status=2).stderr
+    Path("own.yaml").write_text(
+        "pages: {item: {interfaces: {price: {url: '/api/variants/1', fields: {n: {value: 1}}}}}}"
+    )
+    with running() as shop:
+        run("crawl", f"{shop}/item/1.html", "--recipe", "own.yaml", "--depth", 1, env=env)
+    assert exported()[0]["data"]["price"] == {"n": 1}

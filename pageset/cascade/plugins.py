@@ -29,6 +29,10 @@ class Plugin:
     origin: str
 
     @property
+    def is_installed(self) -> bool:
+        return self.origin.startswith("package ")
+
+    @property
     def place(self) -> str:
         return _place(type(self.handler))
 

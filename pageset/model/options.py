@@ -64,7 +64,7 @@ class Options:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int) and least <= value < 2**31):
                 raise UsageError(
-                    f"{flag(name)} must be a whole number from {least} to {2**31 - 1}, not {value}"
+                    f"{flag(name)} must be a whole number from {least} to {2**31 - 1}, not {value!r}"
                 )
         for name in _SECONDS_AND_RATES:
             value = getattr(self, name)

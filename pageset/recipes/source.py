@@ -82,7 +82,8 @@ class Source:
             hints = (advice for shape, advice in _HINTS if re.search(shape, nearby, re.MULTILINE))
             hint = f"; {advice}" if (advice := next(hints, None)) else ""
             cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-            raise RecipeError(f"{self.origin}:{number + 1}: not valid YAML: {cause}{hint}") from None
+            language = "JSON" if text.lstrip().startswith("{") else "YAML"
+            raise RecipeError(f"{self.origin}:{number + 1}: not valid {language}: {cause}{hint}") from None
 
     def _value(self, node: Any, path: Path) -> Any:
         self._lines.setdefault(path, node.start_mark.line + 1)

@@ -229,9 +229,10 @@ def compile_task(data: Any, at: Place) -> Plan:
             raise request.at.error(str(error)) from None
 
     name = task.get("name", "") or task.get("id", "") or "task"
-    pipeline = task.get("pipline", "") or "mysql"
+    key = "pipline" if task.raw("pipline") else "pipeline"
+    pipeline = task.get(key, "") or "mysql"
     if pipeline not in _PIPELINES:
-        raise task.place("pipline").error(f'no pipline "{pipeline}"{suggestion(pipeline, _PIPELINES)}')
+        raise task.place(key).error(f'no {key} "{pipeline}"{suggestion(pipeline, _PIPELINES)}')
     # A seed from the command line takes the first kind.
     roots = dict.fromkeys(
         [*(request.process for request in requests), *(n for n in processes if processes[n].is_page)]

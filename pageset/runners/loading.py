@@ -26,7 +26,10 @@ def load_blueprint(
 ) -> Blueprint:
     """`only` names the crawl's handlers, where this machine may have others as well."""
     plan, plugins = load_plan(options, env), load_plugins(options.plugin_paths, handlers)
+    in_recipe = {handler.name for kind in plan.kinds for handler in kind.handlers}
+    # The recipe was chosen for this crawl, whereas an installed plugin is there for every one.
+    plugins = [plugin for plugin in plugins if not (plugin.is_installed and plugin.handler.name in in_recipe)]
     if only is not None:
-        wanted = set(only) - {handler.name for kind in plan.kinds for handler in kind.handlers}
+        wanted = set(only) - in_recipe
         plugins = [plugin for plugin in plugins if plugin.origin == BUILT_IN or plugin.handler.name in wanted]
     return Blueprint(options, plan, plugins)

@@ -18,6 +18,8 @@ from pageset.store.locks import advisory_key
 from pageset.store.schema import crawls, fleet_batches, fleet_crawls, fleet_hosts, fleet_nodes
 
 STALLED_SECONDS = 15
+# Procrastinate forgets a dead worker only when another one starts.
+_LISTED_SECONDS = 300
 _HOSTS_KEPT_SECONDS = 2 * 3600
 
 _jobs = sa.table("procrastinate_jobs", sa.column("id"), sa.column("status"))
@@ -249,9 +251,11 @@ def members(connection: sa.Connection) -> list[Member]:
         own = sets.setdefault(row.node, {})
         own[row.crawl_id] = own.get(row.crawl_id, 0) + len(row.set_ids.split())
     seen = _workers.c.last_heartbeat
-    alive = sa.extract("epoch", sa.func.now() - seen) < STALLED_SECONDS
-    query = sa.select(fleet_nodes, seen, alive.label("alive")).join(
-        _workers, _workers.c.id == fleet_nodes.c.worker_id
+    silence = sa.extract("epoch", sa.func.now() - seen)
+    query = (
+        sa.select(fleet_nodes, seen, (silence < STALLED_SECONDS).label("alive"))
+        .join(_workers, _workers.c.id == fleet_nodes.c.worker_id)
+        .where(silence < _LISTED_SECONDS)
     )
     return [
         Member(row.name, row.alive, row.last_heartbeat, sets.get(row.node, {}), json.loads(row.declined))

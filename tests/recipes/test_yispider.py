@@ -88,14 +88,15 @@ def test_calls_queued_along_a_cursor_stay_in_order(site, run_recipe):
     assert [row["id"] for row in found.data["one"]] == ["1", "2", "3", "4"]
 
 
-def test_a_file_stays_in_the_output_folder(site, run_recipe, tmp_path):
+@pytest.mark.parametrize("spelling", ["pipline", "pipeline"])
+def test_a_file_stays_in_the_output_folder(site, run_recipe, tmp_path, spelling):
     site.routes["/"] = {"a": 1}
     run_recipe(
         task(
             {"url": "SITE/", "process_name": "/p"},
             json_process("/p", {"a": "a"}),
             Name="../up",
-            pipline="file",
+            **{spelling: "file"},
         )
     )
     assert (tmp_path / "_._up-_p.txt").read_text() == '{"a":1}\n'

@@ -44,9 +44,8 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
         raise UsageError("it needs --ca-file")
     blueprint, access = launch.prepare(options, offline=offline, only=crawl.state.handler_names)
     needs = crawl.state.needs
-    lacking = [
-        f"the handler {name}" for name in crawl.state.handler_names if name not in blueprint.handler_names
-    ]
+    names = [name for name in crawl.state.handler_names if name not in blueprint.handler_names]
+    lacking = [f"the handler{'s' * (len(names) > 1)} {', '.join(names)}"] if names else []
     lacking += [] if offline else access.lacks(needs, crawl.seed_hosts)
     if lacking:
         raise UsageError(f"it needs {' and '.join(lacking)}")
