@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -15,6 +16,7 @@ from tests.support.programs import Postgres, wait_until
 SIZE = "SELECT pg_database_size(current_database())"
 INDEX_SIZE = "SELECT sum(pg_indexes_size(relid)) FROM pg_stat_user_tables"
 WAL_WRITTEN = "SELECT pg_current_wal_lsn() - '0/0'"
+CRAWL_IS_LOCKED = "SELECT EXISTS (SELECT FROM crawls JOIN pg_stat_activity ON backend_xid = crawls.xmax)"
 
 
 def scalar(db: str, query: str) -> float:
@@ -49,14 +51,15 @@ def in_fleet(
             process.communicate()
 
 
-def scaling(postgres: Postgres, pages: int) -> None:
-    with running(latency=250) as shop:
-        seconds = {n: in_fleet(shop, postgres.new_database(), pages, n, 16, 256)[0] for n in (1, 4)}
+def scaling(postgres: Postgres, pages: int, latency: int) -> None:
+    # The host's limit is above what four workers can ask for, so each is held back by latency alone.
+    with running(latency=latency) as shop:
+        seconds = {n: in_fleet(shop, postgres.new_database(), pages, n, 16, 512)[0] for n in (1, 4)}
     rows = [
         [str(n), f"{took:.1f} s", f"{pages / took:.1f}", f"{seconds[1] / took:.2f}"]
         for n, took in seconds.items()
     ]
-    print_table(["workers", "time", "sets a second", "speed-up"], rows)
+    print_table([f"workers, {latency} ms latency", "time", "sets a second", "speed-up"], rows)
 
 
 def costs(postgres: Postgres, pages: int) -> None:
@@ -86,14 +89,33 @@ def costs(postgres: Postgres, pages: int) -> None:
     print_table(["per set", "pageset's CPU", "Postgres's CPU", "stored", "WAL", "indexes"], rows)
 
 
+def lock_time(postgres: Postgres, pages: int) -> None:
+    """Commits of one crawl take turns on its row, so the time that a set holds it caps that crawl's speed."""
+    db, held = postgres.new_database(), 0.0
+    with running() as shop, ThreadPoolExecutor() as threads, psycopg.connect(db, autocommit=True) as watcher:
+        pageset.crawl(f"{shop}/item/1.html", db=db)
+        crawling, before = threads.submit(in_fleet, shop, db, pages, 1, 256, 64), time.perf_counter()
+        while not crawling.done():
+            time.sleep(0.005)
+            is_locked, now = watcher.execute(CRAWL_IS_LOCKED).fetchone()[0], time.perf_counter()
+            held, before = held + is_locked * (now - before), now
+        crawling.result()
+    print_table(
+        ["crawl's row locked, per set", "sets a second at most"],
+        [[f"{held / pages * 1000:.1f} ms", f"{pages / held:.0f}"]],
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=1000, help="for scaling; three times as many for costs")
+    parser.add_argument("--pages", type=int, default=3000, help="half as many for scaling")
+    parser.add_argument("--latency", type=int, default=500, metavar="MS", help="for scaling")
     args = parser.parse_args()
     postgres = Postgres()
     try:
-        scaling(postgres, args.pages)
-        costs(postgres, args.pages * 3)
+        scaling(postgres, args.pages // 2, args.latency)
+        costs(postgres, args.pages)
+        lock_time(postgres, args.pages)
     finally:
         postgres.close()
 

@@ -22,6 +22,7 @@ from pageset.cli import (
     tree,
     verify,
 )
+from pageset.fetch import leave_out_httpx_command
 from pageset.model.errors import PagesetError
 
 app = typer.Typer(
@@ -77,6 +78,7 @@ def _options(
 def main() -> None:
     # Imports make many objects and little garbage, and are most of a short command's time.
     gc.set_threshold(30_000, 2, 5)
+    leave_out_httpx_command()
     # A console with a narrow code page must not turn a title into a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -89,3 +91,6 @@ def main() -> None:
     except BrokenPipeError:
         # The reader has seen enough, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        # Spares the interpreter a last search for garbage among all that was imported.
+        gc.freeze()

@@ -10,6 +10,7 @@ import threading
 from importlib import import_module
 from typing import BinaryIO
 
+from pageset.fetch import leave_out_httpx_command
 from pageset.runners import loop
 from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
 
@@ -62,8 +63,7 @@ def main() -> None:
     gc.disable()
     gc.set_threshold(5000, 5, 10)
     pipes = _take_pipes()
-    # httpx does without its command line if that cannot be imported, and with it go click, rich and pygments.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    leave_out_httpx_command()
     manner, *modules = sys.argv[1:]
     for module in modules:
         import_module(module)
