@@ -48,21 +48,29 @@ class Ledger:
         #: Whether finished sets also enter the outbox, in the transaction that finishes them.
         self.fills_outbox = False
 
+    def _guard(self, connection: sa.Connection) -> None:
+        """What comes first in each transaction."""
+        if self._lock_in_doubt and self._database.path is None:
+            self._lock.acquire()
+
     def _fence(self, connection: sa.Connection) -> CrawlState:
         """Make sure that this run may still write, which also locks the crawl's row, and give its state."""
         crawl = self._crawl
-        if self._lock_in_doubt and self._database.path is None:
-            self._lock.acquire()
         if not crawls.change(connection, crawl.crawl_id, in_run=crawl.run):
             raise StoreError(f"crawl {crawl.crawl_id} was deleted, or taken over by another process")
         return crawl.state
 
     @contextmanager
-    def _writing(self, fed: Fed | None = None) -> Iterator[tuple[sa.Connection, Graph, CrawlState]]:
+    def _writing(
+        self, fed: Fed | None = None, records: Sequence[Record] = ()
+    ) -> Iterator[tuple[sa.Connection, Graph, CrawlState]]:
         """Changes to the crawl's state count only if the transaction commits."""
         crawl = self._crawl
         try:
             with self._database.writing() as connection:
+                self._guard(connection)
+                # Before the crawl's row is locked, for which the other workers of a fleet wait.
+                writer.add_responses(connection, records)
                 before = self._fence(connection)
                 state = copy.deepcopy(before)
                 graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
@@ -107,7 +115,7 @@ class Ledger:
 
     def commit(self, records: Sequence[Record], requeued: Sequence[str]) -> Fed:
         fed = Fed()
-        with self._writing(fed) as (connection, graph, state):
+        with self._writing(fed, records) as (connection, graph, state):
             self._write(connection, graph, state, records, requeued)
         return fed
 

@@ -15,14 +15,18 @@ from pageset.store.schema import jobs, page_sets, responses
 _RESULT_COLUMNS = ("kind", "status", "final_url", "fetched_at", "data", "errors", "diff_key")
 
 
+def add_responses(connection: sa.Connection, records: Iterable[Record]) -> None:
+    """No other writer has their ids, so this waits for nobody."""
+    insert(connection, responses, [record for record in records if type(record) is ResponseRecord])
+
+
 def write(
     connection: sa.Connection, graph: Graph, records: Iterable[Record], choices: Mapping[str, str]
 ) -> None:
-    """`choices` says for each site whether --follow similar chose "similar" or "all"."""
+    """All but the responses. `choices` says for each site whether --follow similar chose "similar" or "all"."""
     by_type: dict[type, list[Any]] = defaultdict(list)
     for record in records:
         by_type[type(record)].append(record)
-    insert(connection, responses, by_type[ResponseRecord])
     latest_jobs = {job.job_id: job for job in by_type[JobRecord]}
     insert(connection, jobs, list(latest_jobs.values()), replace=True)
     for redirect in by_type[Redirect]:

@@ -55,8 +55,10 @@ class FleetLedger(Ledger):
         self.progress = Progress()
         self.closed_queues: set[str] = set()
 
-    def _fence(self, connection: sa.Connection) -> CrawlState:
+    def _guard(self, connection: sa.Connection) -> None:
         fleet.guard_transaction(connection, self._node)
+
+    def _fence(self, connection: sa.Connection) -> CrawlState:
         if not crawls.change(connection, self._crawl.crawl_id, in_run=self._crawl.run):
             raise Fenced(f"crawl {self._crawl.crawl_id} was stopped, deleted or started anew")
         if self.held and not fleet.holds_all(connection, self.held):
@@ -85,7 +87,7 @@ class FleetLedger(Ledger):
             if (remaining := sets - ended) and queue not in self.closed_queues
         }
         finished = self.held.keys() - left.keys()
-        with self._writing() as (connection, graph, state):
+        with self._writing(records=records) as (connection, graph, state):
             if entry := fleet.entry(connection, self._crawl.crawl_id):
                 self.fills_outbox = entry.fills_outbox
                 self._write(connection, graph, state, records, requeued)
