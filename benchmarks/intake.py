@@ -89,7 +89,7 @@ def measure(client: redis.Redis, server: subprocess.Popen, shop: str, given: arg
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.intake", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=420)
     parser.add_argument("--depth", type=int, default=1, help="of each message")
     parser.add_argument("--rate", type=float, help="messages a second; by default the list is kept full")
     parser.add_argument("--recipe", action="store_true", help="use the shop's recipe in place of detection")

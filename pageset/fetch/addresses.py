@@ -3,12 +3,14 @@
 import asyncio
 import ipaddress
 import socket
-
-from aiohttp.abc import AbstractResolver, ResolveResult
+from typing import TYPE_CHECKING
 
 from pageset.fetch.scope import Scope
 from pageset.model.errors import JobError
 from pageset.model.urls import hostname, is_address
+
+if TYPE_CHECKING:
+    from aiohttp.abc import AbstractResolver
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -28,29 +30,10 @@ def refusal(name: str) -> JobError:
     return JobError("private_address", f"{name} is a private address, where a public site may not lead")
 
 
-class PublicOnly(AbstractResolver):
-    """Vets the very addresses that the connection then uses, so a second answer cannot differ."""
-
-    def __init__(self, resolver: AbstractResolver) -> None:
-        self._resolver = resolver
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await self._resolver.resolve(host, port, family)
-        public = [result for result in found if not is_private(result["host"])]
-        if not public:
-            raise refusal(host)
-        return public
-
-    async def close(self) -> None:
-        await self._resolver.close()
-
-
 class AddressGuard:
     """A private address is open only where the user pointed to one: at that host, its site, and from there."""
 
-    def __init__(self, scope: Scope, resolver: AbstractResolver, *, allow_private: bool) -> None:
+    def __init__(self, scope: Scope, resolver: "AbstractResolver", *, allow_private: bool) -> None:
         self._scope = scope
         self._resolver = resolver
         self._allow_private = allow_private

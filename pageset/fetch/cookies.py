@@ -3,12 +3,15 @@
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import aiohttp
 import yarl
 
 from pageset.model.errors import UsageError
 from pageset.model.secrets import Secrets
+
+if TYPE_CHECKING:
+    import aiohttp
 
 SetCookie = tuple[str, str]  # the URL that set it, and the header's value
 
@@ -25,7 +28,9 @@ class Jar:
     def store(self, cookies: Iterable[SetCookie]) -> None:
         for url, header in cookies:
             if self._jar is None:
-                self._jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+                from aiohttp import CookieJar
+
+                self._jar = CookieJar(unsafe=True, quote_cookie=False)
             self._jar.update_cookies_from_headers([header], yarl.URL(url, encoded=True))
 
     def sent_to(self, url: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from pageset.fetch.cookies import Jar, SetCookie
 from pageset.model.errors import JobError
 
+ACCEPT_ENCODING = "gzip, deflate"
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
 
 

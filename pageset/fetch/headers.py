@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from pageset.fetch.cookies import Jar, SessionJar
-from pageset.fetch.exchange import Request, Visit
+from pageset.fetch.exchange import ACCEPT_ENCODING, Request, Visit
 from pageset.fetch.scope import Scope
-from pageset.fetch.transport import ACCEPT_ENCODING
 from pageset.model.access import Access
 from pageset.model.plan import HostRule
 from pageset.model.secrets import Secrets

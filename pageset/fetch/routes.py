@@ -2,18 +2,19 @@
 
 import ssl
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
-import aiohttp
 import httpx
-from aiohttp.abc import AbstractResolver
 
-from pageset.fetch.addresses import AddressGuard, PublicOnly, is_private, refusal
+from pageset.fetch.addresses import AddressGuard, is_private, refusal
 from pageset.fetch.scope import Scope
-from pageset.fetch.transport import AiohttpTransport
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
 from pageset.model.urls import hostname
+
+if TYPE_CHECKING:
+    from aiohttp.abc import AbstractResolver
 
 _DECISIONS_KEPT = 4096
 
@@ -31,19 +32,31 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
 
 
 class Routes:
+    """aiohttp is slow to import, so it waits for the first request: a saved page sends none."""
+
     def __init__(
         self,
         options: Options,
         scope: Scope,
-        resolver: AbstractResolver | None = None,
-        make_transport: Callable[..., httpx.AsyncBaseTransport] = AiohttpTransport,
+        resolver: "AbstractResolver | None" = None,
+        make_transport: Callable[..., httpx.AsyncBaseTransport] | None = None,
     ) -> None:
         self._options = options
-        self._resolver = resolver or aiohttp.ThreadedResolver()
-        self._guard = AddressGuard(scope, self._resolver, allow_private=options.allow_private)
+        self._scope = scope
+        self._given_resolver = resolver
         self._make_transport = make_transport
         self._transports: dict[tuple[str | None, bool], httpx.AsyncBaseTransport] = {}
         self._trusted: set[tuple[str, str]] = set()
+
+    @cached_property
+    def _resolver(self) -> "AbstractResolver":
+        from aiohttp import ThreadedResolver
+
+        return self._given_resolver or ThreadedResolver()
+
+    @cached_property
+    def _guard(self) -> AddressGuard:
+        return AddressGuard(self._scope, self._resolver, allow_private=self._options.allow_private)
 
     async def to(self, host: str, page_host: str, proxy: str | None) -> httpx.AsyncBaseTransport:
         trusted = (host, page_host) in self._trusted
@@ -56,7 +69,9 @@ class Routes:
         # A proxy resolves names itself, so only literal addresses can be vetted on that route.
         key = (proxy, trusted or proxy is not None)
         if key not in self._transports:
-            self._transports[key] = self._make_transport(
+            from pageset.fetch.transport import AiohttpTransport, PublicOnly
+
+            self._transports[key] = (self._make_transport or AiohttpTransport)(
                 max_body=self._options.max_body,
                 tls=lambda: tls_context(self._options.ca_file),
                 proxy=proxy,

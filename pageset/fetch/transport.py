@@ -10,14 +10,34 @@ from collections.abc import Callable
 import aiohttp
 import httpx
 import yarl
-from aiohttp.abc import AbstractResolver
+from aiohttp.abc import AbstractResolver, ResolveResult
 
+from pageset.fetch.addresses import is_private, refusal
+from pageset.fetch.exchange import ACCEPT_ENCODING
 from pageset.model.errors import JobError
 
-ACCEPT_ENCODING = "gzip, deflate"
 # An event stream need never end: what it sends in this time is its reply.
 _STREAM_SECONDS = 2
 _LONGEST_HEADER = 65_536
+
+
+class PublicOnly(AbstractResolver):
+    """Vets the very addresses that the connection then uses, so a second answer cannot differ."""
+
+    def __init__(self, resolver: AbstractResolver) -> None:
+        self._resolver = resolver
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._resolver.resolve(host, port, family)
+        public = [result for result in found if not is_private(result["host"])]
+        if not public:
+            raise refusal(host)
+        return public
+
+    async def close(self) -> None:
+        await self._resolver.close()
 
 
 class AiohttpTransport(httpx.AsyncBaseTransport):
