@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,6 +32,8 @@ def probe(
 
     Example: pageset probe https://shop.example/item/1.html -o recipe.yaml
     """
+    # One page leaves little garbage, and a large one gives the collector much to look through.
+    gc.disable()
     from pageset.cli.terminal import plugins_to_stderr, print_json, say, warn
     from pageset.runners import loop
     from pageset.runners.probing import probe_page
