@@ -87,7 +87,9 @@ class SetDetection:
     def skip(
         self, parent: Work, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
     ) -> None:
-        if not interface:
+        if why.code in ("script_limit", "script_unread"):
+            interface = "script"
+        elif not interface:
             from pageset.discover import name_candidates
 
             interface = name_candidates(call.url, self._receiver.visit.page_url)[0]

@@ -73,3 +73,12 @@ def test_scripts_read_the_cookies_that_their_page_set_and_never_the_users(site, 
     sent = sorted((hit.headers["X-Token"], hit.headers["X-All"]) for hit in site.hits("/api/price"))
     assert sent == [(token, f"csrf={token}") for token in tokens]
     assert sets["/item/1"].jobs[1].status == ("succeeded" if tokens else "skipped")
+
+
+def test_a_script_that_was_not_read_whole_is_noted_and_gives_no_data(site, crawl):
+    site["/item/1"] = page(
+        "<p>A kettle that boils water, and then keeps it warm for an hour.</p><script>require(['reviews'])</script>"
+    )
+    found = crawl("/item/1")["/item/1"]
+    assert (found.status, list(found.data)) == ("complete", ["page"])
+    assert [(job.interface, job.status) for job in found.jobs[1:]] == [("script", "skipped")]
