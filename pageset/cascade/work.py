@@ -18,6 +18,8 @@ from pageset.model.urls import canonical, encode_params, with_params
 
 #: The first part of a request's key leaves its headers out.
 KEY_WITHOUT_HEADERS = 12
+_DIGITS = tuple(digits)
+_WITHIN_NUMBER = (*_DIGITS, ".")
 
 
 @dataclass(eq=False, slots=True)
@@ -76,7 +78,7 @@ def _without(url: str, value: str) -> str:
     kept, done, at = "", 0, url.find(value) if value else -1
     while at >= 0:
         end = at + len(value)
-        if not (url.endswith((*digits, "."), 0, at) or url.startswith((*digits,), end)):
+        if not (url.endswith(_WITHIN_NUMBER, 0, at) or url.startswith(_DIGITS, end)):
             kept, done = kept + url[done:at], end
         at = url.find(value, max(at + 1, done))
     return kept + url[done:]

@@ -94,8 +94,8 @@ class Detector:
             if lacking := [url for url in own.external(scripts)[:MAX_SCRIPTS] if url not in scripts]:
                 return lacking
             # Only reading the scripts tells which others they load. `calls` goes on from the last reading.
-            read = response._memo[Reading] = self._read(response, own, scripts)
-            loaded = read[1].late_scripts if read and own.rounds < MAX_LOADING else []
+            reading = response._memo[Reading] = self._read(response, own, scripts)
+            loaded = reading.late_scripts if reading and own.rounds < MAX_LOADING else []
             further = [url for url in loaded if url not in own.late and not action_in_url(url, call=True)]
             if not further:
                 break
@@ -128,9 +128,7 @@ class Detector:
             step = step.parent
         return length
 
-    def _read(
-        self, response: Response, own: PageScripts, scripts: Scripts
-    ) -> tuple[Document, Reading] | None:
+    def _read(self, response: Response, own: PageScripts, scripts: Scripts) -> Reading | None:
         page = response.page
         before = _scripts_of(page) if response is not page else None
         earlier = before.filled(scripts, 0) if before else []
@@ -154,21 +152,21 @@ class Detector:
             own.is_worth_reading,
             (before or own).cookie,
         )
-        return document, self._reader.read(document, {})
+        return self._reader.read(document, {})
 
     def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
         own = _scripts_of(response)
         if own is None:
             return []
-        read = response._memo.pop(Reading, None) or self._read(response, own, scripts)
-        calls = script_calls(read[1], read[0], response.page, {}) if read else []
-        for index, url in enumerate(
-            dict.fromkeys([*own.external(scripts), *(read[1].late_scripts if read else ())])
-        ):
+        memo = response._memo
+        reading: Reading | None = memo.pop(Reading) if Reading in memo else self._read(response, own, scripts)
+        calls = script_calls(reading, response.page, {}) if reading else []
+        wanted = own.external(scripts)
+        for index, url in enumerate(dict.fromkeys([*wanted, *(reading.late_scripts if reading else ())])):
             if url in scripts:
                 continue
             call = DetectedCall(url, source="<script src>")
-            if url not in own.external(scripts) and (word := action_in_url(url, call=True)):
+            if url not in wanted and (word := action_in_url(url, call=True)):
                 skip(call, "action", f'a script: "{word}" in its URL suggests that it changes something')
             why = f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
             calls.append(skip(call, "script_unread", f"a script: {why}"))

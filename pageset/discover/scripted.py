@@ -75,7 +75,6 @@ def _descends(key: RequestKey, ancestor: RequestKey) -> bool:
 
 def script_calls(
     reading: Reading,
-    document: Document,
     page: Response,
     replies: Mapping[RequestKey, Reply],
     latest: RequestKey | None = None,
@@ -111,7 +110,7 @@ def script_calls(
         key = request.site.key
         if followers := [other for other in waiting if key in other.site.after | other.site.needs]:
             only_pages = all(list_key(other.url) == list_key(request.url) for other in followers)
-            call.memo = Memo(Continuation(document, key, replies, only_pages))
+            call.memo = Memo(Continuation(reading.document, key, replies, only_pages))
     if latest is None:
         for name, problem in reading.problems.items():
             unread = DetectedCall(name if name.startswith("http") else page.url, source=name)
@@ -132,6 +131,6 @@ def continued(reader: RequestReader, reply: Response) -> list[DetectedCall]:
             after.key: Reply(*heard) if data is NOT_JSON else Reply(*heard, data),
         }
         reading = reader.read(after.document, replies)
-        reply._memo[Continuation] = script_calls(reading, after.document, reply.page, replies, after.key)
+        reply._memo[Continuation] = script_calls(reading, reply.page, replies, after.key)
     calls: list[DetectedCall] = reply._memo[Continuation]
     return calls

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from tree_sitter import Node
+
 from pageset.js.arrays import ARRAY_METHODS, ITERATOR, Collection
 from pageset.js.machine import Machine
 from pageset.js.operators import primitive, type_of, unary
@@ -85,13 +87,16 @@ def pure(function: Callable[..., Any]) -> Native:
     return Native(call)
 
 
-def parse_json(m: Machine, this: Value, args: Args) -> Value:
-    node = m.site
+def _is_tried(node: Node | None) -> bool:
     while node and node.type != "try_statement":
         node = node.parent
-    # Inside a `try`, parsing is often a test of whether the reply is JSON.
+    return node is not None
+
+
+def parse_json(m: Machine, this: Value, args: Args) -> Value:
     for key, reply in m.awaited.items():
-        if reply is args.at(0) and node is None:
+        # Inside a `try`, parsing is often a test of whether the reply is JSON.
+        if reply is args.at(0) and not _is_tried(m.site):
             m.expect_json(key)
     return m.call(pure(json.loads), this, args[:1])
 

@@ -32,6 +32,7 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    document: Document
     requests: list[Request]
     #: Why a script was not read to its end, by its URL or name.
     problems: Mapping[str, str]
@@ -79,7 +80,7 @@ class RequestReader:
             other = to_text(others[at + 1]) if site.has_generated and not holes else url
             requests.append(Request(site, method.upper(), url, headers, holes, other))
             at += len(values)
-        return Reading(requests, problems, late_scripts)
+        return Reading(document, requests, problems, late_scripts)
 
 
 class _Elsewhen(Page):

@@ -211,11 +211,11 @@ class Study:
 
     def _keep_what_matters(self) -> None:
         """Drop the calls that are the same on every page, unless another needs one or there is nothing else."""
-        has_own = any(not one.is_constant for one in self.active)
+        has_nothing_else = all(one.is_constant for one in self.active) and self._is_shell()
         kept: list[Interface] = []
         for one in reversed(self.interfaces):
             is_needed = any(ref.source.owner is one for other in kept for ref in other.refs())
-            is_all_there_is = not has_own and self._is_shell() and not one.left_out
+            is_all_there_is = has_nothing_else and not one.left_out
             if not one.is_constant or one.links or is_needed or is_all_there_is or _is_write(one):
                 kept.insert(0, one)
         self.same_everywhere = [one for one in self.interfaces if one not in kept]

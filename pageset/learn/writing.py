@@ -108,11 +108,9 @@ class _Writer:
         if self._study.is_shell or not pages:
             return {}
         fields = page_fields(pages[0])
-        for name, value in pages[0].js().items():
-            if (
-                isinstance(value, dict | list)
-                and len({fingerprint(page.js().get(name)) for page in pages}) > 1
-            ):
+        states = [page.js() for page in pages]
+        for name, value in states[0].items():
+            if isinstance(value, dict | list) and len({fingerprint(state.get(name)) for state in states}) > 1:
                 fields[unused(_snake(name), fields)] = {"js": name}
         for node in pages[0].tree.css('script[type="application/json"][id]'):
             if css := element_selector(pages[0], node, "type"):
