@@ -6,21 +6,19 @@ It needs redis-server, and Linux for the memory figures.
 import argparse
 import itertools
 import json
-import os
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import redis
 
-from benchmarks.measuring import PAGESET, SHOP_RECIPE, print_table
+from benchmarks.measuring import PAGESET, SHOP_RECIPE, cpu_seconds_of, megabytes_of, print_table
 from examples.running import running
 from examples.shop.catalog import DEFAULT_PRODUCTS
+from tests.support.programs import free_port
 
 PARTS = 6
 KEPT_WAITING = 2000
@@ -35,28 +33,10 @@ def process(*command: object, folder: str) -> Iterator[subprocess.Popen]:
             started.terminate()
 
 
-def usage(pid: int) -> tuple[float, float]:
-    """The resident megabytes and the CPU seconds of a process and its workers."""
-    children = " ".join(map(read, Path(f"/proc/{pid}/task").glob("*/children"))).split()
-    pages = ticks = 0
-    for each in (pid, *children):
-        if fields := read(Path(f"/proc/{each}/stat")).rpartition(")")[2].split():
-            pages, ticks = pages + int(fields[21]), ticks + int(fields[11]) + int(fields[12])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20, ticks / os.sysconf("SC_CLK_TCK")
-
-
-def read(file: Path) -> str:
-    try:
-        return file.read_text()
-    except OSError:
-        # Its thread has just ended.
-        return ""
-
-
 def measure(client: redis.Redis, server: subprocess.Popen, shop: str, given: argparse.Namespace) -> None:
     skus = itertools.cycle(range(1, DEFAULT_PRODUCTS + 1))
     began, pushed, complete, others, rows = time.monotonic(), 0, 0, 0, []
-    part_began, complete_before, cpu_before = began, 0, usage(server.pid)[1]
+    part_began, complete_before, cpu_before = began, 0, cpu_seconds_of(server.pid)
     for part in range(1, PARTS + 1):
         while (now := time.monotonic()) < began + given.seconds * part / PARTS:
             if server.poll() is not None:
@@ -77,7 +57,7 @@ def measure(client: redis.Redis, server: subprocess.Popen, shop: str, given: arg
                 good = sum(json.loads(fields[b"set"])["status"] == "complete" for _, fields in entries)
                 complete, others = complete + good, others + len(entries) - good
             time.sleep(0.02)
-        new, (megabytes, cpu) = complete - complete_before, usage(server.pid)
+        new, megabytes, cpu = complete - complete_before, megabytes_of(server.pid), cpu_seconds_of(server.pid)
         rate, cost = new / (now - part_began), 1000 * (cpu - cpu_before) / max(new, 1)
         rows.append(
             [f"{now - began:.0f} s", f"{complete:,}", f"{rate:.0f}", f"{cost:.1f} ms", f"{megabytes:.0f} MB"]
@@ -94,8 +74,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, help="messages a second; by default the list is kept full")
     parser.add_argument("--recipe", action="store_true", help="use the shop's recipe in place of detection")
     given = parser.parse_args()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         shop = stack.enter_context(running())

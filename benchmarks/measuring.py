@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -41,15 +41,23 @@ def measure(*command: object) -> Cost:
     return Cost(*map(float, done.stdout.split()))
 
 
-def cpu_seconds_of(pid: int) -> float:
-    """Of a running process and all its children, living or ended. Linux only."""
-    ticks = 0
+def _stats_of(pid: int) -> Iterator[list[str]]:
+    """The fields of /proc/…/stat after the name, for a running process and each of its children. Linux only."""
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
             fields = path.read_text().rpartition(")")[2].split()
             if pid in (int(path.parent.name), int(fields[1])):
-                ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+                yield fields
+
+
+def cpu_seconds_of(pid: int) -> float:
+    """Of a running process and all its children, living or ended."""
+    return sum(int(ticks) for fields in _stats_of(pid) for ticks in fields[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes_of(pid: int) -> float:
+    """Resident in a running process and its children."""
+    return sum(int(fields[21]) for fields in _stats_of(pid)) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def median(costs: Iterable[Cost]) -> Cost:

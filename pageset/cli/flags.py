@@ -36,6 +36,7 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--handlers", metavar="PATH", help="A plugin file, or a folder of them. Repeatable."),
 ]
+Variables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A recipe's variable. Repeatable.")]
 Headers = Annotated[
     list[str] | None,
     Option("-H", "--header", metavar="'NAME: VALUE'", help="For the seeds' sites. Repeatable."),
@@ -68,9 +69,7 @@ def handling(
     launch: "Launch",
     recipe: Annotated[Path | None, Option(metavar="FILE", help="A recipe, or a YiSpider task.")] = None,
     handlers: Plugins = None,
-    var: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A recipe's variable. Repeatable.")
-    ] = None,
+    var: Variables = None,
     no_detect: Annotated[
         bool, Option("--no-detect", help="Make only the calls that handlers ask for.")
     ] = False,

@@ -6,7 +6,6 @@ import gc
 import importlib
 import logging
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -95,15 +94,16 @@ def run_to_end(
 
 async def _run(launch: Launch, start: Start, open_database: Callable[[], "Database"]) -> "CrawlRun":
     async with local_pool(launch) as pool:
+        from pageset.cli.terminal import plugins_to_stderr, say
+
         # asyncio's own handler would wait for a long seed file to be read to its end.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            with contextlib.redirect_stdout(sys.stderr):
+            with plugins_to_stderr():
                 run = start(pool, open_database)
         finally:
             signal.signal(signal.SIGINT, before)
         from pageset.cli.live import show_progress
-        from pageset.cli.terminal import say
 
         gc.freeze()
         verb = {

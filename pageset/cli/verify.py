@@ -58,9 +58,7 @@ def verify(
     launch: "Launch",
     urls: Annotated[list[str], Argument(metavar="URL...", help="Pages to check.")],
     recipe: Annotated[Path, Option(metavar="FILE", help="The recipe to check.")],
-    var: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A recipe's variable. Repeatable.")
-    ] = None,
+    var: flags.Variables = None,
     program: Program = None,
     headed: Headed = False,
     wait: Wait = DEFAULT_WAIT,

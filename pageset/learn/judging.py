@@ -8,8 +8,7 @@ from pageset.discover.safety import action_in_url
 from pageset.discover.words import split_url, squeezed, word_set, words
 from pageset.learn.parts import Slot, graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.learn.traffic import Load, Seen
-from pageset.model.urls import host_of, hostname, site_of, site_of_host
-from pageset.recipes.draft import CALLBACK
+from pageset.model.urls import CALLBACK, host_of, hostname, site_of, site_of_host
 from pageset.recipes.tracing import JsonPath, last_key
 
 _TRACKER_SITES = word_set(

@@ -10,7 +10,7 @@ from pageset.learn.parts import BROWSERS_OWN, Slot, fingerprint, label_of
 from pageset.learn.sources import Tracer, Values, pattern_for, selector_source
 from pageset.learn.steps import Steps, without_scheme
 from pageset.learn.traffic import Seen
-from pageset.recipes.draft import CALLBACK
+from pageset.model.urls import CALLBACK
 from pageset.recipes.templates import as_text
 from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from pageset.fetch.cookies import cookie_name
 from pageset.model.response import Response
 from pageset.model.urls import canonical, without_anchor
 from pageset.recipes.tracing import JsonPath, json_of
@@ -66,7 +67,7 @@ class Seen:
     @property
     def cookies_set(self) -> set[str]:
         lines = (value for name, value in self.reply._header_pairs if name.lower() == "set-cookie")
-        return {line.partition("=")[0].strip() for value in lines for line in value.splitlines()}
+        return {cookie_name(line) for value in lines for line in value.splitlines()}
 
 
 @dataclass(eq=False)

@@ -15,11 +15,11 @@ from pageset.learn.study import Study
 from pageset.model.secrets import Secrets
 from pageset.model.urls import host_of, origin_of, site_of
 from pageset.recipes.draft import literal, page_fields, unused
+from pageset.recipes.reading import WHOLE_DOCUMENT
 from pageset.recipes.tracing import JsonPath, element_selector, expression
 from pageset.recipes.yaml_text import Entry, comment, yaml_lines
 
 _PLACES = {"query": "the parameter", "form": "the form field", "json": "the body's", "header": "the header"}
-_WHOLE_DOCUMENT = re.compile(r"\s*(?:<!doctype html|<html)", re.IGNORECASE)
 _SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|jwt", re.IGNORECASE)
 _SHORT_QUERY = 100
 
@@ -60,7 +60,7 @@ class _Writer:
             if source.owner and source.selector and not source.in_row:
                 self.fields.setdefault(source.owner, self._whole_reply(source.owner))
         for one in study.interfaces:
-            if one.first.data is None and _WHOLE_DOCUMENT.match(one.first.reply.text):
+            if one.first.data is None and WHOLE_DOCUMENT.match(one.first.reply.text):
                 self.fields.setdefault(one, self._whole_reply(one))
             own = [ref for text in one.links if isinstance(text, Text) for ref in text.refs()]
             users = [other for other in study.interfaces if any(r.source.owner is one for r in other.refs())]

@@ -12,7 +12,9 @@ from publicsuffixlist import PublicSuffixList
 
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
-_CALLBACK = re.compile(r"(?:jsonp?_?)?callback=|jsonp=|cb=", re.IGNORECASE)
+#: The name of a parameter that carries a JSONP callback.
+CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
+_CALLBACK_PAIR = re.compile(f"(?:{CALLBACK.pattern})=", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -73,7 +75,7 @@ def canonical(url: str, *, call: bool = False) -> str:
         pairs = [
             pair
             for pair in query.replace("+", "%20").split("&")
-            if pair and not pair.startswith("_=") and not (call and _CALLBACK.match(pair))
+            if pair and not pair.startswith("_=") and not (call and _CALLBACK_PAIR.match(pair))
         ]
         # Sorted by name alone: the order of a repeated parameter's values can matter.
         pairs.sort(key=lambda pair: pair.partition("=")[0])

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 from pageset.model.job import PAGE
 from pageset.model.requests import Link
 from pageset.model.response import Response
-from pageset.model.urls import canonical, host_of, origin_of, resolve, site_of
+from pageset.model.urls import CALLBACK, canonical, host_of, origin_of, resolve, site_of
 from pageset.recipes.references import RESERVED
 from pageset.recipes.tracing import (
     JsonPath,
@@ -26,7 +26,6 @@ from pageset.recipes.tracing import (
 )
 from pageset.recipes.yaml_text import yaml_lines
 
-CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
 _PAGE_COUNT = re.compile(r"(?:total|max|last|num|nb)_?pages?|pages|page_?count", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"total(?:_?(?:count|items|results))?", re.IGNORECASE)
 _HEADING = "# Drafted from one page. Try it on another: pageset probe URL --recipe FILE"

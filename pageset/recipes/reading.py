@@ -19,7 +19,7 @@ from pageset.recipes.templates import Missing, Names, Template, as_text
 #: In the order in which their conditions are tried.
 VERDICTS = ("retry", "fail", "gone", "ignore")
 
-_DOCUMENT = re.compile(r"\s*(?:<!doctype html|<html)", re.IGNORECASE)
+WHOLE_DOCUMENT = re.compile(r"\s*(?:<!doctype html|<html)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -146,6 +146,6 @@ class Reader:
             if self.name == PAGE:
                 return {}
             claims_json = re.search("json|script", response._header("content-type"))
-            if claims_json or error.code != "bad_reply" or _DOCUMENT.match(response.text):
+            if claims_json or error.code != "bad_reply" or WHOLE_DOCUMENT.match(response.text):
                 raise
             return response.text

@@ -2,14 +2,13 @@
 
 import json
 import secrets
-import socket
 import ssl
-import time
 from pathlib import Path
 
 import trustme
 
 from tests.support.commands import exported, run, start
+from tests.support.programs import free_port, wait_until
 from tests.support.site import Reply, link, page, redirect
 
 QUICK = ("--wait", 0.3)
@@ -179,9 +178,7 @@ def test_a_login_and_a_click_in_the_window_are_learned(browser, site):
 
     site.routes |= {f"/p/{n}": inside(page(button, title=n)) for n in (1, 2, 3)}
     site.routes |= {"/login": login, "/api/specs": inside(lambda asked: {"weight": asked.query["id"]})}
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     # The test takes the user's place through the debugging port, so it needs no display.
     Path(browser).write_text(
         Path(browser).read_text().replace('"$@"', f'--headless --remote-debugging-port={port} "$@"')
@@ -192,7 +189,7 @@ def test_a_login_and_a_click_in_the_window_are_learned(browser, site):
         for n in (1, 2):
             while "Close its tab" not in (line := learning.stderr.readline()):
                 assert line
-            wait_for(lambda n=n: site.hits("/login" if n == 1 else "/p/2"))
+            wait_until(lambda n=n: site.hits("/login" if n == 1 else "/p/2"), seconds=30)
             with sync_playwright() as playwright:
                 hands = playwright.chromium.connect_over_cdp(f"http://127.0.0.1:{port}")
                 (tab,) = [tab for context in hands.contexts for tab in context.pages if site.host in tab.url]
@@ -211,14 +208,6 @@ def test_a_login_and_a_click_in_the_window_are_learned(browser, site):
     env = {"SITE_USER": "ann", "SITE_PASSWORD": "hunter2hunter2"}
     run("crawl", site.url("/p/3"), "--recipe", "recipe.yaml", env=env)
     assert exported()[0]["data"]["specs"] == {"weight": "3"}
-
-
-def wait_for(condition):
-    for _ in range(600):
-        if condition():
-            return
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
 
 
 def test_a_page_that_cannot_be_loaded_and_a_browser_that_is_not_there(browser, site):
