@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pageset.cascade.blueprint import Blueprint
 from pageset.model.access import Access
-from pageset.model.crawl import BLOCKED, FINISHED, CrawlRecord, CrawlState
+from pageset.model.crawl import BLOCKED, FINISHED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import JobError, StoreError
 from pageset.model.page_set import FAILED, QUEUED
 from pageset.model.page_set import FINISHED as VISITED
@@ -33,6 +33,10 @@ _SUSPECT_AFTER = 2
 
 class Fenced(StoreError):
     """This worker's sets have gone to another, so nothing that it holds may be written."""
+
+
+class Ended(Fenced):
+    """The crawl came to its end, and this worker holds none of its sets."""
 
 
 class FleetLedger(Ledger):
@@ -63,7 +67,11 @@ class FleetLedger(Ledger):
             raise Fenced(f"crawl {self._crawl.crawl_id} was stopped, deleted or started anew")
         if self.held and not fleet.holds_all(connection, self.held):
             raise Fenced("this worker was taken for dead, and its sets went to another")
-        return crawls.find_by_id(connection, self._crawl.crawl_id).state
+        stored = crawls.find_by_id(connection, self._crawl.crawl_id)
+        # Workers hear of the end at their next round, and until then a sweep or a late record makes them commit.
+        if stored.status != RUNNING:
+            raise Ended(f"crawl {stored.crawl_id} has ended")
+        return stored.state
 
     def claim(self, batch_id: str) -> list[Assignment] | None:
         """The batch's unfinished sets; None if it has been withdrawn."""

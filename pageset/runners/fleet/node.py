@@ -19,7 +19,7 @@ from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError, StoreError, UsageError
 from pageset.runners.fleet import tasks
-from pageset.runners.fleet.ledger import SETS_PER_BATCH, FleetLedger
+from pageset.runners.fleet.ledger import SETS_PER_BATCH, Ended, FleetLedger
 from pageset.runners.fleet.pacer import FleetPacer
 from pageset.runners.fleet.run import FleetRun
 from pageset.runners.launch import Launch
@@ -198,7 +198,7 @@ class Node:
             except PagesetError as error:
                 if run.refusal:
                     self._decline(run.crawl.crawl_id, run.crawl.run, run.refusal)
-                else:
+                elif not isinstance(error, Ended):
                     self._say(f"Dropping what is held of crawl {run.crawl.crawl_id}: {error}")
 
     async def _run_batch(self, crawl_id: str, batch_id: str) -> None:
