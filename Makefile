@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench sites
 
 demo: .venv/installed
 	$(BIN)/python -m examples.shop_demo
@@ -14,6 +14,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the shops in tests/sites and crawls each. They need Node; one needs WordPress, PHP and MariaDB.
+sites: .venv/installed-dev
+	$(BIN)/python -m tests.sites
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
