@@ -7,7 +7,7 @@ from functools import lru_cache
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
 
 # What belongs to a visitor's session, in the languages of the larger shop systems.
-_PERSONAL = word_set(
+PERSONAL = word_set(
     """cart carts minicart basket trolley checkout wishlist wishlists wish watchlist favorite favorites
     favourite favourites fav compare login logon logout logoff signin signout signup register registration
     unsubscribe oauth warenkorb merkzettel merkliste wunschliste wunschzettel kasse abmelden anmelden
@@ -74,7 +74,7 @@ def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None
     if (strict or len(found) <= 5) and (glued := _GLUED.search("".join(found))):
         return glued[0]
     verbs = _VERBS if names_a_thing and len(found) == 1 else _VERBS | _VERBS_OR_NOUNS
-    hits = [word for word in found if word in _PERSONAL or word in verbs]
+    hits = [word for word in found if word in PERSONAL or word in verbs]
     if not hits or found == ["block"]:
         return "bag" if found == ["bag"] else None
     if all(word in hits or word in _FILLERS for word in found):
@@ -86,7 +86,7 @@ def _in_name(name: str, strict: bool, names_a_thing: bool = False) -> str | None
         return None
     reads = not _READS.isdisjoint(found)
     return next(
-        (w for w in hits if w in _PERSONAL or (not reads and (w in _VERBS or w == found[0]))),
+        (w for w in hits if w in PERSONAL or (not reads and (w in _VERBS or w == found[0]))),
         None,
     )
 

@@ -12,9 +12,9 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Page, Request, async_playwright
 
 from pageset.learn.gate import Gate
-from pageset.learn.traffic import Load, Role, Seen, place_of, split_loads
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.response import Response
+from pageset.model.traffic import Load, Role, Seen, place_of, split_loads
 from pageset.model.urls import resolve, without_anchor
 
 Pairs = list[tuple[str, str]]
@@ -80,7 +80,7 @@ class _Tape:
             role, self.clicked = "page", False
         body = (request.post_data_buffer or b"").decode(errors="replace")
         at = request.url if role == "page" else self._page.url
-        seen = Seen(role, request.method, request.url, {}, body, Response(""), time.time(), at, self.clicked)
+        seen = Seen(role, request.method, request.url, {}, body, Response(""), at, self.clicked)
         self._entries.append(None)
         task = asyncio.create_task(self._finish(request, seen, len(self._entries) - 1))
         self._open[task] = time.monotonic()

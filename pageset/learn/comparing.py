@@ -8,20 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from pageset.discover import name_candidates
+from pageset.discover.noise import is_noise
+from pageset.discover.parts import fingerprint, label_of, operation_of, request_of, segments
 from pageset.discover.words import words
-from pageset.learn.judging import (
-    data_calls,
-    is_noise,
-    is_passing,
-    is_secret,
-    names_no_page,
-    signs_in,
-    why_unsafe,
-)
-from pageset.learn.parts import fingerprint, label_of, operation_of, request_of, segments
-from pageset.learn.traffic import Load, Seen, keys_of
+from pageset.learn.judging import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
+from pageset.model.traffic import JsonPath, Load, Seen, keys_of, last_key
 from pageset.model.urls import origin_of
-from pageset.recipes.tracing import JsonPath, expression, last_key
+from pageset.recipes.tracing import expression
 
 MATCHES, DIFFERS, MISSING, FAILED = "matches", "differs", "missing", "failed"
 LEFT_OUT, SAME = "left out", "same everywhere"

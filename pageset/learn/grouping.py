@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pageset.discover import name_candidates
+from pageset.discover.noise import is_noise, is_opaque, is_signature
+from pageset.discover.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
 from pageset.discover.words import split_extension, word_set, words
-from pageset.learn.judging import data_calls, is_noise, is_opaque, is_signature
+from pageset.learn.judging import data_calls
 from pageset.learn.model import Interface, Ref, Sample, Source, Text
 from pageset.learn.pages import Pattern
-from pageset.learn.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
 from pageset.learn.sources import Values, json_values
-from pageset.learn.traffic import Load, Seen, keys_of
+from pageset.model.traffic import Load, Seen, keys_of, last_key
 from pageset.model.urls import origin_of
 from pageset.recipes.draft import unused
 from pageset.recipes.references import RESERVED
 from pageset.recipes.templates import as_text, dig
-from pageset.recipes.tracing import last_key
 
 _FILLER = word_set("get fetch load query by id for")
 _LANGUAGES = word_set("en de fr es it nl pt pl ru ja zh us uk gb")

@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pageset.learn.traffic import Load, Role, Seen, split_loads
 from pageset.model.errors import UsageError
 from pageset.model.response import Response
+from pageset.model.traffic import Load, Role, Seen, split_loads
 from pageset.model.urls import encode_params, origin_of, resolve
 
 MAX_BYTES = 500_000_000
@@ -81,7 +81,7 @@ def _seen(entry: dict[str, Any]) -> Seen | None:
         headers=[("content-type", content_type), *reply_headers],
     )
     started = datetime.fromisoformat(entry["startedDateTime"]).timestamp()
-    seen = Seen(role, request["method"].upper(), url, headers, _request_body(posted), reply, started)
+    seen = Seen(role, request["method"].upper(), url, headers, _request_body(posted), reply, started=started)
     is_cut = "json" in content_type and seen.data is None
     seen.has_body = not is_cut if body else status == 204 or (status != 304 and content.get("size") == 0)
     return seen
@@ -113,7 +113,7 @@ def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> 
             document = (seen, page_id)
         elif referer and document is None and seen.role == "call" and (url := resolve(None, referer)):
             # The recording began after the page had loaded.
-            shell = Seen("page", "GET", url, {}, "", Response(url), seen.started, url, has_body=False)
+            shell = Seen("page", "GET", url, {}, "", Response(url), url, has_body=False, started=seen.started)
             placed.append(shell)
             document = (shell, page_id)
         elif document and seen.role == "call" and origin_of(referer) == origin_of(document[0].url):

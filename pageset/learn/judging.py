@@ -1,15 +1,14 @@
 """Verdicts on recorded calls and their values: data or not, read or write, secret, noise."""
 
 import re
-from datetime import datetime
 from typing import Any
 
+from pageset.discover.noise import is_clock, is_noise, is_opaque
+from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.discover.safety import action_in_url
 from pageset.discover.words import split_url, squeezed, word_set, words
-from pageset.learn.parts import Slot, graphql_of, label_of, operation_of, parts_of, request_of, segments
-from pageset.learn.traffic import Load, Seen
+from pageset.model.traffic import JsonPath, Load, Seen, last_key
 from pageset.model.urls import CALLBACK, host_of, hostname, site_of, site_of_host
-from pageset.recipes.tracing import JsonPath, last_key
 
 _TRACKER_SITES = word_set(
     """adnxs.com adsrvr.org amazon-adsystem.com amplitude.com bugsnag.com clarity.ms cloudflareinsights.com
@@ -37,15 +36,10 @@ _SECRET_NAME = re.compile(
     r"|(?:api|access|app|auth|client|private|subscription)key|session(?:id|key)?$|^xauth|nonce$"
 )
 _PAGING_TOKEN = re.compile(r"page|next|continuation|cursor")
-_SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
-_RANDOM_NAME = re.compile(
-    r"x?(?:request|req|correlation|trace|span|transaction)id|r|rnd|rand|random|nocache|cachebust(?:er)?|"
-)
 _PASSING_KEY = re.compile(
     r"(?:x)?(?:request|req|correlation|trace|span)id|took|elapsed\w*|duration(?:ms)|qtime"
 )
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.")
-_DAY = 86_400
 
 
 def is_tracker_host(host: str) -> bool:
@@ -168,47 +162,6 @@ def is_secret(label: str, value: Any) -> bool:
     if name == "key":
         return is_opaque(value)
     return bool(_JWT.search(value) or (_SECRET_NAME.search(name) and not _PAGING_TOKEN.search(name)))
-
-
-def is_opaque(value: Any) -> bool:
-    """Whether a value looks made by a machine, as a token or a build's id does."""
-    runs = (
-        re.findall(r"[\w+=-]{12,}", value, re.ASCII) if isinstance(value, str) and len(value) < 4096 else []
-    )
-    return any(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", run)) > 2 for run in runs)
-
-
-def is_signature(slot: Slot) -> bool:
-    return bool(_SIGNATURE.search(squeezed(label_of(slot)))) and "persistedQuery" not in slot
-
-
-def is_clock(value: Any, now: float) -> bool:
-    """Whether a value is the time at which it was sent."""
-    text = str(value)
-    if re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?", text):
-        return min(abs(float(text) - now), abs(float(text) / 1000 - now)) < _DAY
-    if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", text):
-        try:
-            return abs(datetime.fromisoformat(text).timestamp() - now) < _DAY
-        except ValueError:
-            return False
-    return False
-
-
-def is_noise(slot: Slot, value: Any, seen: Seen) -> bool:
-    """Whether a value is a clock, a random number or a counter, which the reply does not depend on."""
-    if slot[0] == "path":
-        return False
-    label = label_of(slot)
-    if label == "id" and (*slot[:-1], "jsonrpc") in parts_of(seen):
-        return True
-    if slot[0] == "query" and CALLBACK.fullmatch(label):
-        return True
-    is_random = bool(re.fullmatch(r"0\.\d{8,}", str(value))) or label == "_"
-    is_named = (
-        _RANDOM_NAME.fullmatch(squeezed(label)) and re.search(r"\d", str(value)) and len(str(value)) > 3
-    )
-    return is_random or bool(is_named) or is_clock(value, seen.started)
 
 
 def is_passing(key: str, value: Any, now: float) -> bool:

@@ -10,10 +10,10 @@ from urllib.parse import quote, unquote
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import Pattern, anchors, offered_by_replies, shown_links
 from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
-from pageset.learn.traffic import Load, keys_of
 from pageset.model.response import Response
+from pageset.model.traffic import JsonPath, Load, keys_of, last_key
 from pageset.model.urls import canonical, origin_of
-from pageset.recipes.tracing import JsonPath, expression, last_key
+from pageset.recipes.tracing import expression
 
 Markup = tuple[Response, Load]
 #: The pages of the kind that each load led to.

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageset.learn.parts import Slot
-from pageset.learn.traffic import Load, Seen
-from pageset.recipes.tracing import JsonPath
+from pageset.discover.parts import Slot
+from pageset.model.traffic import JsonPath, Load, Seen
 
 
 @dataclass(frozen=True, slots=True)

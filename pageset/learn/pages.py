@@ -11,9 +11,9 @@ from pageset.discover.links import json_urls, page_link
 from pageset.discover.shapes import is_id_key
 from pageset.discover.words import split_url, squeezed, words
 from pageset.learn.judging import data_calls
-from pageset.learn.traffic import Load, Seen, keys_of
 from pageset.model.job import Job
 from pageset.model.response import Response
+from pageset.model.traffic import Load, Seen, keys_of
 from pageset.model.urls import origin_of
 from pageset.recipes.tracing import Origin
 

@@ -16,15 +16,15 @@ from pageset.discover.paging import (
     ROW_COUNTS,
     SIZES,
 )
+from pageset.discover.parts import Slot, fingerprint, graphql_of, label_of
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import ENVELOPE, is_passing
 from pageset.learn.model import Interface, Sample, Text
-from pageset.learn.parts import Slot, fingerprint, graphql_of, label_of
-from pageset.learn.traffic import Seen
+from pageset.model.traffic import JsonPath, Seen, last_key
 from pageset.model.urls import canonical, resolve
 from pageset.recipes.templates import as_text, dig
-from pageset.recipes.tracing import JsonPath, element_selector, expression, last_key
+from pageset.recipes.tracing import element_selector, expression
 
 _ABOUT_THE_LIST = {
     *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),

@@ -2,23 +2,22 @@
 
 import dataclasses
 import json
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from pageset.cascade.session import SetupFailed
+from pageset.discover.parts import operation_of
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
 from pageset.fetch.fetcher import Judge
 from pageset.fetch.robots import Closed
 from pageset.learn.comparing import Replay, counterpart
-from pageset.learn.parts import operation_of
-from pageset.learn.traffic import Load, Seen
 from pageset.model.access import Access
 from pageset.model.errors import JobError
 from pageset.model.options import Options
 from pageset.model.requests import Seed
 from pageset.model.response import Response
+from pageset.model.traffic import Load, Seen
 from pageset.runners.dry import DryRun, dry_run, unstored_crawl
 from pageset.runners.loading import load_blueprint
 
@@ -31,7 +30,7 @@ def _as_seen(request: Request, exchange: Exchange | None) -> Seen:
     if exchange:
         reply = Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
     headers = {name.lower(): value for name, value in request.headers.items()}
-    return Seen("call", request.method, request.url, headers, request.body.decode(), reply, time.time())
+    return Seen("call", request.method, request.url, headers, request.body.decode(), reply)
 
 
 def _from_recording(request: Request, visit: Visit, load: Load, others: Sequence[Load]) -> Outcome:

@@ -8,18 +8,18 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pageset.discover.parts import operation_of, segments
 from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, may_share_by_chance, summary
 from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
 from pageset.learn.pages import main_kind, more_pages
-from pageset.learn.parts import operation_of, segments
 from pageset.learn.replaying import Replayer
 from pageset.learn.study import Study
-from pageset.learn.traffic import Load
 from pageset.learn.trimming import Trimmer, omit_untraced_headers
 from pageset.learn.writing import write_recipe
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import Options
+from pageset.model.traffic import Load
 from pageset.model.urls import canonical, origin_of, site_of, without_anchor
 from pageset.recipes import patterns
 from pageset.recipes.seeds import seed_url

@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from pageset.discover.noise import is_noise, is_opaque, is_signature
+from pageset.discover.parts import BROWSERS_OWN, Slot, fingerprint, label_of
 from pageset.learn import judging
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
-from pageset.learn.parts import BROWSERS_OWN, Slot, fingerprint, label_of
 from pageset.learn.sources import Tracer, Values, pattern_for, selector_source
 from pageset.learn.steps import Steps, without_scheme
-from pageset.learn.traffic import Seen
+from pageset.model.traffic import Seen
 from pageset.model.urls import CALLBACK
 from pageset.recipes.templates import as_text
 from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin
@@ -51,18 +52,18 @@ class SlotRule:
             interface.omitted.add(slot)
             return
         is_same = len(set(map(fingerprint, values))) == 1
-        is_noise = all(judging.is_noise(slot, sample.slots[slot], sample.seen) for sample in self._samples)
+        means_nothing = all(is_noise(slot, sample.slots[slot], sample.seen) for sample in self._samples)
         # A counter or a clock may equal something on the page by chance.
-        is_chance = is_noise and (is_same or label in ("id", "_")) and not self._is_the_pages_id(values)
+        is_chance = means_nothing and (is_same or label in ("id", "_")) and not self._is_the_pages_id(values)
         if not is_chance and (rule := self._rule(values)):
             interface.values[slot] = rule
-        elif is_noise:
+        elif means_nothing:
             interface.noise.add(slot)
             if slot[0] in ("query", "header"):
                 interface.omitted.add(slot)
         elif self._is_secret(first) and (is_same or slot[0] == "header"):
             interface.values[slot] = self._steps.secret(label, first)
-        elif not is_same or (self._is_alone and judging.is_signature(slot)):
+        elif not is_same or (self._is_alone and is_signature(slot)):
             interface.values[slot] = Text([Unknown(label)])
             interface.untraced.add(slot)
         elif self._looks_like_an_id(first):
@@ -73,9 +74,9 @@ class SlotRule:
         return len(as_text(values[0])) > 3 and any(ref.source.in_url for ref in self._tracer.whole(values))
 
     def _is_secret(self, value: Any) -> bool:
-        if self._slot[0] == "header" and judging.is_opaque(value) and not judging.is_signature(self._slot):
+        if self._slot[0] == "header" and is_opaque(value) and not is_signature(self._slot):
             return not _NAMES_THE_CLIENT.search(self._label) or judging.is_secret(self._label, value)
-        if judging.is_opaque(value) and self._slot[0] != "header":
+        if is_opaque(value) and self._slot[0] != "header":
             # A credential may travel a second time, under a name that does not look like one.
             headers = self._samples[0].seen.headers.items()
             if any(
@@ -88,7 +89,7 @@ class SlotRule:
         if "persistedQuery" in self._slot or " " in str(value):
             return False
         is_id = self._slot[0] == "path" or ID_NAME.search(self._label)
-        return judging.is_opaque(value) or bool(is_id and self._is_alone and re.search(r"\d", str(value)))
+        return is_opaque(value) or bool(is_id and self._is_alone and re.search(r"\d", str(value)))
 
     def _rule(self, values: list[Any]) -> Any:
         if any(isinstance(value, list) for value in values):
@@ -144,7 +145,7 @@ class SlotRule:
             return None
         label, (scheme, text) = self._label, without_scheme(str(value))
         refs = self._tracer.whole([text] * len(self._samples))
-        if self._is_secret(value) or judging.is_opaque(value):
+        if self._is_secret(value) or is_opaque(value):
             if refs:
                 return Text(filter(None, [scheme, refs[0]]))
             if supplied := self._from_setup(value):

@@ -9,13 +9,13 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
+from pageset.discover.parts import label_of, parts_of
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
-from pageset.learn.parts import label_of, parts_of
-from pageset.learn.traffic import Load, Seen, flatten, keys_of
 from pageset.model.response import Response
+from pageset.model.traffic import JsonPath, Load, Seen, flatten, keys_of, last_key
 from pageset.recipes.templates import as_text, dig, filtered
-from pageset.recipes.tracing import JsonPath, alike, expression, last_key, page_origins
+from pageset.recipes.tracing import alike, expression, page_origins
 
 Values = dict[Source, Any]
 

@@ -5,15 +5,16 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from pageset.discover.noise import is_noise, is_opaque
+from pageset.discover.parts import BROWSERS_OWN, Slot, label_of, operation_of
 from pageset.discover.words import squeezed, words
 from pageset.learn.grouping import sample_of
-from pageset.learn.judging import has_password, is_noise, is_opaque, is_secret, signs_in, why_unsafe
+from pageset.learn.judging import has_password, is_secret, signs_in, why_unsafe
 from pageset.learn.model import Env, Interface, Ref, Text
-from pageset.learn.parts import BROWSERS_OWN, Slot, label_of, operation_of
 from pageset.learn.sources import header_values, markup_values, pattern_for, selector_source
-from pageset.learn.traffic import Load, Seen
+from pageset.model.traffic import Load, Seen, last_key
 from pageset.recipes.draft import unused
-from pageset.recipes.tracing import expression, last_key
+from pageset.recipes.tracing import expression
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|JWT|ApiKey|Key) +", re.IGNORECASE)
 _ACCOUNT = re.compile(r"user|login|mail|account|phone|identi|^name$|^log$")

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pageset.discover.names import CURSOR_KEYS
+from pageset.discover.noise import is_opaque
+from pageset.discover.parts import Slot, fingerprint, label_of, operation_of
 from pageset.discover.words import squeezed
 from pageset.fetch.addresses import is_private
 from pageset.learn import judging
@@ -13,7 +15,6 @@ from pageset.learn.links import find_links
 from pageset.learn.model import Interface, Ref, Sample, Text
 from pageset.learn.pages import pattern_of
 from pageset.learn.paging import find_seen_paging, finish_paging
-from pageset.learn.parts import Slot, fingerprint, label_of, operation_of
 from pageset.learn.slots import SlotRule
 from pageset.learn.sources import (
     Values,
@@ -25,10 +26,10 @@ from pageset.learn.sources import (
     wanted_text,
 )
 from pageset.learn.steps import Steps
-from pageset.learn.traffic import Load, Seen, flatten
+from pageset.model.traffic import Load, Seen, flatten, last_key
 from pageset.model.urls import host_of, hostname
 from pageset.recipes.templates import as_text
-from pageset.recipes.tracing import alike, last_key
+from pageset.recipes.tracing import alike
 
 
 class Study:
@@ -173,7 +174,7 @@ class Study:
         values = [telling(sample).get(slot) for sample in interface.samples]
         is_same = len(set(map(fingerprint, values))) == 1 and len({load.url for load in interface.loads}) > 1
         return judging.is_secret(label_of(slot), values[0]) or (
-            is_same and slot[0] != "path" and judging.is_opaque(values[0])
+            is_same and slot[0] != "path" and is_opaque(values[0])
         )
 
     def _find_condition(self, interface: Interface) -> None:

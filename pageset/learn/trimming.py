@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+from pageset.discover.noise import is_signature
+from pageset.discover.parts import Slot, label_of
 from pageset.learn.comparing import FAILED, MATCHES, compare
-from pageset.learn.judging import is_secret, is_signature
+from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface
-from pageset.learn.parts import Slot, label_of
 from pageset.learn.replaying import Replayer
 from pageset.learn.study import Study
-from pageset.learn.traffic import Load
 from pageset.learn.writing import write_recipe
+from pageset.model.traffic import Load
 
 Choice = dict[Interface, set[Slot]]
 

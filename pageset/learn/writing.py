@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from pageset.discover.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.discover.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown
 from pageset.learn.paging import with_an_end
-from pageset.learn.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.learn.study import Study
 from pageset.model.secrets import Secrets
+from pageset.model.traffic import JsonPath
 from pageset.model.urls import host_of, origin_of, site_of
 from pageset.recipes.draft import literal, page_fields, unused
 from pageset.recipes.reading import WHOLE_DOCUMENT
-from pageset.recipes.tracing import JsonPath, element_selector, expression
+from pageset.recipes.tracing import element_selector, expression
 from pageset.recipes.yaml_text import Entry, comment, yaml_lines
 
 _PLACES = {"query": "the parameter", "form": "the form field", "json": "the body's", "header": "the header"}

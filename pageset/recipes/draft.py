@@ -10,15 +10,14 @@ from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 from pageset.model.job import PAGE
 from pageset.model.requests import Link
 from pageset.model.response import Response
+from pageset.model.traffic import JsonPath, json_of
 from pageset.model.urls import CALLBACK, canonical, host_of, origin_of, resolve, site_of
 from pageset.recipes.references import RESERVED
 from pageset.recipes.tracing import (
-    JsonPath,
     Origin,
     best_origin,
     element_selector,
     expression,
-    json_of,
     leaves,
     page_origins,
     reply_origins,

@@ -11,8 +11,7 @@ from urllib.parse import unquote, urlsplit
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
 from pageset.model.response import Response
-
-JsonPath = tuple[str | int, ...]
+from pageset.model.traffic import JsonPath, json_of, last_key
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
 _KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -58,17 +57,6 @@ def expression(path: JsonPath) -> str:
         for step in path
     )
     return "".join(steps).lstrip(".") or "@"
-
-
-def json_of(response: Response) -> Any:
-    try:
-        return response.json()
-    except BadReply:
-        return None
-
-
-def last_key(path: JsonPath) -> str:
-    return next((step for step in reversed(path) if isinstance(step, str)), "value")
 
 
 def reply_origins(reply: Response) -> list[Origin]:

@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_string
-from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from pageset.discover.words import squeezed, word_set
-from pageset.learn.traffic import Seen
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
+from pageset.model.traffic import JsonPath, Sent
 from pageset.model.urls import origin_of
-from pageset.recipes.tracing import JsonPath
 
 #: Where a value goes: "path", "query", "form", "json" or "header", and then its name or path there.
 Slot = JsonPath
@@ -56,36 +54,38 @@ def _named(place: str, pairs: list[tuple[str, Any]]) -> Iterator[tuple[Slot, Any
         yield from _slots(value, (place, name))
 
 
-def _body(seen: Seen) -> Iterator[tuple[Slot, Any]]:
-    content_type = seen.headers.get("content-type", "")
+def _body(sent: Sent) -> Iterator[tuple[Slot, Any]]:
+    content_type = sent.headers.get("content-type", "")
     with suppress(BadReply):
-        if seen.body.lstrip().startswith(("{", "[")):
-            yield from _slots(parse_payload(seen.body), ("json",))
+        if sent.body.lstrip().startswith(("{", "[")):
+            yield from _slots(parse_payload(sent.body), ("json",))
             return
-    if content_type.startswith("multipart/") and seen.body.startswith("--"):
-        fields = message_from_string(f"Content-Type: {content_type}\n\n{seen.body}").walk()
+    if content_type.startswith("multipart/") and sent.body.startswith("--"):
+        fields = message_from_string(f"Content-Type: {content_type}\n\n{sent.body}").walk()
         named = ((part.get_param("name", header="content-disposition"), part) for part in fields)
         yield from _named("form", [(str(name), part.get_payload()) for name, part in named if name])
     elif "form" in content_type:
-        yield from _named("form", parse_qsl(seen.body, keep_blank_values=True))
-    elif seen.body:
-        yield ("raw",), seen.body
+        yield from _named("form", parse_qsl(sent.body, keep_blank_values=True))
+    elif sent.body:
+        yield ("raw",), sent.body
 
 
 def segments(url: str) -> list[str]:
     return [unquote(part) for part in re.split("[?#]", url[len(origin_of(url)) :])[0].split("/")[1:]]
 
 
-@lru_cache(maxsize=4096)
-def parts_of(seen: Seen) -> dict[Slot, Any]:
+def parts_of(sent: Sent) -> dict[Slot, Any]:
     """All but the path, whose slots depend on what other calls look like."""
-    pairs = (pair.partition("=") for pair in seen.url.partition("#")[0].partition("?")[2].split("&") if pair)
+    if sent.parts is not None:
+        return sent.parts
+    pairs = (pair.partition("=") for pair in sent.url.partition("#")[0].partition("?")[2].split("&") if pair)
     query = [(unquote_plus(name), unquote_plus(text) if equals else None) for name, equals, text in pairs]
-    found = dict([*_named("query", query), *_body(seen)])
-    for name, text in seen.headers.items():
-        is_usual = (name == "content-type" and seen.body and _USUAL_TYPES.match(text)) or text == "*/*"
+    found = dict([*_named("query", query), *_body(sent)])
+    for name, text in sent.headers.items():
+        is_usual = (name == "content-type" and sent.body and _USUAL_TYPES.match(text)) or text == "*/*"
         if not (is_usual or _NOT_THE_APPS.fullmatch(name)) and text.isascii() and text.isprintable():
             found["header", name] = text
+    sent.parts = found
     return found
 
 
@@ -93,13 +93,13 @@ def label_of(slot: Slot) -> str:
     return next((step for step in reversed(slot) if isinstance(step, str)), "")
 
 
-def request_of(seen: Seen) -> dict[Slot, Any]:
-    return {slot: value for slot, value in parts_of(seen).items() if slot[0] != "header"}
+def request_of(sent: Sent) -> dict[Slot, Any]:
+    return {slot: value for slot, value in parts_of(sent).items() if slot[0] != "header"}
 
 
-def graphql_of(seen: Seen) -> list[tuple[str, str]]:
+def graphql_of(sent: Sent) -> list[tuple[str, str]]:
     """The type and name of each GraphQL operation. A persisted one has no type."""
-    parts, found = parts_of(seen), []
+    parts, found = parts_of(sent), []
     for slot, text in parts.items():
         name = parts.get((*slot[:-1], "operationName"))
         if slot[-1] in ("query", "raw") and isinstance(text, str) and "variables" not in slot:
@@ -114,13 +114,15 @@ def graphql_of(seen: Seen) -> list[tuple[str, str]]:
     return found
 
 
-def operation_of(seen: Seen) -> str:
-    """What tells calls to one URL apart: a GraphQL operation, an RPC method or an action parameter."""
-    if operations := graphql_of(seen):
+def operation_of(sent: Sent) -> str:
+    """What tells calls to one URL apart: a GraphQL operation, an RPC method or an action."""
+    if operations := graphql_of(sent):
         return "_".join(name for _, name in operations)
+    if action := sent.headers.get("next-action"):
+        return f"action_{action[-6:]}"
     return "_".join(
         text
-        for slot, text in request_of(seen).items()
+        for slot, text in request_of(sent).items()
         if len([step for step in slot if isinstance(step, str)]) == 2
         and squeezed(label_of(slot)) in _SELECTORS
         and isinstance(text, str)

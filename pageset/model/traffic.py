@@ -1,16 +1,17 @@
 """What a browser asked for and got, whether watched live or read from a HAR."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from pageset.fetch.cookies import cookie_name
+from pageset.model.errors import BadReply
 from pageset.model.response import Response
 from pageset.model.urls import canonical, without_anchor
-from pageset.recipes.tracing import JsonPath, json_of
 
-Role = Literal["page", "frame", "call", "script"]
+JsonPath = tuple[str | int, ...]
+Role = Literal["page", "frame", "call", "script", "style"]
 
 
 def flatten(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
@@ -27,19 +28,39 @@ def keys_of(path: JsonPath) -> JsonPath:
     return tuple(step for step in path if isinstance(step, str))
 
 
+def last_key(path: JsonPath) -> str:
+    return next((step for step in reversed(path) if isinstance(step, str)), "value")
+
+
+def json_of(response: Response) -> Any:
+    try:
+        return response.json()
+    except BadReply:
+        return None
+
+
 @dataclass(eq=False)
-class Seen:
-    """One request with its reply."""
+class Sent:
+    """One request of a page."""
 
     role: Role
     method: str
     url: str
     #: By lower-case name.
     headers: dict[str, str]
+    #: Bytes that are no UTF-8 stand in it as surrogates.
     body: str
-    reply: Response
     #: Unix seconds.
-    started: float = 0
+    started: float = field(default_factory=time.time, kw_only=True)
+    #: Its values by their place, once `discover.parts` has taken it apart.
+    parts: dict[JsonPath, Any] | None = field(default=None, init=False, repr=False)
+
+
+@dataclass(eq=False)
+class Seen(Sent):
+    """One request with its reply."""
+
+    reply: Response
     #: The address in the browser's bar, where known.
     page_url: str = ""
     #: The user had clicked or typed on the page by then.
@@ -67,7 +88,7 @@ class Seen:
     @property
     def cookies_set(self) -> set[str]:
         lines = (value for name, value in self.reply._header_pairs if name.lower() == "set-cookie")
-        return {cookie_name(line) for value in lines for line in value.splitlines()}
+        return {line.partition("=")[0].strip() for value in lines for line in value.splitlines()}
 
 
 @dataclass(eq=False)

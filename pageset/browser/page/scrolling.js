@@ -1,0 +1,102 @@
+// Lightpanda lays nothing out, so there is nothing to scroll. In both engines the page is told instead that
+// all of it is in view, and that the view is at its end.
+const observers = new Set();
+const scrollers = new Set();
+const clickable = new WeakSet();
+const shadows = new Set();
+const isShown = (element) => element.isConnected && element.checkVisibility({ visibilityProperty: true });
+const inView = { x: 0, y: 10, top: 10, left: 0, bottom: 110, right: 300, width: 300, height: 100 };
+let height = 0;
+
+before(EventTarget.prototype, "addEventListener", function (kind) {
+  if (!(this instanceof Element)) return;
+  if (kind === "scroll") scrollers.add(this);
+  else if (kind === "click") clickable.add(this);
+});
+const attachShadow = Element.prototype.attachShadow;
+Element.prototype.attachShadow = function (options) {
+  const root = attachShadow.call(this, options);
+  shadows.add(root);
+  return root;
+};
+const everywhere = (selector) => [document, ...shadows].flatMap((root) => [...root.querySelectorAll(selector)]);
+
+window.IntersectionObserver = class IntersectionObserver {
+  root = null;
+  rootMargin = "0px";
+  thresholds = [0];
+  // For each target, whether it has been told that it is in view.
+  targets = new Map();
+  constructor(callback) {
+    this.callback = callback;
+  }
+  observe(target) {
+    this.targets.set(target, false);
+    observers.add(this);
+  }
+  unobserve(target) {
+    this.targets.delete(target);
+  }
+  disconnect() {
+    this.targets.clear();
+    observers.delete(this);
+  }
+  takeRecords() {
+    return [];
+  }
+};
+
+function tell(observer, targets, isIntersecting) {
+  const rects = { boundingClientRect: inView, intersectionRect: inView, rootBounds: inView };
+  // One at a time, since many callbacks look at their first entry alone.
+  for (const target of targets) {
+    if (!observer.targets.has(target)) continue;
+    observer.targets.set(target, isIntersecting);
+    const entry = { target, isIntersecting, isVisible: isIntersecting, intersectionRatio: Number(isIntersecting) };
+    try {
+      observer.callback.call(observer, [{ ...entry, ...rects, time: performance.now() }], observer);
+    } catch (error) {
+      failed(error);
+    }
+  }
+}
+
+function standAtTheEnd() {
+  const define = (owner, name, get) => Object.defineProperty(owner, name, { get, set() {}, configurable: true });
+  for (const name of ["scrollY", "pageYOffset"]) define(window, name, () => height - innerHeight);
+  for (const box of [document.documentElement, document.body, ...scrollers]) {
+    if (!box) continue;
+    define(box, "scrollHeight", () => height);
+    define(box, "scrollTop", () => height - innerHeight);
+    define(box, "clientHeight", () => innerHeight);
+    define(box, "offsetHeight", () => (scrollers.has(box) ? innerHeight : height));
+  }
+  Element.prototype.getBoundingClientRect = function () {
+    const top = this === document.body || this === document.documentElement ? innerHeight - height : inView.top;
+    return { ...inView, top, y: top, height: inView.bottom - top };
+  };
+}
+
+let seenAgain = [];
+// A target comes into view anew only if it has left it, so a scroll has two halves.
+function scrollAway() {
+  seenAgain = [...observers].map((observer) => {
+    const targets = [...observer.targets.keys()];
+    // A router watches links only to fetch their pages ahead.
+    const links = targets.filter((target) => target.matches?.("a[href]"));
+    return [observer, targets.filter((target) => (links.length < 2 || !links.includes(target)) && target.tagName !== "IMG")];
+  });
+  for (const [observer, targets] of seenAgain) tell(observer, targets.filter((each) => observer.targets.get(each)), false);
+}
+
+function scrollOn() {
+  height += 5000;
+  for (const box of everywhere("[onscroll]")) scrollers.add(box);
+  for (const frame of everywhere("iframe[loading=lazy]")) frame.setAttribute("loading", "eager");
+  standAtTheEnd();
+  // An element with `display: contents`, as frameworks wrap their islands in, has no box of its own.
+  const hasBox = (target) => isShown(target) || (getComputedStyle(target).display === "contents" && target.isConnected);
+  for (const [observer, targets] of seenAgain) tell(observer, targets.filter(hasBox), true);
+  for (const box of scrollers) box.isConnected ? box.dispatchEvent(new Event("scroll")) : scrollers.delete(box);
+  document.dispatchEvent(new Event("scroll", { bubbles: true }));
+}

@@ -1,0 +1,61 @@
+"""What passes between a page set and whatever plays its page: a browser, or the rules learned from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from pageset.model.errors import JobError
+from pageset.model.response import Response
+from pageset.model.traffic import Sent
+
+#: What made the page send a request. A "try" is a click on a control whose purpose its looks do not tell.
+Cause = Literal["load", "scroll", "click", "try"]
+
+#: The URL that set a cookie, and the value of its Set-Cookie header.
+SetCookie = tuple[str, str]
+
+
+class Served(NamedTuple):
+    response: Response
+    #: What the responses since the last one have set.
+    cookies: Sequence[SetCookie] = ()
+
+
+class Network(Protocol):
+    """The only network that a page has. Each of its calls becomes a job of the set."""
+
+    #: Rises with each call, script and link that the set did not have.
+    news: int
+    #: Rises with each call that the page makes for the first time.
+    calls: int
+
+    async def answer(self, sent: Sent, cause: Cause) -> Served | None:
+        """None refuses the request."""
+
+    def take_cookies(self, cookies: Sequence[SetCookie]) -> None:
+        """Those that the page's scripts wrote."""
+
+    def take_anchors(self, html: str) -> None: ...
+
+    def take_link(self, url: str, *, leads_on: bool = False) -> None:
+        """`leads_on` is for a page that went there by itself."""
+
+    def note(self, url: str, error: JobError, *, missing: bool) -> None:
+        """Something was left undone. `missing` makes the set partial."""
+
+
+@dataclass(slots=True)
+class Rendered:
+    engine: str
+    #: None if the page never came to rest.
+    dom: str | None = None
+    #: What was clicked, in order.
+    clicks: list[str] = field(default_factory=list)
+    #: The limit or crash that ended it.
+    problem: JobError | None = None
+    #: The first error that the page's scripts did not catch.
+    script_error: str | None = None
+
+
+class Renderer(Protocol):
+    async def render(self, page: Served, network: Network, layout: str) -> Rendered: ...
