@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.sites import building
 from tests.sites.shop import Shop
 
-NAMES = ("next", "spa", "htmx")
+NAMES = ("next", "nuxt", "sveltekit", "spa", "htmx", "wordpress")
 
 
 def _shop_class(name: str) -> type[Shop]:
