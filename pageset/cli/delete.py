@@ -22,13 +22,15 @@ def delete(
     from collections import Counter
 
     from pageset.cli.terminal import say
-    from pageset.store import crawls, fleet
+    from pageset.store import crawls, deleting, fleet
     from pageset.store.database import Database
     from pageset.store.locks import CrawlLock
 
     if bool(chosen) == (keep is not None):
         raise UsageError("name the crawls to delete, or give --keep N")
     with Database(db) as database:
+        # What an interrupted delete left.
+        deleting.purge(database)
         with database.reading() as connection:
             doomed = [crawls.find(connection, reference) for reference in chosen or ()]
             seen: Counter[str | None] = Counter()
@@ -45,9 +47,10 @@ def delete(
                         raise PagesetError(
                             f"the fleet is running crawl {crawl.crawl_id}; `pageset stop` it first"
                         )
-                    crawls.delete(connection, crawl.crawl_id)
+                    deleting.forget(connection, crawl.crawl_id)
             finally:
                 lock.release()
             say(f"Deleted crawl {crawl.crawl_id} of {crawl.created_at}")
+            deleting.purge(database)
         if not doomed:
             say("Nothing to delete")

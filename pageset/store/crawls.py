@@ -1,4 +1,4 @@
-"""The crawls table: create, find, change and delete."""
+"""The crawls table: create, find and change."""
 
 import dataclasses
 import json
@@ -12,8 +12,7 @@ from pageset.model.crawl import CrawlRecord, CrawlState
 from pageset.model.errors import NotFound
 from pageset.model.jsontext import dumps, storable
 from pageset.model.options import Options
-from pageset.store.schema import aliases, crawls, fleet_crawls, jobs, links, page_sets, responses, seed_scopes
-from pageset.store.served import outbox, served_crawls
+from pageset.store.schema import crawls, seed_scopes
 
 
 def has_prefix(column: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
@@ -110,12 +109,3 @@ def change(connection: sa.Connection, crawl_id: str, *, in_run: int | None = Non
     if in_run is not None:
         statement = statement.where(crawls.c.run == in_run)
     return connection.execute(statement).rowcount == 1
-
-
-def delete(connection: sa.Connection, crawl_id: str) -> None:
-    sets = sa.select(page_sets.c.set_id).where(page_sets.c.crawl_id == crawl_id)
-    for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id, outbox.c.set_id):
-        connection.execute(sa.delete(column.table).where(column.in_(sets)))
-    connection.execute(responses.delete().where(has_prefix(responses.c.response_id, crawl_id)))
-    for table in (page_sets, seed_scopes, fleet_crawls, served_crawls, crawls):
-        connection.execute(table.delete().where(table.c.crawl_id == crawl_id))

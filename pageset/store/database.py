@@ -44,17 +44,20 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise UsageError("--db is not like postgresql://user:password@host:port/database") from None
         self.label = url.difference_update_query(["password"]).render_as_string(hide_password=True)
-        #: For a library that makes its own connections.
-        self.conninfo = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        # Without prepared statements, which PgBouncer would leave behind on another client's connection.
+        settings = {"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None}
         try:
-            return sa.create_engine(
+            engine = sa.create_engine(
                 url.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
                 max_overflow=-1,
-                connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+                connect_args=settings,
             )
         except ImportError:
             raise StoreError("Postgres needs the postgres extra: pip install '.[postgres]'") from None
+        #: For a library that makes its own connections. Not a URL, which libpq would read by other rules.
+        self.connect_arguments = {**engine.dialect.create_connect_args(engine.url)[1], **settings}
+        return engine
 
     def _sqlite(self, create: bool) -> sa.Engine:
         self.label = self.location.removeprefix("sqlite:///")

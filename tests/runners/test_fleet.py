@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -196,6 +197,47 @@ def test_a_postgres_restart_is_survived(site):
             assert "200 complete" in submitter.communicate(timeout=120)[1]
     finally:
         server.close()
+
+
+def test_an_idle_worker_waits_out_a_long_outage(site):
+    site["/"], server = page(), Postgres()
+    try:
+        with Fleet(server.new_database()) as fleet:
+            staying, leaving = fleet.add("staying", "leaving")
+            server.stop()
+            read_until(staying, "Lost the database")
+            read_until(leaving, "Lost the database")
+            leaving.terminate()
+            assert "Traceback" not in leaving.communicate(timeout=20)[1]
+            # Longer than the half minute for which a connection pool waits.
+            time.sleep(35)
+            server.start()
+            assert next(staying.stderr) == "The database is back\n"
+            assert "1 complete" in fleet.run("crawl", site.url()).stderr
+    finally:
+        server.close()
+
+
+def test_a_worker_reads_the_database_url_as_every_command_does(postgres, site):
+    site["/"], db = page(), postgres.new_database()
+    with psycopg.connect(db) as connection:
+        connection.execute("CREATE ROLE \"a b\" SUPERUSER LOGIN PASSWORD 'c d+e@f/%'")
+    db = db.replace("postgres@", "a%20b:c%20d+e%40f%2F%25@") + "?options=-c%20statement_timeout%3D0"
+    with Fleet(db) as fleet:
+        fleet.add("a")
+        assert "1 complete" in fleet.run("crawl", site.url()).stderr
+
+
+def test_a_fleet_and_a_local_run_work_behind_pgbouncer(postgres, site):
+    site["/p"], site["/api/a"] = page(call("/api/a")), {"a": 1}
+    with postgres.behind_pgbouncer(postgres.new_database()) as db, Fleet(db) as fleet:
+        workers = fleet.add("a", "b", flags=["--sets", 16])
+        assert "100 complete" in fleet.run("crawl", site.url("/p?n={1-100}")).stderr
+        assert "100 complete" in run("reparse", "--db", db).stderr
+        assert len(exported("--db", db)) == 100
+        for worker in workers:
+            worker.terminate()
+            assert "database" not in worker.communicate(timeout=30)[1]
 
 
 def test_a_fleet_needs_postgres(site):

@@ -11,6 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
+import pageset
 from pageset.store.database import Database
 from pageset.store.schema import HEAD_REVISION, metadata
 from tests.support.commands import exported, run, start
@@ -112,6 +113,33 @@ def test_plain_sql_reads_the_tables(site, crawl, db):
     assert json.loads(data)["price"] == [json.loads(zstandard.decompress(body))] == [{"amount": 5}]
 
 
+def test_the_documented_queries_work_whatever_a_site_sent(site, crawl, db):
+    amounts = ["5", "6\0", "\ud83d7 \U0001f375", "8\\u0000"]
+    for n, amount in enumerate(amounts):
+        site[f"/p/{n}"], site[f"/api/price?n={n}"] = page(call(f"/api/price?n={n}")), {"amount": amount}
+
+    class Price(pageset.Handler):
+        name, match = "price", "price"
+
+        def merge(self, page_set, results):
+            page_set.data["price"] = results[0]
+
+    crawl("/p/{0-3}", db=db, handlers=[Price])
+    manual = (ROOT / "docs" / "database.md").read_text()
+    queries = dict(re.findall(r"^-- (\w+).*?\n(.*?);", manual, re.DOTALL | re.MULTILINE))
+    assert query(db, queries["Either"]) == []
+    if "://" in db:
+        found = [amount for _, amount in sorted(query(db, queries["Postgres"]))]
+        assert found == ["5", "6", "7 \U0001f375", "8\\u0000"]
+    else:
+        assert query(
+            db,
+            f"SELECT count(*), min(amount) FROM ({queries['SQLite']})".replace(
+                "amount'", "amount' AS amount"
+            ),
+        ) == [(4, "5")]
+
+
 def test_reading_works_while_a_crawl_writes_and_a_second_run_is_refused(site, db):
     site["/p/1"], site["/p/2"] = page(link("/p/2")), Reply(page(), delay=120)
     with start("crawl", site.url("/p/1"), "--depth", 2, "--db", db, "--timeout", 200) as process:
@@ -141,3 +169,21 @@ def test_deleting_a_crawl_removes_all_of_it_and_nothing_else(site, crawl, db):
     assert (sizes(), exported("--db", db, "--jobs")) == (of_one, latest)
     run("delete", crawl.last.id, "--db", db)
     assert not any(sizes())
+
+
+def test_a_large_crawl_is_deleted_in_steps_and_an_interrupted_delete_is_finished_later(site, db):
+    site["/p"] = page()
+    Path("seeds.txt").write_text("".join(site.url(f"/p?n={n}\n") for n in range(30_000)))
+    run("crawl", "--seeds", "seeds.txt", "--max-pages", 1, "--name", "large", "--db", db)
+
+    def sets_left():
+        return query(db, "SELECT count(*) FROM page_sets")[0][0]
+
+    assert sets_left() == 30_000
+    with start("delete", "large", "--db", db) as process:
+        wait_until(lambda: sets_left() < 30_000)
+        process.kill()
+    assert sets_left() > 0
+    assert json.loads(run("crawls", "--json", "--db", db).stdout) == []
+    run("delete", "--keep", 1, "--db", db)
+    assert not any(query(db, f"SELECT count(*) FROM {table}")[0][0] for table in metadata.tables)

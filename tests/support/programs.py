@@ -67,6 +67,8 @@ class Postgres:
         if self._user:
             shutil.chown(self.folder, self._user)
         self._run("init", "-o", "-U postgres -A trust -E UTF8 --no-sync")
+        rules = self.folder / "data" / "pg_hba.conf"
+        rules.write_text("host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n")
         self.start()
 
     def _run(self, *arguments):
@@ -88,6 +90,19 @@ class Postgres:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE test{self._databases}")
         return f"{server}/test{self._databases}"
+
+    @contextmanager
+    def behind_pgbouncer(self, db):
+        """The URL of `db` by way of a pool in transaction mode."""
+        port, settings = free_port(), self.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\n"
+        )
+        user = ["-u", self._user] if self._user else []
+        with serving([need("pgbouncer", "/usr/sbin"), *user, settings], port):
+            yield db.replace(f":{self._port}/", f":{port}/")
 
     def close(self):
         self.stop()

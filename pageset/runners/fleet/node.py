@@ -71,6 +71,7 @@ class Node:
         #: By crawl: the run that was declined, and why.
         self._declined: dict[str, tuple[int, str]] = {}
         self._stopping = asyncio.Event()
+        self._is_cut_off = False
 
     def stop(self) -> None:
         self._stopping.set()
@@ -91,8 +92,9 @@ class Node:
 
     async def _shift(self) -> None:
         """One life of a Procrastinate worker, which ends when it is told to or loses the database."""
+        # A pool with a minimum would wait for it on opening, for half a minute and deaf to signals.
         connector = procrastinate.PsycopgConnector(
-            conninfo=self._database.conninfo, min_size=1, max_size=3, timeout=5
+            kwargs=self._database.connect_arguments, min_size=0, max_size=3, timeout=5
         )
         app = procrastinate.App(connector=connector)
         app.task(name=tasks.TASK)(self._run_batch)
@@ -119,7 +121,11 @@ class Node:
                     await self._end_runs(list(self._runs))
                     await working
         except (procrastinate.exceptions.ConnectorException, StoreError, OSError) as error:
-            self._say(f"Lost the database ({str(error.__cause__ or error).splitlines()[0]}); trying again")
+            if not self._is_cut_off:
+                self._say(
+                    f"Lost the database ({str(error.__cause__ or error).splitlines()[0]}); waiting for it"
+                )
+            self._is_cut_off = True
             await self._pause(2)
 
     async def _pause(self, seconds: float) -> None:
@@ -136,6 +142,9 @@ class Node:
             if note != noted and worker.worker_id is not None:
                 await asyncio.to_thread(self._introduce, worker.worker_id, note[1])
                 noted = note
+                if self._is_cut_off:
+                    self._say("The database is back")
+                    self._is_cut_off = False
             if (rounds := rounds + 1) % _ROUNDS_PER_SWEEP == 0:
                 await self._sweep(app)
             await self._pause(_ROUND_SECONDS)

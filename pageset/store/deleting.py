@@ -1,0 +1,61 @@
+"""Deleting a crawl: it vanishes in one short transaction, and what it stored goes in many."""
+
+import time
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from pageset.store.crawls import has_prefix
+from pageset.store.database import Database
+from pageset.store.schema import aliases, crawls, fleet_crawls, jobs, links, page_sets, responses, seed_scopes
+from pageset.store.served import outbox, served_crawls
+from pageset.store.sets import IN_ORDER
+
+_ROWS_PER_STEP = 1000
+# A writer that waits for SQLite's lock looks every 0.1 s, and would miss a shorter gap.
+_GAP_SECONDS = 0.11
+
+
+def forget(connection: sa.Connection, crawl_id: str) -> None:
+    """Its row in seed_scopes stays, and tells `purge` that there is more to remove."""
+    is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
+    connection.execute(outbox.delete().where(is_own))
+    for table in (fleet_crawls, served_crawls, crawls):
+        connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
+
+
+def purge(database: Database) -> None:
+    """Remove what forgotten crawls stored, leaving other writers their turns."""
+    forgotten = seed_scopes.c.crawl_id.not_in(sa.select(crawls.c.crawl_id))
+    with database.reading() as connection:
+        crawl_ids = connection.scalars(sa.select(seed_scopes.c.crawl_id).where(forgotten)).all()
+    for crawl_id in crawl_ids:
+        _in_steps(database, _remove_sets, crawl_id)
+        _in_steps(database, _remove_responses, crawl_id)
+        with database.writing() as connection:
+            connection.execute(seed_scopes.delete().where(seed_scopes.c.crawl_id == crawl_id))
+
+
+def _in_steps(database: Database, remove: Callable[[sa.Connection, str], int], crawl_id: str) -> None:
+    while True:
+        with database.writing() as connection:
+            if remove(connection, crawl_id) < _ROWS_PER_STEP:
+                return
+        if database.path:
+            time.sleep(_GAP_SECONDS)
+
+
+def _remove_sets(connection: sa.Connection, crawl_id: str) -> int:
+    own = sa.select(page_sets.c.set_id).where(page_sets.c.crawl_id == crawl_id)
+    set_ids = connection.scalars(own.order_by(*IN_ORDER).limit(_ROWS_PER_STEP)).all()
+    for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id, page_sets.c.set_id):
+        connection.execute(sa.delete(column.table).where(column.in_(set_ids)))
+    return len(set_ids)
+
+
+def _remove_responses(connection: sa.Connection, crawl_id: str) -> int:
+    key = responses.c.response_id
+    own = sa.select(key).where(has_prefix(key, crawl_id))
+    response_ids = connection.scalars(own.order_by(key).limit(_ROWS_PER_STEP)).all()
+    connection.execute(responses.delete().where(key.in_(response_ids)))
+    return len(response_ids)
