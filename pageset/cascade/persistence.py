@@ -7,8 +7,9 @@ from typing import Any
 
 from pageset.cascade.cascade import PARSES_KEPT, Cascade
 from pageset.cascade.chain import overrides
+from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import is_html
-from pageset.cascade.work import Work
+from pageset.cascade.work import Work, never_existed
 from pageset.model.clock import timestamp
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -17,13 +18,10 @@ from pageset.model.jsontext import dumps, storable
 from pageset.model.page_set import COMPLETE, FAILED, GONE, PARTIAL, SKIPPED, SUCCEEDED
 from pageset.model.plan import SetHandler
 from pageset.model.records import SetResult
-from pageset.model.requests import DetectedCall
 
 _GONE = ("http_404", "http_410", "gone")
-# A site that answers so to a call that we only inferred has no such interface.
-_NO_SUCH_INTERFACE = ("http_400", "http_404", "http_405", "http_410")
 # The rows up to a cap are right as far as they go.
-_CUTS = ("paging_cap", "too_many_calls", "too_deep")
+_CUTS = ("paging_cap", "list_short", "too_many_calls", "too_deep")
 _REFUSALS = {"login_page", "reply_retry", "connection_error", "dns_error", "timeout", "proxy_error"} | {
     "robots_unavailable",
     *(f"http_{status}" for status in (401, 403, 419, 429, 502, 503, 504)),
@@ -46,21 +44,12 @@ class _Interface:
         ]
         if any(work.status == SUCCEEDED for work in self.works):
             # Such as a next page that was only inferred and is not there.
-            return not all(map(_never_existed, lacking))
+            return not all(map(never_existed, lacking))
         return bool(lacking)
 
 
 def _lacks(work: Work) -> bool:
     return work.status == FAILED or work.missing
-
-
-def _never_existed(work: Work) -> bool:
-    siblings = work.parent.named if work.parent else []
-    # A reply that names several pages of its own list has promised them.
-    promised = work.parent and work.parent.job.interface == work.job.interface
-    promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
-    inferred = isinstance(work.job.call, DetectedCall) and not promised
-    return inferred and work.error is not None and work.error.code in _NO_SUCH_INTERFACE
 
 
 def _rows(handler: Handler, value: Any) -> list[Any]:
@@ -83,6 +72,8 @@ class Persistence:
         codes = [work.error.code for work in cascade.works if work.error]
         fetched = page.status == SUCCEEDED
         gone = "gone" in codes or (page.error is not None and page.error.code in _GONE)
+        if fetched and not gone:
+            self._note_short_lists()
         interfaces = self._interfaces() if fetched and not gone else []
         await self._handle_all(interfaces)
         if gone:
@@ -96,6 +87,16 @@ class Persistence:
         for work in cascade.works:
             cascade.jobs.store(work)
         return self._record(status, interfaces)
+
+    def _note_short_lists(self) -> None:
+        cascade = self._cascade
+        for work, error in list(judge_lists(cascade.works, self._chain, cascade.page_data)):
+            owner = work.maker or (None if self._chain.is_built_in(work.handler) else work.handler)
+            job = work.job
+            note = cascade.jobs.note(work, job.interface, job.url, error, handler=owner, method=job.method)
+            if not note.missing:
+                note.missing = True
+                cascade.works.append(note)
 
     def _interfaces(self) -> list[_Interface]:
         chain, page = self._chain, self._page
@@ -198,7 +199,7 @@ class Persistence:
         return handler
 
     def _spoils_the_set(self, work: Work) -> bool:
-        if not _lacks(work) or _never_existed(work):
+        if not _lacks(work) or never_existed(work):
             return False
         owner = work.handler or work.maker or (self._chain.claimant_of(work.job.url) if work.source else None)
         return owner is None or owner.required

@@ -175,6 +175,7 @@ class Receiver:
         )
         response._max_nesting = self._crawl.options.max_nesting
         response._cookies = partial(self._crawl.headers.cookies_for, visit=self.visit)
+        response._admits = self._crawl.scope.admits
         response._in_session = bool(self._crawl.headers.session.names)
         return response
 

@@ -19,7 +19,9 @@ def _suspects(assignment: Assignment) -> set[str | None]:
     ]
     # A call that waited for a failed one is noted under the page, which is not at fault.
     waited = ("missing_value", assignment.set_id) if failed_fetch else None
-    return {note.parent_job_id for note in notes if (note.code, note.parent_job_id) != waited}
+    short = {job.interface for job in assignment.jobs if job.code == "list_short" and job.status != UNUSED}
+    lists = {job.job_id for job in assignment.jobs if job.interface in short}
+    return {note.parent_job_id for note in notes if (note.code, note.parent_job_id) != waited} | lists
 
 
 class Replay:

@@ -5,19 +5,22 @@ from dataclasses import dataclass, field
 from string import digits
 
 from pageset.fetch.exchange import Outcome, Request
+from pageset.model.endings import Ending
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
 from pageset.model.identity import digest
 from pageset.model.job import Job
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FAILED, QUEUED
-from pageset.model.requests import Call, PlannedCall
+from pageset.model.requests import Call, DetectedCall, PlannedCall
 from pageset.model.response import Response
 from pageset.model.secrets import Secrets
 from pageset.model.urls import canonical, encode_params, with_params
 
 #: The first part of a request's key leaves its headers out.
 KEY_WITHOUT_HEADERS = 12
+# A site that answers so to a call that we only inferred has no such interface.
+_NO_SUCH_INTERFACE = ("http_400", "http_404", "http_405", "http_410")
 _DIGITS = tuple(digits)
 _WITHIN_NUMBER = (*_DIGITS, ".")
 
@@ -48,6 +51,8 @@ class Work:
     outcome: Outcome = field(default_factory=Outcome)
     response: Response | None = None
     handler: Handler | None = None
+    #: How the list ended whose first page it is.
+    ending: Ending | None = None
     #: What was last stored of it.
     recorded: object = None
 
@@ -59,6 +64,15 @@ class Work:
         while work is not None and work is not other:
             work = work.parent
         return work is not None
+
+
+def never_existed(work: Work) -> bool:
+    siblings = work.parent.named if work.parent else []
+    # A reply that names several pages of its own list has promised them.
+    promised = work.parent and work.parent.job.interface == work.job.interface
+    promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
+    inferred = isinstance(work.job.call, DetectedCall) and not promised
+    return inferred and work.error is not None and work.error.code in _NO_SUCH_INTERFACE
 
 
 def build_request(call: Call, url: str) -> Request:

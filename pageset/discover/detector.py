@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Mapping
 
 from pageset.discover.links import Anchors, is_same_list, json_urls
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
-from pageset.discover.paging import is_later_page, next_pages
+from pageset.discover.paging import is_later_page
 from pageset.discover.safety import action_in_url
 from pageset.discover.scripted import continued, memo_of, script_calls
 from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
 from pageset.discover.shapes import url_shape
 from pageset.discover.tags import PLAIN, tag_calls
+from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
 from pageset.js import Document, Reading, RequestReader
 from pageset.model.requests import DetectedCall, DetectedLink
@@ -124,7 +125,7 @@ class Detector:
     def _chain_length(self, reply: Response) -> int:
         length, step = 0, reply
         while step.parent and length < MAX_CHAIN:
-            length += memo_of(step).turn == 1
+            length += memo_of(step).index == 0
             step = step.parent
         return length
 

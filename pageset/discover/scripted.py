@@ -1,12 +1,13 @@
 """From the requests in a page's scripts to calls, and on to the calls that wait for their replies."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pageset.discover.markup import NOT_JSON, json_of
 from pageset.discover.names import list_key
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reading, Reply, Request, RequestKey, RequestReader
+from pageset.model.paging import Turn
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 
@@ -22,16 +23,11 @@ class Continuation:
     only_pages: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Memo:
+@dataclass(slots=True)
+class Memo(Turn):
     """What detection remembers with a call."""
 
     continuation: Continuation | None = None
-    #: The call's place in its list, and the place of each URL of the list so far.
-    turn: int = 1
-    seen: dict[str, int] = field(default_factory=dict)
-    #: The first page named it along with all the others.
-    named_at_once: bool = False
 
 
 def memo_of(reply: Response) -> Memo:

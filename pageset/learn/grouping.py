@@ -13,11 +13,11 @@ from pageset.learn.judging import data_calls
 from pageset.learn.model import Interface, Ref, Sample, Source, Text
 from pageset.learn.pages import Pattern
 from pageset.learn.sources import Values, json_values
+from pageset.model.jsontext import as_text, dig
 from pageset.model.traffic import Load, Seen, keys_of, last_key
 from pageset.model.urls import origin_of
 from pageset.recipes.draft import unused
 from pageset.recipes.references import RESERVED
-from pageset.recipes.templates import as_text, dig
 
 _FILLER = word_set("get fetch load query by id for")
 _LANGUAGES = word_set("en de fr es it nl pt pl ru ja zh us uk gb")

@@ -1,99 +1,74 @@
-"""How an interface's list goes on: from the further pages that the browser asked for, else from its replies."""
+"""An interface's `paging`: from the further pages that the browser asked for, else by detection's rule."""
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from pageset.discover.names import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS
-from pageset.discover.paging import (
+from pageset.discover.listing import (
     CURRENT,
     CURSORS,
+    HEADER,
     LAST,
     MORE,
     NEXT_URLS,
     PAGE_COUNTS,
     ROW_COUNTS,
     SIZES,
+    Listing,
+    likelihood,
+    lists_in,
+    value_at,
+    whole,
 )
-from pageset.discover.parts import Slot, fingerprint, graphql_of, label_of
+from pageset.discover.names import OFFSET_KEYS, PAGE_KEYS
+from pageset.discover.paging import call_of, rules_of
+from pageset.discover.parts import Slot, fingerprint, label_of
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import ENVELOPE, is_passing
 from pageset.learn.model import Interface, Sample, Text
+from pageset.model.jsontext import as_text
+from pageset.model.paging import PagingRule
+from pageset.model.parameters import IN_PATH, Parameter
 from pageset.model.traffic import JsonPath, Seen, last_key
 from pageset.model.urls import canonical, resolve
-from pageset.recipes.templates import as_text, dig
 from pageset.recipes.tracing import element_selector, expression
 
 _ABOUT_THE_LIST = {
     *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),
-    *(*OFFSET_KEYS, "prev", "previous", "first", "self", "startcursor", "haspreviouspage"),
+    *(*OFFSET_KEYS, "prev", "previous", "self", "startcursor", "haspreviouspage"),
 }
-_SAYS_PAGED = {
-    *CURSORS,
-    *MORE,
-    *NEXT_URLS,
-    *PAGE_COUNTS,
-    *ROW_COUNTS,
-    "pageinfo",
-    "pagination",
-    "paging",
-}
-_NEXT_LINK = re.compile(r"""<([^>]*)>[^,<]*rel="?next""", re.IGNORECASE)
-
-
-def _number(value: Any) -> int | None:
-    return int(value) if type(value) in (int, str) and re.fullmatch(r"[0-9]{1,9}", str(value)) else None
-
-
-def _lists(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, list[Any], bool]]:
-    """Each list that is not inside another, and whether a word on paging stands beside it."""
-    if isinstance(value, list):
-        yield path, value, False
-    elif isinstance(value, dict):
-        is_paged = any(squeezed(key) in _SAYS_PAGED for key in value)
-        for key, item in value.items():
-            for found, rows, is_marked in _lists(item, (*path, key)):
-                yield found, rows, is_marked or (is_paged and rows is item)
 
 
 def _rows_path(interface: Interface) -> JsonPath | None:
-    """The list that is paged: it changes from page to page, has paging beside it, or is the longest."""
+    """The list that is paged: it changes from page to page, or is the likeliest."""
     ranked = []
     for sample in interface.samples:
-        for path, rows, is_marked in _lists(sample.seen.data):
+        for path, rows, is_marked in lists_in(sample.seen.data):
             changes = any(_rows(later.seen, path) != rows for later in sample.later)
-            ranked.append(((changes, is_marked, any(isinstance(row, dict) for row in rows), len(rows)), path))
+            ranked.append(((changes, likelihood(path, rows, is_marked)), path))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def _rows(seen: Seen, path: JsonPath) -> list[Any]:
-    return dig(seen.data, [str(step) for step in path]) or []
+    return value_at(seen.data, path) or []
 
 
-def _fields(interface: Interface) -> dict[JsonPath, Any]:
-    """What replies say outside their rows, with a value that is not null where there is one."""
-    found: dict[JsonPath, Any] = {}
-    for seen in interface.replies():
-        for path, value in seen.leaves.items():
-            if path and all(isinstance(step, str) for step in path) and not found.get(path):
-                found[path] = value
-    return found
+def _listings(interface: Interface) -> list[tuple[Seen, Listing]]:
+    path = _rows_path(interface)
+    return [(seen, Listing(seen.data, seen.reply._header_pairs, path)) for seen in interface.replies()]
 
 
-def _field(interface: Interface, names: Collection[str]) -> JsonPath | None:
-    """The field with one of these names that lies beside the rows, or in a block beside them."""
-    rows = (_rows_path(interface) or ())[:-1]
-    near = [path for path in _fields(interface) if path[: len(rows)] == rows or len(path) < 3]
-    near.sort(key=lambda path: (path[: len(rows)] != rows, len(path)))
-    return next((path for name in names for path in near if squeezed(last_key(path)) == name), None)
+def _selector(place: JsonPath) -> dict[str, str]:
+    return {"header": str(place[1])} if place[:1] == (HEADER,) else {"json": expression(place)}
 
 
 def _next_selectors(seen: Seen) -> Iterator[tuple[str, dict[str, str]]]:
     """Each URL that a reply names, with its selector."""
-    if found := _NEXT_LINK.search(seen.reply._header("link")):
-        yield found[1], {"header": "link"}
+    if link := Listing(None, seen.reply._header_pairs).link:
+        yield link, {"header": "link"}
     for path, value in seen.leaves.items():
         if isinstance(value, str) and set(value) & set("/?") and all(isinstance(step, str) for step in path):
             yield value, {"json": expression(path)}
@@ -127,35 +102,40 @@ def _param(slot: Slot) -> str:
 
 
 def _stop(interface: Interface) -> dict[str, Any]:
-    if more := _field(interface, MORE):
-        return {"until": {"not": {"json": expression(more)}}}
-    last = _field(interface, LAST)
-    return {"until": {"json": expression(last)}} if last and type(_fields(interface)[last]) is bool else {}
+    for _, listing in _listings(interface):
+        if flag := listing.flag():
+            return {"until": {"not": _selector(flag[0])} if flag[2] else _selector(flag[0])}
+    return {}
 
 
-def _numbered(interface: Interface, slot: Slot, start: int, step: int) -> dict[str, Any]:
-    paging: dict[str, Any] = {"param": _param(slot)}
-    if slot not in interface.samples[0].slots or slot[0] == "path":
-        paging["start"] = start
+def _numbered(interface: Interface, rule: PagingRule, *, is_sent: bool) -> dict[str, Any]:
+    """`is_sent` says that the first call holds the parameter."""
+    start, step = rule.start, rule.step
+    paging: dict[str, Any] = {"param": rule.param} | ({} if is_sent else {"start": start})
     if step > 1:
         paging["step"] = step
-    rows = _rows_path(interface)
-    size = max((len(_rows(seen, rows)) for seen in interface.replies()), default=0) if rows is not None else 0
-    asked = [_number(v) for s, v in interface.samples[0].slots.items() if squeezed(label_of(s)) in SIZES]
-    is_full = step > 1 or any(sample.later for sample in interface.samples) or size in asked
-    pages, total = _field(interface, PAGE_COUNTS), _field(interface, ROW_COUNTS)
+    listings = [listing for _, listing in _listings(interface)]
+    size = max((len(listing.rows or ()) for listing in listings), default=0)
+    pages, total = (
+        max(filter(None, (one.numbered(names) for one in listings)), key=lambda found: found[1], default=None)
+        for names in (PAGE_COUNTS, ROW_COUNTS)
+    )
     # Counted from 0, a "last page" may be a count or an index.
-    is_count = pages and (start == 1 or (start == 0 and not re.match("last|max", squeezed(last_key(pages)))))
-    if pages and is_count and step == 1 and _number(_fields(interface)[pages]) is not None:
-        return paging | {"pages": {"json": expression(pages)}}
-    if total and start < 2 and size and (_number(_fields(interface)[total]) or 0) > size:
-        return paging | {"total": {"json": expression(total)}} | ({} if step > 1 else {"size": size})
+    if (
+        pages
+        and step == 1
+        and (start == 1 or (start == 0 and not re.match("last|max", squeezed(last_key(pages[0])))))
+    ):
+        return paging | {"pages": _selector(pages[0])}
+    if total and start < 2 and size and total[1] > size:
+        return paging | {"total": _selector(total[0])} | ({} if step > 1 else {"size": size})
     if stop := _stop(interface):
         return paging | stop
-    if rows is None:
+    if _rows_path(interface) is None:
         return paging | {"until": {"not": {"regex": r">\s*[^<\s]"}}} if interface.first.data is None else {}
     if total and start < 2 and step > 1:
-        return paging | {"total": {"json": expression(total)}}
+        return paging | {"total": _selector(total[0])}
+    is_full = step > 1 or any(sample.later for sample in interface.samples) or size == rule.size
     return paging | ({"size": size} if is_full and size else {})
 
 
@@ -202,7 +182,7 @@ def find_seen_paging(interface: Interface) -> None:
         if len(varying) > 1:
             continue
         key = squeezed(label_of(slot) if slot[0] != "path" else interface.shape[int(slot[1]) - 1] or "")
-        numbers = [[_number(sample.slots.get(slot)) for sample in chain] for chain in chains]
+        numbers = [[whole(sample.slots.get(slot)) for sample in chain] for chain in chains]
         steps = {b - a for one in numbers for a, b in pairwise(one) if a is not None and b is not None}
         seconds = {one[1] for one in numbers if len(one) > 1}
         is_counted = (
@@ -217,7 +197,9 @@ def find_seen_paging(interface: Interface) -> None:
             second = seconds.pop() or 0
             step = steps.pop() if steps else second if second > 2 else 1
             _join(interface, chains)
-            interface.paging = _numbered(interface, slot, second - step, step)
+            rule = PagingRule("offset" if step > 1 else "number", _param(slot), second - step, step)
+            is_sent = slot in interface.samples[0].slots and slot[0] != "path"
+            interface.paging = _numbered(interface, rule, is_sent=is_sent)
             interface.paging = interface.paging or {"param": _param(slot), "limit": max(lengths)}
         elif cursor and slot[0] != "path":
             _join(interface, chains)
@@ -230,72 +212,43 @@ def find_seen_paging(interface: Interface) -> None:
             return
 
 
-def _cursor_slot(interface: Interface, usual: str) -> Slot | None:
-    slots = interface.samples[0].slots
-    if named := [slot for slot in slots if slot[0] != "header" and squeezed(label_of(slot)) in CURSOR_KEYS]:
-        return named[0]
-    if not graphql_of(interface.first):
-        return ("query", usual) if interface.first.method == "GET" else None
-    for slot, text in slots.items():
-        for name in re.findall(r"\$(\w+)\s*:", text) if slot[-1] == "query" and isinstance(text, str) else ():
-            if squeezed(name) in CURSOR_KEYS:
-                return (*slot[:-1], "variables", name)
-    return None
-
-
 def _implied(interface: Interface) -> dict[str, Any]:
     """The browser stopped at the first page, as it does before a "more" button."""
-    rows = _rows_path(interface)
-    for seen in interface.replies():
-        for text, selector in _next_selectors(seen):
-            said = squeezed(re.split(r"\.(?!href|url)", selector.get("json", ""))[-1])
-            is_next = said in NEXT_URLS or "header" in selector or "next" in selector.get("css", "")
-            if is_next and (resolve(seen.url, text) or "").partition("?")[0] == seen.url.partition("?")[0]:
-                return {"next": selector}
-    if rows is None:
-        return {}
-    slots = interface.samples[0].slots
-    for slot, value in slots.items():
-        key, start = squeezed(label_of(slot)), _number(value)
-        if slot[0] in ("header", "path") or any(
-            _number(s.slots.get(slot)) != start for s in interface.samples
-        ):
-            continue
-        if key in PAGE_KEYS and start in (0, 1):
-            return _numbered(interface, slot, start or 0, 1)
-        sizes = [_number(v) for s, v in slots.items() if squeezed(label_of(s)) in (*SIZES, "first", "count")]
-        step = next(filter(None, sizes), 0) or max(len(_rows(seen, rows)) for seen in interface.replies())
-        if key in OFFSET_KEYS and start == 0 and step > 1:
-            return _numbered(interface, slot, 0, step)
-    return _by_cursor(interface) or _by_echo(interface)
-
-
-def _by_cursor(interface: Interface) -> dict[str, Any]:
-    fields = _fields(interface)
-    if cursor := _field(interface, CURSORS):
-        key, value = squeezed(last_key(cursor)), fields[cursor]
-        slot = _cursor_slot(interface, CURSORS[key])
-        # A bare "next" that is null in every sample may as well be a URL.
-        is_sure = value or key != "next" or slot in interface.samples[0].slots
-        if slot and is_sure and type(value) in (str, int, type(None)) and "/" not in str(value)[:8]:
-            return {"param": _param(slot), "cursor": {"json": expression(cursor)}} | _stop(interface)
-    link = _field(interface, [name for name in NEXT_URLS if name not in ("more", "nextpage")])
-    is_url = link and (last_key(link) != "next" or "links" in link or _field(interface, ["previous"]))
-    return {"next": {"json": expression(link)}} if link and is_url and fields[link] is None else {}
-
-
-def _by_echo(interface: Interface) -> dict[str, Any]:
-    """The request names no page, but the reply says which it is, and mostly by the parameter's name."""
-    fields, slots = _fields(interface), interface.samples[0].slots
-    if interface.first.method != "GET" or not any(
-        isinstance(value, Text) for value in interface.values.values()
+    listings = _listings(interface)
+    calls = [call_of(seen) for seen, _ in listings]
+    found = [
+        (seen, listing, one)
+        for call, (seen, listing) in zip(calls, listings, strict=True)
+        for one in rules_of(call, seen.reply, listing)
+    ]
+    for seen, listing, (rule, value, following, place) in sorted(
+        found, key=lambda f: f[2].rule.style != "next"
     ):
-        return {}
-    if (current := _field(interface, CURRENT)) and fields[current] == 1 and ("query", "page") not in slots:
-        return _numbered(interface, ("query", "page"), 1, 1)
-    offset, size = _field(interface, ("offset", "skip", "start")), _field(interface, SIZES)
-    if offset and size and fields[offset] == 0 and (step := _number(fields[size]) or 0) > 1:
-        return _numbered(interface, ("query", last_key(offset)), 0, step)
+        if rule.style == "next":
+            named = (s for text, s in _next_selectors(seen) if resolve(seen.url, text) == following)
+            if selector := _selector(place) if place else next(named, None):
+                return {"next": selector}
+        elif listing.rows is None or rule.param == IN_PATH:
+            continue
+        elif place:
+            if not any(one.rule.counts and one.rule.param == rule.param for *_, one in found):
+                return {"param": rule.param, "cursor": _selector(place)} | _stop(interface)
+        elif value in (0, 1) and len(sent := {Parameter(rule.param).get(call) for call in calls}) == 1:
+            # A call that is the same for every page is no list of this page's.
+            if sent == {None} and not any(isinstance(one, Text) for one in interface.values.values()):
+                continue
+            step = (
+                rule.size or max(len(one.rows or ()) for _, one in listings) if rule.style == "offset" else 1
+            )
+            if rule.style == "number" or step > 1:
+                return _numbered(interface, replace(rule, start=value, step=step), is_sent=sent != {None})
+    # Every sample was a last page.
+    for _, listing in listings:
+        for name in NEXT_URLS if listing.rows is not None else ():
+            place, value = listing.fields.get(name, ((), ""))
+            is_url = name != "next" or "links" in place or "previous" in listing.fields
+            if value is None and is_url and name not in ("more", "nextpage"):
+                return {"next": _selector(place)}
     return {}
 
 

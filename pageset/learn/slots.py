@@ -10,9 +10,9 @@ from pageset.learn import judging
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
 from pageset.learn.sources import Tracer, Values, pattern_for, selector_source
 from pageset.learn.steps import Steps, without_scheme
+from pageset.model.jsontext import as_text
 from pageset.model.traffic import Seen
 from pageset.model.urls import CALLBACK
-from pageset.recipes.templates import as_text
 from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin
 
 _NAMES_THE_CLIENT = re.compile(r"version|build|release|client|revision|hash", re.IGNORECASE)

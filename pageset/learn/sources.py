@@ -12,9 +12,10 @@ from typing import Any
 from pageset.discover.parts import label_of, parts_of
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
+from pageset.model.jsontext import as_text, dig
 from pageset.model.response import Response
 from pageset.model.traffic import JsonPath, Load, Seen, flatten, keys_of, last_key
-from pageset.recipes.templates import as_text, dig, filtered
+from pageset.recipes.templates import filtered
 from pageset.recipes.tracing import alike, expression, page_origins
 
 Values = dict[Source, Any]

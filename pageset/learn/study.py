@@ -26,9 +26,9 @@ from pageset.learn.sources import (
     wanted_text,
 )
 from pageset.learn.steps import Steps
+from pageset.model.jsontext import as_text
 from pageset.model.traffic import Load, Seen, flatten, last_key
 from pageset.model.urls import host_of, hostname
-from pageset.recipes.templates import as_text
 from pageset.recipes.tracing import alike
 
 

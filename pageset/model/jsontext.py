@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import accumulate
@@ -89,3 +89,29 @@ def dumps(value: Any) -> str:
 def storable(text: str) -> str:
     """`text` without the NULs and lone surrogates that a database's text column refuses."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return ",".join(as_text(item) for item in value if item is not None)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return dumps(value)
+
+
+def dig(value: Any, path: Sequence[str]) -> Any:
+    """The value at `path`, or None. A name applied to a list picks from each of its rows."""
+    for step in path:
+        if isinstance(value, Mapping):
+            value = value.get(step)
+        elif not isinstance(value, list):
+            return None
+        elif step.isdecimal():
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            picked = (dig(row, [step]) for row in value)
+            value = [item for one in picked for item in (one if isinstance(one, list) else [one])]
+            value = [item for item in value if item is not None]
+    return value

@@ -57,6 +57,7 @@ class Response:
         self._detect: Callable[[Response], Iterable[Call | Link]] | None = None
         self._cookies: Callable[[str], Mapping[str, str]] | None = None
         self._in_session = False
+        self._admits: Callable[[str], bool] = lambda host: True
         # Scratch space for a recipe's handlers; the page's lasts as long as its set runs.
         self._memo: dict[Any, Any] = {}
 

@@ -4,17 +4,16 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from pageset.model.errors import JobError
-from pageset.model.jsontext import dumps
+from pageset.model.jsontext import as_text, dumps
+from pageset.model.parameters import Parameter
 from pageset.model.requests import Call, PlannedCall
 from pageset.model.response import Response
 from pageset.model.urls import with_params
-from pageset.recipes.calls import Parameter
 from pageset.recipes.fields import Field
 from pageset.recipes.paging import Turn
 from pageset.recipes.schema import BatchSpec
 from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
-from pageset.recipes.templates import as_text
 
 
 def _planned(call: Call) -> PlannedCall:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pageset.model.errors import RecipeError, UsageError
 from pageset.model.job import PAGE
+from pageset.model.jsontext import as_text
 from pageset.model.plan import PageKind, Plan
 from pageset.model.requests import Seed
 from pageset.model.response import Response
@@ -21,7 +22,7 @@ from pageset.recipes.seeds import seed_url
 from pageset.recipes.selectors import compile_regex, with_variables
 from pageset.recipes.session import Hosts, RecipeSetup, Step
 from pageset.recipes.source import MAX_CHARACTERS, Place, Source, suggestion
-from pageset.recipes.templates import Missing, Names, Template, as_text, compile_tree
+from pageset.recipes.templates import Missing, Names, Template, compile_tree
 from pageset.recipes.yispider import compile_task, is_task
 
 _NAME = re.compile(r"[\w-]+")

@@ -7,12 +7,13 @@ from decimal import Decimal
 from typing import Any
 
 from pageset.model.errors import BadReply, JobError
+from pageset.model.jsontext import as_text
 from pageset.recipes.convert import to_date
 from pageset.recipes.fields import Field
 from pageset.recipes.schema import ConditionSpec
 from pageset.recipes.selectors import Scope, compile_regex, with_variables
 from pageset.recipes.source import Place
-from pageset.recipes.templates import Missing, as_text, compile_tree
+from pageset.recipes.templates import Missing, compile_tree
 
 Condition = Callable[[Scope], bool]
 

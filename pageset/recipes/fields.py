@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pageset.model.errors import JobError
+from pageset.model.jsontext import as_text
 from pageset.recipes import convert, selectors
 from pageset.recipes.css import PlainCss
 from pageset.recipes.schema import SELECTORS, SelectorSpec
 from pageset.recipes.selectors import Find, Scope, is_element, plain
 from pageset.recipes.source import Place
-from pageset.recipes.templates import Missing, as_text, compile_tree
+from pageset.recipes.templates import Missing, compile_tree
 
 # These give one value, which may be a list; the others give a run of matches.
 _WHOLE_VALUES = ("json", "js", "value")

@@ -7,18 +7,20 @@ from typing import Any
 
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
+from pageset.model.jsontext import dig
+from pageset.model.paging import ListPage
 from pageset.model.plan import SetHandler
 from pageset.model.requests import Call, Link, PlannedCall
 from pageset.model.response import Response
 from pageset.recipes.batching import RecipeBatch
 from pageset.recipes.calls import CallTemplate
 from pageset.recipes.conditions import compile_condition
-from pageset.recipes.paging import Paging, Turn
+from pageset.recipes.paging import Paging, Turn, note_unpaged
 from pageset.recipes.reading import VERDICTS, Reader, Reading
 from pageset.recipes.schema import InterfaceSpec, ReadingSpec
 from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
-from pageset.recipes.templates import SLOT, Missing, Names, dig
+from pageset.recipes.templates import SLOT, Missing, Names
 
 
 @dataclass(slots=True)
@@ -74,7 +76,7 @@ class RecipeHandler(SetHandler):
 
     def _turn(self, reply: Response) -> Turn:
         memo = getattr(reply.job.call, "memo", None)
-        return memo if isinstance(memo, Turn) else Turn(foreseen=reply is not reply.page)
+        return memo if isinstance(memo, Turn) else Turn(foreseen=reply is not reply.page, before_last=True)
 
     def _names(self, reply: Response) -> Names:
         return {**self.progress(reply.page).names, **self._turn(reply).bound}
@@ -90,9 +92,15 @@ class RecipeHandler(SetHandler):
             progress.names.setdefault(self.name, reading.records[0])
         first_page = {PAGE: progress.names[PAGE]} if self.name == PAGE and not self.many else {}
         links = [link for rule in self._reader.link_rules for link in rule.links(reading, first_page)]
-        if self._paging:
+        repeated = False
+        if self._paging and (reply is reply.page or turn.first is not None or not turn.foreseen):
+            if reply is reply.page:
+                self._paging.begin(PlannedCall(reply.url), turn, as_given=True)
             self._paging.check_rows(turn, reading, links, self._reader.rows)
-        repeated = self._paging is not None and self._paging.repeats(turn, reading, links)
+            page = reply._memo[ListPage] = self._paging.read(turn, reading, links)
+            repeated = page.repeats and not turn.foreseen
+        elif self.name != PAGE and not self.batch:
+            note_unpaged(reply, turn)
         if not repeated:
             progress.replies.setdefault(self.name, []).append((turn, reading))
         taken = reply._memo[self] = _Taken(turn, reading, links, repeated)
@@ -109,16 +117,14 @@ class RecipeHandler(SetHandler):
 
     def follow(self, reply: Response) -> Iterator[Call | Link]:
         taken = self.take(reply)
-        call = reply.job.call
         if taken.repeated:
             detail = "a page repeated an earlier one, so the list ends there"
             yield PlannedCall(reply.url, method=reply.job.method, skipped="paging_repeat", detail=detail)
             return
         yield from taken.links
-        if self._paging and reply is reply.page:
-            call = self._paging.begin(PlannedCall(reply.url), taken.turn, as_given=True)
-        if self._paging and isinstance(call, PlannedCall):
-            yield from self._paging.further(call, taken.turn, taken.reading, taken.links)
+        call = PlannedCall(reply.url) if reply is reply.page else reply.job.call
+        if self._paging and isinstance(call, PlannedCall) and (page := reply._memo.get(ListPage)):
+            yield from self._paging.further(call, page, taken.reading)
 
     def lighten(self, reply: Response) -> bool:
         taken: _Taken | None = reply._memo.get(self)

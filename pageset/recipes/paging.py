@@ -1,50 +1,61 @@
-"""Paging by next URL, cursor, page number or offset."""
+"""A recipe's `paging`: its rule for the pager, and what its selectors read in a reply."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pageset.discover.listing import Listing, next_link
+from pageset.model import paging
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
-from pageset.model.jsontext import dumps
+from pageset.model.jsontext import as_text, dumps
+from pageset.model.paging import ListPage, PagingRule, Said
+from pageset.model.parameters import Parameter
 from pageset.model.requests import Link, PlannedCall
 from pageset.model.response import Response
-from pageset.model.urls import canonical, origin_of, resolve
-from pageset.recipes.calls import Parameter
+from pageset.model.traffic import json_of
+from pageset.model.urls import canonical, resolve
 from pageset.recipes.conditions import compile_condition
 from pageset.recipes.convert import to_integer
 from pageset.recipes.fields import Field
 from pageset.recipes.reading import Reading
 from pageset.recipes.schema import PagingSpec, ReadingSpec
 from pageset.recipes.source import Place
-from pageset.recipes.templates import SLOT, Missing, Names, Template, as_text
+from pageset.recipes.templates import SLOT, Missing, Names, Template
 
 #: Pages of one list, unless its `limit` says otherwise.
 PAGE_CAP = 10_000
 
-_LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*;\s*rel="?(?:[^",]* )?next\b""", re.IGNORECASE)
+# JMESPath that filters, slices or flattens may give other rows than those that the site counts.
+_SELECTIVE = re.compile(r"[?:|(]|\[\*?\].*\[")
 
 
 @dataclass(slots=True)
-class Turn:
-    """Which reply of an interface a call asks for. It travels as the call's memo."""
+class Turn(paging.Turn):
+    """Which reply of an interface a call asks for."""
 
     #: The row that `each` made the call for, as names, and where that row stands among all.
     bound: Names = field(default_factory=dict)
     order: tuple[int, ...] = ()
-    #: The page, counted from 0, and the number, offset or cursor that asks for it.
-    index: int = 0
-    value: Any = None
-    #: Asked for with the others, once their number was known.
-    foreseen: bool = False
-    #: The list's known length puts more pages after this one, or this one at least.
-    before_last: bool = False
-    promised: bool = False
-    #: The cursors, URLs and contents that its list has had so far.
-    seen: set[Any] = field(default_factory=set)
     #: Its batch has been split, so the reply from here on is its own row.
     has_row: bool = False
+    #: The number or offset of the list's first call.
+    first: Any = None
+
+
+def _listing(reply: Response, turn: Turn) -> Listing:
+    data = None if _is_markup(reply) else json_of(reply)
+    listing = Listing(data, reply._header_pairs, turn.rows_path)
+    turn.is_json, turn.rows_path = data is not None, listing.rows_path if listing.rows else turn.rows_path
+    return listing
+
+
+def note_unpaged(reply: Response, turn: Turn) -> None:
+    """Keep the evidence that a reply which the recipe does not page is the start of a longer list."""
+    listing = _listing(reply, turn)
+    if listing.rows and not listing.is_silent:
+        said = replace(listing.said(), total=listing.sure_total(), pages=None)
+        reply._memo[ListPage] = ListPage(None, turn, said, is_unpaged=True)
 
 
 def _check(spec: PagingSpec, at: Place) -> None:
@@ -82,6 +93,7 @@ class Paging:
         self._until = compile_condition(spec.until, at / "until") if spec.until else None
         self._until_row = any(name.root == "row" and "until" in name.place.path for name in at.references)
         self._step = spec.step or 1
+        self._is_selective = bool(owner.rows and _SELECTIVE.search(owner.rows.json_ or ""))
         self._numbered = not (spec.next or spec.cursor)
         self.start: Any = spec.start
         if self.start is None and self._numbered:
@@ -101,7 +113,7 @@ class Paging:
         """The call for a list's first page. `as_given` is for a page, which has been fetched already."""
         turn.value = self.start
         if self._next:
-            turn.seen.add(canonical(call.url))
+            turn.seen[canonical(call.url, call=True)] = 0
             return call
         written = self._parameter.get(call)
         if self._numbered and written is not None and (as_given or self._spec.start is None):
@@ -109,11 +121,14 @@ class Paging:
         elif self.start is not None and not (as_given or self._url):
             call = self._parameter.set(call, self.start)
         if self._cursor:
-            turn.seen.add(as_text(written if self.start is None else self.start))
+            turn.value = written if self.start is None else self.start
+            turn.seen[as_text(turn.value)] = 0
+        turn.first = turn.value
         return call
 
     def check_rows(self, turn: Turn, reading: Reading, links: list[Link], rows: Field | None) -> None:
         """Fail a page that the list promised and that came without its rows."""
+        paging.require_json(turn, reading.scope.response)
         if not turn.promised or (reading.records if rows else links or not self._counts_links):
             return
         if self._until and not self._until_row and self._until(reading.scope):
@@ -126,82 +141,66 @@ class Paging:
             return
         raise JobError("missing_rows", f"the list promised page {turn.index + 1}, but {why}")
 
-    def repeats(self, turn: Turn, reading: Reading, links: list[Link]) -> bool:
-        """Whether a page only says again what an earlier one did, as some do for ever past the end."""
-        if turn.foreseen:
-            return False
+    def read(self, turn: Turn, reading: Reading, links: list[Link]) -> ListPage:
+        """What the selectors find in a reply, and besides that what it says by the usual names."""
+        scope, spec, reply = reading.scope, self._spec, reading.scope.response
+        listing = _listing(reply, turn)
+        said = self._rows(listing, reading, links)
+        if selector := self._next or self._cursor:
+            value = selector.read(scope)
+            if self._next and selector.spec.header and as_text(value).startswith("<"):
+                value = next_link(",".join(selector.nodes(scope)))
+            said.following = value if value and value != "#" else None
+            said.promises, said.pages = said.following is not None, None
+        else:
+            said.promises = bool(said.rows) and said.more is not False and listing.names_next
+            said.is_hint = not (self._pages or self._total)
+            if self._total:
+                said.total, said.pages = to_integer(self._total.read(scope)), None
+            if self._pages:
+                said.pages = to_integer(self._pages.read(scope))
+        style: Any = (
+            "next" if self._next else "cursor" if self._cursor else "number" if self._step == 1 else "offset"
+        )
+        # A page's own URL may begin in the middle of its list; an interface begins at its start.
+        first = turn.first if self._numbered else 1
+        start = min(first, self.start) if self._numbered and reply.job.interface == PAGE else first
+        rule = PagingRule(style, spec.param or "", start, self._step, spec.size, True, bool(self._until))
+        scopes = reading.rows if self._until_row else [scope]
+        is_chosen_end = bool(self._until and any(map(self._until, scopes)))
+        return ListPage(rule, turn, said, (style, turn.value), is_chosen_end=is_chosen_end)
+
+    def _rows(self, listing: Listing, reading: Reading, links: list[Link]) -> Said:
+        said = replace(listing.said(), total=listing.sure_total())
         if self._counts_rows:
             # Raw rows, since the fields of different rows may well be equal.
             content = [getattr(row.node, "html", None) or str(row.node) for row in reading.rows]
-        else:
+        elif self._counts_links and not listing.rows:
             content = [link.url for link in links]
-        # A next URL or cursor may lead through pages with nothing on them.
-        mark = hash(dumps(content) if content and self._numbered else reading.scope.response.body)
-        repeated = mark in turn.seen
-        turn.seen.add(mark)
-        return repeated
+        else:
+            return said
+        if len(content) != said.rows:
+            # What the reply says by name is not about these rows.
+            said.ids = said.total = None
+        full = self._spec.size or (self._step if self._step > 1 else len(content))
+        said.is_exact = self._counts_rows and not self._is_selective and len(content) <= full
+        said.rows = len(content)
+        # A next URL or cursor may lead through pages with no rows, or with the same few links or numbers.
+        is_telling = self._numbered or (self._counts_rows and not all(map(str.isalnum, content)))
+        said.mark = hash(dumps(content) if content and is_telling else reading.scope.response.body)
+        return said
 
-    def further(
-        self, call: PlannedCall, turn: Turn, reading: Reading, links: list[Link]
-    ) -> Iterator[PlannedCall]:
+    def further(self, call: PlannedCall, page: ListPage, reading: Reading) -> list[PlannedCall]:
         """The calls that follow `call`, whose reply is `reading`."""
-        scopes = reading.rows if self._until_row else [reading.scope]
-        if turn.foreseen or (self._until and any(map(self._until, scopes))):
-            return
-        values, is_counted = self._values(turn, reading, links)
-        known = values if is_counted else ()
-        foreseen = is_counted and not self._until
-        values = values[:1] if self._until else values
-        for index, value in enumerate(values, turn.index + 1):
-            try:
-                following = self._call(call, value, reading)
-            except Missing as missing:
-                raise JobError("missing_value", f"no next page: {missing}") from None
-            following = replace(following, memo=replace(turn, index=index, value=value, foreseen=foreseen))
-            following.memo.promised = not self._numbered or index <= len(known) + turn.index
-            following.memo.before_last = index < len(known) + turn.index
-            following.tentative = self._numbered and not foreseen
-            if not self._numbered:
-                mark = canonical(following.url) if self._next else as_text(value)
-                if mark in turn.seen:
-                    yield replace(
-                        following, skipped="paging_repeat", detail="the list leads back to an earlier page"
-                    )
-                    return
-                turn.seen.add(mark)
-            if index >= (limit := self._spec.limit or PAGE_CAP):
-                code = "paging_limit" if self._spec.limit else "paging_cap"
-                yield replace(
-                    following, skipped=code, detail=f'stopped at {limit} pages; raise "limit" for more'
-                )
-                return
-            yield following
-
-    def _values(self, turn: Turn, reading: Reading, links: list[Link]) -> tuple[Any, bool]:
-        """What asks for the next pages, and whether that is all of them."""
-        scope = reading.scope
-        if selector := self._next or self._cursor:
-            value = selector.read(scope)
-            if self._next and isinstance(value, str) and self._next.spec.header and value.startswith("<"):
-                value = (relation := _LINK_HEADER.search(value)) and relation[1]
-            return [value] if value and value != "#" else [], False
-        following = turn.value + self._step
-        found = len(reading.records) if self._counts_rows else len(links) if self._counts_links else None
-        if (pages := self._page_count(turn, reading, found)) is not None:
-            # A page's own URL may begin in the middle of its list; an interface begins at its start.
-            first = turn.value - turn.index * self._step
-            origin = min(first, self.start) if scope.response.job.interface == PAGE else first
-            rest = range(following, origin + pages * self._step, self._step)
-            return rest, True
-        ended = found is not None and found < (self._spec.size or 1)
-        return [] if ended else [following], False
-
-    def _page_count(self, turn: Turn, reading: Reading, found: int | None) -> int | None:
-        if self._pages:
-            return to_integer(self._pages.read(reading.scope))
-        total = to_integer(self._total.read(reading.scope)) if self._total else None
-        size = self._spec.size or (self._step if self._step > 1 else found)
-        return None if total is None or not size else -(-total // size)
+        limit = self._spec.limit or PAGE_CAP
+        why = (
+            "paging_limit" if self._spec.limit else "paging_cap",
+            f'stopped at {limit} pages; raise "limit" for more',
+        )
+        try:
+            return paging.further(page, lambda value: self._call(call, value, reading), limit, why)
+        except Missing as missing:
+            raise JobError("missing_value", f"no next page: {missing}") from None
 
     def _call(self, call: PlannedCall, value: Any, reading: Reading) -> PlannedCall:
         response = reading.scope.response
@@ -210,8 +209,8 @@ class Paging:
             text = as_text(value)
             if (url := _against(response, text) if is_page else resolve(response.url, text)) is None:
                 raise Missing(f"{text[:100]!r} is not an http or https URL")
-            # The site chose this URL, so the recipe's headers go with it only to the same origin.
-            return PlannedCall(url, headers=call.headers if origin_of(url) == origin_of(call.url) else None)
+            plain = PlannedCall(call.url, headers=call.headers)
+            return paging.asking(PagingRule("next"), plain, paging.at_home(url, response))
         if self._url is None:
             return self._parameter.set(call, value)
         url = response.page._resolve(self._url.url({**reading.scope.names, SLOT: value}))

@@ -7,6 +7,7 @@ from typing import Any
 
 from pageset.model.errors import BadReply
 from pageset.model.job import PAGE
+from pageset.model.jsontext import as_text
 from pageset.model.requests import Link, PageRequest, PlannedLink
 from pageset.model.response import Response
 from pageset.recipes.conditions import compile_condition
@@ -14,7 +15,7 @@ from pageset.recipes.fields import Field, Record, needs_parsel
 from pageset.recipes.schema import LinkSpec, ReadingSpec
 from pageset.recipes.selectors import Scope, compile_regex, plain, with_variables
 from pageset.recipes.source import Place
-from pageset.recipes.templates import Missing, Names, Template, as_text
+from pageset.recipes.templates import Missing, Names, Template
 
 #: In the order in which their conditions are tried.
 VERDICTS = ("retry", "fail", "gone", "ignore")

@@ -14,10 +14,11 @@ from jmespath.functions import Functions
 from selectolax.lexbor import LexborNode
 
 from pageset.model.errors import BadReply, JobError
+from pageset.model.jsontext import as_text
 from pageset.model.response import Response
 from pageset.recipes.css import PlainCss
 from pageset.recipes.source import Place, suggestion
-from pageset.recipes.templates import Missing, Names, Template, as_text
+from pageset.recipes.templates import Missing, Names, Template
 
 # An HTML5 parser drops table rows that come without their table.
 _NOT_FOR_HTML5 = re.compile(

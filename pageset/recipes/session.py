@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from pageset.model.errors import JobError
+from pageset.model.jsontext import as_text, dig
 from pageset.model.plan import HostRule
 from pageset.model.requests import Call
 from pageset.model.response import Response
@@ -16,7 +17,7 @@ from pageset.recipes.fields import Record
 from pageset.recipes.schema import HostSpec, StepSpec
 from pageset.recipes.selectors import Scope
 from pageset.recipes.source import Place
-from pageset.recipes.templates import Missing, Names, Template, as_text, dig
+from pageset.recipes.templates import Missing, Names, Template
 
 _USERS_OWN = ("vars", "env")
 

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pageset.model.jsontext import dumps
+from pageset.model.jsontext import as_text, dig
 from pageset.recipes.source import Place, Reference, suggestion
 
 Names = Mapping[str, Any]
@@ -23,32 +23,6 @@ _HEADER_SAFE = "".join(map(chr, range(0x20, 0x7F)))
 
 class Missing(Exception):
     """A template names something that has no usable value."""
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        return ",".join(as_text(item) for item in value if item is not None)
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return dumps(value)
-
-
-def dig(value: Any, path: Sequence[str]) -> Any:
-    """The value at `path`, or None. A name applied to a list picks from each of its rows."""
-    for step in path:
-        if isinstance(value, Mapping):
-            value = value.get(step)
-        elif not isinstance(value, list):
-            return None
-        elif step.isdecimal():
-            value = value[int(step)] if int(step) < len(value) else None
-        else:
-            picked = (dig(row, [step]) for row in value)
-            value = [item for one in picked for item in (one if isinstance(one, list) else [one])]
-            value = [item for item in value if item is not None]
-    return value
 
 
 def _number(value: Any) -> Any:

@@ -1,0 +1,72 @@
+"""Detection's use of the pager: the further pages of a reply's list, as calls that were judged safe."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pageset.discover.names import list_key
+from pageset.discover.paging import call_of, read_page
+from pageset.discover.scripted import Memo, memo_of
+from pageset.discover.verdicts import judged, skip
+from pageset.model.paging import ListPage, PagingRule, asking, further, require_json, values_after
+from pageset.model.requests import DetectedCall, PlannedCall
+from pageset.model.response import Response
+from pageset.model.traffic import Sent
+
+
+def _turn(reply: Response) -> Memo:
+    """A plugin's call brings no memo, so it takes its place in the list from its parent."""
+    memo, parent = memo_of(reply), reply.parent
+    before = parent._memo.get(ListPage) if parent and not memo.index else None
+    if parent and before and before.named and list_key(parent.job.url) == list_key(reply.job.url):
+        return replace(memo, index=before.turn.index + 1, seen=before.turn.seen)
+    return memo
+
+
+def _request_of(reply: Response) -> PlannedCall:
+    job, call = reply.job, reply.job.call
+    if call is None:
+        return PlannedCall(job.url, method=job.method)
+    if body := getattr(call, "body", None):
+        headers = {name.lower(): text for name, text in (call.headers or {}).items()}
+        text = body if isinstance(body, str) else body.decode(errors="replace")
+        return call_of(Sent("call", job.method, job.url, headers, text))
+    return PlannedCall(job.url, method=job.method, headers=call.headers, json=call.json, form=call.form)
+
+
+def _is_counted(page: ListPage) -> bool:
+    if page.turn.foreseen and not page.said.more:
+        return True
+    is_known = page.said.total is not None or page.said.pages is not None
+    return bool(page.rule and page.rule.counts and is_known and (values_after(page)[1] or not page.said.more))
+
+
+def next_pages(
+    reply: Response, cap: int, offered: Callable[[], Iterator[DetectedCall]]
+) -> list[DetectedCall]:
+    """`offered` gives the later pages that the page's own scripts or the reply's tags ask for."""
+    turn, request = _turn(reply), _request_of(reply)
+    require_json(turn, reply)
+    page = read_page(request, reply, turn)
+    said, own = page.said, None
+    is_stated = page.rule is not None and page.rule.style == "next"
+    is_over = said.more is False or said.rows == 0
+    if not (is_over or is_stated or _is_counted(page)) and (own := next(offered(), None)):
+        page.rule, said.following = PagingRule("next"), own.url
+        request = PlannedCall(own.url, headers=own.headers)
+        turn = page.turn = replace(turn, continuation=own.memo.continuation) if own.memo else turn
+    rule, why = page.rule, ("paging_cap", f"the list has more than {cap} pages (--max-paging)")
+    planned = further(page, lambda value: asking(rule, request, value), cap, why) if rule else []
+    if planned or turn.index or said.more is not None or said.total is not None or said.pages is not None:
+        reply._memo[ListPage] = page
+    calls = []
+    for one in planned:
+        # Its first page went out with this method and body, and only the place in the list differs.
+        if (call := judged(reply.page, one.url, "paging", headers=one.headers)) is None:
+            break
+        call.method, call.json, call.form, call.memo = one.method, one.json, one.form, one.memo
+        call.generated = getattr(own or reply.job.call, "generated", ())
+        call.expects_json = turn.is_json
+        calls.append(skip(call, one.skipped, one.detail) if one.skipped else call)
+        if call.skipped:
+            break
+    return calls
