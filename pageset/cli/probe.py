@@ -47,8 +47,12 @@ def probe(
     report = probed.report(with_data=bool(launch.recipe or launch.handlers))
     # Before anything is printed, since a reader such as `head` may leave early.
     if output:
+        from pageset.learn.drafting import draft_recipe
+
         try:
-            output.write_text(probed.draft(), encoding="utf-8")
+            output.write_text(
+                probed.cascade.crawl.secrets.mask(draft_recipe(probed.responses())), encoding="utf-8"
+            )
         except OSError as error:
             raise PagesetError(f"cannot write {output}: {error.strerror}") from None
     if as_json:

@@ -12,9 +12,8 @@ from pageset.discover.noise import is_noise
 from pageset.discover.parts import fingerprint, label_of, operation_of, request_of, segments
 from pageset.discover.words import words
 from pageset.learn.judging import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
-from pageset.model.traffic import JsonPath, Load, Seen, keys_of, last_key
+from pageset.model.traffic import JsonPath, Load, Seen, expression, keys_of, last_key
 from pageset.model.urls import origin_of
-from pageset.recipes.tracing import expression
 
 MATCHES, DIFFERS, MISSING, FAILED = "matches", "differs", "missing", "failed"
 LEFT_OUT, SAME = "left out", "same everywhere"

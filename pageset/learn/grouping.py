@@ -8,26 +8,37 @@ from typing import Any
 from pageset.discover import name_candidates
 from pageset.discover.noise import is_noise, is_opaque, is_signature
 from pageset.discover.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
+from pageset.discover.patterns import UrlPattern
 from pageset.discover.words import split_extension, word_set, words
 from pageset.learn.judging import data_calls
-from pageset.learn.model import Interface, Ref, Sample, Source, Text
-from pageset.learn.pages import Pattern
+from pageset.learn.model import Interface, Ref, Sample, Source, Text, unused
 from pageset.learn.sources import Values, json_values
 from pageset.model.jsontext import as_text, dig
 from pageset.model.traffic import Load, Seen, keys_of, last_key
 from pageset.model.urls import origin_of
-from pageset.recipes.draft import unused
 from pageset.recipes.references import RESERVED
 
 _FILLER = word_set("get fetch load query by id for")
 _LANGUAGES = word_set("en de fr es it nl pt pl ru ja zh us uk gb")
+_NAMING = re.compile(r"""(?:\s(?:id|class|name|for|role|itemprop)=|ById\()(?:"[^"]*"|'[^']*')""")
 _VERSION = re.compile(r"v\d+(?:\.\d+)*")
 
 
-def _varies_test(load: Load, pattern: Pattern, common: set[str]) -> Callable[[str], bool]:
-    """Whether a path segment of one of this load's calls is a value rather than a name."""
+def _stated(html: str, *, is_alone: bool) -> set[str]:
+    """The values that a page holds, in lower case."""
+    if not is_alone:
+        return set(re.findall(r"""(?<=["'>/])[^"'<>/\n]{1,100}(?=["'<])""", html.lower()))
+    # No second page shows that `id="price"`, `"price":`, `/api/price` or a heading "Price" is only a name.
+    return set(re.findall(r"""(?<=["'>])[^"'<>/\nA-Z]{1,100}(?=<|["'](?!\s*:))""", _NAMING.sub("", html)))
+
+
+def _varies_test(load: Load, pattern: UrlPattern, common: set[str] | None) -> Callable[[str], bool]:
+    """Whether a path segment of one of this load's calls is a value rather than a name.
+
+    `common` are the segments that every page's calls hold, if there are several pages.
+    """
     known = {str(value).lower() for seen in load.calls for value in seen.leaves.values()}
-    known |= set(re.findall(r"""(?<=["'>/])[^"'<>/\n]{1,100}(?=["'<])""", load.page.text.lower()))
+    known |= _stated(load.page.text, is_alone=common is None)
     own, whole = pattern.own_values(load.url), pattern.whole_values(load.url)
     own_steps = {step for value in own for step in value.split("/")}
 
@@ -35,7 +46,7 @@ def _varies_test(load: Load, pattern: Pattern, common: set[str]) -> Callable[[st
         stem = split_extension(segment)[0]
         if stem.isdecimal() or is_opaque(stem) or (len(stem) > 2 and stem in whole):
             return True
-        if not segment or segment in common or _VERSION.fullmatch(segment):
+        if not segment or segment in (common or ()) or _VERSION.fullmatch(segment):
             return False
         if {segment, stem} & own_steps or any(len(value) > 3 and value in segment for value in own):
             return True
@@ -68,11 +79,11 @@ def telling(sample: Sample) -> dict[Slot, Any]:
     }
 
 
-def group_calls(loads: Sequence[Load], pattern: Pattern) -> list[Interface]:
+def group_calls(loads: Sequence[Load], pattern: UrlPattern) -> list[Interface]:
     """Calls that look alike, each group after those that the browser always asked for before it."""
     calls = {load: data_calls(load) for load in loads}
     used = [{part for seen in calls[load] for part in segments(seen.url)} for load in loads]
-    common = set.intersection(*used) if len({load.url for load in loads}) > 1 else set()
+    common = set.intersection(*used) if len({load.url for load in loads}) > 1 else None
     groups: dict[Any, dict[Any, Sample]] = {}
     for load in loads:
         own = pattern.own_values(load.url)
@@ -126,7 +137,7 @@ def differing(samples: Sequence[Sample]) -> list[Slot]:
     return list(slots)
 
 
-def split(interface: Interface, pattern: Pattern) -> list[Interface]:
+def split(interface: Interface, pattern: UrlPattern) -> list[Interface]:
     """Tell apart the calls that one load makes to one URL: by a value that recurs, else by their order."""
     groups = by_load(interface.samples)
 

@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
+from pageset.discover.patterns import UrlPattern
 from pageset.learn.model import Interface, Ref, Source, Text
-from pageset.learn.pages import Pattern, anchors, offered_by_replies, shown_links
+from pageset.learn.pages import anchors, offered_by_replies, shown_links
 from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
 from pageset.model.response import Response
-from pageset.model.traffic import JsonPath, Load, keys_of, last_key
+from pageset.model.traffic import JsonPath, Load, expression, keys_of, last_key
 from pageset.model.urls import canonical, origin_of
-from pageset.recipes.tracing import expression
 
 Markup = tuple[Response, Load]
 #: The pages of the kind that each load led to.
@@ -24,7 +24,7 @@ Columns = dict[Source, set[tuple[Load, str]]]
 _PRECISION = 0.5
 
 
-def _anchor_rule(markups: Sequence[Markup], pattern: Pattern) -> dict[str, Any]:
+def _anchor_rule(markups: Sequence[Markup], pattern: UrlPattern) -> dict[str, Any]:
     """Links of no kind would be recorded as skipped, so the selector leaves most of them out."""
     hrefs = [
         (href, pattern.fits(load.page._resolve(href) or ""))
@@ -59,7 +59,7 @@ def _json_columns(interface: Interface) -> Columns:
     return found
 
 
-def _tail(url: str, pattern: Pattern) -> str:
+def _tail(url: str, pattern: UrlPattern) -> str:
     """A URL from its first varying part to its last."""
     values = pattern.whole_values(url)
     found = re.search(
@@ -69,7 +69,7 @@ def _tail(url: str, pattern: Pattern) -> str:
 
 
 def _text_columns(
-    owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern
+    owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: UrlPattern
 ) -> Columns:
     """Ids in text that is not JSON, such as Markdown or attributes, known by what always stands around them."""
     votes: dict[tuple[str, str], set[str]] = {}
@@ -159,7 +159,9 @@ def _joined_rules(owner: Interface, targets: Targets) -> Iterator[tuple[dict[str
             yield {"json": selector}, {(load, canonical(url)) for (load, url), _ in best.values()}
 
 
-def _rules(owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: Pattern) -> list[Any]:
+def _rules(
+    owner: Interface | None, texts: Sequence[Markup], targets: Targets, pattern: UrlPattern
+) -> list[Any]:
     if any(url in targets[load] for markup, load in texts for url in anchors(markup, load)):
         return [_anchor_rule(texts, pattern)]
     columns = (_json_columns(owner) if owner else {}) | _text_columns(owner, texts, targets, pattern)
@@ -181,7 +183,7 @@ def _rules(owner: Interface | None, texts: Sequence[Markup], targets: Targets, p
     return list(rules.values())
 
 
-def find_links(loads: Sequence[Load], interfaces: Sequence[Interface], pattern: Pattern) -> list[Any]:
+def find_links(loads: Sequence[Load], interfaces: Sequence[Interface], pattern: UrlPattern) -> list[Any]:
     """Give the interfaces their link rules, and return the page's own."""
     targets: Targets = {}
     for load in loads:

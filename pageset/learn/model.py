@@ -1,5 +1,6 @@
 """A recipe in the making."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -126,3 +127,9 @@ class Interface:
         sent += [item for value in sent if isinstance(value, list) for item in value]
         found = [ref for text in (*sent, self.url) if isinstance(text, Text) for ref in text.refs()]
         return found + [ref for ref in (self.when, self.each and Ref(self.each)) if ref]
+
+
+def unused(wanted: str, taken: Any) -> str:
+    base = re.sub(r"\W+", "_", wanted).strip("_") or "value"
+    names = (base if number == 1 else f"{base}_{number}" for number in range(1, len(taken) + 2))
+    return next(name for name in names if name not in taken)

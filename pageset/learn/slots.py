@@ -8,12 +8,12 @@ from pageset.discover.noise import is_noise, is_opaque, is_signature
 from pageset.discover.parts import BROWSERS_OWN, Slot, fingerprint, label_of
 from pageset.learn import judging
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
+from pageset.learn.origins import ID_NAME, Origin, alike, best_origin
 from pageset.learn.sources import Tracer, Values, pattern_for, selector_source
 from pageset.learn.steps import Steps, without_scheme
 from pageset.model.jsontext import as_text
 from pageset.model.traffic import Seen
 from pageset.model.urls import CALLBACK
-from pageset.recipes.tracing import ID_NAME, Origin, alike, best_origin
 
 _NAMES_THE_CLIENT = re.compile(r"version|build|release|client|revision|hash", re.IGNORECASE)
 

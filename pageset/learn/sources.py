@@ -12,11 +12,11 @@ from typing import Any
 from pageset.discover.parts import label_of, parts_of
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
+from pageset.learn.origins import alike, page_origins
 from pageset.model.jsontext import as_text, dig
 from pageset.model.response import Response
-from pageset.model.traffic import JsonPath, Load, Seen, flatten, keys_of, last_key
+from pageset.model.traffic import JsonPath, Load, Seen, expression, flatten, keys_of, last_key
 from pageset.recipes.templates import filtered
-from pageset.recipes.tracing import alike, expression, page_origins
 
 Values = dict[Source, Any]
 
@@ -62,8 +62,7 @@ def wanted_text(calls: Sequence[Seen]) -> list[str]:
 def markup_values(owner: Interface | None, markup: Response, wanted: list[str]) -> Values:
     found: Values = {}
     for origin in page_origins(markup, wanted):
-        if origin.selector and not origin.in_url:
-            found.setdefault(selector_source(owner, origin.name, origin.selector), origin.value)
+        found.setdefault(selector_source(owner, origin.name, origin.selector), origin.value)
     for path, value in flatten(markup.js()):
         if isinstance(value, bool | float) and all(re.fullmatch(r"\w+", str(step)) for step in path):
             found[selector_source(owner, last_key(path), {"js": expression(path)})] = value

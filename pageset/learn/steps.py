@@ -10,11 +10,9 @@ from pageset.discover.parts import BROWSERS_OWN, Slot, label_of, operation_of
 from pageset.discover.words import squeezed, words
 from pageset.learn.grouping import sample_of
 from pageset.learn.judging import has_password, is_secret, signs_in, why_unsafe
-from pageset.learn.model import Env, Interface, Ref, Text
+from pageset.learn.model import Env, Interface, Ref, Text, unused
 from pageset.learn.sources import header_values, markup_values, pattern_for, selector_source
-from pageset.model.traffic import Load, Seen, last_key
-from pageset.recipes.draft import unused
-from pageset.recipes.tracing import expression
+from pageset.model.traffic import Load, Seen, expression, last_key
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|JWT|ApiKey|Key) +", re.IGNORECASE)
 _ACCOUNT = re.compile(r"user|login|mail|account|phone|identi|^name$|^log$")

@@ -13,6 +13,7 @@ from pageset.learn.comparing import differences, unsteady
 from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling
 from pageset.learn.links import find_links
 from pageset.learn.model import Interface, Ref, Sample, Text
+from pageset.learn.origins import alike
 from pageset.learn.pages import pattern_of
 from pageset.learn.paging import find_seen_paging, finish_paging
 from pageset.learn.slots import SlotRule
@@ -29,7 +30,6 @@ from pageset.learn.steps import Steps
 from pageset.model.jsontext import as_text
 from pageset.model.traffic import Load, Seen, flatten, last_key
 from pageset.model.urls import host_of, hostname
-from pageset.recipes.tracing import alike
 
 
 class Study:
@@ -66,7 +66,7 @@ class Study:
     def _page_values(self, load: Load) -> Values:
         found: Values = {}
         for origin in self.pattern.origins(load.url):
-            found[selector_source(None, origin.name, origin.selector, in_url=True)] = origin.value
+            found[selector_source(None, origin.name, {"url": origin.pattern}, in_url=True)] = origin.value
         found |= markup_values(None, load.page, wanted_text(load.calls)) | header_values(None, load.page)
         lists = self._lists[load].items()
         return found | {source: items for source, items in lists if not isinstance(items[0], dict | list)}

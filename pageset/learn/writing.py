@@ -9,15 +9,15 @@ from urllib.parse import quote, unquote, urlsplit
 from pageset.discover.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.discover.words import words
 from pageset.learn.judging import is_secret
-from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown
+from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown, unused
+from pageset.learn.origins import element_selector
 from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
+from pageset.model.response import Response
 from pageset.model.secrets import Secrets
-from pageset.model.traffic import JsonPath
+from pageset.model.traffic import JsonPath, expression
 from pageset.model.urls import host_of, origin_of, site_of
-from pageset.recipes.draft import literal, page_fields, unused
 from pageset.recipes.reading import WHOLE_DOCUMENT
-from pageset.recipes.tracing import element_selector, expression
 from pageset.recipes.yaml_text import Entry, comment, yaml_lines
 
 _PLACES = {"query": "the parameter", "form": "the form field", "json": "the body's", "header": "the header"}
@@ -28,6 +28,19 @@ _SHORT_QUERY = 100
 def described(slot: Slot) -> str:
     name = ".".join(map(str, slot[1:]))
     return "a part of the path" if slot[0] == "path" else f'{_PLACES.get(str(slot[0]), "the body")} "{name}"'
+
+
+def literal(text: str) -> str:
+    return text.replace("${", "$${")
+
+
+def page_fields(page: Response) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "title": {"css": "h1" if page.tree.css_first("h1") else "title", "type": "text"}
+    }
+    if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
+        fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
+    return fields
 
 
 def _snake(name: str) -> str:
@@ -279,9 +292,13 @@ def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interfac
     return kept
 
 
-def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str]]:
+def write_recipe(study: Study, flags: Sequence[str] = (), *, is_draft: bool = False) -> tuple[str, list[str]]:
     """The recipe, and what its user must know. `flags` are those that the pages were loaded with."""
     writer = _Writer(study)
+    for one in study.interfaces if is_draft else ():
+        # A draft is edited by hand, so it shows how to pick from a piece of HTML.
+        if one.first.data is None and "html" in one.first.reply._header("content-type"):
+            writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
     interfaces = {one.name: writer.entry(one) for one in study.interfaces}
     active = [one for one in study.interfaces if one not in writer.reasons]
     steps = {step.name: writer.entry(step) for step in needed_steps(study, active)}
@@ -291,6 +308,7 @@ def write_recipe(study: Study, flags: Sequence[str] = ()) -> tuple[str, list[str
     kind |= {"fields": writer.fields[None] or None, "links": links}
     kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
     recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
+    recipe |= {"depth": 1} if is_draft else {}
     recipe |= {"setup": steps} if steps else {}
     # A URL that is taken whole does not write its host out.
     if hosts := {

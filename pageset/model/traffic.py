@@ -1,5 +1,7 @@
 """What a browser asked for and got, whether watched live or read from a HAR."""
 
+import json
+import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +14,8 @@ from pageset.model.urls import canonical, without_anchor
 
 JsonPath = tuple[str | int, ...]
 Role = Literal["page", "frame", "call", "script", "style"]
+
+PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def flatten(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
@@ -138,3 +142,14 @@ def split_loads(session: Iterable[Seen], *, follow_routes: bool) -> list[Load]:
             loads[-1].calls.append(seen)
         past.append(seen)
     return loads
+
+
+def expression(path: JsonPath) -> str:
+    """A path as JMESPath writes it; where its keys are plain, JavaScript does the same."""
+    steps = (
+        f"[{step}]"
+        if isinstance(step, int)
+        else f".{step if PLAIN_KEY.fullmatch(step) else json.dumps(step)}"
+        for step in path
+    )
+    return "".join(steps).lstrip(".") or "@"

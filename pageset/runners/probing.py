@@ -66,13 +66,9 @@ class Probed:
             }
         return report
 
-    def draft(self) -> str:
-        from pageset.recipes.draft import draft_recipe
-
-        page, *replies = [
-            work.response for work in self.cascade.works if work.response and work.status == SUCCEEDED
-        ]
-        return self.cascade.crawl.secrets.mask(draft_recipe(page, replies))
+    def responses(self) -> list[Response]:
+        """The page's first."""
+        return [work.response for work in self.cascade.works if work.response and work.status == SUCCEEDED]
 
 
 def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], None]) -> tuple[bytes, str]:

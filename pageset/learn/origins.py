@@ -1,20 +1,18 @@
-"""Finds where on a page, or in a reply, the values in a call's URL came from."""
+"""The places in a page's tags and scripts that hold values, each with its selector."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
 from pageset.model.response import Response
-from pageset.model.traffic import JsonPath, json_of, last_key
+from pageset.model.traffic import PLAIN_KEY, JsonPath, expression, flatten, keys_of, last_key
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
-_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # A plain word in one of these names a part of the layout, which is the same on every page.
 _LAYOUT = ("id", "class", "name", "for", "rel", "type", "role", "slot", "property", "itemprop", "data-testid")
 ID_NAME = re.compile(r"id$|sku|slug|handle|code|key|token|csrf|nonce|product|item|asin", re.IGNORECASE)
@@ -27,75 +25,20 @@ _SETTING = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """A place that holds a value: a selector on the page, or a path in a reply's JSON."""
+    """A place that holds a value: a selector on the page or on its URL."""
 
     value: str
     name: str
     selector: dict[str, Any] | None = None
-    path: JsonPath = ()
     #: Part of the page's own URL, so it surely differs between pages.
     in_url: bool = False
 
 
-def leaves(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
+def _leaves(value: Any) -> Iterator[tuple[JsonPath, str]]:
     """Every string and integer in a JSON value whose path can be written plainly."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if _KEY.fullmatch(str(key)):
-                yield from leaves(item, (*path, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from leaves(item, (*path, index))
-    elif isinstance(value, str | int) and not isinstance(value, bool) and value != "":
-        yield path, str(value)
-
-
-def expression(path: JsonPath) -> str:
-    """A path as JMESPath writes it; where its keys are plain, JavaScript does the same."""
-    steps = (
-        f"[{step}]" if isinstance(step, int) else f".{step if _KEY.fullmatch(step) else json.dumps(step)}"
-        for step in path
-    )
-    return "".join(steps).lstrip(".") or "@"
-
-
-def reply_origins(reply: Response) -> list[Origin]:
-    return [Origin(text, last_key(path), path=path) for path, text in leaves(json_of(reply))]
-
-
-def _segment_shape(segment: str, is_last: bool) -> str:
-    stem, extension = re.fullmatch(r"(.*?)(\.[a-z]{3,5})?", segment).groups("")  # type: ignore[union-attr]
-    if numbered := re.fullmatch(r"([a-z]{0,10}[-_]?)\d+", stem):
-        return numbered[1] + r"(\d+)" + re.escape(extension)
-    if is_last or re.search(r"\d|%|-.*-", stem):
-        return "([^/?#]+)" + re.escape(extension)
-    return re.escape(segment).replace(r"\-", "-")
-
-
-def url_shape(url: str) -> str:
-    """A regular expression for pages like this one, with a group for each part of the path that varies."""
-    parts = urlsplit(url)
-    route = parts.fragment.lstrip("!").partition("?")[0] if parts.fragment.startswith(("/", "!")) else ""
-    segments = (route or parts.path).rstrip("/").split("/")
-    has_id = bool(
-        re.search(r"\d", "".join(segments)) or re.search(r"(?:id|sku)=", parts.query, re.IGNORECASE)
-    )
-    last = len(segments) - 1
-    shapes = [_segment_shape(part, 0 < place == last and not has_id) for place, part in enumerate(segments)]
-    return "/".join(shapes) or "/"
-
-
-def _url_origins(url: str) -> Iterator[Origin]:
-    shape = url_shape(url)
-    groups = list(re.finditer(r"\(([^()]*)\)", shape))
-    for wanted in groups:
-        pattern = re.sub(r"\(([^()]*)\)", lambda g, w=wanted: g[0] if g.start() == w.start() else g[1], shape)  # type: ignore[misc]
-        patterns = [pattern, pattern.replace("([^/?#]+)", r"[^/?#]*?(\d+)")]
-        for one in dict.fromkeys(patterns):
-            if found := re.search(one, url):
-                yield Origin(unquote(found[1]), "id", {"url": one}, in_url=True)
-    for name, value in re.findall(r"[?&](\w+)=([^&#]+)", url):
-        yield Origin(unquote(value), name, {"url": f"[?&]{name}=([^&#]+)"}, in_url=True)
+    for path, leaf in flatten(value):
+        if type(leaf) in (str, int) and leaf != "" and all(map(PLAIN_KEY.fullmatch, map(str, keys_of(path)))):
+            yield path, str(leaf)
 
 
 def element_selector(response: Response, node: Any, attribute: str) -> str | None:
@@ -147,15 +90,15 @@ def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
 
 def _json_origins(text: str, css: str) -> Iterator[Origin]:
     with suppress(BadReply):
-        for path, value in leaves(parse_payload(text)):
+        for path, value in _leaves(parse_payload(text)):
             yield Origin(value, last_key(path), {"css": css, "then": {"json": expression(path)}})
 
 
 def page_origins(page: Response, urls: list[str]) -> list[Origin]:
     """Where the page holds values, the most trustworthy first. `urls` are those to be explained."""
-    scripts = [Origin(text, last_key(path), {"js": expression(path)}) for path, text in leaves(page.js())]
+    scripts = [Origin(text, last_key(path), {"js": expression(path)}) for path, text in _leaves(page.js())]
     tags = _tag_origins(page, " ".join([*urls, *map(unquote, urls)]))
-    return [*reply_origins(page), *scripts, *_url_origins(page.url), *tags]
+    return [*scripts, *tags]
 
 
 def alike(one: str, other: str) -> bool:
