@@ -84,19 +84,25 @@ class Connection:
                 if not answer.done():
                     answer.set_result({})
 
-    async def send(self, method: str, session: str = "", **params: Any) -> dict[str, Any]:
+    async def _post(self, number: int, method: str, session: str, params: dict[str, Any]) -> None:
         if not self.is_open:
             raise EngineGone
-        number = next(self._ids)
-        answer = self._answers[number] = asyncio.get_running_loop().create_future()
-        command = {"id": number, "method": method, "params": params} | (
-            {"sessionId": session} if session else {}
-        )
+        command = {"id": number, "method": method, "params": params} | ({"sessionId": session} if session else {})
         try:
             await self._write(dumps(command))
-            message = await answer
         except (WebSocketException, OSError, RuntimeError):
             raise EngineGone from None
+
+    async def tell(self, method: str, session: str, **params: Any) -> None:
+        """A command whose answer is not waited for."""
+        await self._post(next(self._ids), method, session, params)
+
+    async def send(self, method: str, session: str = "", **params: Any) -> dict[str, Any]:
+        number = next(self._ids)
+        answer = self._answers[number] = asyncio.get_running_loop().create_future()
+        try:
+            await self._post(number, method, session, params)
+            message = await answer
         finally:
             del self._answers[number]
         if not message:

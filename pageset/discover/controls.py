@@ -31,10 +31,8 @@ class Control:
 
 def _any_of(text: str) -> re.Pattern[str]:
     """Whole words, in which `_` is a space and `*` any ending. Scripts without spaces match anywhere."""
-    parts = [
-        rf"\b{word}\b" if ord(word[0]) < 0xE00 else word
-        for word in text.replace("*", r"\w*").replace("_", " ").split()
-    ]
+    written = (word.replace("*", r"\w*").replace("_", " ") for word in text.split())
+    parts = [rf"\b{word}\b" if ord(word[0]) < 0xE00 else word for word in written]
     return re.compile("|".join(parts), re.IGNORECASE)
 
 
@@ -54,12 +52,12 @@ _PANEL = _any_of(
     评论 评价 評價 详情 レビュー 口コミ 詳細 리뷰 후기 상세"""
 )
 _ACTS = _any_of(
-    """add addtocart buy cart basket bag checkout order pay wish* favou?rite* like dislike heart vote* upvote
+    """add addtocart buy cart basket bag checkout order pay wish* favorit* favourite* favoris like dislike heart vote* upvote
     helpful thumb* report flag share subscribe newsletter follow notify save remove delete login logout log_in
     log_out sign_in sign_out sign_up register account accept* agree allow consent cookie* reject decline
     write submit send post reply ask apply confirm compare print download close dismiss search sort* filter*
-    swatch* variant* colou?r qty quantity increase decrease zoom gallery thumbnail* play prev previous back
-    menu hamburger burger language currency theme chat quick_?view quick_look
+    swatch* variant* color colour qty quantity increase decrease zoom gallery thumbnail* play prev previous back
+    menu hamburger burger language currency theme chat quickview quick_view quick_look
     warenkorb kaufen bestellen merken hilfreich akzeptieren zustimmen ablehnen schreiben schließen anmelden
     panier acheter ajouter utile accepter refuser écrire fermer carrito comprar añadir agregar útil aceptar
     rechazar escribir cerrar carrinho adicionar aceitar carrello aggiungi acquista accett* winkelwagen kopen
@@ -105,7 +103,7 @@ def purpose_of(control: Control) -> Purpose | None:
     if (
         _is_elsewhere(control, near)
         or action_in_element({"id": attributes.get("id"), "class": attributes.get("class")}, label, call=True)
-        or not attributes.keys().isdisjoint(("hx-confirm", "data-confirm", "data-method", "aria-haspopup"))
+        or not attributes.keys().isdisjoint(("hx-confirm", "data-confirm", "data-method", "aria-haspopup", "aria-live"))
         or (_ACTS.search(label) and not is_tab)
         or (_ACTS.search(naming) and not (is_tab or says_more))
     ):

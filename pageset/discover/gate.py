@@ -82,7 +82,7 @@ def has_password(sent: Sent) -> bool:
     return any(re.search("passw|^pass$|^pwd$", squeezed(label_of(slot))) for slot in request_of(sent))
 
 
-def _is_file(sent: Sent) -> bool:
+def is_file(sent: Sent) -> bool:
     if sent.role == "script":
         is_jsonp = any(CALLBACK.fullmatch(name) for name, _ in split_url(sent.url)[2])
         return not is_jsonp or _path(sent.url).endswith(".js")
@@ -100,8 +100,8 @@ def judge(sent: Sent, page_url: str) -> Verdict:
         return Verdict("beacon", "it goes to a tracker")
     if is_prefetch(sent, page_url):
         return Verdict("prefetch")
-    is_file = _is_file(sent)
-    if is_file and split_extension(_path(sent.url))[1] not in ("", "php", "asp", "aspx", "jsp"):
+    seems_file = is_file(sent)
+    if seems_file and split_extension(_path(sent.url))[1] not in ("", "php", "asp", "aspx", "jsp"):
         return Verdict("file")
     if has_password(sent):
         return Verdict("write", "it sends a password")
@@ -113,7 +113,7 @@ def judge(sent: Sent, page_url: str) -> Verdict:
         if all(kind == "query" for kind, _ in operations):
             return Verdict("read")
     verdict = _by_name(sent, page_url)
-    return Verdict("file") if is_file and verdict.nature in ("read", "visitor") else verdict
+    return Verdict("file") if seems_file and verdict.nature in ("read", "visitor") else verdict
 
 
 def _by_name(sent: Sent, page_url: str) -> Verdict:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -23,6 +23,12 @@ class Access:
 
     #: Makes this machine a route of its own, as each proxy is, with a rate of its own.
     own_route: str = ""
+    #: This machine's browsers, as (engine, path): the one to use, and the one that takes over from it.
+    browsers: Sequence[tuple[str, str]] = ()
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.headers or self.cookies or self.logins)
 
     def take_login(self, url: str) -> str:
         """A seed without its `user:password@`, which becomes a header for that host and so is never stored."""

@@ -22,12 +22,27 @@ _AT_LEAST = {
     "max_nesting": 1,
     "max_calls": 1,
     "max_url_length": 1,
+    "render_memory": 1,
+    "max_clicks": 1,
+    "tabs": 1,
 }
-_SECONDS_AND_RATES = ("rate", "timeout", "handler_timeout")
+_SECONDS_AND_RATES = ("rate", "timeout", "handler_timeout", "render_timeout")
+AUTO, ALWAYS, NEVER = "auto", "always", "never"
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def selector_problem(selector: str) -> str | None:
+    """Why a browser would refuse a CSS selector."""
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(selector)
+    except SelectolaxError:
+        return f"{selector!r} cannot be parsed"
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +73,13 @@ class Options:
     recipe_origin: str = "recipe"
     variables: dict[str, str] = field(default_factory=dict)
     plugin_paths: list[str] = field(default_factory=list)
+    render: str | None = None  # None, as under a recipe, renders only the kinds that ask for it
+    click: list[str] = field(default_factory=list)
+    allow_calls: list[str] = field(default_factory=list)
+    render_timeout: float = 30
+    render_memory: int = 1024  # MB
+    max_clicks: int = 500
+    tabs: int = 4  # in each worker
 
     def __post_init__(self) -> None:
         for name, least in _AT_LEAST.items():
@@ -74,6 +96,21 @@ class Options:
             re.compile(self.follow)
         except re.error as error:
             raise UsageError(f"--follow takes similar, all or a regular expression: {error}") from None
+        self._check_rendering()
+
+    def _check_rendering(self) -> None:
+        if self.render not in (None, AUTO, ALWAYS, NEVER):
+            raise UsageError(f"--render takes auto, always or never, not {self.render!r}")
+        if AUTO in self.click and NEVER in self.click:
+            raise UsageError("--click takes auto or never, not both")
+        for selector in set(self.click) - {AUTO, NEVER}:
+            if problem := selector_problem(selector):
+                raise UsageError(f"--click takes auto, never or a CSS selector: {problem}")
+        for pattern in self.allow_calls:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise UsageError(f"--allow-call {pattern!r} is no regular expression: {error}") from None
 
     def changed(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""

@@ -44,18 +44,38 @@ class Network(Protocol):
         """Something was left undone. `missing` makes the set partial."""
 
 
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """How one page is to be played."""
+
+    user_agent: str = ""
+    #: "withheld" is for a crawl with credentials, which clicks only if it is asked to.
+    clicks: Literal["auto", "withheld", "never"] = "auto"
+    #: Further controls to click.
+    selectors: Sequence[str] = ()
+    #: The engine that has taken its layout over.
+    engine: str | None = None
+    #: What it shows is trusted for other pages, so a second engine is asked where the first had trouble.
+    is_sample: bool = False
+
+
 @dataclass(slots=True)
 class Rendered:
+    #: Or "rules".
     engine: str
     #: None if the page never came to rest.
     dom: str | None = None
     #: What was clicked, in order.
     clicks: list[str] = field(default_factory=list)
+    #: A control that would have been clicked but for the crawl's credentials.
+    withheld: str | None = None
     #: The limit or crash that ended it.
     problem: JobError | None = None
     #: The first error that the page's scripts did not catch.
     script_error: str | None = None
+    #: The first engine fell short on it.
+    took_over: bool = False
 
 
 class Renderer(Protocol):
-    async def render(self, page: Served, network: Network, layout: str) -> Rendered: ...
+    async def render(self, page: Served, network: Network, setting: Setting) -> Rendered: ...

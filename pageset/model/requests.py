@@ -11,7 +11,8 @@ from pageset.model.urls import Params
 class Call:
     """A request for an interface. `url` resolves against the response that named it.
 
-    `params` add to the URL's own query. `json` or `form` makes it a POST unless `method` says otherwise.
+    `params` add to the URL's own query. `json`, `form` or a raw `body` makes it a POST unless `method` says
+    otherwise.
     """
 
     url: str
@@ -21,13 +22,17 @@ class Call:
     headers: Mapping[str, str] | None = None
     json: Any = None
     form: Params | None = None
+    body: bytes | str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
             raise TypeError(f"a Call's URL must be text, not {self.url!r}")
         if self.json is not None and self.form is not None:
             raise ValueError("a Call takes json or form, not both")
-        self.method = self.method.upper() or ("GET" if self.json is None and self.form is None else "POST")
+        is_empty = self.json is None and self.form is None
+        if self.body is not None and not (is_empty and isinstance(self.body, bytes | str)):
+            raise ValueError("a Call's body is bytes or text, and goes with neither json nor form")
+        self.method = self.method.upper() or ("GET" if is_empty and self.body is None else "POST")
 
 
 @dataclass(slots=True)
@@ -66,6 +71,15 @@ class DetectedCall(PlannedCall):
 
     source: str  # the tag, or the script and line
     expects_json: bool = False  # its reply is certainly read as JSON, so anything else is a failure
+    at_load: bool = False  # the page makes it by itself
+
+
+@dataclass(slots=True, kw_only=True)
+class PlayedCall(PlannedCall):
+    """A call that the page made in a browser, or that rules learned from one made for it."""
+
+    #: Equal for calls that ask the same, whatever their clocks and signatures.
+    likeness: str
 
 
 @dataclass(slots=True, kw_only=True)
@@ -73,6 +87,8 @@ class DetectedLink(Link):
     """A link that detection found, which --follow governs. Its URL is absolute."""
 
     similar: bool = False
+    #: A further page of this one, which stays at its depth.
+    further: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,9 +72,12 @@ before(XMLHttpRequest.prototype, "send", function () {
   pending++;
   this.addEventListener("loadend", () => (pending--, activity++), { once: true });
 });
-let hasWorker = false;
-before(window.Worker?.prototype, "postMessage", () => (hasWorker = true));
-before(window.IDBFactory?.prototype, "open", () => (hasWorker = true));
+// Work whose end cannot be seen from here.
+let unseen = false;
+const beginUnseen = () => (unseen = true);
+before(window.Worker?.prototype, "postMessage", beginUnseen);
+before(window.IDBFactory?.prototype, "open", beginUnseen);
+if (window.Worker) window.Worker = new Proxy(Worker, { construct: (real, args) => (beginUnseen(), new real(...args)) });
 
 const ticker = new MessageChannel();
 const postTick = ticker.port2.postMessage.bind(ticker.port2);
@@ -107,7 +110,7 @@ async function advance(milliseconds, impatient) {
       const { due, chain } = entry[1];
       if (due <= horizon && chain <= LONGEST_CHAIN && !(first && first[1].due <= due)) first = entry;
     }
-    if (!first) return "done";
+    if (!first) return unseen ? ((unseen = false), "unseen") : "done";
     if (fired && (first[1].due > now + 20 || fired > 500)) return "going";
     fire(...first);
   }

@@ -35,11 +35,18 @@ function leadsAway(element) {
   return Boolean(href) && !/^(#(?![/!].)|javascript:)/i.test(href);
 }
 
+const listens = (element) => clickable.has(element) || element.onclick || element.__click;
+
 function candidates(selector) {
   const found = new Set(everywhere(selector ? `${CONTROLS},${selector}` : CONTROLS));
-  for (const element of everywhere("div,span,li,h2,h3,h4,dt,p,i"))
-    if (clickable.has(element) || element.onclick || element.__click) found.add(element);
+  for (const element of everywhere("div,span,li,article,tr,h2,h3,h4,dt,p,i")) if (listens(element)) found.add(element);
   return found;
+}
+
+// One of a row of boxes that a router opens, where another site would have links.
+function isCard(element) {
+  if (!listens(element) || !element.querySelector("h2,h3,h4,img,p,td") || element.querySelector("a[href]")) return false;
+  return [element.previousElementSibling, element.nextElementSibling].some((other) => other && listens(other) && other.className === element.className);
 }
 
 function lookAtControls(selector) {
@@ -50,10 +57,11 @@ function lookAtControls(selector) {
     const chosen = Boolean(selector) && element.matches(selector);
     // What holds other controls or whole blocks only listens for clicks on them.
     const isHolder = () => !element.matches("button,summary,a") && element.querySelector("a,button,input,select,p,li,[role=tab]");
-    if (!chosen && (leadsAway(element) || isHolder() || element.parentElement?.closest("button,summary,a"))) continue;
+    const card = isCard(element);
+    if (!chosen && (leadsAway(element) || (!card && isHolder()) || element.parentElement?.closest("button,summary,a"))) continue;
     if (element.disabled || element.matches("[disabled],[aria-disabled=true],.disabled,.disabled>*") || !isShown(element)) continue;
-    if (!number) numbers.set(element, (number = ++nextControl));
-    const label = labelOf(element);
+    if (!number) numbers.set(element, (number = nextNumber()));
+    const label = card ? "" : labelOf(element);
     if (controls.get(number)?.label !== label) described[number] = { ...describe(element, label), chosen };
     controls.set(number, { element, label });
     ready.push(number);
@@ -76,26 +84,70 @@ function newAnchors() {
   return html;
 }
 
-const own = {
-  advance,
-  scrollAway,
-  scrollOn,
-  look(selector, dismissed) {
-    for (const number of dismissed) controls.delete(number);
-    const { links, sockets, error } = tried;
-    const seen = selector === null ? { ready: [], described: {} } : lookAtControls(selector);
-    return { ...seen, anchors: newAnchors(), links: links.splice(0), sockets: sockets.splice(0), error, hasWorker };
+function look(selector, dismissed) {
+  for (const number of dismissed) controls.delete(number);
+  const { links, sockets, error } = tried;
+  const seen = selector === null ? { ready: [], described: {} } : lookAtControls(selector);
+  const elements = document.getElementsByTagName("*").length;
+  return { ...seen, anchors: newAnchors(), links: links.splice(0), sockets: sockets.splice(0), error, elements, scrolls: mayScroll() };
+}
+
+function click(number) {
+  const element = controls.get(number)?.element;
+  home ??= place(location);
+  clicking = true;
+  // Some tabs open when the button goes down.
+  for (const kind of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"])
+    element?.dispatchEvent(new MouseEvent(kind, { bubbles: true, cancelable: true, composed: true, view: window }));
+}
+
+async function scroll() {
+  scrollAway();
+  await rest();
+  scrollOn();
+}
+
+// The driver talks to the top of the page, which passes each word on to the frames of its origin.
+function reach(frame) {
+  try {
+    return frame?.__pageset;
+  } catch {}
+}
+const framesSeen = new WeakSet();
+function frames() {
+  return everywhere("iframe,frame").flatMap((element) => {
+    const inner = reach(element.contentWindow);
+    if (!inner && !framesSeen.has(element)) framesSeen.add(element), beginUnseen();
+    return inner ? inner.frames() : [];
+  }).concat({ advance, look, click, scroll });
+}
+const above = window.parent === window ? undefined : reach(window.parent);
+const nextNumber = above?.nextNumber ?? (() => ++nextControl);
+const joined = (one, other) =>
+  Array.isArray(one) ? one.concat(other) : one && typeof one === "object" ? { ...one, ...other } : one && other && one + other || one || other;
+
+Object.defineProperty(window, "__pageset", {
+  value: {
+    frames,
+    nextNumber,
+    async advance(...args) {
+      const states = await Promise.all(frames().map((frame) => frame.advance(...args)));
+      return ["waiting", "going", "unseen", "done"].find((state) => states.includes(state));
+    },
+    look(...args) {
+      const [all, ...others] = frames().map((frame) => frame.look(...args));
+      for (const seen of others) for (const key in seen) all[key] = joined(all[key], seen[key]);
+      return all;
+    },
+    click: (number) => frames().forEach((frame) => frame.click(number)),
+    scroll: async () => void (await Promise.all(frames().map((frame) => frame.scroll()))),
+    dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
+    isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",
   },
-  click(number) {
-    const { element } = controls.get(number);
-    home ??= place(location);
-    clicking = true;
-    // Some tabs open when the button goes down.
-    for (const kind of ["pointerdown", "mousedown", "pointerup", "mouseup"])
-      element.dispatchEvent(new MouseEvent(kind, { bubbles: true, cancelable: true, composed: true, view: window }));
-    element.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
-  },
-  dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
-  state: () => document.readyState,
-};
-Object.defineProperty(window, "__pageset", { value: own });
+});
+
+// A frame of another origin is out of the driver's reach, so it lets its own time pass.
+if (window.parent !== window && !above)
+  (async () => {
+    for (let time = 15000; ; await sleep(10)) time = (await advance(time, false), 0);
+  })();

@@ -6,10 +6,10 @@ const clickable = new WeakSet();
 const shadows = new Set();
 const isShown = (element) => element.isConnected && element.checkVisibility({ visibilityProperty: true });
 const inView = { x: 0, y: 10, top: 10, left: 0, bottom: 110, right: 300, width: 300, height: 100 };
-let height = 0;
+let height = 0, listensToScroll = false;
 
 before(EventTarget.prototype, "addEventListener", function (kind) {
-  if (!(this instanceof Element)) return;
+  if (!(this instanceof Element)) return void (listensToScroll ||= kind === "scroll");
   if (kind === "scroll") scrollers.add(this);
   else if (kind === "click") clickable.add(this);
 });
@@ -88,6 +88,9 @@ function scrollAway() {
   });
   for (const [observer, targets] of seenAgain) tell(observer, targets.filter((each) => observer.targets.get(each)), false);
 }
+
+const mayScroll = () =>
+  Boolean(listensToScroll || window.onscroll || observers.size || scrollers.size || document.querySelector("[onscroll],iframe[loading=lazy]"));
 
 function scrollOn() {
   height += 5000;
