@@ -50,6 +50,14 @@ class Settings(TypedDict, total=False):
     max_nesting: int
     max_calls: int
     max_url_length: int
+    render: str
+    browser: Location | None
+    click: Sequence[str]
+    allow_calls: Sequence[str]
+    render_timeout: float
+    render_memory: int
+    max_clicks: int
+    tabs: int
 
 
 _PATH = ((str, os.PathLike), "a path")
@@ -61,6 +69,9 @@ _FORMS: dict[str, tuple[tuple[type, ...], str]] = {
     "ca_file": _PATH,
     "proxies": _TEXTS,
     "allow_hosts": _TEXTS,
+    "browser": _PATH,
+    "click": _TEXTS,
+    "allow_calls": _TEXTS,
     "headers": ((Mapping,), "a mapping"),
     "variables": ((Mapping,), "a mapping"),
     "follow": ((str,), "a string"),
@@ -84,10 +95,10 @@ def _launch(given: Settings) -> Launch:
             raise TypeError(f"{name} must be {form}, not {type(value).__name__}")
     for name, value in (settings.get("headers") or {}).items():
         _require_text(f"the header {name}", value)
-    for name in ("handlers", "proxies", "allow_hosts"):
+    for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
-    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies")
+    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser")
     own = {name: value for name in apart if (value := settings.pop(name, None))}
     return Launch(settings, **own)
 

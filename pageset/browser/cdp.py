@@ -87,7 +87,9 @@ class Connection:
     async def _post(self, number: int, method: str, session: str, params: dict[str, Any]) -> None:
         if not self.is_open:
             raise EngineGone
-        command = {"id": number, "method": method, "params": params} | ({"sessionId": session} if session else {})
+        command = {"id": number, "method": method, "params": params} | (
+            {"sessionId": session} if session else {}
+        )
         try:
             await self._write(dumps(command))
         except (WebSocketException, OSError, RuntimeError):

@@ -27,9 +27,13 @@ class CookieBridge:
             # No script can read these, so the engine need not have them.
             if "httponly" not in attributes:
                 self._known.add((name, value))
-                place: dict[str, Any] = {key: attributes[key] for key in ("domain", "path") if attributes.get(key)}
+                place: dict[str, Any] = {
+                    key: attributes[key] for key in ("domain", "path") if attributes.get(key)
+                }
                 page = self._page
-                await page.connection.tell("Network.setCookie", page.session, name=name, value=value, url=url, **place)
+                await page.connection.tell(
+                    "Network.setCookie", page.session, name=name, value=value, url=url, **place
+                )
 
     async def written(self, url: str, header: str) -> list[SetCookie]:
         """What scripts have written since they were last asked, of the cookies that go to `url`.

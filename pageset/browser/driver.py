@@ -28,7 +28,10 @@ class Browser:
             if crashed:
                 # Something else may have ended the engine.
                 result = await self._render_in(engines[0], page, network, setting)
-                crashed = result.problem is not None and result.problem.code in ("browser_crash", "needs_browser")
+                crashed = result.problem is not None and result.problem.code in (
+                    "browser_crash",
+                    "needs_browser",
+                )
             if len(engines) > 1 and (crashed or (result.script_error and setting.is_sample)):
                 news, first = network.news, result
                 result = await self._render_in(engines[1], page, network, setting)
@@ -37,7 +40,9 @@ class Browser:
                 result.took_over = True
         return result
 
-    async def _render_in(self, engine: Engine, document: Served, network: Network, setting: Setting) -> Rendered:
+    async def _render_in(
+        self, engine: Engine, document: Served, network: Network, setting: Setting
+    ) -> Rendered:
         result = Rendered(engine.name)
 
         async def play() -> None:

@@ -31,8 +31,16 @@ class _Candidate:
 
 
 class Explorer:
-    def __init__(self, tab: Tab, network: Network, options: Options, setting: Setting, result: Rendered) -> None:
-        self._tab, self._network, self._options, self._setting, self._result = tab, network, options, setting, result
+    def __init__(
+        self, tab: Tab, network: Network, options: Options, setting: Setting, result: Rendered
+    ) -> None:
+        self._tab, self._network, self._options, self._setting, self._result = (
+            tab,
+            network,
+            options,
+            setting,
+            result,
+        )
         self._candidates: dict[int, _Candidate] = {}
         self._ready: list[int] = []
         self._dismissed: list[int] = []
@@ -47,7 +55,9 @@ class Explorer:
         await self._scroll(url)
         while (number := self._next()) is not None:
             if len(self._result.clicks) >= self._options.max_clicks:
-                message = f"the page has more to show after {self._options.max_clicks:,} clicks (--max-clicks)"
+                message = (
+                    f"the page has more to show after {self._options.max_clicks:,} clicks (--max-clicks)"
+                )
                 self._network.note(url, JobError("click_cap", message), missing=True)
                 return
             if await self._click(number):
@@ -83,7 +93,11 @@ class Explorer:
             return
         attributes = control.attributes
         names = (control.label, attributes.get("id"), attributes.get("aria-controls"), control.icons)
-        family = (control.tag, attributes.get("class") or "", *(without_numbers(name or "") for name in names))
+        family = (
+            control.tag,
+            attributes.get("class") or "",
+            *(without_numbers(name or "") for name in names),
+        )
         self._candidates[number] = _Candidate(control, purpose, family)
 
     def _next(self) -> int | None:

@@ -12,7 +12,6 @@ from pageset.model.errors import UsageError
 
 LIGHTPANDA = "lightpanda"
 CHROMIUM = "chromium"
-HOW_TO_GET_ONE = "pip install '.[browser]' brings one, and --browser names your own Chromium"
 
 _CHROMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
 

@@ -28,7 +28,10 @@ _UNSEEN_WORK_SECONDS = 0.15
 @cache
 def _page_script() -> str:
     folder = files("pageset.browser").joinpath("page")
-    parts = (folder.joinpath(f"{name}.js").read_text("utf-8") for name in ("clock", "guards", "scrolling", "looking"))
+    parts = (
+        folder.joinpath(f"{name}.js").read_text("utf-8")
+        for name in ("clock", "guards", "scrolling", "looking")
+    )
     return "(() => {\nif (window.__pageset) return;\n" + "\n".join(parts) + "})()"
 
 
@@ -53,7 +56,9 @@ class Tab:
         try:
             return await self._watch(task)
         except (EngineGone, CommandFailed) as error:
-            raise JobError("browser_crash", f"{self._page.engine} failed on this page: {error}".rstrip(": ")) from None
+            raise JobError(
+                "browser_crash", f"{self._page.engine} failed on this page: {error}".rstrip(": ")
+            ) from None
         finally:
             del self._page.connection.listeners[self._page.session]
             task.cancel()
@@ -63,14 +68,18 @@ class Tab:
         options, spent = self._options, 0.0
         while not (await asyncio.wait([task], timeout=_WATCH_SECONDS))[0]:
             if self._page.process.end_larger_than(options.render_memory):
-                message = f"the page took more than {options.render_memory:,} MB in the browser (--render-memory)"
+                message = (
+                    f"the page took more than {options.render_memory:,} MB in the browser (--render-memory)"
+                )
                 raise JobError("render_memory", message)
             if self._ended.is_set():
                 raise EngineGone
             # A slow site has --timeout, and a set that waits for its turn is not at fault.
             spent += _WATCH_SECONDS * (not self.traffic.waits_for_the_site)
             if spent > options.render_timeout:
-                message = f"the page's scripts ran for more than {options.render_timeout:g} s (--render-timeout)"
+                message = (
+                    f"the page's scripts ran for more than {options.render_timeout:g} s (--render-timeout)"
+                )
                 raise JobError("render_timeout", message)
         if self.traffic.fault:
             raise self.traffic.fault
@@ -92,9 +101,13 @@ class Tab:
             await asyncio.sleep(0.003)
 
     async def evaluate(self, expression: str) -> Any:
-        result = await self._page.send("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        result = await self._page.send(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
+        )
         if thrown := result.get("exceptionDetails"):
-            raise CommandFailed(str(thrown.get("exception", {}).get("description") or thrown.get("text"))[:200])
+            raise CommandFailed(
+                str(thrown.get("exception", {}).get("description") or thrown.get("text"))[:200]
+            )
         return result["result"].get("value")
 
     async def ask(self, function: str, *arguments: Any) -> Any:

@@ -142,7 +142,9 @@ class Traffic:
     def refuse_stream(self, url: str) -> None:
         address = re.sub("^ws", "http", url)
         if site_of(address) == site_of(self._url):
-            error = JobError("stream_unread", "the page opens a WebSocket or an event stream, which is not read")
+            error = JobError(
+                "stream_unread", "the page opens a WebSocket or an event stream, which is not read"
+            )
             self._network.note(address, error, missing=True)
 
     async def _finish(self, paused: dict[str, Any], served: Served | None, asked: dict[str, str]) -> None:

@@ -53,13 +53,17 @@ class Archive:
         return record
 
     def restore(self, record: ResponseRecord) -> Exchange:
-        unmask = self._secrets.unmask
-        return Exchange(
-            unmask(record.url.encode()).decode(),
-            record.http_status,
-            [(name, value) for name, value in json.loads(unmask(record.headers.encode()))],
-            unmask(decompress(record.body)),
-            [(url, value) for url, value in json.loads(record.cookies or "[]")],
-            record.response_id,
-            record.fetched_at,
-        )
+        return restore(record, self._secrets)
+
+
+def restore(record: ResponseRecord, secrets: Secrets) -> Exchange:
+    unmask = secrets.unmask
+    return Exchange(
+        unmask(record.url.encode()).decode(),
+        record.http_status,
+        [(name, value) for name, value in json.loads(unmask(record.headers.encode()))],
+        unmask(decompress(record.body)),
+        [(url, value) for url, value in json.loads(record.cookies or "[]")],
+        record.response_id,
+        record.fetched_at,
+    )

@@ -8,7 +8,7 @@ from pageset.cascade.plugins import Plugin
 from pageset.fetch.scope import Scope
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
-from pageset.model.options import Options
+from pageset.model.options import ALWAYS, AUTO, NEVER, Options
 from pageset.model.plan import PageKind, Plan
 from pageset.model.records import Placement
 from pageset.model.requests import PageRequest
@@ -37,6 +37,15 @@ class Blueprint:
     def chooses_links(self) -> bool:
         """Whether --follow similar has a choice to make."""
         return self.detects and self.options.follow == "similar"
+
+    @property
+    def must_render(self) -> bool:
+        asked = self.options.render == ALWAYS or any(kind.render for kind in self.plan.kinds)
+        return asked and self.options.render != NEVER
+
+    @property
+    def renders(self) -> bool:
+        return self.must_render or self.options.render == AUTO
 
     def sets_at_once(self) -> int:
         """For one host: a few more sets than requests, so that its slots stay in use while sets are handled."""

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.blueprint import decode_request
 from pageset.cascade.chain import Chain
@@ -14,11 +14,13 @@ from pageset.cascade.detection import SetDetection
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
 from pageset.cascade.receiving import Receiver, is_html
+from pageset.cascade.way import SetWay
 from pageset.cascade.work import Work, settle_tree
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
 from pageset.model.identity import set_id
 from pageset.model.job import PAGE
+from pageset.model.layout import RULES
 from pageset.model.page_set import FAILED, IGNORED, QUEUED, SUCCEEDED
 from pageset.model.plan import SetHandler
 from pageset.model.records import Assignment, JobRecord, Redirect
@@ -26,13 +28,22 @@ from pageset.model.requests import Call, DetectedCall, Link, PageRequest, Planne
 from pageset.model.response import Response
 from pageset.model.urls import canonical, without_anchor
 
+if TYPE_CHECKING:
+    from pageset.cascade.layouts import Turn
+
 # In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
 PARSES_KEPT = 30
 
 
 class Cascade:
     def __init__(
-        self, crawl: CrawlContext, assignment: Assignment, chain: Chain, *, afresh: bool = False
+        self,
+        crawl: CrawlContext,
+        assignment: Assignment,
+        chain: Chain,
+        *,
+        afresh: bool = False,
+        turn: "Turn | None" = None,
     ) -> None:
         self.crawl = crawl
         self.assignment = assignment
@@ -42,30 +53,48 @@ class Cascade:
         self.receiver = Receiver(crawl, assignment, chain, url, self.context, afresh=afresh)
         self.jobs = SetJobs(crawl, assignment, chain, self.receiver.replay)
         self.links = SetLinks(crawl, assignment, self.context)
-        self._detection = SetDetection(crawl, assignment, self.jobs, self.links, self.receiver)
+        self.detection = SetDetection(crawl, assignment, self.jobs, self.links, self.receiver)
+        self.way = SetWay(self, turn)
         asked = decode_request(assignment.request) or PageRequest()
         self.page = self.jobs.page(Call(url, method=asked.method, headers=asked.headers, json=asked.json))
         #: The page lives at another URL, and the set goes on under that URL's id.
         self.moved = False
+        #: The set is to run again from its page, in the way that `way.turn` says.
+        self.again = False
         #: Every job, in reading order, once `run` has returned.
         self.works: list[Work] = []
         #: What the built-in handler makes of the page.
         self.page_data: Any = None
         self._starting: list[tuple[Work, JobRecord | None]] = []
+        self._running: dict[Work, asyncio.Task[None]] = {}
+        self._detected: set[Work] = set()
 
     async def run(self) -> None:
         self._starting.append((self.page, self.receiver.replay.jobs.get(self.assignment.set_id)))
+        await self._run_to_rest()
+        if self.moved or self.again:
+            return
+        page = self.page.response if self.page.status == SUCCEEDED else None
+        if page and self.way.plays and not self.chain.kind.render:
+            self._detected = {work for work in self.jobs.calls() if work.maker is None}
+            async with asyncio.TaskGroup() as self._tasks:
+                await self.way.play(page)
+            await self._run_to_rest()
+        for handler, work, error in self.receiver.faults:
+            self.jobs.fault(work, handler, error)
+        if page:
+            self.way.finish(page)
+            self.links.decide(self.way.rendered and self.way.rendered.dom, self.jobs)
+        self.works = settle_tree(self.page)
+        self.links.finish()
+        self.again = page is not None and not await self.way.conclude()
+
+    async def _run_to_rest(self) -> None:
         while self._starting:
             async with asyncio.TaskGroup() as self._tasks:
                 self._start_waiting()
-            if self.page.status == SUCCEEDED and not self.moved:
+            if self.page.status == SUCCEEDED and not (self.moved or self.again):
                 self._conclude()
-        if not self.moved:
-            for handler, work, error in self.receiver.faults:
-                self.jobs.fault(work, handler, error)
-            self._detection.finish(self.page)
-            self.works = settle_tree(self.page)
-            self.links.finish()
 
     def release(self) -> None:
         """Free the parsed pages now: jobs and responses refer to each other, so they would wait for the collector."""
@@ -76,11 +105,32 @@ class Cascade:
                 response._detect = None
             work.named.clear()
             work.recorded = None
+        self._running.clear()
+        self.way.network = self.way.rendered = None
 
     def _start_waiting(self) -> None:
         for work, stored in self._starting:
-            self._tasks.create_task(self._run_job(work, stored))
+            self._running[work] = self._tasks.create_task(self._run_job(work, stored))
         self._starting.clear()
+
+    def start(self, parent: Work, work: Work, *, paging: bool) -> bool:
+        """Run a call that the page made. False if the set has no room for it."""
+        is_added = self._add(parent, work, paging=paging)
+        self._start_waiting()
+        return is_added
+
+    def start_again(self, work: Work) -> None:
+        work.status = QUEUED
+        self._starting.append((work, None))
+        self._start_waiting()
+
+    async def finished(self, work: Work) -> None:
+        while not self._running[work].done():
+            await asyncio.wait([self._running[work]])
+
+    def is_detected(self, work: Work) -> bool:
+        """Whether detection named it before the page was played."""
+        return work in self._detected
 
     def _conclude(self) -> None:
         assert self.page.response
@@ -91,22 +141,36 @@ class Cascade:
 
     async def _run_job(self, work: Work, stored: JobRecord | None) -> None:
         if not work.job.interface:
-            name = await self.crawl.interface_name(work.request.url, self.receiver.visit.page_url)
+            from pageset.discover import name_candidates
+
+            name = await self.crawl.interface_name(
+                name_candidates(work.request.url, self.receiver.visit.page_url)
+            )
             work.job.interface = work.job.interface or name
         await self._receive(work, stored)
         if work is self.page and work.status == SUCCEEDED:
             self._arrive_at_page()
-            if self.moved:
+            if self.moved or not await self._choose_way():
                 return
         if work.status == SUCCEEDED:
             self._expand(work)
             self._start_waiting()
-            if work.response and self.crawl.detector:
-                self._take(work, None, await self._detection.calls(work, work.response), "detection")
+            if work.response and self.crawl.detector and (work.parent or self.way.detects):
+                self._take(work, None, await self.detection.calls(work, work.response), "detection")
                 self._start_waiting()
         self.jobs.store(work)
         if work.response:
             await self._lighten(work, work.response)
+
+    async def _choose_way(self) -> bool:
+        page = self.page.response
+        assert page
+        self.again = not await self.way.choose(page)
+        if self.chain.kind.render and self.way.plays and not self.again:
+            await self.way.play(page)
+            if self.way.rendered and self.way.rendered.dom:
+                page._replace_text(self.way.rendered.dom)
+        return not self.again
 
     async def _lighten(self, work: Work, response: Response) -> None:
         """Most of a set's time goes in waiting for calls, which it need not do with trees in memory."""
@@ -117,13 +181,14 @@ class Cascade:
                     self.page_data = await self.crawl.steps.handle(
                         self.assignment, self.chain.page, response, own=True
                     )
-        response._forget_tree()
+        if work is not self.page or self.way.ran != RULES:
+            response._forget_tree()
         if work is self.page or self.jobs.calls_made <= PARSES_KEPT:
             return
         response._forget()
         is_read = isinstance(work.handler, SetHandler) and work.handler.lighten(response)
         # A plugin or detection might still look back at it through `parent`.
-        if is_read and not (self.chain.has_plugins or self.crawl.detector):
+        if is_read and not (self.chain.has_plugins or self.crawl.detector or self.way.plays):
             self.receiver.drop_body(work)
 
     async def _receive(self, work: Work, stored: JobRecord | None) -> None:
@@ -168,7 +233,7 @@ class Cascade:
             return
         final_url = self.crawl.secrets.mask_data(without_anchor(page.url))
         target = set_id(self.crawl.crawl_id, final_url)
-        if assignment.depth == 1:
+        if assignment.parent_job_id is None:
             if canonical(final_url) != canonical(assignment.url):
                 self.crawl.desk.record(Redirect(assignment.set_id, target, final_url, None))
         elif target != assignment.set_id:
@@ -180,7 +245,7 @@ class Cascade:
         """Let the handlers name what follows from a response."""
         response, handler = work.response, work.handler
         assert response
-        response._detect = self._detection.paging_and_links
+        response._detect = self.detection.paging_and_links
         followers = [handler] if handler else []
         interfaces = [work.job.interface]
         if work is self.page:
@@ -248,7 +313,7 @@ class Cascade:
         assert parent.response
         interface = maker.name if maker else parent.job.interface if paging else ""
         if isinstance(call, PlannedCall) and call.skipped:
-            self._detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
+            self.detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
             return
         url = call.url if isinstance(call, DetectedCall) else parent.response._resolve(call.url)
         if url is None:
@@ -257,15 +322,22 @@ class Cascade:
                 maker is not None
             )
             return
-        if isinstance(call, DetectedCall) and maker is None and (refusal := self._detection.refusal(url)):
-            self._detection.skip(parent, None, interface, call, refusal)
+        if (
+            isinstance(call, DetectedCall)
+            and maker is None
+            and (refusal := self.detection.refusal(url, parent))
+        ):
+            self.detection.skip(parent, None, interface, call, refusal)
             return
         if not interface and (claimant := self.chain.claimant_of(url)):
             interface = claimant.name
         work = self.jobs.propose(parent, call, url, maker, interface)
         if twin := self.jobs.twin(work):
             self._meet(parent, work, twin, paging=paging)
-            return
+        else:
+            self._add(parent, work, paging=paging)
+
+    def _add(self, parent: Work, work: Work, *, paging: bool) -> bool:
         options = self.crawl.options
         work.nesting = parent.nesting + (not paging)
         if self.jobs.calls_made >= options.max_calls:
@@ -278,8 +350,11 @@ class Cascade:
             )
         else:
             self._starting.append((work, self.jobs.add(parent, work)))
-            return
-        self.jobs.note(parent, interface or PAGE, self.page.job.url, error, handler=maker).missing = True
+            return True
+        self.jobs.note(
+            parent, work.job.interface or PAGE, self.page.job.url, error, handler=work.maker
+        ).missing = True
+        return False
 
     def _meet(self, parent: Work, work: Work, twin: Work, *, paging: bool) -> None:
         """A call was named that the set already has."""

@@ -1,6 +1,8 @@
 """All that the sets of one crawl share within one process."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from pageset.cascade.archive import Archive
 from pageset.cascade.batching import Batcher
@@ -13,18 +15,29 @@ from pageset.cascade.steps import Steps, Watchdog
 from pageset.fetch.exchange import Request
 from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
+from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
 from pageset.fetch.robots import RobotsFile
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
+from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.identity import digest
-from pageset.model.options import DEFAULT_MAX_PAGING
+from pageset.model.rendering import Browser, Learner, Renderer
 from pageset.model.secrets import Secrets
 
 if TYPE_CHECKING:
+    from pageset.cascade.layouts import Layouts
     from pageset.discover import Detector
+
+
+class Detectors(NamedTuple):
+    """What can name a page's calls and links, besides its handlers. None of them fetches or stores."""
+
+    static: "Detector | None"
+    browser: Browser | None
+    learner: Callable[[], Learner]
 
 
 class CrawlContext:
@@ -35,17 +48,29 @@ class CrawlContext:
         access: Access,
         desk: Desk,
         slots: Slots,
+        detectors: Detectors,
         *,
+        through: Callable[[Source], Source] | None = None,
         offline: bool = False,
         watchdog: Watchdog | None = None,
     ) -> None:
+        """`through` puts a Source of the caller's own in front of the network."""
         self.crawl_id = crawl.crawl_id
         self.blueprint = blueprint
         self.options = options = blueprint.options
         self.desk = desk
         self.offline = offline
-        self.shapes = {*crawl.seed_shapes, *crawl.state.page_shapes}
-        self.follow_choices = dict(crawl.state.follow_choices)
+        self.detectors = detectors
+        self.detector = detectors.static
+        self.has_credentials = access.has_credentials or blueprint.plan.setup is not None
+        self.has_browser = bool(access.browsers)
+        #: `learn` is there to find out which sites a page calls.
+        self.goes_anywhere = False
+        self.shapes = set(crawl.seed_shapes)
+        #: The shapes that a seed has shown to be those of its site's items.
+        self.item_shapes: set[str] = set()
+        self.follow_choices: dict[str, str] = {}
+        self.take_choices(crawl.state.follow_choices, crawl.state.page_shapes, crawl.state.listing_shapes)
         self._names = dict(crawl.state.interface_names)
         self.secrets = Secrets()
         for name in blueprint.plan.env_names:
@@ -53,26 +78,44 @@ class CrawlContext:
         self.scope = blueprint.scope(crawl.seed_hosts)
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
         proxies, routes = ProxyPool(access.proxies, access.own_route), Routes(options, self.scope)
-        self.fetcher = Fetcher(options, self.scope, self.headers, proxies, routes, slots, self._robots_file)
+        self.fetcher = Fetcher(
+            Policy(options, self.scope, self.headers, self._robots_file), proxies, routes, slots
+        )
+        self.source: Source = through(self.fetcher) if through else self.fetcher
         self.archive = Archive(self.crawl_id, desk, self.secrets, self.headers.session)
-        self.session = Session(blueprint.plan, desk, self.fetcher, self.headers, self.secrets)
+        self.session = Session(
+            blueprint.plan, desk, self.source, self.fetcher.visit, self.headers, self.secrets
+        )
         if offline:
             self.session.pretend(crawl.state.setup_values)
-        self.scripts = Scripts(self.crawl_id, desk, None if offline else self.fetcher, self.archive)
+        self.scripts = Scripts(self.crawl_id, desk, None if offline else self.source, self.archive)
         self.shared = Shared()
         self.batcher = Batcher()
         self.steps = Steps(options.handler_timeout, watchdog)
-        self.detector: Detector | None = None
-        if blueprint.detects:
-            # Only now: a recipe's crawl has no use for the script reader, which takes a while to import.
-            from pageset import discover
+        self._players: dict[str, Renderer] = {}
 
-            self.detector = discover.Detector(options.max_paging or DEFAULT_MAX_PAGING)
+    @cached_property
+    def layouts(self) -> "Layouts":
+        from pageset.cascade.layouts import Layouts
 
-    async def interface_name(self, url: str, page_url: str) -> str:
-        from pageset.discover import name_candidates
+        return Layouts(self.desk)
 
-        candidates = name_candidates(url, page_url)
+    def player(self, rules: str | None) -> Renderer:
+        from pageset.cascade.rules import RulesPlayer
+
+        assert rules is not None
+        if rules not in self._players:
+            text = self.secrets.unmask(rules.encode()).decode()
+            self._players[rules] = RulesPlayer(self.detectors.learner().compile(text))
+        return self._players[rules]
+
+    def take_choices(self, choices: Mapping[str, str], items: Iterable[str], listings: Iterable[str]) -> None:
+        """What --follow similar has chosen."""
+        self.follow_choices |= choices
+        self.item_shapes.update(items)
+        self.shapes = self.shapes.difference(listings) | self.item_shapes
+
+    async def interface_name(self, candidates: Sequence[str]) -> str:
         if candidates[-1] not in self._names:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)
         return self._names[candidates[-1]]
@@ -80,7 +123,7 @@ class CrawlContext:
     async def _robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
             request = Request(url, is_resource=True, obeys_robots=False, priority=float("inf"))
-            outcome = await self.fetcher.fetch(request, self.fetcher.visit(page_url))
+            outcome = await self.source.fetch(request, self.fetcher.visit(page_url))
             if outcome.exchange:
                 self.archive.store(outcome.exchange, digest(24, self.crawl_id, url))
             file = RobotsFile.of(outcome)
@@ -91,4 +134,6 @@ class CrawlContext:
     async def close(self) -> None:
         self.scripts.close()
         self.batcher.close()
+        if self.detectors.browser:
+            await self.detectors.browser.close()
         await self.fetcher.close()

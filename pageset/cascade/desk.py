@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, Protocol, TypeVar
 
 from pageset.model.job import PAGE
-from pageset.model.records import Record
+from pageset.model.layout import Layout, Question, Role
+from pageset.model.records import Assignment, Record
 
 T = TypeVar("T")
 
@@ -24,6 +25,11 @@ class Desk(Protocol):
         """The value under `key`, computed by one worker for all. `stored` looks among stored resources first."""
 
     async def name_interface(self, candidates: Sequence[str]) -> str: ...
+
+    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+        """Waits for as long as the answer would be to wait."""
+
+    async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]: ...
 
 
 def choose_name(chosen: dict[str, str], reserved: Collection[str], candidates: Sequence[str]) -> str:
@@ -62,3 +68,12 @@ class LocalDesk:
 
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return choose_name(self._names, self._reserved, candidates)
+
+    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+        """Nothing is learned from so few pages."""
+        return Layout(
+            question.name, question.pattern, question.structure
+        ), "render" if question.can_render else "lacking"
+
+    async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
+        return []

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.jobs import SetJobs
@@ -9,16 +10,23 @@ from pageset.cascade.links import SetLinks
 from pageset.cascade.receiving import Receiver, is_html
 from pageset.cascade.steps import DETECTION
 from pageset.cascade.work import Work
+from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
+from pageset.model.layout import GRAVE
 from pageset.model.page_set import FAILED, SKIPPED
 from pageset.model.records import Assignment
 from pageset.model.requests import Call, DetectedCall, Link, PlannedCall
 from pageset.model.response import Response
 from pageset.model.urls import host_of
 
+if TYPE_CHECKING:
+    from pageset.discover.evidence import Evidence
+
 # No retry would get such a script, so it is reported and the set is complete without it.
 _LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
+# What detection could not work out, which no longer matters once the page has been played.
+_DOUBTS = ("unresolved", "not_get", "user_action", "unknown_trigger", "script_limit")
 
 
 class SetDetection:
@@ -32,6 +40,8 @@ class SetDetection:
         self._receiver = receiver
         self._scripts: dict[str, str | None] = {}
         self._page_calls: list[DetectedCall] | None = None
+        #: The calls that were seen and not made, with the note on each.
+        self._left: list[tuple[DetectedCall, Work]] = []
 
     def paging_and_links(self, response: Response) -> Sequence[Call | Link]:
         detector = self._crawl.detector
@@ -60,13 +70,13 @@ class SetDetection:
 
     async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
-        self._scripts |= {url: known for url in urls if (known := scripts.known(url)) is not None}
+        self._scripts |= {url: known.text for url in urls if (known := scripts.known(url)) is not None}
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
         texts = await asyncio.gather(*(scripts.read(url, self._receiver.visit) for url in wanted))
         for url, text in zip(wanted, texts, strict=True):
-            self._scripts[url] = text if isinstance(text, str) else None
+            self._scripts[url] = text.text if isinstance(text, Response) else None
             if isinstance(text, JobError):
                 error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
                 note = self._jobs.note(work, "script", url, error, handler=None)
@@ -77,12 +87,12 @@ class SetDetection:
                 elif text.code not in _LASTING and self._crawl.scope.admits(host_of(url)):
                     note.status = FAILED
 
-    def refusal(self, url: str) -> JobError | None:
+    def refusal(self, url: str, parent: Work) -> JobError | None:
         """Why a detected call is not made after all."""
         host = host_of(url)
-        if self._crawl.scope.admits(host):
-            return None
-        return JobError("out_of_scope", f"it is on {host}, outside the crawl; --allow-host {host} lets it in")
+        return (
+            None if self._crawl.scope.admits(host) or host == parent.request.service else out_of_scope(host)
+        )
 
     def skip(
         self, parent: Work, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
@@ -95,15 +105,42 @@ class SetDetection:
             interface = name_candidates(call.url, self._receiver.visit.page_url)[0]
         note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
         note.source = call.source if isinstance(call, DetectedCall) else None
+        if isinstance(call, DetectedCall):
+            self._left.append((call, note))
         # A cap that the user chose leaves the set complete.
         chosen = self._crawl.options.max_paging is not None if note.source else False
         note.missing = call.missing or (why.code == "paging_cap" and not chosen)
 
-    def finish(self, page: Work) -> None:
-        """An app shell that gave nothing must not pass for a complete set."""
-        detector, response = self._crawl.detector, page.response
-        if detector is None or response is None or self._page_calls is None or self._jobs.calls_made:
-            return
-        if is_html(response) and detector.app_shell(response, self._page_calls):
-            message = "the page is an app shell whose calls cannot be read from its scripts; `pageset learn` finds them"
-            self._jobs.fault(page, None, JobError("app_shell", message))
+    def marks(self) -> set[str]:
+        """A call that it could not make, and that no sample had, is a reason to render."""
+        return {
+            f"{GRAVE}{note.job.interface} {call.skipped}"
+            for call, note in self._left
+            if call.skipped in _DOUBTS
+        }
+
+    def drop_doubts(self, page: Work) -> None:
+        """The page has been played, so what it asks for is known."""
+        doubts = {note for call, note in self._left if call.skipped in _DOUBTS}
+        for holder in {note.parent or page for note in doubts} | {page}:
+            holder.named = [work for work in holder.named if work not in doubts]
+
+    def is_app_shell(self, page: Response) -> bool:
+        """Whether it gave nothing, and so must not pass for a complete set."""
+        detector = self._crawl.detector
+        if detector is None or self._page_calls is None or self._jobs.calls_made:
+            return False
+        return is_html(page) and detector.app_shell(page, self._page_calls)
+
+    def evidence(self, page: Response) -> "Evidence | None":
+        """What suggests that a browser would have got more."""
+        if self._page_calls is None:
+            return None
+        from pageset.discover.catalogue import is_service
+        from pageset.discover.evidence import evidence_of
+
+        made = {work.job.interface for work in self._jobs.calls()}
+        left = [call for call, note in self._left if note.job.interface not in made]
+        return evidence_of(
+            page, left, lambda url: self._crawl.scope.admits(host_of(url)) or is_service(host_of(url))
+        )

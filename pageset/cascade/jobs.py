@@ -13,7 +13,8 @@ from pageset.model.jsontext import storable
 from pageset.model.page_set import FAILED, SKIPPED
 from pageset.model.plan import SetHandler
 from pageset.model.records import Assignment, JobRecord
-from pageset.model.requests import Call, DetectedCall
+from pageset.model.requests import Call, DetectedCall, PlayedCall
+from pageset.model.traffic import Sent
 
 # Calls go before the pages of sets not yet begun, so that sets finish and free their memory.
 _CALLS_FIRST = 0.5
@@ -27,7 +28,28 @@ class SetJobs:
         self._replay = replay
         self._by_id: dict[str, Work] = {}
         self._alike: dict[str, list[Work]] = {}
+        #: Only in a set whose page is played: a browser's calls have clocks and signatures of their own.
+        self._by_likeness: dict[str, Work] | None = None
         self.calls_made = 0
+
+    def _likeness(self, work: Work) -> str:
+        if isinstance(work.job.call, PlayedCall):
+            return work.job.call.likeness
+        from pageset.discover.noise import likeness
+
+        request, mask = work.request, self._crawl.secrets.mask
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        body = request.body.decode(errors="surrogateescape")
+        return likeness(Sent("call", request.method, mask(request.url), headers, mask(body)))
+
+    def index_likenesses(self) -> None:
+        self._by_likeness = {self._likeness(work): work for work in reversed(self.calls())}
+
+    def calls(self) -> list[Work]:
+        return [work for works in self._alike.values() for work in works if work.parent]
+
+    def alike(self, likeness: str) -> Work | None:
+        return (self._by_likeness or {}).get(likeness)
 
     def page(self, call: Call) -> Work:
         assignment, kind = self._assignment, self._chain.kind
@@ -56,7 +78,7 @@ class SetJobs:
         request = build_request(call, url)
         request.priority = self._chain.kind.priority + (maker.priority if maker else 0) + _CALLS_FIRST
         request.gate = self._gate(maker)
-        request.is_page = maker is self._chain.page
+        request.is_page, request.service = maker is self._chain.page, parent.request.service
         batched = isinstance(maker, SetHandler) and maker.batch is not None
         key = request_key(request, call, self._crawl.secrets, batched=batched)
         made_by = maker.name if maker else None
@@ -83,7 +105,10 @@ class SetJobs:
                     return other
             elif other.key == work.key if other.maker is work.maker else None in (other.maker, work.maker):
                 return other
-        return None
+        played = self.alike(self._likeness(work)) if self._by_likeness else None
+        return (
+            played if played and played.source == "browser" and played.maker in (None, work.maker) else None
+        )
 
     def is_repeated(self, work: Work) -> bool:
         return len(self._alike[work.key[:KEY_WITHOUT_HEADERS]]) > 1
@@ -96,6 +121,8 @@ class SetJobs:
         while work.job.job_id in self._by_id:
             work.job.job_id = self._assignment.set_id + digest(12, work.job.job_id)
         self._alike.setdefault(work.key[:KEY_WITHOUT_HEADERS], []).append(work)
+        if self._by_likeness is not None:
+            self._by_likeness.setdefault(self._likeness(work), work)
         self.calls_made += 1
         self._attach(parent, work)
         return stored

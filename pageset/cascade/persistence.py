@@ -49,7 +49,7 @@ class _Interface:
 
 
 def _lacks(work: Work) -> bool:
-    return work.status == FAILED or work.missing
+    return (work.status == FAILED and not work.aside) or work.missing
 
 
 def _rows(handler: Handler, value: Any) -> list[Any]:
@@ -80,7 +80,7 @@ class Persistence:
             status = GONE
         elif fetched:
             status = PARTIAL if any(map(self._spoils_the_set, cascade.works)) else COMPLETE
-        elif page.status != FAILED or (codes == ["robots"] and cascade.assignment.depth > 1):
+        elif page.status != FAILED or (codes == ["robots"] and cascade.assignment.parent_job_id):
             status = page.status = SKIPPED
         else:
             status = FAILED
@@ -104,7 +104,7 @@ class Persistence:
         found |= {handler.name: _Interface(handler.name, handler) for handler in chain.named}
         for work in self._cascade.works:
             # A note on a link, a script or a call that detection left is no interface.
-            if work.outcome.attempts or work.outcome.error or work.maker or work is page:
+            if (work.outcome.attempts or work.outcome.error or work.maker or work is page) and not work.aside:
                 name = work.job.interface
                 found.setdefault(name, _Interface(name, None)).works.append(work)
         if page.handler:
@@ -233,10 +233,11 @@ class Persistence:
             secrets.mask_data(f"{{{data}}}"),
             dumps(errors + sorted(self._notes, key=lambda note: note["interface"])),
             key and storable(secrets.mask_data(key)),
-            [work.job.job_id for work in cascade.works] if assignment.jobs else None,
+            [work.job.job_id for work in cascade.works] if assignment.jobs or cascade.way.plays else None,
             cascade.links.keys() if assignment.jobs and status == COMPLETE else None,
             self._refusal(status),
             tuple(self._field_fill(interfaces)),
+            cascade.way.outcome(),
         )
 
     def _refusal(self, status: str) -> str | None:

@@ -97,12 +97,16 @@ class Receiver:
             send = partial(self._send_batch, work, maker, maker.batch)
             outcome, whole = await self._crawl.batcher.join(maker.batch, call, send)
             return self._judge_late(work, dataclasses.replace(outcome), whole)
-        fetch = partial(self._crawl.fetcher.fetch, request, self.visit, partial(self._judge, work))
+        fetch = partial(self._crawl.source.fetch, request, self.visit, partial(self._judge, work))
         owner = maker or self._chain.claimant_of(request.url)
         shared = owner.shared if owner else None
         if work.parent is None or shared is False or (shared is None and request.method != "GET"):
             return await fetch()
-        by_other_reply = work.parent.job.interface not in (PAGE, work.job.interface)
+        # What a page asks for in a browser may depend on its cookies, whichever reply named it.
+        by_other_reply = work.source != "browser" and work.parent.job.interface not in (
+            PAGE,
+            work.job.interface,
+        )
         outcome = await self._crawl.shared.fetch(work.key, fetch, always=shared or by_other_reply)
         if outcome.started is None and not outcome.error:
             self._judge_late(work, outcome)
@@ -120,7 +124,7 @@ class Receiver:
         merged = batch.merge(calls)
         request = build_request(merged, merged.url)
         request.priority, request.gate = first.request.priority, first.request.gate
-        return await self._crawl.fetcher.fetch(request, self.visit, judge), whole
+        return await self._crawl.source.fetch(request, self.visit, judge), whole
 
     def _whole_reply(self, work: Work, maker: SetHandler, exchange: Exchange) -> Response:
         """A batch's reply may ask for a retry or fail. Whether a page is gone or ignored is for its row to say."""

@@ -19,7 +19,10 @@ def _live_failures(cascade: Cascade) -> list[tuple[Work, JobError]]:
     return [
         (work, work.outcome.error)
         for work in cascade.works
-        if work.outcome.error and work not in cascade.receiver.replayed and not cascade.crawl.offline
+        if work.outcome.error
+        and not work.aside
+        and work not in cascade.receiver.replayed
+        and not cascade.crawl.offline
     ]
 
 
@@ -29,12 +32,14 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
     if chain is None:
         return failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")), None
     session, afresh, renewals, moved_proxy = crawl.session, False, 0, False
+    turn = None
     while True:
         generation = await session.ready()
-        cascade = Cascade(crawl, assignment, chain, afresh=afresh)
+        cascade = Cascade(crawl, assignment, chain, afresh=afresh, turn=turn)
         await cascade.run()
         if cascade.moved:
             return None, cascade
+        turn = cascade.way.turn
         failures = _live_failures(cascade)
         expiry = min((error.code for _, error in failures if error.code in EXPIRY_CODES), default=None)
         if generation == session.generation:
@@ -44,7 +49,9 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             )
         if expiry == "http_403" and renewals:
             session.forbidden_is_final = True
-        if expiry and cascade.page in cascade.receiver.replayed:
+        if cascade.again:
+            pass
+        elif expiry and cascade.page in cascade.receiver.replayed:
             pass  # The stored page's token has gone stale.
         elif expiry and renewals < _MOST_RENEWALS and await session.renew(generation, expiry):
             renewals += 1
@@ -56,6 +63,9 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
         else:
             break
         afresh = True
-        stored = {job.job_id: job for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works)]}
+        stored = {
+            job.job_id: job
+            for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]
+        }
         assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
     return await Persistence(cascade).result(), cascade

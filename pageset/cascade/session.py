@@ -2,14 +2,16 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.cascade.desk import Desk
 from pageset.cascade.work import build_request
 from pageset.fetch.cookies import SetCookie
-from pageset.fetch.fetcher import Fetcher
+from pageset.fetch.exchange import Visit
 from pageset.fetch.headers import Headers
+from pageset.fetch.source import Source
 from pageset.model.errors import JobError
 from pageset.model.plan import Plan
 from pageset.model.records import SetupDone
@@ -32,10 +34,18 @@ class SetupFailed(JobError):
 
 
 class Session:
-    def __init__(self, plan: Plan, desk: Desk, fetcher: Fetcher, headers: Headers, secrets: Secrets) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        desk: Desk,
+        source: Source,
+        visit: Callable[[str], Visit],
+        headers: Headers,
+        secrets: Secrets,
+    ) -> None:
         self._plan = plan
         self._desk = desk
-        self._fetcher = fetcher
+        self._source, self._visit = source, visit
         self._headers = headers
         self._secrets = secrets
         self._changing = asyncio.Lock()
@@ -105,9 +115,9 @@ class Session:
             request = build_request(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
             request.obeys_robots, request.priority = False, math.inf
-            visit = visit or self._fetcher.visit(request.url)
+            visit = visit or self._visit(request.url)
             visit.logging_in = True
-            outcome = await self._fetcher.fetch(request, visit)
+            outcome = await self._source.fetch(request, visit)
             if outcome.error or not outcome.exchange:
                 raise outcome.error or JobError("setup_failed", "no answer")
             exchange, here = outcome.exchange, visit

@@ -12,7 +12,7 @@ from pageset.model.identity import digest
 from pageset.model.job import Job
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FAILED, QUEUED
-from pageset.model.requests import Call, DetectedCall, PlannedCall
+from pageset.model.requests import Call, DetectedCall, PlannedCall, PlayedCall
 from pageset.model.response import Response
 from pageset.model.secrets import Secrets
 from pageset.model.urls import canonical, encode_params, with_params
@@ -48,6 +48,8 @@ class Work:
     error: JobError | None = None
     #: Skipped, although its interface needs it.
     missing: bool = False
+    #: The page asked for it, but it is no data: a token, a cart, a picture.
+    aside: bool = False
     outcome: Outcome = field(default_factory=Outcome)
     response: Response | None = None
     handler: Handler | None = None
@@ -78,7 +80,7 @@ def never_existed(work: Work) -> bool:
 def build_request(call: Call, url: str) -> Request:
     """`url` is the call's, resolved."""
     headers = {str(name): str(value) for name, value in call.headers.items()} if call.headers else {}
-    body = b""
+    body = call.body.encode() if isinstance(call.body, str) else call.body or b""
     if call.json is not None or call.form is not None:
         is_json = call.json is not None
         body = (dumps(call.json) if is_json else encode_params(call.form or ())).encode()
@@ -100,11 +102,13 @@ def _without(url: str, value: str) -> str:
 
 def request_key(request: Request, call: Call, secrets: Secrets, *, batched: bool = False) -> str:
     """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
+    if isinstance(call, PlayedCall):
+        return digest(KEY_WITHOUT_HEADERS, call.likeness)
     url = secrets.mask(request.url)
     if isinstance(call, PlannedCall):
         for value in call.generated:
             url = _without(url, value)
-    body = secrets.mask(request.body.decode()) if request.body else ""
+    body = secrets.mask(request.body.decode(errors="surrogateescape")) if request.body else ""
     key = digest(KEY_WITHOUT_HEADERS, request.method, canonical(url, call=True), body, "batched" * batched)
     if not request.headers:
         return key

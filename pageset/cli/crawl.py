@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 _COMPLAINTS_SHOWN = 100
 
 
-@flags.with_flags(flags.reaching, flags.following, flags.handling, flags.fetching, flags.working)
+@flags.with_flags(
+    flags.reaching, flags.following, flags.rendering, flags.handling, flags.fetching, flags.working
+)
 def crawl(
     launch: "Launch",
     urls: Annotated[

@@ -47,6 +47,10 @@ Bearer = Annotated[str | None, Option(metavar="TOKEN", envvar="PAGESET_BEARER", 
 Proxies = Annotated[list[str] | None, Option(metavar="URL", help="An HTTP or SOCKS proxy. Repeatable.")]
 ProxyFile = Annotated[Path | None, Option(metavar="FILE", help="Proxies, one a line.")]
 CaFile = Annotated[Path | None, Option(metavar="FILE", help="Also trust this CA (PEM).")]
+Browser = Annotated[
+    str | None,
+    Option(metavar="lightpanda|chromium|PATH", help="The browser to use. [env var: PAGESET_BROWSER]"),
+]
 
 
 def _pairs(flag: str, given: list[str] | None, separator: str, shape: str) -> dict[str, str]:
@@ -108,6 +112,42 @@ def reaching(
     max_pages: Annotated[int | None, _number("N", "Stop after this many page sets.")] = None,
 ) -> None:
     launch.settings |= {"depth": depth, "max_pages": max_pages}
+
+
+def rendering(
+    launch: "Launch",
+    render: Annotated[
+        str | None,
+        Option(
+            metavar="auto|always|never", help="Which pages a browser runs. [default: auto, or the recipe's]"
+        ),
+    ] = None,
+    browser: Browser = None,
+    click: Annotated[
+        list[str] | None,
+        Option(
+            metavar="auto|never|CSS", help="What the browser clicks; a selector adds controls. Repeatable."
+        ),
+    ] = None,
+    allow_call: Annotated[
+        list[str] | None, Option(metavar="REGEX", help="A request that the browser may send. Repeatable.")
+    ] = None,
+    render_timeout: Annotated[
+        float | None, _number("S", "Seconds that a page's scripts may run. [default: 30]")
+    ] = None,
+    render_memory: Annotated[
+        int | None, _number("MB", "A page's memory in the browser. [default: 1024]")
+    ] = None,
+    max_clicks: Annotated[int | None, _number("N", "Clicks on one page. [default: 500]")] = None,
+    tabs: Annotated[int | None, _number("N", "Pages that each worker renders at once. [default: 4]")] = None,
+) -> None:
+    launch.browser = browser
+    launch.settings |= {"render": render, "click": click, "allow_calls": allow_call, "tabs": tabs}
+    launch.settings |= {
+        "render_timeout": render_timeout,
+        "render_memory": render_memory,
+        "max_clicks": max_clicks,
+    }
 
 
 def following(

@@ -103,7 +103,9 @@ def purpose_of(control: Control) -> Purpose | None:
     if (
         _is_elsewhere(control, near)
         or action_in_element({"id": attributes.get("id"), "class": attributes.get("class")}, label, call=True)
-        or not attributes.keys().isdisjoint(("hx-confirm", "data-confirm", "data-method", "aria-haspopup", "aria-live"))
+        or not attributes.keys().isdisjoint(
+            ("hx-confirm", "data-confirm", "data-method", "aria-haspopup", "aria-live")
+        )
         or (_ACTS.search(label) and not is_tab)
         or (_ACTS.search(naming) and not (is_tab or says_more))
     ):

@@ -4,11 +4,14 @@ import re
 from typing import Literal, NamedTuple
 
 from pageset.discover.catalogue import is_tracker
+from pageset.discover.names import PAGING_KEYS
+from pageset.discover.noise import is_receipt
 from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.discover.safety import PERSONAL, action_in_url
 from pageset.discover.verdicts import is_asset
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
-from pageset.model.traffic import Sent
+from pageset.model.response import Response
+from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import CALLBACK, host_of, origin_of
 
 #: "read" and "token" change nothing, and "visitor" reads a cart or an account, which is no data of the page.
@@ -33,6 +36,7 @@ TOPICS = word_set(
     bewertungen rezensionen preis bestand lager produkte artikel avis prix produits opiniones resenas precio
     productos avaliacoes preco produtos recensioni prezzo prodotti beoordelingen prijs opinie"""
 )
+_COLLECTIONS = word_set("products items produkte artikel produits productos produtos prodotti")
 _BEACONS = word_set(
     """analytics beacon beacons collect envelope heartbeat impression impressions log logs metric metrics
     pageview pageviews ping pixel rum telemetry track tracking vitals"""
@@ -144,7 +148,11 @@ def _by_name(sent: Sent, page_url: str) -> Verdict:
         return Verdict("beacon", "it is a POST that seems to record a visit")
     if word := min(_WRITTEN & said, default=None):
         return Verdict("write", f'it is a POST, and "{word}" in its name suggests that it changes something')
-    return Verdict("read") if (TOPICS | READS) & said else Verdict("unknown", "it is a POST")
+    # A POST to /products/7 may do anything, and so may an action that has only a number.
+    is_plural = _COLLECTIONS.intersection(ending) and not _path(sent.url).rstrip("/")[-1:].isdigit()
+    says_data = (TOPICS - _COLLECTIONS | READS) & said or (is_plural and _path(sent.url) != _path(page_url))
+    is_telling = says_data and "next-action" not in sent.headers
+    return Verdict("read") if is_telling else Verdict("unknown", "it is a POST")
 
 
 def _only_looks(sent: Sent, said: set[str]) -> bool:
@@ -156,3 +164,45 @@ def _only_looks(sent: Sent, said: set[str]) -> bool:
         return False
     asked = [name for name, _ in split_url(sent.url)[2] if name != "_"]
     return bool(PERSONAL & said) and (not (asked or re.search(r"\b\d{2,}", rest)) or bool(_CHECKS & said))
+
+
+def is_evident_read(sent: Sent) -> bool:
+    """For a request that follows a click on a control whose purpose is not known."""
+    said = {word for name in (*segments(sent.url), operation_of(sent)) for word in words(name)}
+    is_paged = any(squeezed(label_of(slot)) in PAGING_KEYS for slot in request_of(sent))
+    return bool(graphql_of(sent)) or is_paged or not (READS | TOPICS - _COLLECTIONS).isdisjoint(said)
+
+
+def is_admitted(sent: Sent, pattern: str) -> bool:
+    """Whether --allow-call lets a request go. A mutation must be named, or `/graphql` would admit them all."""
+    if any(kind == "mutation" for kind, _ in graphql_of(sent)):
+        return re.search(pattern, operation_of(sent)) is not None
+    return any(
+        re.search(pattern, text) for text in (sent.url, f"{sent.method} {sent.url}", operation_of(sent))
+    )
+
+
+def admitting_pattern(sent: Sent, page_url: str) -> str:
+    """An --allow-call for this request and its like on other pages, safe between single quotes."""
+
+    def escaped(text: str) -> str:
+        return re.sub(r"[^\w/-]", lambda found: r"\." if found[0] == "." else ".", text)
+
+    if operation := operation_of(sent):
+        return f"^{escaped(operation)}$"
+    own = set(_path(page_url).split("/")[-1:])
+    steps = (
+        "[^/]+" if step in own - {""} or re.search(r"\d\d|^\d", step) else escaped(step)
+        for step in _path(sent.url).split("/")
+    )
+    return "/".join(steps) + r"(\?|$)"
+
+
+def holds_data(reply: Response, role: str, nature: str) -> bool:
+    """Whether a reply is data, and no file, nor mere word that a POST arrived."""
+    content_type, data = reply._header("content-type"), json_of(reply)
+    if role == "script" or "javascript" in content_type:
+        return isinstance(data, dict | list)
+    if re.match(r"(?:image|font|audio|video)/|text/css|application/(?:wasm|manifest)", content_type):
+        return False
+    return reply.status != 204 and not (nature == "unknown" and is_receipt(reply, data))

@@ -21,6 +21,7 @@ _GENERIC = word_set(
     load fetch fragment fragments partial partials frame frames data wp admin handler endpoint gateway
     client action page on demandware store sites site next"""
 )
+_FILLER = word_set("get fetch load query by id for")
 _VAGUE = word_set("list info detail details query view show all content html summary")
 _COLLECTIONS = word_set(
     """products items goods collections categories brands sellers shops stores users authors posts
@@ -126,6 +127,15 @@ def name_candidates(url: str, page_url: str = "") -> list[str]:
     With the URL of the page that made the call, that page's slug is known to be an id.
     """
     return list(_candidates(without_numbers(url), without_numbers(page_url)))
+
+
+def operation_candidates(operation: str, by_url: list[str]) -> list[str]:
+    """Names for one GraphQL operation or RPC action of those that share a URL, which has the names `by_url`."""
+    said = [word for word in words(operation) if word.isascii()]
+    short = _name([word for word in said if word not in _FILLER] or said)
+    digest = hashlib.sha256(repr((by_url[-1], operation)).encode()).hexdigest()[:8]
+    names = [short, _name(said), _name([by_url[0], short]), f"{short}_{digest}"]
+    return [name for name in dict.fromkeys(names) if name != "page"]
 
 
 @lru_cache(maxsize=256)

@@ -5,15 +5,22 @@ from datetime import datetime
 from typing import Any
 
 from pageset.discover.parts import Slot, fingerprint, label_of, parts_of, request_of
-from pageset.discover.words import squeezed
-from pageset.model.traffic import Sent
+from pageset.discover.words import squeezed, word_set
+from pageset.model.response import Response
+from pageset.model.traffic import JsonPath, Sent, flatten, last_key
 from pageset.model.urls import CALLBACK, canonical
 
 _SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
 _RANDOM_NAME = re.compile(
     r"x?(?:request|req|correlation|trace|span|transaction)id|r|rnd|rand|random|nocache|cachebust(?:er)?|rsc|"
 )
+_TELLING_HEADER = re.compile(r"next-action|range|x-(?:page|offset|cursor)")
 _DAY = 86_400
+#: Keys of a reply that only says how the request went.
+ENVELOPE = word_set(
+    """ok success succeeded status code message msg error errors errno errmsg done result received accepted
+    recorded logged saved jsonrpc typename"""
+)
 
 
 def is_opaque(value: Any) -> bool:
@@ -76,4 +83,21 @@ def likeness(sent: Sent) -> str:
     """Equal for requests that ask the same, whenever and by whom they were made."""
     path = canonical(sent.url.partition("?")[0], call=True)
     parts = sorted((str(slot), value) for slot, value in stable_parts(sent).items())
-    return fingerprint([sent.method, path, sent.headers.get("next-action"), parts])
+    telling = sorted(pair for pair in sent.headers.items() if _TELLING_HEADER.fullmatch(pair[0]))
+    return fingerprint([sent.method, path, telling, parts])
+
+
+def is_receipt(reply: Response, data: Any) -> bool:
+    """Whether a reply, with this JSON value, holds no data but only word that the request arrived."""
+    if data is None:
+        return reply.text.strip().lower() in ("", "ok", "success", "null")
+    return not isinstance(data, list) and all(
+        not path or _only_acknowledges(path, v) for path, v in flatten(data)
+    )
+
+
+def _only_acknowledges(path: JsonPath, value: Any) -> bool:
+    key = squeezed(last_key(path))
+    if key in ("status", "result"):
+        return squeezed(str(value)) in ENVELOPE | {"true", "none", "0", "1", "200", "queued"}
+    return len(path) < 3 and (key in ENVELOPE or (key, value) == ("data", None) or path == ("id",))

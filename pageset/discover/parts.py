@@ -74,6 +74,10 @@ def segments(url: str) -> list[str]:
     return [unquote(part) for part in re.split("[?#]", url[len(origin_of(url)) :])[0].split("/")[1:]]
 
 
+def is_apps_header(name: str, text: str) -> bool:
+    return text != "*/*" and not _NOT_THE_APPS.fullmatch(name) and text.isascii() and text.isprintable()
+
+
 def parts_of(sent: Sent) -> dict[Slot, Any]:
     """All but the path, whose slots depend on what other calls look like."""
     if sent.parts is not None:
@@ -82,8 +86,8 @@ def parts_of(sent: Sent) -> dict[Slot, Any]:
     query = [(unquote_plus(name), unquote_plus(text) if equals else None) for name, equals, text in pairs]
     found = dict([*_named("query", query), *_body(sent)])
     for name, text in sent.headers.items():
-        is_usual = (name == "content-type" and sent.body and _USUAL_TYPES.match(text)) or text == "*/*"
-        if not (is_usual or _NOT_THE_APPS.fullmatch(name)) and text.isascii() and text.isprintable():
+        is_usual = name == "content-type" and sent.body and _USUAL_TYPES.match(text)
+        if not is_usual and is_apps_header(name, text):
             found["header", name] = text
     sent.parts = found
     return found

@@ -54,7 +54,7 @@ def _call(request: Request, page: Response) -> DetectedCall | None:
     if call is None:
         return None
     call.generated = _generated(request)
-    call.expects_json = site.expects_json
+    call.expects_json, call.at_load = site.expects_json, site.trigger == LOAD
     if site.trigger == UNKNOWN_TRIGGER:
         skip(call, "unknown_trigger", "it is in a callback, and reading cannot tell when that runs")
     elif site.trigger != LOAD:

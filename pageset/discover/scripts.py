@@ -34,6 +34,12 @@ _TRACKER = re.compile(
     r"|intercom|hubspot|stripe\.|paypal|klarna|trustpilot|addthis|sharethis|adobedtm|tiqcdn|ensighten|cnzz"
     r"|hm\.baidu|yandex|cloudflareinsights|cdnjs\.|bootstrapcdn|fontawesome|polyfill\."
 )
+# What these frameworks build takes seconds to read, and gives no call.
+_FRAMEWORK_FILE = re.compile(r"/_next/static/|/_nuxt/|/_app/immutable/")
+_FRAMEWORK = re.compile(
+    rf"{_FRAMEWORK_FILE.pattern}|___gatsby|__remixContext|__reactRouter|<astro-island|ng-version=|<app-root|data-reactroot"
+    r"""|<script[^>]*(?:type=["']?module[^>]*/assets/|/static/js/main\.)"""
+)
 _TRACKING_FILE = re.compile(
     r"/(?:gtm|gtag|analytics|matomo|piwik|fbevents|tracking|tracker|recaptcha)[.\w-]*\.js$"
 )
@@ -49,6 +55,10 @@ _CALLS_OWN_FUNCTION = re.compile(
 )
 
 
+def runs_a_framework(page: Response) -> bool:
+    return _FRAMEWORK.search(page.text) is not None
+
+
 def _is_program(url: str) -> bool:
     """A .js file that takes a callback is a library that says when it has loaded."""
     return url.partition("?")[0].endswith(".js")
@@ -57,7 +67,7 @@ def _is_program(url: str) -> bool:
 @lru_cache(maxsize=4096)
 def _worth_reading(url: str, site: str) -> bool:
     path, host = url.partition("?")[0], hostname(host_of(url))
-    if _LIBRARY.search(path) or _TRACKING_FILE.search(path):
+    if _LIBRARY.search(path) or _FRAMEWORK_FILE.search(path) or _TRACKING_FILE.search(path):
         return False
     if site_of(url) == site:
         return True

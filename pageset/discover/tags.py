@@ -76,6 +76,8 @@ Found = Iterator[DetectedCall | None]
 
 
 def _on_demand(call: DetectedCall | None, when: bool, detail: str) -> DetectedCall | None:
+    if call:
+        call.at_load = not when
     return skip(call, "user_action", detail) if call and when else call
 
 

@@ -22,6 +22,8 @@ class Request:
     is_page: bool = False
     #: A script or robots.txt may lie outside the crawl's scope, and then gets no credentials.
     is_resource: bool = False
+    #: Likewise the host of a service that holds a site's reviews, search or products.
+    service: str | None = None
     obeys_robots: bool = True
     priority: float = 0
     #: A name and the seconds between requests under it, for a page kind or interface with its own rate.

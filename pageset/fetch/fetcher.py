@@ -6,7 +6,6 @@ import random
 import re
 import sys
 import time
-from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from http import HTTPStatus
 from urllib.parse import quote
@@ -14,20 +13,17 @@ from urllib.parse import quote
 import httpx
 import tenacity
 
-from pageset.fetch.cookies import SetCookie, cookie_name
+from pageset.fetch.cookies import SetCookie
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
-from pageset.fetch.headers import Headers
 from pageset.fetch.pacer import Lane
+from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
-from pageset.fetch.robots import Closed, Robots, RobotsFile
+from pageset.fetch.robots import Closed
 from pageset.fetch.routes import Routes
-from pageset.fetch.scope import Scope
 from pageset.fetch.slots import Slots
+from pageset.fetch.source import Judge
 from pageset.model.errors import JobError
-from pageset.model.options import Options
 from pageset.model.urls import host_of, origin_of, resolve
-
-Judge = Callable[[Exchange], None]
 
 LONGEST_RETRY_AFTER = 300
 _FIRST_BACKOFF = 0.5
@@ -43,23 +39,14 @@ _parsed_origin = lru_cache(maxsize=1024)(httpx.URL)
 
 
 class Fetcher:
-    def __init__(
-        self,
-        options: Options,
-        scope: Scope,
-        headers: Headers,
-        proxies: ProxyPool,
-        routes: Routes,
-        slots: Slots,
-        load_robots: Callable[[str, str], Awaitable[RobotsFile]],
-    ) -> None:
-        self._options = options
-        self._scope = scope
-        self._headers = headers
+    """The network, as a Source."""
+
+    def __init__(self, policy: Policy, proxies: ProxyPool, routes: Routes, slots: Slots) -> None:
+        self._policy = policy
+        self._options = policy.options
         self._proxies = proxies
         self._routes = routes
         self._slots = slots
-        self._robots = Robots(headers.user_agent, load_robots)
         self.requests_sent = 0
 
     def visit(self, page_url: str) -> Visit:
@@ -70,7 +57,6 @@ class Fetcher:
         return len(self._proxies.proxies) > 1 and error.code in (*_BANNED, "proxy_error", "timeout")
 
     async def fetch(self, request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
-        """Never raises for a failed request. `judge` raises JobError for a 2xx that is no success."""
         outcome = Outcome()
         await self._attempt(request, visit, judge, outcome)
         if self._worth_retrying(outcome, visit) and self._options.retries:
@@ -154,28 +140,18 @@ class Fetcher:
             url = target if "#" in target or "#" not in url else f"{target}#{url.partition('#')[2]}"
 
     async def _hop(self, request: Request, url: str, visit: Visit, outcome: Outcome) -> Exchange:
-        options, host = self._options, host_of(url)
-        if len(url) > options.max_url_length:
-            message = f"the URL is longer than {options.max_url_length:,} characters (--max-url-length)"
-            raise JobError("url_too_long", message)
-        if not request.is_resource and not self._scope.admits(host):
-            how = "it redirects to" if url != request.url else "it is on"
-            raise JobError("out_of_scope", f"{how} {host}, outside the crawl; --allow-host {host} lets it in")
+        policy, host = self._policy, host_of(url)
+        policy.admit(request, url, host)
         proxy = visit.proxy or self._proxies.from_environment(origin_of(url))
         transport = await self._routes.to(host, host_of(visit.page_url), proxy)
-        delay = (
-            await self._robots.delay_for(url, visit.page_url)
-            if options.robots and request.obeys_robots
-            else 0
-        )
-        lane = self._lane(host, proxy, delay)
+        lane = await policy.lane(request, url, visit, self._proxies.route(proxy))
         # A request that waited at a gate goes first, or a queue for the host would bunch such requests up again.
         slot = await self._slots.acquire(lane, float("inf") if request.gate else request.priority)
         try:
             sent = time.time()
             outcome.started = outcome.started or sent
             exchange = await self._send(
-                transport, request, url, self._headers.build(request, url, host, visit)
+                transport, request, url, policy.headers.build(request, url, host, visit)
             )
             if exchange.status in (429, 503):
                 self._slow_down(lane, exchange, outcome.attempts, time.time() - sent)
@@ -184,17 +160,8 @@ class Fetcher:
         finally:
             self._slots.release(slot)
         if exchange.cookies:
-            visit.jar.store(exchange.cookies)
-            session = self._headers.session
-            session.store([cookie for cookie in exchange.cookies if cookie_name(cookie[1]) in session.names])
+            policy.keep_cookies(exchange, visit)
         return exchange
-
-    def _lane(self, host: str, proxy: str | None, crawl_delay: float) -> Lane:
-        rule = self._headers.rule_for(host)
-        rates = [rate for rate in (self._options.rate, rule and rule.rate) if rate]
-        concurrency = (rule and rule.concurrency) or self._options.concurrency
-        interval = max(crawl_delay, 1 / min(rates)) if rates else crawl_delay
-        return Lane(host, self._proxies.route(proxy), concurrency, interval)
 
     def _slow_down(self, lane: Lane, exchange: Exchange, attempt: int, age: float) -> None:
         pause = min(exchange.retry_after, LONGEST_RETRY_AFTER)
@@ -238,5 +205,5 @@ class Fetcher:
         return Exchange(url, response.status_code, pairs, b"".join(response.stream), cookies)  # type: ignore[arg-type]
 
     async def close(self) -> None:
-        self._robots.close()
+        self._policy.close()
         await self._routes.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pageset.model.errors import UsageError
+from pageset.model.errors import JobError, UsageError
 from pageset.model.urls import host_of, hostname, resolve, site_of_host
 
 
@@ -13,6 +13,10 @@ def clean_host(text: str) -> str:
     if url is None:
         raise UsageError(f"{text!r} is no host; write it like api.example.com or 127.0.0.1:8000")
     return host_of(url).removesuffix(":443")
+
+
+def out_of_scope(host: str, how: str = "it is on") -> JobError:
+    return JobError("out_of_scope", f"{how} {host}, outside the crawl; --allow-host {host} lets it in")
 
 
 class Scope:

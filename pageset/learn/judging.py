@@ -3,30 +3,20 @@
 import re
 from typing import Any
 
-from pageset.discover.noise import is_clock, is_noise, is_opaque
+from pageset.discover.catalogue import is_tracker
+from pageset.discover.gate import has_password
+from pageset.discover.noise import is_clock, is_noise, is_opaque, is_receipt
 from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.discover.safety import action_in_url
 from pageset.discover.words import split_url, squeezed, word_set, words
-from pageset.model.traffic import JsonPath, Load, Seen, last_key
-from pageset.model.urls import CALLBACK, host_of, hostname, site_of, site_of_host
+from pageset.model.traffic import Load, Seen
+from pageset.model.urls import CALLBACK, host_of, site_of
 
-_TRACKER_SITES = word_set(
-    """adnxs.com adsrvr.org amazon-adsystem.com amplitude.com bugsnag.com clarity.ms cloudflareinsights.com
-    cnzz.com criteo.com criteo.net datadoghq.com demdex.net doubleclick.net facebook.net fullstory.com
-    google-analytics.com googleadservices.com googlesyndication.com googletagmanager.com heapanalytics.com
-    hotjar.com hotjar.io mixpanel.com mmstat.com nr-data.net omtrdc.net outbrain.com plausible.io
-    posthog.com quantserve.com scorecardresearch.com segment.com segment.io sentry.io taboola.com"""
-)
 _TRACKER_WORDS = word_set(
     """analytics beacon beacons collect envelope event events heartbeat impression log logs metric metrics
     pageview ping pixel rum telemetry track tracking vitals"""
 )
 _ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|wasm|event-stream|manifest\+json|script")
-#: Keys of a reply that only says how the request went.
-ENVELOPE = word_set(
-    """ok success succeeded status code message msg error errors errno errmsg done result received accepted
-    recorded logged saved jsonrpc typename"""
-)
 _READ_WORDS = word_set("get list search query find fetch load read lookup filter browse more detail details")
 _COUNTING = _TRACKER_WORDS | word_set("view views visits hit hits counter")
 _VISITED = word_set("viewed visit visited seen touch")
@@ -42,26 +32,8 @@ _PASSING_KEY = re.compile(
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.")
 
 
-def is_tracker_host(host: str) -> bool:
-    return site_of_host(hostname(host)) in _TRACKER_SITES
-
-
-def is_receipt(seen: Seen) -> bool:
-    """Whether a reply holds no data, only word that the request arrived."""
-    if not seen.has_body:
-        return False
-    if seen.data is None:
-        return seen.reply.text.strip().lower() in ("", "ok", "success", "null")
-    if isinstance(seen.data, list):
-        return False
-    return all(not path or _only_acknowledges(path, value) for path, value in seen.leaves.items())
-
-
-def _only_acknowledges(path: JsonPath, value: Any) -> bool:
-    key = squeezed(last_key(path))
-    if key in ("status", "result"):
-        return squeezed(str(value)) in ENVELOPE | {"true", "none", "0", "1", "200", "queued"}
-    return len(path) < 3 and (key in ENVELOPE or (key, value) == ("data", None) or path == ("id",))
+def _is_receipt(seen: Seen) -> bool:
+    return seen.has_body and is_receipt(seen.reply, seen.data)
 
 
 def _is_data(seen: Seen, load: Load) -> bool:
@@ -77,12 +49,10 @@ def _is_data(seen: Seen, load: Load) -> bool:
             return False
     elif _ASSET_TYPE.search(content_type) and not ("script" in content_type and seen.data is not None):
         return False
-    if site_of(seen.url) != site_of(load.url) and (
-        seen.role == "frame" or is_tracker_host(host_of(seen.url))
-    ):
+    if site_of(seen.url) != site_of(load.url) and (seen.role == "frame" or is_tracker(host_of(seen.url))):
         return False
     named = {word for part in segments(seen.url) for word in words(part)}
-    return _TRACKER_WORDS.isdisjoint(named) or not (is_receipt(seen) or not seen.succeeded)
+    return _TRACKER_WORDS.isdisjoint(named) or not (_is_receipt(seen) or not seen.succeeded)
 
 
 def data_calls(load: Load) -> list[Seen]:
@@ -122,7 +92,7 @@ def why_unsafe(seen: Seen, load: Load) -> str | None:
     said = {word for part in (*segments(seen.url)[-2:], operation) for word in words(part)}
     if seen.succeeded and (method == "POST" or seen.after_click):
         what = "a POST" if method == "POST" else "sent after a click"
-        if seen.reply.status != 200 or is_receipt(seen):
+        if seen.reply.status != 200 or _is_receipt(seen):
             return f"it is {what} whose reply is only a receipt, so it may change something"
         if method == "POST" and _READ_WORDS.isdisjoint(said):
             if _VISITED & said or (_COUNTING & said and len(seen.leaves) < 4):
@@ -149,10 +119,6 @@ def signs_in(seen: Seen) -> bool:
     return (
         seen.method in ("GET", "POST") and not is_other and bool(_SIGN_IN.search(name) or has_password(seen))
     )
-
-
-def has_password(seen: Seen) -> bool:
-    return any(re.search("passw|^pass$|^pwd$", squeezed(label_of(slot))) for slot in request_of(seen))
 
 
 def is_secret(label: str, value: Any) -> bool:

@@ -23,6 +23,8 @@ class CrawlState:
     follow_choices: dict[str, str] = field(default_factory=dict)
     #: The shapes of the pages that seeds led to.
     page_shapes: list[str] = field(default_factory=list)
+    #: The shapes of seeds that are listings, which stand for their items.
+    listing_shapes: list[str] = field(default_factory=list)
     #: The name of each detected interface, by its identity.
     interface_names: dict[str, str] = field(default_factory=dict)
     #: What the recipe's setup gave, with stand-ins for secrets, so that `reparse` can rebuild each call.

@@ -77,6 +77,9 @@ class PageSet:
     #: These two are None unless they were asked for.
     jobs: list[StoredJob] | None = field(default=None, repr=False)
     linked_from: list[dict[str, Any]] | None = field(default=None, repr=False)
+    #: The name of the template that made the page, and whether a browser ran it.
+    layout: str = ""
+    rendered: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The set as `pageset export` writes it."""
@@ -95,6 +98,8 @@ class PageSet:
             "parentSetId": self.parent_set_id,
             "data": self.data,
             "errors": self.errors,
+            "layout": self.layout,
+            "rendered": self.rendered,
         }
         if self.jobs is not None:
             exported["jobs"] = [job.to_dict() for job in self.jobs]

@@ -74,6 +74,9 @@ class PageKind:
     priority: int = 0
     #: What `diff` matches on, once the set has run; None means the URL.
     key: Callable[[Response], str | None] | None = None
+    #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
+    render: bool = False
+    click: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

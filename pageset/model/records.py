@@ -7,7 +7,11 @@ from pageset.model.clock import timestamp
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
+from pageset.model.layout import Finding
 from pageset.model.page_set import FAILED
+
+#: Starts the `via` of a link to a further page, and of the set that it opens.
+HOP = "h"
 
 
 class ResponseRecord(NamedTuple):
@@ -67,10 +71,41 @@ class LinkRecord(NamedTuple):
     request: str | None
 
 
+def hops_in(via: str) -> int:
+    """How many further pages lie between a set and the first of its list. They have the same depth."""
+    return int(via[1:7], 16) if via.startswith(HOP) else 0
+
+
+def after_hops(hops: int, via: str) -> str:
+    """A further page sorts after every other set of its level, and after the pages before it."""
+    return f"{HOP}{hops:06x}{via}"
+
+
 class SeedRecord(NamedTuple):
     url: str
     context: str | None
     placement: Placement
+
+
+class RenderRecord(NamedTuple):
+    """What a page did in the browser or under rules, and the DOM that it left. Both are Zstandard, or empty."""
+
+    set_id: str
+    record: bytes
+    dom: bytes
+
+
+class Ran(NamedTuple):
+    """How a set ran."""
+
+    layout: str | None
+    #: None is by detection, unchecked by any browser.
+    way: str | None
+    version: int | None
+    #: Its layout's reason for that way.
+    why: str = ""
+    #: What it showed, if it was rendered for its layout's sake.
+    finding: Finding | None = None
 
 
 class SetResult(NamedTuple):
@@ -91,6 +126,7 @@ class SetResult(NamedTuple):
     refusal: str | None = None
     #: (kind, interface, field, whether it was empty), for the summary.
     fields: tuple[tuple[str, str, str, bool], ...] = ()
+    ran: Ran | None = None
 
 
 class Redirect(NamedTuple):
@@ -104,11 +140,13 @@ class Redirect(NamedTuple):
 
 
 class SimilarSeen(NamedTuple):
-    """A seed of this site names a page shaped like a seed."""
+    """A seed of this site names a page shaped like a seed, or lists items."""
 
     site: str
-    #: The shape of the seed's page, which after a redirect is not that of its URL.
-    shape: str
+    #: The shapes to follow: the items', or that of the seed's page, which after a redirect is not that of its URL.
+    shapes: list[str]
+    #: The shape of a listing, whose like are not followed.
+    listing: str | None = None
 
 
 class SetupDone(NamedTuple):
@@ -117,7 +155,9 @@ class SetupDone(NamedTuple):
     values: dict[str, Any]
 
 
-Record = ResponseRecord | JobRecord | LinkRecord | SetResult | Redirect | SimilarSeen | SetupDone
+Record = (
+    ResponseRecord | JobRecord | LinkRecord | RenderRecord | SetResult | Redirect | SimilarSeen | SetupDone
+)
 
 
 @dataclass(slots=True)
@@ -134,6 +174,9 @@ class Assignment:
     context: str = "{}"
     parent_job_id: str | None = None
     root_job_id: str = ""
+    via: str = ""
+    ran: Ran | None = None
+    render: RenderRecord | None = None
     jobs: list[JobRecord] = field(default_factory=list)
     responses: dict[str, ResponseRecord] = field(default_factory=dict)
     #: Steps ("price.handle") that stalled or killed a worker on this set, and the code to record for each.
@@ -153,3 +196,7 @@ def ends_set(record: Record) -> str | None:
     if isinstance(record, SetResult) or (isinstance(record, Redirect) and record.page_job):
         return record.set_id
     return None
+
+
+def finding_in(record: Record) -> Finding | None:
+    return record.ran.finding if isinstance(record, SetResult) and record.ran else None

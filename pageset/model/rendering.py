@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pageset.model.errors import JobError
+from pageset.model.plan import PageKind
 from pageset.model.response import Response
-from pageset.model.traffic import Sent
+from pageset.model.traffic import Load, Sent
+
+HOW_TO_GET_ONE = "pip install '.[browser]' brings a browser, and --browser names your own Chromium"
 
 #: What made the page send a request. A "try" is a click on a control whose purpose its looks do not tell.
 Cause = Literal["load", "scroll", "click", "try"]
@@ -79,3 +82,24 @@ class Rendered:
 
 class Renderer(Protocol):
     async def render(self, page: Served, network: Network, setting: Setting) -> Rendered: ...
+
+
+class Browser(Renderer, Protocol):
+    async def close(self) -> None: ...
+
+
+class Lesson(NamedTuple):
+    #: A recipe with one kind, or None and why there is none.
+    rules: str | None
+    why: str = ""
+    #: No further sample would help.
+    is_final: bool = False
+
+
+class Learner(Protocol):
+    def study(self, loads: Sequence[Load]) -> Lesson: ...
+
+    def compile(self, rules: str) -> PageKind: ...
+
+    def differ(self, one: Response, other: Response, *, is_token: bool) -> bool:
+        """Whether two replies to one call hold different data."""

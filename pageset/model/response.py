@@ -102,6 +102,12 @@ class Response:
         self._decoded = self._selector = self._scripts = None
         self._json = _UNREAD
 
+    def _replace_text(self, html: str) -> None:
+        """Have every reading from now on be of a rendered DOM."""
+        self._forget()
+        self._memo.clear()
+        self.body, self._decoded = html.encode(errors="replace"), ("utf-8", html)
+
     def _forget_tree(self) -> None:
         """A selectolax document holds megabytes, whatever the size of the body."""
         self._tree = None

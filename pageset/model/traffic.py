@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -71,6 +71,8 @@ class Seen(Sent):
     after_click: bool = False
     #: False where the recording lacks the reply's body, or part of it.
     has_body: bool = True
+    #: The cookies that it sent which a script had written.
+    written: Sequence[str] = ()
 
     @cached_property
     def data(self) -> Any:

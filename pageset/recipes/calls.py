@@ -30,7 +30,10 @@ def compile_headers(headers: Mapping[str, Any], at: Place) -> dict[str, Callable
 class CallTemplate:
     def __init__(self, spec: RequestSpec, at: Place, slot: str | None = None) -> None:
         self.url = Template(spec.url.strip(), at / "url", slot)
-        self.method = spec.method or ("GET" if spec.json_ is None and spec.form is None else "POST")
+        self.method = spec.method or (
+            "GET" if spec.json_ is None and spec.form is None and spec.body is None else "POST"
+        )
+        self._body = compile_tree(spec.body, at / "body")
         self._params = compile_tree(spec.params, at / "params")
         self._headers = compile_headers(spec.headers, at / "headers")
         self._json = compile_tree(spec.json_, at / "json")
@@ -40,11 +43,12 @@ class CallTemplate:
         """The call, with an absolute URL that holds its params. Raises Missing."""
         if (url := resolve(self.url.url(names))) is None:
             raise Missing(f"{self.url.text} does not give an http or https URL")
-        form = self._form(names)
+        form, body = self._form(names), self._body(names)
         return PlannedCall(
             with_params(url, flat(self._params(names))),
             method=self.method,
             headers={name: fill(names) for name, fill in self._headers.items()} or None,
             json=self._json(names),
             form=None if form is None else flat(form),
+            body=None if body is None else as_text(body),
         )

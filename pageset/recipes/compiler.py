@@ -11,6 +11,7 @@ from typing import Any
 from pageset.model.errors import RecipeError, UsageError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text
+from pageset.model.options import selector_problem
 from pageset.model.plan import PageKind, Plan
 from pageset.model.requests import Seed
 from pageset.model.response import Response
@@ -139,6 +140,7 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
             raise where.error(f'"{label}" cannot name an interface; use letters, digits, _ and -')
         interfaces.append(Interface(label, interface, where, names))
     _check_link_kinds(spec, recipe, at)
+    _check_rendering(spec, at)
 
     where = (at / "key").collecting()
     key = Template(spec.key, where) if spec.key else None
@@ -158,7 +160,18 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
         rate=spec.rate,
         priority=spec.priority,
         key=_key(key, page) if key else None,
+        render=spec.render,
+        click=spec.click,
     )
+
+
+def _check_rendering(spec: KindSpec, at: Place) -> None:
+    if spec.render and not spec.fetch:
+        raise (at / "render").error("a page that is not fetched cannot be rendered")
+    if spec.click and not spec.render:
+        raise (at / "click").error("only a browser clicks; add render: true")
+    for problem in filter(None, map(selector_problem, spec.click)):
+        raise (at / "click").error(f"click takes auto, never or CSS selectors: {problem}")
 
 
 def _check_link_kinds(spec: KindSpec, recipe: RecipeSpec, at: Place) -> None:

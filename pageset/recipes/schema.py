@@ -176,11 +176,15 @@ class RequestSpec(Spec):
     """A JSON body; implies POST."""
     form: dict[str, Any] | None = None
     """A form body; implies POST."""
+    body: str | None = None
+    """A body that is sent as it stands; implies POST."""
 
     @model_validator(mode="after")
     def _one_body(self) -> Self:
         if self.json_ is not None and self.form is not None:
             raise ValueError("give json or form, not both")
+        if self.body is not None and (self.json_ is not None or self.form is not None):
+            raise ValueError("a body goes with neither json nor form")
         return self
 
 
@@ -225,6 +229,10 @@ class KindSpec(ReadingSpec):
     """false uses only the page's URL."""
     key: str | None = None
     """What diff matches pages on; by default the URL."""
+    render: bool = False
+    """true runs its pages in a browser: fields read the DOM, and the page's own calls join the data."""
+    click: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)] = []
+    """auto, never, or CSS selectors of further controls to click."""
     interfaces: dict[str, InterfaceSpec] = {}
 
 

@@ -11,6 +11,7 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.desk import LocalDesk
 from pageset.cascade.run import run_set
 from pageset.fetch.slots import Slots
+from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.compression import compress
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
@@ -21,6 +22,7 @@ from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment, JobRecord, LinkRecord, ResponseRecord, SetResult
 from pageset.model.requests import Seed
 from pageset.model.urls import host_of
+from pageset.runners.loading import load_detectors
 
 
 @dataclass(slots=True)
@@ -39,7 +41,9 @@ class DryRun:
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
         # As a seed, since a seed's set never moves to another id.
-        result, cascade = await run_set(self.context, dataclasses.replace(assignment, depth=1))
+        result, cascade = await run_set(
+            self.context, dataclasses.replace(assignment, depth=1, parent_job_id=None)
+        )
         assert result
         found = [
             r for r in self._desk.records if isinstance(r, LinkRecord) and r.from_set_id == assignment.set_id
@@ -79,9 +83,13 @@ async def dry_run(
     *,
     offline: bool = False,
     load_stored: Callable[[str], ResponseRecord | None] = lambda _: None,
+    through: Callable[[Source], Source] | None = None,
 ) -> AsyncIterator[DryRun]:
     desk = LocalDesk(blueprint.handler_names, crawl.state.interface_names, load_stored)
-    context = CrawlContext(crawl, blueprint, access, desk, Slots(), offline=offline)
+    detectors = load_detectors(blueprint, access, offline=offline)
+    context = CrawlContext(
+        crawl, blueprint, access, desk, Slots(), detectors, through=through, offline=offline
+    )
     try:
         yield DryRun(context, desk)
     finally:

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 from pageset.fetch.proxies import clean_proxy, parse_proxy_file
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
-from pageset.model.options import Options
+from pageset.model.options import ALWAYS, AUTO, Options
+from pageset.model.rendering import HOW_TO_GET_ONE
 from pageset.runners.pool import Pool
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Launch:
     proxy_file: str | os.PathLike[str] | None = None
     auth: str | None = None
     bearer: str | None = None
+    #: An engine's name or path. It belongs to this machine, and is never stored.
+    browser: str | os.PathLike[str] | None = None
     #: Hand the crawl to the fleet.
     fleet: bool = False
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -94,6 +97,8 @@ class Launch:
         changes = dict(self.settings)
         changes["open_headers"] = base.open_headers | self._all_headers()[0]
         changes["allow_hosts"] = list(dict.fromkeys([*base.allow_hosts, *(changes.get("allow_hosts") or ())]))
+        changes["allow_calls"] = list(dict.fromkeys([*base.allow_calls, *(changes.get("allow_calls") or ())]))
+        changes["click"] = list(changes.get("click") or base.click)
         changes["variables"] = base.variables | {name: str(value) for name, value in self.variables.items()}
         if paths := [os.path.abspath(path) for path in self.handlers if isinstance(path, str | os.PathLike)]:
             changes["plugin_paths"] = paths
@@ -110,6 +115,20 @@ class Launch:
             changes["ca_file"] = os.path.abspath(changes["ca_file"])
             tls_context(changes["ca_file"])
         return base.changed(**changes)
+
+    def first_options(self) -> Options:
+        """For a crawl that starts now."""
+        options = self.options(Options())
+        is_plain = options.detect and options.recipe_text is None
+        return options.changed(render=options.render or (AUTO if is_plain else None))
+
+    def _browsers(self, blueprint: "Blueprint") -> Sequence[tuple[str, str]]:
+        from pageset.browser.programs import find_programs
+
+        named = os.fspath(self.browser or self.env.get("PAGESET_BROWSER") or "")
+        return find_programs(
+            named if blueprint.renders or self.browser else None, insist=blueprint.must_render
+        )
 
     def prepare(
         self, options: Options, *, offline: bool = False, only: Sequence[str] | None = None
@@ -129,11 +148,17 @@ class Launch:
         if self.proxy_file is not None:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
         access = Access(self._all_headers()[1], proxies=list(dict.fromkeys(proxies)), env=env)
+        access.browsers = () if offline else self._browsers(blueprint)
         if self.cookies is not None:
             from pageset.fetch.cookies import parse_cookie_file
 
             access.cookies = parse_cookie_file(Path(self.cookies), read_text(self.cookies, "--cookies"))
         return blueprint, access
+
+
+def _require_browser(launch: Launch, options: Options, access: Access) -> None:
+    if options.render == ALWAYS and not (access.browsers or launch.fleet):
+        raise UsageError(f"--render always needs a browser: {HOW_TO_GET_ONE}")
 
 
 def new_run(
@@ -149,8 +174,9 @@ def new_run(
     """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
     from pageset.runners.seeding import Seeding
 
-    options = launch.options(Options())
+    options = launch.first_options()
     blueprint, access = launch.prepare(options)
+    _require_browser(launch, options, access)
     plan = blueprint.plan
     depth = options.depth or (1 if options.recipe_text is None else plan.depth)
     blueprint.options = dataclasses.replace(
@@ -181,6 +207,7 @@ def next_run(
     blueprint, access = launch.prepare(crawl.options, offline=mode == "reparse")
     names = blueprint.handler_names
     if mode != "reparse":
+        _require_browser(launch, crawl.options, access)
         if lacking := access.lacks(crawl.state.needs, crawl.seed_hosts):
             raise UsageError(
                 f"crawl {crawl.crawl_id} had {' and '.join(lacking)}, which pageset never stores; give the same again"

@@ -1,6 +1,7 @@
 """A run's dealings with the store. Each method is one transaction, safe to repeat, and runs off the loop."""
 
 import copy
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,11 +14,12 @@ from pageset.cascade.desk import choose_name
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
+from pageset.model.layout import Layout, Question, Role, closest
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
-from pageset.model.records import Assignment, Record, ResponseRecord, SetupDone, SimilarSeen
+from pageset.model.records import Assignment, Record, ResponseRecord, SetResult, SetupDone, SimilarSeen
 from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding
-from pageset.store import crawls, frontier, served, sets, tallies, writer
+from pageset.store import crawls, frontier, layouts, served, sets, tallies, writer
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -86,7 +88,7 @@ class Ledger:
             fed.queues |= graph.fed_queues
             fed.sets += graph.sets_added
 
-    def begin(self) -> tuple[dict[str, int], int]:
+    def begin(self, has_browser: bool = False) -> tuple[dict[str, int], int]:
         """Take the crawl over. Gives the size of each queue, and the number of pages already visited."""
         crawl = self._crawl
         with self._database.writing() as connection:
@@ -101,6 +103,8 @@ class Ledger:
             }
             crawls.change(connection, crawl.crawl_id, status=RUNNING, **changes)
             writer.mark_pending(connection, crawl.crawl_id, _RERUN[self.mode], crawl.run)
+            if self.mode == "retry" and has_browser:
+                layouts.mark_lacking(connection, crawl.crawl_id, crawl.run)
             if stored.options.depth and stored.options.depth != crawl.options.depth:
                 Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth).deepen(stored.options.depth)
             if self.mode != "resume":
@@ -130,8 +134,11 @@ class Ledger:
         for record in records:
             if isinstance(record, SimilarSeen):
                 state.follow_choices.setdefault(record.site, "similar")
-                if record.shape not in state.page_shapes:
-                    state.page_shapes.append(record.shape)
+                state.page_shapes += [shape for shape in record.shapes if shape not in state.page_shapes]
+                if record.listing and record.listing not in state.listing_shapes:
+                    state.listing_shapes.append(record.listing)
+            elif isinstance(record, SetResult) and record.ran and record.ran.finding:
+                layouts.take_finding(connection, self._crawl.crawl_id, record.set_id, record.ran)
             elif isinstance(record, SetupDone):
                 state.setup_values = record.values
         writer.write(connection, graph, records, state.follow_choices)
@@ -181,6 +188,27 @@ class Ledger:
                 choose_name(state.interface_names, state.handler_names, candidates)
         return self._crawl.state.interface_names[candidates[-1]]
 
+    def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+        crawl = self._crawl
+        with self._database.reading() as connection:
+            layout = closest(
+                question.structure, layouts.of_pattern(connection, crawl.crawl_id, question.pattern)
+            )
+        if layout:
+            before = dict(layout.leases)
+            role = layout.role_for(question, crawl.run, time.time())
+            if not question.pages and layout.leases.keys() <= before.keys():
+                return layout, role
+        with self._writing() as (connection, _, _):
+            layout = layouts.find_or_make(connection, crawl.crawl_id, question)
+            role = layout.role_for(question, crawl.run, time.time())
+            layouts.save(connection, crawl.crawl_id, layout)
+        return layout, role
+
+    def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
+        with self._database.reading() as connection:
+            return frontier.stored_sets(connection, set_ids)
+
     def more_seeds(self) -> Fed:
         fed = Fed()
         with self._writing(fed) as (_, graph, state):
@@ -193,14 +221,22 @@ class Ledger:
 
     def settle_links(self) -> Fed:
         fed = Fed()
-        with self._writing(fed) as (_, graph, state):
-            self._settle(graph, state)
+        with self._writing(fed) as (connection, graph, state):
+            self._settle(connection, graph, state)
         return fed
 
-    def _settle(self, graph: Graph, state: CrawlState) -> bool:
-        """With all seeds done, a site where none named a similar page is followed everywhere."""
-        if state.patterns:
-            return False
+    def _settle(self, connection: sa.Connection, graph: Graph, state: CrawlState) -> bool:
+        """With nothing left to run: the sets that ran under rules with a gap run again, and a site where no seed
+        named a similar page is followed everywhere.
+        """
+        crawl = self._crawl
+        outdated = (
+            layouts.mark_outdated(connection, crawl.crawl_id, crawl.run) if self.mode != "reparse" else []
+        )
+        graph.fed_queues.update(outdated)
+        graph.sets_added += len(outdated)
+        if state.patterns or crawl.options.follow != "similar" or not crawl.options.detect:
+            return bool(outdated)
         similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
         state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar), "all")
         return bool(graph.fed_queues)

@@ -3,9 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.context import Detectors
 from pageset.cascade.plugins import BUILT_IN, load_plugins
-from pageset.model.options import Options
+from pageset.model.access import Access
+from pageset.model.options import DEFAULT_MAX_PAGING, Options
 from pageset.model.plan import Plan
+from pageset.model.rendering import Learner
 
 
 def load_plan(options: Options, env: Mapping[str, str]) -> Plan:
@@ -33,3 +36,23 @@ def load_blueprint(
         wanted = set(only) - in_recipe
         plugins = [plugin for plugin in plugins if plugin.origin == BUILT_IN or plugin.handler.name in wanted]
     return Blueprint(options, plan, plugins)
+
+
+def load_detectors(blueprint: Blueprint, access: Access, *, offline: bool = False) -> Detectors:
+    """Each is imported only if it may be used, since all three take a while."""
+    options, static = blueprint.options, None
+    if blueprint.detects:
+        from pageset.discover import Detector
+
+        static = Detector(options.max_paging or DEFAULT_MAX_PAGING)
+    if access.browsers and blueprint.renders and not offline:
+        from pageset.browser.driver import Browser
+
+        return Detectors(static, Browser(access.browsers, options), _learner)
+    return Detectors(static, None, _learner)
+
+
+def _learner() -> Learner:
+    from pageset.learn.rules import RulesLearner
+
+    return RulesLearner()

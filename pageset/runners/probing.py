@@ -11,7 +11,6 @@ from pageset.cascade.desk import RESERVED_NAMES
 from pageset.cascade.work import Work
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.job import PAGE
-from pageset.model.options import Options
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.requests import Seed
 from pageset.model.response import Response
@@ -86,7 +85,7 @@ def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], N
 
 
 async def probe_page(launch: Launch, page: str, url: str | None, warn: Callable[[str], None]) -> Probed:
-    options = launch.options(Options())
+    options = launch.first_options()
     saved = "://" not in page and (url is not None or Path(page).exists() or page.endswith((".html", ".htm")))
     saved = saved and (Path(page).exists() or url is not None or "/" not in page.lstrip("./"))
     if url is not None and not saved:

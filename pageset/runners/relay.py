@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ from pageset.cascade.blueprint import Blueprint
 from pageset.model.access import Access
 from pageset.model.crawl import INTERRUPTED, CrawlRecord
 from pageset.model.errors import JobError, PagesetError
-from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure
+from pageset.model.layout import Layout, Question, Role
+from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure, finding_in
 from pageset.runners.breaker import Breaker
 from pageset.runners.ledger import Fed, Ledger
 from pageset.runners.pool import Pool
@@ -26,6 +27,7 @@ T = TypeVar("T")
 
 _COMMIT_SECONDS = 0.2
 _OUTAGE_SECONDS = 120
+_LAYOUT_POLL_SECONDS = 0.5
 # No further set starts while this many records wait for the store.
 _LONGEST_BACKLOG = 20_000
 
@@ -49,9 +51,15 @@ class Relay:
         self._done: list[Assignment] = []
         self._requeued: list[str] = []
         self._orphans: list[Assignment] = []
-        self._told = (len(crawl.state.follow_choices), len(crawl.state.page_shapes))
+        self._told = (
+            len(crawl.state.follow_choices),
+            len(crawl.state.page_shapes),
+            len(crawl.state.listing_shapes),
+        )
         self._news = asyncio.Event()
         self._hungry = asyncio.Event()
+        #: Set, and replaced, whenever what a sample showed has been committed.
+        self._findings = asyncio.Event()
         self._chores: set[asyncio.Task[None]] = set()
         self._stop_status: str | None = None
         self._error: PagesetError | None = None
@@ -101,6 +109,9 @@ class Relay:
         if records or requeued or always:
             fed = await self._store(self._ledger.commit, records, requeued)
             self._share_choices()
+        if any(map(finding_in, records)):
+            self._findings.set()
+            self._findings = asyncio.Event()
         for assignment in done:
             self._queues.committed(assignment)
         if done and self.on_commit:
@@ -114,11 +125,12 @@ class Relay:
 
     def _share_choices(self) -> None:
         """Tell the workers what --follow similar has chosen since they last heard."""
-        choices, shapes = self.crawl.state.follow_choices, self.crawl.state.page_shapes
-        told_choices, told_shapes = self._told
-        if len(choices) > told_choices or len(shapes) > told_shapes:
-            self._pool.tell(self, "learn", dict(list(choices.items())[told_choices:]), shapes[told_shapes:])
-            self._told = (len(choices), len(shapes))
+        state = self.crawl.state
+        known = (list(state.follow_choices.items()), state.page_shapes, state.listing_shapes)
+        choices, items, listings = (each[told:] for each, told in zip(known, self._told, strict=True))
+        if choices or items or listings:
+            self._pool.tell(self, "learn", dict(choices), items, listings)  # type: ignore[arg-type]
+            self._told = (len(known[0]), len(known[1]), len(known[2]))
 
     def _is_hungry(self) -> bool:
         raise NotImplementedError
@@ -150,7 +162,7 @@ class Relay:
         if freed:
             self._pool.freed()
         self._news.set()
-        if self._is_hungry():
+        if self._is_hungry() or any(map(finding_in, records)):
             self._hungry.set()
 
     def _finished(self, assignment: Assignment, result: SetResult | None) -> None:
@@ -179,13 +191,37 @@ class Relay:
         self._finished(assignment, result)
         self._news.set()
 
-    def name_interface(self, candidates: Sequence[str], answer: Callable[[str], None]) -> None:
-        async def name() -> None:
+    def answer(self, find: "Callable[[Relay], Awaitable[object]]", reply: Callable[[object], None]) -> None:
+        """Look something up for a worker, while the run goes on."""
+
+        async def look_up() -> None:
             try:
-                answer(await self._store(self._ledger.name_interface, candidates))
+                reply(await find(self))
             except PagesetError as error:
                 self.abort(str(error))
 
-        task = asyncio.create_task(name())
+        task = asyncio.create_task(look_up())
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
+
+    async def name_interface(self, candidates: Sequence[str]) -> str:
+        return await self._store(self._ledger.name_interface, candidates)
+
+    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+        while True:
+            findings = self._findings
+            layout, role = await self._store(self._ledger.ask_layout, question)
+            if role != "wait":
+                return layout, role
+            question = question._replace(pages=0)
+            # In a fleet, the sample may be another machine's.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(findings.wait(), _LAYOUT_POLL_SECONDS)
+
+    async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
+        return await self._store(self._ledger.load_samples, set_ids)
+
+    async def _leave_pool(self) -> None:
+        await self._pool.leave(self)
+        for chore in self._chores:
+            chore.cancel()

@@ -52,7 +52,9 @@ class CrawlRun(Relay):
             await asyncio.to_thread(self._ledger.hand_over, self.blueprint.plan.on_finish, self.output_folder)
 
     async def _begin(self) -> None:
-        sizes, visited = await self._store(self._ledger.begin)
+        sizes, visited = await self._store(
+            self._ledger.begin, self.blueprint.renders and bool(self.access.browsers)
+        )
         self._feed(Fed(set(sizes), sum(sizes.values())))
         if self.mode == "resume":
             self.progress.queued += seeds_to_come(self.crawl.state)
@@ -73,7 +75,7 @@ class CrawlRun(Relay):
             await asyncio.shield(self._finish())
 
     async def _finish(self) -> None:
-        await self._pool.leave(self)
+        await self._leave_pool()
         blocked = bool(self._queues.closed)
         try:
             await self._commit()
@@ -110,7 +112,7 @@ class CrawlRun(Relay):
                 self.progress.queued -= to_come - seeds_to_come(self.crawl.state)
 
     async def _settle_links(self) -> bool:
-        if self._queues.closed or not self.blueprint.chooses_links:
+        if self._queues.closed:
             return False
         fed = await self._store(self._ledger.settle_links)
         self._share_choices()

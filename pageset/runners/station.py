@@ -6,13 +6,14 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pageset.fetch.pacer import Account, Lane, Pacer
 from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
 
 if TYPE_CHECKING:
+    from pageset.model.layout import Question
     from pageset.model.records import Assignment, Record
     from pageset.runners.relay import Relay
 
@@ -144,5 +145,14 @@ class Station:
             run.registry.publish(key, value, seconds)
 
     def name_interface(self, ticket: int, crawl_id: str, candidates: Sequence[str]) -> None:
+        self._answer(ticket, crawl_id, lambda run: run.name_interface(candidates))
+
+    def ask_layout(self, ticket: int, crawl_id: str, question: "Question") -> None:
+        self._answer(ticket, crawl_id, lambda run: run.ask_layout(question))
+
+    def load_samples(self, ticket: int, crawl_id: str, set_ids: Sequence[str]) -> None:
+        self._answer(ticket, crawl_id, lambda run: run.load_samples(set_ids))
+
+    def _answer(self, ticket: int, crawl_id: str, find: "Callable[[Relay], Awaitable[object]]") -> None:
         if run := self.runs.get(crawl_id):
-            run.name_interface(candidates, lambda name: self.worker.answer(ticket, name))
+            run.answer(find, lambda value: self.worker.answer(ticket, value))

@@ -18,7 +18,9 @@ from pageset.fetch.slots import Slots
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import JobError, PagesetError
+from pageset.model.layout import Layout, Question, Role
 from pageset.model.records import Assignment, Record, failure
+from pageset.runners.loading import load_detectors
 from pageset.runners.watchdog import ProcessWatchdog
 
 T = TypeVar("T")
@@ -64,6 +66,12 @@ class _Crawl:
 
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return str(await self._worker.ask("name_interface", self._crawl_id, candidates))
+
+    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+        return await self._worker.ask("ask_layout", self._crawl_id, question)  # type: ignore[no-any-return]
+
+    async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
+        return await self._worker.ask("load_samples", self._crawl_id, set_ids)  # type: ignore[no-any-return]
 
 
 class Worker:
@@ -113,8 +121,16 @@ class Worker:
         crawl = _Crawl(self, record.crawl_id)
         try:
             blueprint = self._load(record, access)
+            detectors = load_detectors(blueprint, access, offline=offline)
             crawl.context = CrawlContext(
-                record, blueprint, access, crawl, self._slots, offline=offline, watchdog=self.watchdog
+                record,
+                blueprint,
+                access,
+                crawl,
+                self._slots,
+                detectors,
+                offline=offline,
+                watchdog=self.watchdog,
             )
             self._crawls[record.crawl_id] = crawl
         except Exception as error:
@@ -153,10 +169,11 @@ class Worker:
         if (crawl := self._crawls.get(crawl_id)) and set_id in crawl.tasks:
             crawl.tasks[set_id].cancel()
 
-    def learn(self, crawl_id: str, follow_choices: dict[str, str], shapes: list[str]) -> None:
+    def learn(
+        self, crawl_id: str, follow_choices: dict[str, str], items: list[str], listings: list[str]
+    ) -> None:
         if crawl := self._crawls.get(crawl_id):
-            crawl.context.follow_choices |= follow_choices
-            crawl.context.shapes.update(shapes)
+            crawl.context.take_choices(follow_choices, items, listings)
 
     def close_crawl(self, crawl_id: str) -> None:
         self._chore(self._close(crawl_id))

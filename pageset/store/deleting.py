@@ -7,7 +7,18 @@ import sqlalchemy as sa
 
 from pageset.store.crawls import has_prefix
 from pageset.store.database import Database
-from pageset.store.schema import aliases, crawls, fleet_crawls, jobs, links, page_sets, responses, seed_scopes
+from pageset.store.schema import (
+    aliases,
+    crawls,
+    fleet_crawls,
+    jobs,
+    layouts,
+    links,
+    page_sets,
+    renders,
+    responses,
+    seed_scopes,
+)
 from pageset.store.served import outbox, served_crawls
 from pageset.store.sets import IN_ORDER
 
@@ -20,7 +31,7 @@ def forget(connection: sa.Connection, crawl_id: str) -> None:
     """Its row in seed_scopes stays, and tells `purge` that there is more to remove."""
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
-    for table in (fleet_crawls, served_crawls, crawls):
+    for table in (layouts, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
 
 
@@ -48,7 +59,13 @@ def _in_steps(database: Database, remove: Callable[[sa.Connection, str], int], c
 def _remove_sets(connection: sa.Connection, crawl_id: str) -> int:
     own = sa.select(page_sets.c.set_id).where(page_sets.c.crawl_id == crawl_id)
     set_ids = connection.scalars(own.order_by(*IN_ORDER).limit(_ROWS_PER_STEP)).all()
-    for column in (jobs.c.set_id, links.c.from_set_id, aliases.c.set_id, page_sets.c.set_id):
+    for column in (
+        jobs.c.set_id,
+        links.c.from_set_id,
+        aliases.c.set_id,
+        renders.c.set_id,
+        page_sets.c.set_id,
+    ):
         connection.execute(sa.delete(column.table).where(column.in_(set_ids)))
     return len(set_ids)
 

@@ -2,19 +2,28 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
 from pageset.model.page_set import QUEUED
-from pageset.model.records import Assignment, JobRecord, ResponseRecord
+from pageset.model.records import Assignment, JobRecord, Ran, ResponseRecord
 from pageset.store.bulk import select_in
+from pageset.store.layouts import renders_of
 from pageset.store.schema import jobs, page_sets, responses
 
 _sets = page_sets.c
 _ASSIGNMENTS = sa.select(
     *(_sets.set_id, _sets.url, _sets.depth, _sets.kind, _sets.status, _sets.queue, _sets.request),
-    *(_sets.context, _sets.parent_job_id, _sets.root_job_id),
+    *(_sets.context, _sets.parent_job_id, _sets.root_job_id, _sets.via),
+    *(_sets.layout, _sets.ran, _sets.layout_version),
 )
+
+
+def _assignment(row: Sequence[Any]) -> Assignment:
+    assignment = Assignment(*row[:-3])
+    assignment.ran = Ran(*row[-3:]) if any(row[-3:]) else None
+    return assignment
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +67,13 @@ class Frontier:
             .order_by(_sets.precedence, _sets.depth, _sets.seed_order, _sets.via)
             .limit(limit + len(held))
         )
-        return [Assignment(*row) for row in connection.execute(query).all() if row[0] not in held][:limit]
+        return [_assignment(row) for row in connection.execute(query).all() if row[0] not in held][:limit]
 
 
 def pending_among(connection: sa.Connection, set_ids: Iterable[str]) -> list[Assignment]:
     query = _ASSIGNMENTS.add_columns(_sets.pending_run)
     return [
-        Assignment(*row[:-1])
+        _assignment(row[:-1])
         for row in select_in(connection, query, _sets.set_id, set_ids)
         if row[-1] is not None
     ]
@@ -73,7 +82,7 @@ def pending_among(connection: sa.Connection, set_ids: Iterable[str]) -> list[Ass
 def visited(connection: sa.Connection, crawl_id: str, limit: int) -> list[Assignment]:
     query = _ASSIGNMENTS.where(_sets.crawl_id == crawl_id, _sets.status != QUEUED)
     rows = connection.execute(query.order_by(_sets.depth, _sets.seed_order, _sets.via).limit(limit))
-    return [Assignment(*row) for row in rows]
+    return [_assignment(row) for row in rows]
 
 
 def load_replay(connection: sa.Connection, assignments: Sequence[Assignment]) -> None:
@@ -85,10 +94,19 @@ def load_replay(connection: sa.Connection, assignments: Sequence[Assignment]) ->
     wanted = {job.response_id for job in stored if job.response_id}
     rows = select_in(connection, sa.select(responses), responses.c.response_id, wanted)
     bodies = {row.response_id: ResponseRecord(*row) for row in rows}
+    for record in renders_of(connection, [each.set_id for each in assignments if each.ran]):
+        by_id[record.set_id].render = record
     for job in stored:
         by_id[job.set_id].jobs.append(job)
         if job.response_id and job.response_id in bodies:
             by_id[job.set_id].responses[job.response_id] = bodies[job.response_id]
+
+
+def stored_sets(connection: sa.Connection, set_ids: Sequence[str]) -> list[Assignment]:
+    """With all that is stored of them, in the order given."""
+    found = [_assignment(row) for row in select_in(connection, _ASSIGNMENTS, _sets.set_id, set_ids)]
+    load_replay(connection, found)
+    return sorted(found, key=lambda each: set_ids.index(each.set_id))
 
 
 def load_resource(connection: sa.Connection, key: str) -> ResponseRecord | None:

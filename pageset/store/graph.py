@@ -1,6 +1,7 @@
 """Where each page stands in its tree, whatever order the links arrive in.
 
-A set's place is its best link: the shortest distance, then the earlier seed, then the smaller parent URL.
+A set's place is its best link: the shortest distance, then the fewest further pages of a list on its own level,
+then the earlier seed, then the smaller parent URL. A seed is a set with no parent.
 When a better link turns up, the change runs on along the stored links.
 """
 
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 
 from pageset.model.identity import context_key, set_id
 from pageset.model.page_set import COMPLETE, PARTIAL, QUEUED
-from pageset.model.records import LinkRecord, Redirect, SeedRecord, SetResult
+from pageset.model.records import HOP, LinkRecord, Redirect, SeedRecord, SetResult, after_hops, hops_in
 from pageset.model.urls import canonical
 from pageset.store.bulk import chunks, insert, select_in, update_sets
 from pageset.store.schema import aliases, jobs, links, page_sets
@@ -77,10 +78,12 @@ class Graph:
     def add_seeds(self, seeds: Sequence[SeedRecord], first_order: int) -> None:
         """A URL's first seed takes the id that links lead to. Each further context gets a set of its own."""
         ids = [set_id(self._crawl_id, seed.url, seed.placement.request or "") for seed in seeds]
-        rows = self._select(sa.select(_sets.set_id, _sets.depth, _sets.context), _sets.set_id, ids)
-        linked = {row.set_id for row in rows if row.depth > 1}
+        rows = self._select(sa.select(_sets.set_id, _sets.parent_set_id, _sets.context), _sets.set_id, ids)
+        linked = {row.set_id for row in rows if row.parent_set_id}
         contexts: dict[str, str | None] = dict.fromkeys(self._aliases_of(ids))
-        contexts |= {row.set_id: context_key(json.loads(row.context)) for row in rows if row.depth == 1}
+        contexts |= {
+            row.set_id: context_key(json.loads(row.context)) for row in rows if not row.parent_set_id
+        }
         new, promoted = [], []
         for order, (seed, own_id) in enumerate(zip(seeds, ids, strict=True), first_order):
             context = context_key(json.loads(seed.context)) if seed.context else ""
@@ -135,18 +138,20 @@ class Graph:
                 row.set_id: row
                 for row in self._select(_PLACES, _sets.set_id, {o.from_set_id for o in offered})
             }
-            best: dict[str, tuple[tuple[int, int, str, str], LinkRecord]] = {}
+            best: dict[str, tuple[tuple[int, int, int, str, str], LinkRecord]] = {}
             for link in offered:
                 source = sources.get(link.from_set_id)
                 if source is None or (self._max_depth and source.depth >= self._max_depth):
                     continue
-                rank = (source.depth + 1, source.seed_order, source.canonical_url, link.via)
+                hops = hops_in(source.via) + 1 if link.via.startswith(HOP) else 0
+                via = after_hops(hops, link.via) if hops else link.via
+                rank = (source.depth + (not hops), hops, source.seed_order, source.canonical_url, via)
                 if link.to_set_id not in best or rank < best[link.to_set_id][0]:
                     best[link.to_set_id] = (rank, link)
             known = {row.set_id: row for row in self._select(_PLACES, _sets.set_id, best)}
             new, bettered, moved = [], [], []
             for target, (rank, link) in best.items():
-                depth, seed_order = rank[:2]
+                depth, hops, seed_order, _, via = rank
                 root, row = sources[link.from_set_id].root_job_id, known.get(target)
                 if row is None:
                     new.append(
@@ -161,16 +166,16 @@ class Graph:
                                 link.job_id,
                                 root,
                             ),
-                            *(seed_order, link.via, link.queue, -link.priority, self._run, link.url),
+                            *(seed_order, via, link.queue, -link.priority, self._run, link.url),
                             *(canonical(link.url), link.request, link.context or "{}"),
                         )
                     )
                     continue
                 context = link.context or "{}"
-                present = (row.depth, row.seed_order, row.parent_url or "", row.via)
+                present = (row.depth, hops_in(row.via), row.seed_order, row.parent_url or "", row.via)
                 if rank < present or (rank == present and context != row.context):
                     bettered.append(
-                        {"id": target, "depth": depth, "seed_order": seed_order, "via": link.via}
+                        {"id": target, "depth": depth, "seed_order": seed_order, "via": via}
                         | {"parent_set_id": link.from_set_id, "parent_job_id": link.job_id}
                         | {"root_job_id": root, "url": link.url, "context": context}
                         | {
@@ -179,7 +184,7 @@ class Graph:
                             else row.pending_run
                         }
                     )
-                    if (depth, seed_order) != (row.depth, row.seed_order):
+                    if (depth, hops, seed_order) != present[:3]:
                         moved.append(target)
             self._add_sets(new)
             update_sets(self._connection, page_sets, bettered)
@@ -213,7 +218,8 @@ class Graph:
             self._connection.execute(links.delete().where(own, links.c.link_key.in_(chunk)))
         if stale:
             # Any link that is left then counts as better.
-            self._connection.execute(page_sets.update().where(_sets.parent_set_id == set_id).values(via="g"))
+            children = (_sets.parent_set_id == set_id, ~_sets.via.startswith(HOP))
+            self._connection.execute(page_sets.update().where(*children).values(via="g"))
             self._offer(self._links_from([set_id]))
 
     def _offer_stored(self, *conditions: sa.ColumnElement[bool]) -> None:
@@ -245,8 +251,8 @@ class Graph:
         source, target = redirect.set_id, redirect.to_set_id
         known_as = self._aliases_of([target]).get(target)
         if redirect.page_job is None:
-            depth = self._connection.scalar(sa.select(_sets.depth).where(_sets.set_id == target))
-            if known_as is None and depth != 1:
+            is_seed = sa.select(_sets.set_id).where(_sets.set_id == target, _sets.parent_set_id.is_(None))
+            if known_as is None and not self._connection.scalar(is_seed):
                 self._merge(target, into=source)
             return
         if self._aliases_of([source]):

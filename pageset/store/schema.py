@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-HEAD_REVISION = "0003"
+HEAD_REVISION = "0004"
 
 metadata = MetaData()
 
@@ -75,6 +75,9 @@ page_sets = Table(
     Column("context", Text, nullable=False),
     Column("errors", Text),
     Column("data", Text),
+    Column("layout", Text),
+    Column("ran", Text),
+    Column("layout_version", Integer),
     Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
     Index("page_sets_by_status", "crawl_id", "status"),
     Index("page_sets_by_parent", "parent_set_id", info={"where": _HAS_PARENT}),
@@ -147,6 +150,23 @@ aliases = Table(
     Column("alias_id", Text, primary_key=True),
     Column("set_id", Text, nullable=False),
     Index("aliases_by_set", "set_id"),
+)
+
+layouts = Table(
+    "layouts",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("pattern", Text, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+renders = Table(
+    "renders",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("record", LargeBinary, nullable=False),
+    Column("dom", LargeBinary, nullable=False),
 )
 
 fleet_crawls = Table(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from pageset.model.layout import BROWSER
 from pageset.model.page_set import FINISHED, UNUSED, PageSet, StoredJob
 from pageset.model.records import ResponseRecord
 from pageset.store.bulk import select_in
@@ -23,6 +24,7 @@ def stream(
     *,
     statuses: Sequence[str] = FINISHED,
     kind: str | None = None,
+    layout: str | None = None,
     with_jobs: bool = False,
     with_links: bool = False,
 ) -> Generator[PageSet, None, None]:
@@ -31,6 +33,8 @@ def stream(
     query = sa.select(page_sets).where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses))
     if kind is not None:
         query = query.where(_sets.kind == kind)
+    if layout is not None:
+        query = query.where(sa.func.coalesce(_sets.layout, _sets.kind) == layout)
     with connection.execute(query.order_by(*IN_ORDER), execution_options={"yield_per": _AT_A_TIME}) as result:
         for rows in result.partitions():
             yield from _assemble(connection, rows, with_jobs, with_links)
@@ -106,6 +110,8 @@ def _assemble(
             ]
             if with_links
             else None,
+            layout=row.layout or row.kind,
+            rendered=row.ran == BROWSER,
         )
         for row in rows
     ]

@@ -7,10 +7,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from pageset.model.page_set import QUEUED, UNUSED
-from pageset.model.records import JobRecord, LinkRecord, Record, Redirect, ResponseRecord, SetResult
+from pageset.model.records import (
+    JobRecord,
+    LinkRecord,
+    Record,
+    Redirect,
+    RenderRecord,
+    ResponseRecord,
+    SetResult,
+)
 from pageset.store.bulk import chunks, insert, update_sets
 from pageset.store.graph import Graph
-from pageset.store.schema import jobs, page_sets, responses
+from pageset.store.schema import jobs, page_sets, renders, responses
 
 _RESULT_COLUMNS = ("kind", "status", "final_url", "fetched_at", "data", "errors", "diff_key")
 
@@ -29,6 +37,12 @@ def write(
         by_type[type(record)].append(record)
     latest_jobs = {job.job_id: job for job in by_type[JobRecord]}
     insert(connection, jobs, list(latest_jobs.values()), replace=True)
+    insert(
+        connection,
+        renders,
+        list({each.set_id: each for each in by_type[RenderRecord]}.values()),
+        replace=True,
+    )
     for redirect in by_type[Redirect]:
         graph.redirect(redirect)
     latest_links = {
@@ -47,6 +61,7 @@ def _finish(connection: sa.Connection, graph: Graph, results: Sequence[SetResult
     rows = [
         {"id": result.set_id, "pending_run": pending[result.set_id]}
         | {name: getattr(result, name) for name in _RESULT_COLUMNS}
+        | dict(zip(("layout", "ran", "layout_version"), result.ran or (None,) * 3, strict=False))
         for result in results
     ]
     update_sets(connection, page_sets, rows)

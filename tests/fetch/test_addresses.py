@@ -9,6 +9,7 @@ import pytest
 from pageset.fetch.exchange import Request, Visit
 from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
+from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
 from pageset.fetch.routes import Routes
 from pageset.fetch.scope import Scope
@@ -50,7 +51,7 @@ def reached(seed, url, names, redirects=(), resource=False, **options):
         settings, scope = Options(robots=False, retries=0, **options), Scope([host_of(seed)], [])
         routes = Routes(settings, scope, FakeResolver(names), make_transport)
         headers = Headers({}, Access(), scope, Secrets())
-        fetcher = Fetcher(settings, scope, headers, ProxyPool([]), routes, Slots(), None)
+        fetcher = Fetcher(Policy(settings, scope, headers, None), ProxyPool([]), routes, Slots())
         return await fetcher.fetch(Request(resolve(seed, url), is_resource=resource), Visit(seed))
 
     error = asyncio.run(fetch()).error

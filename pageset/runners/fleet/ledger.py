@@ -174,7 +174,7 @@ class FleetLedger(Ledger):
             graph.fed_queues.clear()
             if self.mode == "resume" and state.patterns and self._allowance(connection, []) != 0:
                 self._add_seeds(graph, state)
-            elif not (self._blueprint.chooses_links and self._settle(graph, state)):
+            elif not self._settle(connection, graph, state):
                 break
             busy = self._hand_out(connection, entry, graph.fed_queues)
         total.queued += graph.sets_added - to_come + seeds_to_come(state)

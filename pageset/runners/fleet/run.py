@@ -59,7 +59,7 @@ class FleetRun(Relay):
             self._error = error
             self.stop()
         finally:
-            await self._pool.leave(self)
+            await self._leave_pool()
             try:
                 if self._backlog and (self._error is None or self.refusal):
                     await self._commit_batches()

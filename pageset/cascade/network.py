@@ -1,0 +1,166 @@
+"""A set as the network of its page: the gate judges each request, and those that pass become its jobs."""
+
+import html
+import re
+from typing import TYPE_CHECKING
+
+from pageset.cascade.played_calls import PlayedCalls
+from pageset.cascade.recording import Asked, Recording
+from pageset.discover.catalogue import is_service
+from pageset.discover.gate import Verdict, admitting_pattern, is_admitted, is_evident_read, judge, route_of
+from pageset.discover.parts import BROWSERS_OWN, is_apps_header
+from pageset.fetch.cookies import cookie_name
+from pageset.fetch.scope import out_of_scope
+from pageset.model.errors import JobError
+from pageset.model.rendering import Cause, Served, SetCookie
+from pageset.model.response import Response
+from pageset.model.traffic import Sent, json_of
+from pageset.model.urls import host_of, origin_of
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pageset.cascade.cascade import Cascade
+
+# A script that is not there is not there for a visitor either.
+_ABSENT = ("http_400", "http_404", "http_405", "http_410")
+
+
+class SetNetwork:
+    def __init__(self, cascade: "Cascade", page: Response, recording: Recording) -> None:
+        self._cascade, self._crawl = cascade, cascade.crawl
+        self._page = page
+        self._visit = cascade.receiver.visit
+        self.recording = recording
+        self.played = PlayedCalls(cascade, page)
+        #: What did not go out, with the gate's verdict.
+        self.refused: list[tuple[Sent, Verdict]] = []
+        #: The first call to each site that is outside the crawl.
+        self.outside: dict[str, str] = {}
+        self._files: set[str] = set()
+        self._written: set[str] = set()
+
+    @property
+    def calls(self) -> int:
+        return len(self.played.asked)
+
+    @property
+    def news(self) -> int:
+        return self.played.news + len(self._files) + self._cascade.links.count
+
+    def document(self) -> Served:
+        """The page, with the cookies that its scripts may read."""
+        url, exchange = self._page.url, self._cascade.page.outcome.exchange
+        given = [
+            (url, f"{name}={value}; Path=/")
+            for name, value in self._crawl.headers.session.sent_to(url).items()
+        ]
+        return Served(self._page, [*given, *(exchange.cookies if exchange else ())])
+
+    async def answer(self, sent: Sent, cause: Cause) -> Served | None:
+        verdict = judge(sent, self._page.url)
+        if verdict.nature == "prefetch":
+            self.take_link(route_of(sent.url))
+            return None
+        if verdict.nature == "file":
+            served = await self._file(sent)
+            # JSONP with a fixed name looks like any script until it is read.
+            if not (served and sent.role == "script" and isinstance(json_of(served.response), dict | list)):
+                return served
+            verdict = Verdict("read")
+        if not (self._passes(sent, cause, verdict) and self._is_in_reach(sent)):
+            self.refused.append((sent, verdict))
+            return None
+        own = {name: value for name, value in sent.headers.items() if is_apps_header(name, value)}
+        # The engines differ in what they add, and a site is to get the same from both.
+        headers = {
+            name: value for name, value in own.items() if name not in BROWSERS_OWN and sent.role == "call"
+        }
+        if origin_of(sent.url) != origin_of(self._page.url) and sent.role == "call":
+            headers["origin"] = origin_of(self._page.url)
+        asked = Asked(
+            sent.role, sent.method, sent.url, headers, sent.body, sent.started, cause, verdict.nature
+        )
+        asked.cookies = self._visit.jar.sent_to(sent.url)
+        asked.written = sorted(self._written.intersection(asked.cookies))
+        return await self.played.make(asked, self.recording)
+
+    def _passes(self, sent: Sent, cause: Cause, verdict: Verdict) -> bool:
+        if cause == "try":
+            return verdict.nature == "read" and is_evident_read(sent)
+        by_itself = cause != "click"
+        if verdict.nature == "read" or (by_itself and verdict.nature in ("token", "visitor", "unknown")):
+            return True
+        if any(is_admitted(sent, pattern) for pattern in self._crawl.options.allow_calls):
+            return True
+        if verdict.nature in ("unknown", "token", "write") and self._crawl.scope.admits(host_of(sent.url)):
+            hint = f"--allow-call '{admitting_pattern(sent, self._page.url)}' admits it"
+            if verdict.nature == "write":
+                self.note(
+                    sent.url.partition("?")[0], JobError("action", f"{verdict.why}; {hint}"), missing=False
+                )
+            else:
+                message = f"a click led to this {sent.method}, and nothing shows that it only reads; {hint}"
+                self.note(sent.url.partition("?")[0], JobError("call_refused", message), missing=True)
+        return False
+
+    def _is_in_reach(self, sent: Sent) -> bool:
+        host = host_of(sent.url)
+        if self._crawl.scope.admits(host):
+            return True
+        everything = "\n".join([sent.url, sent.body, *(v for n, v in sent.headers.items() if n != "cookie")])
+        # A script can read some of the user's cookies, and they are not for another site.
+        is_clean = self._crawl.secrets.mask(everything) == everything
+        if sent.role != "frame" and is_clean and (is_service(host) or self._crawl.goes_anywhere):
+            return True
+        if sent.role != "frame":
+            self.outside.setdefault(host, sent.url.partition("?")[0])
+        return False
+
+    async def _file(self, sent: Sent) -> Served | None:
+        is_ours = self._crawl.scope.admits(host_of(sent.url))
+        if sent.role == "call" and not (is_ours or re.search(r"\.(?:m?js|wasm)(?:\?|$)", sent.url)):
+            return None
+        found = await self._crawl.scripts.read(sent.url, self._visit)
+        if isinstance(found, Response):
+            self._files.add(sent.url.partition("?")[0])
+            return Served(found)
+        if sent.role == "script":
+            error = JobError("script_unread", f"the page could not run this script: {found.message}")
+            self.note(sent.url, error, missing=is_ours and found.code not in _ABSENT)
+        return None
+
+    def take_cookies(self, cookies: "Sequence[SetCookie]") -> None:
+        self._written.update(cookie_name(header) for _, header in cookies)
+        self._visit.jar.store(cookies)
+
+    def take_anchors(self, html: str) -> None:
+        self.recording.anchors.append(html)
+        self._cascade.links.add_shown(html, self._cascade.page)
+
+    def take_link(self, url: str, *, leads_on: bool = False) -> None:
+        if leads_on:
+            self.recording.leads_to.append(url)
+            self._cascade.links.add_onward(url, self._cascade.page)
+        else:
+            self.take_anchors(f'<a href="{html.escape(url)}"></a>')
+
+    def note(self, url: str, error: JobError, *, missing: bool) -> None:
+        if (entry := (url, error.code, error.message, missing)) not in self.recording.notes:
+            self.recording.notes.append(entry)
+            note = self._cascade.jobs.note(self._cascade.page, "detection", url, error, handler=None)
+            note.missing, note.source = missing, "browser"
+
+    def note_outsiders(self, *, missing: bool) -> None:
+        for host, url in self.outside.items():
+            self.note(url, out_of_scope(host), missing=missing)
+
+    async def play_again(self, recording: Recording) -> None:
+        for asked in recording.calls:
+            await self.played.make(asked, self.recording)
+        for anchors in recording.anchors:
+            self.take_anchors(anchors)
+        for url in recording.leads_to:
+            self.take_link(url, leads_on=True)
+        for url, code, message, missing in recording.notes:
+            self.note(url, JobError(code, message), missing=missing)

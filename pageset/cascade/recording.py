@@ -1,0 +1,87 @@
+"""What a page did while it was played. `reparse` plays it again from this, and rules are learned from it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from pageset.fetch.exchange import Exchange
+from pageset.model.compression import compress, decompress
+from pageset.model.records import RenderRecord
+from pageset.model.rendering import Cause
+from pageset.model.response import Response
+from pageset.model.secrets import Secrets
+from pageset.model.traffic import Load, Role, Seen, Sent
+
+
+@dataclass(slots=True)
+class Asked:
+    """A call that passed the gate."""
+
+    role: Role
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: str
+    started: float
+    cause: Cause
+    #: The gate's word for it.
+    nature: str
+    #: The jobs of its own and of the reply that led to it.
+    job_id: str = ""
+    parent_job_id: str = ""
+    is_further: bool = False
+    #: The set's own cookies that went with it, and those of them that scripts had written.
+    cookies: dict[str, str] = field(default_factory=dict)
+    written: list[str] = field(default_factory=list)
+
+    def sent(self) -> Sent:
+        return Sent(self.role, self.method, self.url, self.headers, self.body, started=self.started)
+
+
+@dataclass(slots=True)
+class Recording:
+    #: Whether detection ran as well.
+    detects: bool = True
+    calls: list[Asked] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    #: The page that it went on to by itself.
+    leads_to: list[str] = field(default_factory=list)
+    #: URL, code, message, and whether it leaves the set partial.
+    notes: list[tuple[str, str, str, bool]] = field(default_factory=list)
+    clicks: list[str] = field(default_factory=list)
+    #: The links that only playing the page gave.
+    own_links: list[str] = field(default_factory=list)
+
+    def stored(self, set_id: str, dom: str | None, secrets: Secrets) -> RenderRecord:
+        text = secrets.mask(json.dumps(asdict(self)))
+        html = secrets.mask_content((dom or "").encode(errors="replace"))
+        return RenderRecord(set_id, compress(text.encode()), compress(html) if html else b"")
+
+    @classmethod
+    def restored(cls, record: RenderRecord, secrets: Secrets) -> "Recording":
+        stored: dict[str, Any] = json.loads(secrets.unmask(decompress(record.record)))
+        return cls(**stored | {"calls": [Asked(**call) for call in stored["calls"]]})
+
+    def load(self, page: Exchange, reply_of: Callable[[str], Exchange | None]) -> Load:
+        """`reply_of` gives a job's response, or None for one that is nothing to learn from."""
+        load = Load(page.url, Seen("page", "GET", page.url, {}, "", as_response(page)), links=self.own_links)
+        for call in {call.job_id: call for call in self.calls}.values():
+            if exchange := reply_of(call.job_id):
+                load.calls.append(as_seen(call, exchange))
+        return load
+
+
+def as_response(exchange: Exchange) -> Response:
+    return Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
+
+
+def as_seen(call: Asked, exchange: Exchange) -> Seen:
+    headers = dict(call.headers)
+    if call.cookies:
+        headers["cookie"] = "; ".join(map("=".join, call.cookies.items()))
+    seen = Seen(
+        call.role, call.method, call.url, headers, call.body, as_response(exchange), started=call.started
+    )
+    seen.after_click, seen.written = call.cause in ("click", "try"), call.written
+    return seen

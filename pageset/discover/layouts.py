@@ -1,0 +1,131 @@
+"""What tells a page's layout, and the marks by which a page or a reply looks unlike those seen before."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from pageset.discover.listings import first_page_of, is_home
+from pageset.discover.markup import NOT_JSON, json_of
+from pageset.discover.shapes import url_shape
+from pageset.discover.words import split_url, squeezed, without_numbers, words
+from pageset.model.layout import GRAVE
+from pageset.model.response import Response
+
+_NAMES = re.compile(r' (?:class|id)="([^"]{1,300})"')
+_SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
+# An element that holds nothing, or a few words and an ellipsis, is where a script will put something.
+_PLACEHOLDERS = re.compile(
+    r"<((?!script|option|textarea|td|path|use|svg|i\b)[a-z][\w-]*) ([^<>]{1,600})>(?:\s*|[^<>]{0,30}(?:…|\.\.\.)\s*)</"
+)
+_ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
+_FLAGS = re.compile(r"""(\w{3,40})\\?["']?\s?[:=]\s?(?:true|!0)\b""")
+_REQUESTS = re.compile(
+    r"""(?:fetch|get|getJSON|post|load|open)\(\s*(?:["']\w+["'],\s*)?["'`](/[A-Za-z/_-]*)"""
+)
+_INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>(.*?)</script>", re.DOTALL)
+_ASKING = re.compile(r""" ((?:data-|hx-)[\w-]+)=["'](/[^"']{1,200})["']""")
+_SAYS_PRODUCT = re.compile(r""""@type"\s*:\s*"Product"|og:type["'] content=["']product|schema\.org/Product""")
+_MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
+_DIGITS = str.maketrans("", "", "0123456789")
+_OUTCOMES = ("success", "ok", "error", "errors")
+_LARGEST_SHELL = 20_000
+
+
+class Look(NamedTuple):
+    pattern: str
+    name: str
+    structure: frozenset[str]
+
+
+def is_shell(html: str) -> bool:
+    """Whether a page shows next to nothing until its scripts have run."""
+    if len(html) > _LARGEST_SHELL or "<h1" in html or "<script" not in html:
+        return False
+    return len("".join(_MARKUP.sub("", html).split())) < 150
+
+
+def shows_nothing(dom: str) -> bool:
+    """Whether a rendered page has next to no text but for what stands on every page."""
+    tree = LexborHTMLParser(dom)
+    tree.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
+    return tree.body is None or len("".join(tree.body.text().split())) < 60
+
+
+@lru_cache(maxsize=8192)
+def _plain_words(text: str) -> tuple[str, ...]:
+    return tuple(text.translate(_DIGITS).split())
+
+
+def look_of(page: Response) -> Look:
+    text, url = page.text, first_page_of(page.url)
+    host, _, path = url_shape(url).partition("/")
+    if is_home(url):
+        return Look(f"{host}/", "home", frozenset())
+    names = [word for word in words(re.sub(r"\{\w+\}|\.\w+$|\?.*", " ", path)) if word.isascii()]
+    name = "_".join(names[-2:]) or "page"
+    # An app's shell is the same on every route, so there the URL is all that tells pages apart.
+    if "/" not in path and "?" not in path and "{id}" not in path and not is_shell(text):
+        is_product = _SAYS_PRODUCT.search(text) is not None
+        path, name = ("{slug} product", "product") if is_product else ("{slug}", "page")
+    structure = frozenset(word for found in set(_NAMES.findall(text)) for word in _plain_words(found))
+    return Look(f"{host}/{path}", name, structure)
+
+
+def _outline(url: str) -> str:
+    """A URL without what may be its page's id or slug."""
+    _, segments, pairs = split_url(url)
+    fixed = (part if part.isalpha() or "." in part else "*" for part in segments)
+    return "/".join(fixed).translate(_DIGITS) + "?" + "&".join(sorted({name for name, _ in pairs}))
+
+
+@lru_cache(maxsize=8192)
+def _placeholder(tag: str, attributes: str) -> str:
+    marks = [tag]
+    for name, *quoted in _ATTRIBUTES.findall(attributes):
+        if name in ("id", "class"):
+            marks += sorted("".join(quoted).split())
+        elif name == "src":
+            marks.append(_outline("".join(quoted)))
+        elif name.startswith(("data-", "hx-", "x-")):
+            marks.append(name)
+    return " ".join(marks) if len(marks) > 1 else ""
+
+
+def markup_marks(html: str) -> set[str]:
+    marks = {f"script {url}" for url in _SCRIPTS.findall(html)}
+    marks |= {_placeholder(tag, rest.translate(_DIGITS)) for tag, rest in set(_PLACEHOLDERS.findall(html))}
+    asking = {(name, without_numbers(f"http://host{url}")) for name, url in _ASKING.findall(html)}
+    marks |= {f"{name} {_outline(url)}" for name, url in asking if not re.search("src|im(?:a?g)|zoom", name)}
+    for code in _INLINE.findall(html):
+        marks |= {f"flag {name.translate(_DIGITS)}" for name in set(_FLAGS.findall(code))}
+        marks |= {f"asks {path}" for path in _REQUESTS.findall(code)}
+    return marks - {""}
+
+
+def _keys(value: Any, path: str, depth: int, *, in_row: bool) -> Iterator[str]:
+    if isinstance(value, list):
+        if value and not in_row:
+            yield from _keys(value[0], f"{path}[]", depth, in_row=True)
+    elif isinstance(value, dict) and depth < 5:
+        for key, item in value.items():
+            if key.isidentifier() and not key[-1].isdigit():
+                is_set = item is not None and item is not False
+                if squeezed(key) in _OUTCOMES and depth == 0 and is_set == key.lower().startswith("e"):
+                    yield f"{GRAVE}{key}"
+                # A row's values differ from row to row, and a page is not like its first row.
+                yield f"{path}.{key}" if is_set or in_row else f"{path}.{key} unset"
+                yield from _keys(item, f"{path}.{key}", depth + 1, in_row=in_row)
+
+
+def reply_marks(interface: str, reply: Response) -> set[str]:
+    data = json_of(reply)
+    if data is not NOT_JSON:
+        found = {f"{GRAVE}json", *_keys(data, "", 0, in_row=False)}
+    elif re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE):
+        found = {f"{GRAVE}page"}
+    else:
+        found = {f"{GRAVE}text", *(markup_marks(reply.text) if "<" in reply.text[:200] else ())}
+    return {f"{GRAVE}{interface} {mark[1:]}" if mark[0] == GRAVE else f"{interface} {mark}" for mark in found}

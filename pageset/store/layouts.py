@@ -1,0 +1,140 @@
+"""A crawl's layouts, and the record of each page that a browser or rules played."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from itertools import chain, count
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.model.layout import BROWSER, DETECTION, RULES, Layout, Question, closest
+from pageset.model.page_set import FINISHED
+from pageset.model.records import Ran, RenderRecord
+from pageset.store.bulk import insert, select_in
+from pageset.store.schema import crawls, jobs, layouts, page_sets, renders
+from pageset.store.served import served_crawls
+
+_sets = page_sets.c
+
+
+class _Row(NamedTuple):
+    crawl_id: str
+    name: str
+    pattern: str
+    state: str
+
+
+class LayoutTally(NamedTuple):
+    name: str
+    pages: int
+    rendered: int
+    #: None for a recipe's kind.
+    layout: Layout | None
+
+
+def _read(connection: sa.Connection, query: sa.Select[tuple[str]]) -> list[Layout]:
+    return [Layout(**json.loads(state)) for state in connection.scalars(query)]
+
+
+def of_crawl(connection: sa.Connection, crawl_id: str, *conditions: sa.ColumnElement[bool]) -> list[Layout]:
+    query = sa.select(layouts.c.state).where(layouts.c.crawl_id == crawl_id, *conditions)
+    return _read(connection, query.order_by(layouts.c.name))
+
+
+def of_pattern(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
+    return of_crawl(connection, crawl_id, layouts.c.pattern == pattern)
+
+
+def _named(connection: sa.Connection, crawl_id: str, name: str) -> Layout | None:
+    return next(iter(of_crawl(connection, crawl_id, layouts.c.name == name)), None)
+
+
+def find_or_make(connection: sa.Connection, crawl_id: str, question: Question) -> Layout:
+    if known := closest(question.structure, of_pattern(connection, crawl_id, question.pattern)):
+        return known
+    taken = set(
+        connection.scalars(
+            sa.select(layouts.c.name).where(
+                layouts.c.crawl_id == crawl_id, layouts.c.name.startswith(question.name)
+            )
+        )
+    )
+    names = chain([question.name], (f"{question.name}_{number}" for number in count(2)))
+    name = next(name for name in names if name not in taken)
+    if question.can_render and (
+        old := closest(question.structure, _served_before(connection, crawl_id, question.pattern))
+    ):
+        return replace(
+            old, name=name, inherited=True, leases={}, pages=0, trusted_from=0, false_alarms=0, samples=[]
+        )
+    return Layout(name, question.pattern, question.structure)
+
+
+def take_finding(connection: sa.Connection, crawl_id: str, set_id: str, ran: Ran) -> None:
+    if ran.layout and ran.finding and (layout := _named(connection, crawl_id, ran.layout)):
+        layout.take(set_id, ran.finding)
+        save(connection, crawl_id, layout)
+
+
+def _served_before(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
+    """For a crawl of the server, what its latest others trusted."""
+    served = sa.select(served_crawls.c.crawl_id)
+    if not connection.scalar(served.where(served_crawls.c.crawl_id == crawl_id)):
+        return []
+    query = sa.select(layouts.c.state).join(crawls, crawls.c.crawl_id == layouts.c.crawl_id)
+    query = query.where(
+        layouts.c.pattern == pattern, layouts.c.crawl_id.in_(served), crawls.c.crawl_id != crawl_id
+    )
+    return [
+        each
+        for each in _read(connection, query.order_by(crawls.c.created_ns.desc()).limit(20))
+        if each.is_trusted
+    ]
+
+
+def save(connection: sa.Connection, crawl_id: str, layout: Layout) -> None:
+    insert(
+        connection,
+        layouts,
+        [_Row(crawl_id, layout.name, layout.pattern, json.dumps(asdict(layout)))],
+        replace=True,
+    )
+
+
+def mark_outdated(connection: sa.Connection, crawl_id: str, run: int) -> list[str]:
+    """Have the sets run again whose layout has since shown a gap. Gives the queue of each."""
+    queues: list[str] = []
+    for layout in of_crawl(connection, crawl_id):
+        if layout.trusted_from:
+            outdated = page_sets.update().where(
+                *(_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.pending_run.is_(None)),
+                *(_sets.ran.in_((DETECTION, RULES)), _sets.layout_version < layout.trusted_from),
+            )
+            queues += connection.scalars(outdated.values(pending_run=run).returning(_sets.queue))
+    return queues
+
+
+def mark_lacking(connection: sa.Connection, crawl_id: str, run: int) -> None:
+    """Have the sets run again that were only warned of needing a browser."""
+    lacking = sa.exists().where(
+        jobs.c.set_id == _sets.set_id, jobs.c.code == "needs_browser", jobs.c.status == "skipped"
+    )
+    connection.execute(page_sets.update().where(_sets.crawl_id == crawl_id, lacking).values(pending_run=run))
+
+
+def renders_of(connection: sa.Connection, set_ids: Iterable[str]) -> list[RenderRecord]:
+    return [
+        RenderRecord(*row) for row in select_in(connection, sa.select(renders), renders.c.set_id, set_ids)
+    ]
+
+
+def tallies(connection: sa.Connection, crawl_id: str) -> list[LayoutTally]:
+    name = sa.func.coalesce(_sets.layout, _sets.kind)
+    query = sa.select(name, sa.func.count(), sa.func.count(sa.case((_sets.ran == BROWSER, 1))))
+    rows = connection.execute(
+        query.where(_sets.crawl_id == crawl_id, _sets.status.in_(FINISHED)).group_by(name)
+    )
+    known = {layout.name: layout for layout in of_crawl(connection, crawl_id)}
+    found = [LayoutTally(row[0], row[1], row[2], known.get(row[0])) for row in rows]
+    return sorted(found, key=lambda tally: (-tally.pages, tally.name))
