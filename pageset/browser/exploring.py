@@ -81,7 +81,8 @@ class Explorer:
 
     def _consider(self, number: int, described: dict[str, Any]) -> None:
         is_chosen = described.pop("chosen")
-        control = Control(**described | {"around": tuple(described["around"])})
+        described["around"] = tuple(described["around"])
+        control = Control(**described)
         purpose = "more" if is_chosen else purpose_of(control)
         if purpose and not is_chosen and self._setting.clicks != "auto":
             if purpose != "unsure" and self._setting.clicks == "withheld":

@@ -84,7 +84,7 @@ class Cascade:
             self.jobs.fault(work, handler, error)
         if page:
             self.way.finish(page)
-            self.links.decide(self.way.rendered and self.way.rendered.dom, self.jobs)
+            self.links.decide(self.way.rendered.dom if self.way.rendered else None, self.jobs)
         self.works = settle_tree(self.page)
         self.links.finish()
         self.again = page is not None and not await self.way.conclude()

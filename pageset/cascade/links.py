@@ -61,7 +61,7 @@ class SetLinks:
         self._page = page
         if self._is_seed and self._chooses:
             from pageset.discover import url_shape
-            from pageset.discover.listings import is_home, is_item
+            from pageset.discover.page_roles import is_home, is_item
 
             self._own_shape = url_shape(page.url)
             self.shapes = self.shapes | {self._own_shape}
@@ -76,7 +76,7 @@ class SetLinks:
     def detected(self, detector: "Detector", response: Response) -> list[DetectedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""
         from pageset.discover.links import page_link
-        from pageset.discover.listings import further_pages
+        from pageset.discover.page_roles import further_pages
 
         follow = self._crawl.options.follow
         chosen = follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar"
@@ -125,7 +125,7 @@ class SetLinks:
 
     def _decide_for_seed(self, dom: str | None, *, has_more: bool) -> None:
         from pageset.discover import url_shape
-        from pageset.discover.listings import is_page_of, listed_shapes
+        from pageset.discover.page_roles import is_page_of, listed_shapes
 
         found, self._undecided, page = self._undecided or [], None, self._page
         views = [

@@ -61,7 +61,8 @@ class Recording:
     @classmethod
     def restored(cls, record: RenderRecord, secrets: Secrets) -> "Recording":
         stored: dict[str, Any] = json.loads(secrets.unmask(decompress(record.record)))
-        return cls(**stored | {"calls": [Asked(**call) for call in stored["calls"]]})
+        stored["calls"] = [Asked(**call) for call in stored["calls"]]
+        return cls(**stored)
 
     def load(self, page: Exchange, reply_of: Callable[[str], Exchange | None]) -> Load:
         """`reply_of` gives a job's response, or None for one that is nothing to learn from."""

@@ -78,7 +78,7 @@ class Trial:
         work = self._cascade.jobs.alike(
             likeness(Sent("call", sent.method, mask(sent.url), sent.headers, mask(sent.body)))
         )
-        exchange = work and work.outcome.exchange
+        exchange = work.outcome.exchange if work else None
         if work is None or exchange is None:
             # Only asking tells that a list has ended, where the page knew it otherwise.
             if cause == "load":

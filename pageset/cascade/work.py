@@ -73,7 +73,7 @@ def never_existed(work: Work) -> bool:
     # A reply that names several pages of its own list has promised them.
     promised = work.parent and work.parent.job.interface == work.job.interface
     promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
-    inferred = isinstance(work.job.call, DetectedCall) and not promised
+    inferred = isinstance(work.job.call, DetectedCall | PlayedCall) and not promised
     return inferred and work.error is not None and work.error.code in _NO_SUCH_INTERFACE
 
 

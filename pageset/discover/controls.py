@@ -52,8 +52,8 @@ _PANEL = _any_of(
     评论 评价 評價 详情 レビュー 口コミ 詳細 리뷰 후기 상세"""
 )
 _ACTS = _any_of(
-    """add addtocart buy cart basket bag checkout order pay wish* favorit* favourite* favoris like dislike heart vote* upvote
-    helpful thumb* report flag share subscribe newsletter follow notify save remove delete login logout log_in
+    """add addtocart buy cart basket bag checkout order pay wish* favorit* favourite* favoris like dislike heart vote*
+    upvote helpful thumb* report flag share subscribe newsletter follow notify save remove delete login logout log_in
     log_out sign_in sign_out sign_up register account accept* agree allow consent cookie* reject decline
     write submit send post reply ask apply confirm compare print download close dismiss search sort* filter*
     swatch* variant* color colour qty quantity increase decrease zoom gallery thumbnail* play prev previous back

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from pageset.discover.listings import first_page_of, is_home
 from pageset.discover.markup import NOT_JSON, json_of
+from pageset.discover.page_roles import first_page_of, is_home
 from pageset.discover.shapes import url_shape
 from pageset.discover.words import split_url, squeezed, without_numbers, words
 from pageset.model.layout import GRAVE

@@ -23,11 +23,12 @@ from pageset.discover.listing import (
     whole,
 )
 from pageset.discover.names import OFFSET_KEYS, PAGE_KEYS
+from pageset.discover.noise import ENVELOPE
 from pageset.discover.paging import call_of, rules_of
 from pageset.discover.parts import Slot, fingerprint, label_of
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
-from pageset.learn.judging import ENVELOPE, is_passing
+from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
 from pageset.model.jsontext import as_text

@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 from pageset.cascade.session import SetupFailed
 from pageset.discover.parts import operation_of
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
-from pageset.fetch.fetcher import Judge
 from pageset.fetch.robots import Closed
+from pageset.fetch.source import Judge
 from pageset.learn.comparing import Replay, counterpart
 from pageset.model.access import Access
 from pageset.model.errors import JobError

@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from pageset.discover.gate import has_password
 from pageset.discover.noise import is_noise, is_opaque
 from pageset.discover.parts import BROWSERS_OWN, Slot, label_of, operation_of
 from pageset.discover.words import squeezed, words
 from pageset.learn.grouping import sample_of
-from pageset.learn.judging import has_password, is_secret, signs_in, why_unsafe
+from pageset.learn.judging import is_secret, signs_in, why_unsafe
 from pageset.learn.model import Env, Interface, Ref, Text, unused
 from pageset.learn.sources import header_values, markup_values, pattern_for, selector_source
 from pageset.model.traffic import Load, Seen, expression, last_key

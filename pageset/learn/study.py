@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from pageset.discover.gate import has_password
 from pageset.discover.names import CURSOR_KEYS
 from pageset.discover.noise import is_opaque
 from pageset.discover.parts import Slot, fingerprint, label_of, operation_of
@@ -88,7 +89,7 @@ class Study:
 
     def _take(self, interface: Interface) -> None:
         # A login is no interface; it becomes a setup step if a call needs what it gave.
-        if judging.has_password(interface.first):
+        if has_password(interface.first):
             return
         if not any(sample.seen.succeeded for sample in interface.samples):
             self.refused.append(interface.first)

@@ -27,10 +27,13 @@ class Served(NamedTuple):
 class Network(Protocol):
     """The only network that a page has. Each of its calls becomes a job of the set."""
 
-    #: Rises with each call, script and link that the set did not have.
-    news: int
-    #: Rises with each call that the page makes for the first time.
-    calls: int
+    @property
+    def news(self) -> int:
+        """Rises with each call, script and link that the set did not have."""
+
+    @property
+    def calls(self) -> int:
+        """Rises with each call that the page makes for the first time."""
 
     async def answer(self, sent: Sent, cause: Cause) -> Served | None:
         """None refuses the request."""

@@ -126,10 +126,14 @@ class Relay:
     def _share_choices(self) -> None:
         """Tell the workers what --follow similar has chosen since they last heard."""
         state = self.crawl.state
-        known = (list(state.follow_choices.items()), state.page_shapes, state.listing_shapes)
+        known: tuple[list[Any], ...] = (
+            list(state.follow_choices.items()),
+            state.page_shapes,
+            state.listing_shapes,
+        )
         choices, items, listings = (each[told:] for each, told in zip(known, self._told, strict=True))
         if choices or items or listings:
-            self._pool.tell(self, "learn", dict(choices), items, listings)  # type: ignore[arg-type]
+            self._pool.tell(self, "learn", dict(choices), items, listings)
             self._told = (len(known[0]), len(known[1]), len(known[2]))
 
     def _is_hungry(self) -> bool:

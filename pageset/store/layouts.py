@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -33,7 +33,7 @@ class LayoutTally(NamedTuple):
     layout: Layout | None
 
 
-def _read(connection: sa.Connection, query: sa.Select[tuple[str]]) -> list[Layout]:
+def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Layout]:
     return [Layout(**json.loads(state)) for state in connection.scalars(query)]
 
 

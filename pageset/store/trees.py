@@ -78,7 +78,11 @@ def _find_id(connection: sa.Connection, prefix: str) -> tuple[Node, str]:
 
 
 def _below(crawl_id: str, parent: str | None) -> list[sa.ColumnElement[bool]]:
-    return [_sets.parent_set_id == parent] if parent else [_sets.crawl_id == crawl_id, _sets.depth == 1]
+    return (
+        [_sets.parent_set_id == parent]
+        if parent
+        else [_sets.crawl_id == crawl_id, _sets.depth == 1, _sets.parent_set_id.is_(None)]
+    )
 
 
 def children(
