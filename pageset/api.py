@@ -144,14 +144,26 @@ class Crawl:
             return tallies.sets_by_status(connection, self.id)
 
     def page_sets(
-        self, *, status: str | None = None, kind: str | None = None, jobs: bool = False, links: bool = False
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        layout: str | None = None,
+        jobs: bool = False,
+        links: bool = False,
     ) -> Iterator[PageSet]:
         """The finished sets, level by level, read as they are needed."""
         statuses = statuses_of(status) or FINISHED
         with Database(self._location) as database, database.reading() as connection:
-            require_kind(connection, self.id, kind)
+            require_kind(connection, self.id, kind, layout)
             yield from sets.stream(
-                connection, self.id, statuses=statuses, kind=kind, with_jobs=jobs, with_links=links
+                connection,
+                self.id,
+                statuses=statuses,
+                kind=kind,
+                layout=layout,
+                with_jobs=jobs,
+                with_links=links,
             )
 
     def export(
@@ -161,13 +173,14 @@ class Crawl:
         format: str | None = None,
         status: str | None = None,
         kind: str | None = None,
+        layout: str | None = None,
         interface: str | None = None,
         columns: str | Sequence[str] = (),
         jobs: bool = False,
         links: bool = False,
     ) -> int:
         """Write a file as `pageset export` does, and give the number of records."""
-        selection = Selection(statuses_of(status), kind, interface, names_of(columns), jobs, links)
+        selection = Selection(statuses_of(status), kind, interface, names_of(columns), jobs, links, layout)
         doubts: list[str] = []
         with Database(self._location) as database:
             with database.reading() as connection:

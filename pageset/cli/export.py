@@ -11,6 +11,7 @@ def export(
         str | None, Option("--format", metavar="jsonl|json|csv|parquet", help="[default: jsonl, or by -o]")
     ] = None,
     kind: Annotated[str | None, Option(metavar="K", help="Only sets of this page kind.")] = None,
+    layout: Annotated[str | None, Option(metavar="NAME", help="Only sets of this layout.")] = None,
     interface: Annotated[
         str | None, Option(metavar="NAME", help="A record for each row of this interface, not for each set.")
     ] = None,
@@ -36,7 +37,9 @@ def export(
     from pageset.store.database import Database
 
     names = exporting.names_of(columns)
-    selection = exporting.Selection(exporting.statuses_of(status), kind, interface, names, jobs, links)
+    selection = exporting.Selection(
+        exporting.statuses_of(status), kind, interface, names, jobs, links, layout
+    )
     with Database(db) as database:
         with database.reading() as connection:
             record = crawls.find(connection, crawl)

@@ -24,6 +24,7 @@ def worker(
     proxy: flags.Proxies = None,
     proxy_file: flags.ProxyFile = None,
     ca_file: flags.CaFile = None,
+    browser: flags.Browser = None,
     db: flags.Db = flags.DEFAULT_DB,
     log: flags.Log = None,
 ) -> None:
@@ -46,7 +47,7 @@ def worker(
         {"workers": workers, "ca_file": ca_file}, handlers=[*map(Path, handlers or ())], cookies=cookies
     )
     launch.headers, launch.auth, launch.bearer = flags.parse_headers(header), auth, bearer
-    launch.proxies, launch.proxy_file = proxy or [], proxy_file
+    launch.proxies, launch.proxy_file, launch.browser = proxy or [], proxy_file, browser
     launch.prepare(launch.options(Options()))
     tasks.require_postgres(db)
     if log:

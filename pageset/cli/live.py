@@ -9,7 +9,9 @@ from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
+from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import err, plain, say, status_text, table, warn
+from pageset.model.layout import BROWSER
 from pageset.model.page_set import FAILED, FINISHED, SKIPPED, SUCCEEDED
 from pageset.runners.progress import Progress
 
@@ -34,7 +36,11 @@ def _view(progress: Progress, rate: float) -> Group:
     busiest = sorted(progress.jobs.items(), key=lambda item: -item[1][SUCCEEDED] - item[1][FAILED])
     for name, counts in busiest[:_INTERFACES_SHOWN]:
         rows.add_row(plain(name), *(status_text(s, f"{counts[s]:,}") if counts[s] else "" for s in statuses))
-    return Group(_headline(progress, rate), rows)
+    layouts = [
+        (name, ways.total(), ways[BROWSER], ways.most_common(1)[0][0], progress.reasons.get(name, ""))
+        for name, ways in sorted(progress.layouts.items(), key=lambda item: -item[1].total())
+    ]
+    return Group(_headline(progress, rate), rows, *([Text(), layout_table(layouts)] if layouts else []))
 
 
 async def show_progress(progress: Progress) -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _LINKS_SHOWN = 25
 
 
-@flags.with_flags(flags.following, flags.handling, flags.fetching)
+@flags.with_flags(flags.following, flags.rendering, flags.handling, flags.fetching)
 def probe(
     launch: "Launch",
     page: Annotated[
@@ -88,7 +88,11 @@ def _describe(report: dict[str, Any]) -> None:
             line(plain(title, "bold"))
         for call in calls:
             line(" ", plain(call["interface"], "cyan"), plain(f"{call['method']} {call['url']}"))
-            line("     ", plain(call["source"], "dim"))
+            is_browsers = call["source"] == "browser"
+            source = (
+                plain("only the browser found it", "magenta") if is_browsers else plain(call["source"], "dim")
+            )
+            line("     ", source)
             if problem := call["skipped"] or call["error"]:
                 line("     ", status_text("partial" if call["skipped"] else "failed", problem))
     links = report["links"]
@@ -98,7 +102,9 @@ def _describe(report: dict[str, Any]) -> None:
         plain(f"(--follow {report['follow']})", "dim"),
     )
     for link in links[:_LINKS_SHOWN]:
-        line(" ", plain(link))
+        line(
+            " ", plain(link), *[plain("(only in the browser)", "magenta")] * (link in report["browserLinks"])
+        )
     if len(links) > _LINKS_SHOWN:
         line(plain(f"  and {len(links) - _LINKS_SHOWN:,} more, which --json lists", "dim"))
     if "data" in report:

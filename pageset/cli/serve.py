@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 _EXTRA = ("fastapi", "redis", "starlette", "uvicorn")
 
 
-@flags.with_flags(flags.reaching, flags.following, flags.handling, flags.fetching, flags.working)
+@flags.with_flags(
+    flags.reaching, flags.following, flags.rendering, flags.handling, flags.fetching, flags.working
+)
 def serve(
     launch: "Launch",
     host: Annotated[
@@ -68,6 +70,8 @@ def serve(
             raise
         raise PagesetError("serve needs the server extra: pip install '.[server]'") from None
 
+    # A client's crawl gets none of the environment.
+    launch.browser = launch.browser or launch.env.get("PAGESET_BROWSER")
     settings = Settings(
         launch=launch,
         host=host,

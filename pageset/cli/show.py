@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from pageset.cli import flags
-from pageset.model.errors import NotFound
+from pageset.model.errors import NotFound, UsageError
 
 if TYPE_CHECKING:
     from pageset.model.page_set import PageSet
@@ -18,6 +18,9 @@ def show(
     raw: Annotated[
         bool, Option("--raw", help="Print the stored body of that page or job, and nothing else.")
     ] = False,
+    rendered: Annotated[
+        bool, Option("--rendered", help="Print the page's DOM as the browser left it, and nothing else.")
+    ] = False,
     interface: Annotated[
         str | None, Option(metavar="NAME", help="Only this interface's data, or with --raw its first reply.")
     ] = None,
@@ -30,11 +33,18 @@ def show(
     Example: pageset show https://shop.example/item/1.html --interface price --raw
     """
     from pageset.cli.terminal import print_json
-    from pageset.store import sets, trees
+    from pageset.store import layouts, sets, trees
     from pageset.store.database import Database
 
+    if rendered and (raw or interface or as_json):
+        raise UsageError(
+            "--rendered prints a page's DOM, so it goes with neither --raw, --interface nor --json"
+        )
     with Database(db) as database, database.reading() as connection:
         found, job_id = trees.find(connection, node, crawl)
+        if rendered:
+            _print_dom(layouts.dom_of(connection, found.set_id), found.url)
+            return
         (page_set,) = sets.by_id(connection, [found.set_id], with_jobs=True)
         if interface is not None:
             of_it = [job.job_id for job in page_set.jobs or () if job.interface == interface]
@@ -54,6 +64,17 @@ def show(
         print_json(page_set.to_dict())
     else:
         _describe(page_set)
+
+
+def _print_dom(dom: str | None, url: str) -> None:
+    from pageset.export.text import printable
+
+    if dom is None:
+        raise NotFound(f"no browser has rendered {url}; a crawl with --render always stores each page's DOM")
+    if sys.stdout.isatty():
+        print(printable(dom))
+    else:
+        sys.stdout.buffer.write(dom.encode())
 
 
 def _print_body(response: "ResponseRecord") -> None:

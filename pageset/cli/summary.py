@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from pageset.cascade.plugins import BUILT_IN
+from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.run import CrawlRun
 from pageset.runners.seeding import seeds_to_come
-from pageset.store import tallies
+from pageset.store import layouts, tallies
 from pageset.store.database import Database
 from pageset.store.tallies import JobTally
 
@@ -36,6 +37,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
         sets = Counter(tallies.sets_by_status(connection, crawl.crawl_id))
         # Whoever pressed Ctrl-C does not want to wait for millions of jobs to be counted.
         jobs = [] if crawl.status == INTERRUPTED else tallies.jobs_by_outcome(connection, crawl.crawl_id)
+        made_by = [] if crawl.status == INTERRUPTED else layouts.tallies(connection, crawl.crawl_id)
         beyond = tallies.pages_beyond(connection, crawl.crawl_id, depth) if depth and not stopped else 0
     sets[QUEUED] += seeds_to_come(crawl.state)
     done = sum(sets[status] for status in FINISHED)
@@ -51,6 +53,9 @@ def summarise(database: Database, run: CrawlRun) -> int:
     say(f"{counted(run.progress.requests, 'request')} in {seconds:,.1f} s, stored in {database.label}")
     for line in _following(run):
         say(line)
+    if any(tally.layout or tally.rendered for tally in made_by):
+        err.print()
+        print_table(err, layout_table([(*tally[:3], *tally.account) for tally in made_by]))
     _print_interfaces(jobs)
     _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
     _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])

@@ -14,7 +14,7 @@ from pageset.export.table import Table
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
 from pageset.model.page_set import FINISHED, PageSet
-from pageset.store import sets, tallies
+from pageset.store import layouts, sets, tallies
 from pageset.store.database import Database
 
 
@@ -43,6 +43,7 @@ class Selection:
     columns: Sequence[str] = ()
     jobs: bool = False
     links: bool = False
+    layout: str | None = None
 
 
 def _require(what: str, name: str | None, known: Sequence[str]) -> None:
@@ -52,7 +53,9 @@ def _require(what: str, name: str | None, known: Sequence[str]) -> None:
         raise UsageError(f'this crawl has no {what} "{name}"; {hint}')
 
 
-def require_kind(connection: Any, crawl_id: str, kind: str | None) -> None:
+def require_kind(connection: Any, crawl_id: str, kind: str | None, layout: str | None = None) -> None:
+    if layout is not None:
+        _require("layout", layout, [tally.name for tally in layouts.tallies(connection, crawl_id)])
     if kind is not None:
         _require("page kind", kind, tallies.kinds(connection, crawl_id))
 
@@ -79,7 +82,7 @@ def export(
         "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
     )
     with database.reading() as connection, ExitStack() as streams:
-        require_kind(connection, crawl.crawl_id, selection.kind)
+        require_kind(connection, crawl.crawl_id, selection.kind, selection.layout)
 
         def page_sets() -> Iterator[PageSet]:
             stream = sets.stream(
@@ -87,6 +90,7 @@ def export(
                 crawl.crawl_id,
                 statuses=selection.statuses or FINISHED,
                 kind=selection.kind,
+                layout=selection.layout,
                 with_jobs=selection.jobs,
                 with_links=selection.links,
             )

@@ -7,6 +7,9 @@ from typing import Any
 
 from pageset.export.columns import Path, Shape, value_at
 
+#: Fields of a set that an interface of the same name has the older right to.
+_NEWER = ("layout", "rendered")
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
@@ -47,12 +50,20 @@ class Table:
             Column(".".join(path), path, shape, path[:2] in self._unwrapped)
             for path, shape in self._shape.columns(self._unwrapped)
         ]
+        # Behind all that an earlier release wrote.
+        self.columns.sort(key=lambda column: interface is None and column.name in _NEWER)
         if chosen:
             self.columns = [self._chosen(name, interface, warn) for name in chosen]
 
     def _chosen(self, name: str, interface: str | None, warn: Callable[[str], None]) -> Column:
         """`data.` may be left out, as may the name of the interface whose rows these are."""
         spellings = [name, f"data.{name}", name.removeprefix("data.").removeprefix(f"{interface}.")]
+        if (
+            interface is None
+            and name.partition(".")[0] in _NEWER
+            and self._shape.find(("data", name.partition(".")[0]))
+        ):
+            del spellings[::2]
         by_name = {column.name: column for column in self.columns}
         for spelling in spellings:
             if known := by_name.get(spelling):

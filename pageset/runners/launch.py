@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pageset.fetch.proxies import clean_proxy, parse_proxy_file
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
-from pageset.model.options import ALWAYS, AUTO, Options
+from pageset.model.options import ALWAYS, AUTO, NEVER, Options
 from pageset.model.rendering import HOW_TO_GET_ONE
 from pageset.runners.pool import Pool
 
@@ -57,6 +57,8 @@ class Launch:
     bearer: str | None = None
     #: An engine's name or path. It belongs to this machine, and is never stored.
     browser: str | os.PathLike[str] | None = None
+    #: False is for a server that others can reach, whose operator has not asked for a browser.
+    may_render: bool = True
     #: Hand the crawl to the fleet.
     fleet: bool = False
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -120,11 +122,16 @@ class Launch:
         """For a crawl that starts now."""
         options = self.options(Options())
         is_plain = options.detect and options.recipe_text is None
+        if self.fleet and not self.may_render and options.render != ALWAYS:
+            # Its workers would use their own browsers.
+            return options.changed(render=NEVER)
         return options.changed(render=options.render or (AUTO if is_plain else None))
 
     def _browsers(self, blueprint: "Blueprint") -> Sequence[tuple[str, str]]:
         from pageset.browser.programs import find_programs
 
+        if not self.may_render:
+            return ()
         named = os.fspath(self.browser or self.env.get("PAGESET_BROWSER") or "")
         return find_programs(
             named if blueprint.renders or self.browser else None, insist=blueprint.must_render
@@ -157,6 +164,8 @@ class Launch:
 
 
 def _require_browser(launch: Launch, options: Options, access: Access) -> None:
+    if options.render == ALWAYS and not launch.may_render:
+        raise UsageError("this server renders no pages, since it was not started with --render")
     if options.render == ALWAYS and not (access.browsers or launch.fleet):
         raise UsageError(f"--render always needs a browser: {HOW_TO_GET_ONE}")
 

@@ -11,6 +11,7 @@ from pageset.cascade.desk import RESERVED_NAMES
 from pageset.cascade.work import Work
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.job import PAGE
+from pageset.model.layout import BROWSER
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.requests import Seed
 from pageset.model.response import Response
@@ -29,7 +30,11 @@ class Probed:
     saved: bool
 
     def _is_note(self, work: Work) -> bool:
-        return work.job.interface != PAGE and work.job.interface in RESERVED_NAMES and not work.source
+        return (
+            work.job.interface != PAGE
+            and work.job.interface in RESERVED_NAMES
+            and work.source in (None, "browser")
+        )
 
     def _call(self, work: Work) -> dict[str, Any]:
         record = self.cascade.jobs.record_of(work)
@@ -53,6 +58,8 @@ class Probed:
             "url": self.run.result.final_url,
             "calls": [self._call(work) for work in works if not self._is_note(work)],
             "links": self.run.links,
+            "rendered": self.cascade.way.ran == BROWSER,
+            "browserLinks": self.cascade.links.only_shown(),
             "follow": "all" if chose_all else crawl.options.follow,
             "notes": [{"url": note.url, "code": note.code, "message": note.message} for note in notes],
         }

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from pageset.model.layout import DETECTION
 from pageset.model.records import Assignment, JobRecord, SetResult
 
 _NOTICES_KEPT = 20
@@ -25,6 +26,9 @@ class Progress:
     #: For each (kind, interface, field) of a recipe, the sets that had it and those where it was empty.
     fields_seen: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     fields_empty: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    #: For each layout, its pages by the way that they ran, and the latest reason for that.
+    layouts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    reasons: dict[str, str] = field(default_factory=dict)
     #: Things to tell the user at once.
     notices: list[str] = field(default_factory=list)
 
@@ -51,6 +55,9 @@ class Progress:
 
     def finished(self, result: SetResult, assignment: Assignment) -> None:
         self.sets[result.status] += 1
+        if (ran := result.ran) and ran.layout:
+            self.layouts[ran.layout][ran.way or DETECTION] += 1
+            self.reasons[ran.layout] = ran.why or self.reasons.get(ran.layout, "")
         for kind, interface, name, empty in result.fields:
             self.fields_seen[kind, interface, name] += 1
             self.fields_empty[kind, interface, name] += empty
@@ -79,6 +86,9 @@ class Progress:
         self.requests += other.requests
         for interface, counts in other.jobs.items():
             self.jobs[interface].update(counts)
+        for layout, counts in other.layouts.items():
+            self.layouts[layout].update(counts)
+        self.reasons |= other.reasons
         self.fields_seen.update(other.fields_seen)
         self.fields_empty.update(other.fields_empty)
         self.notices = [*self.notices, *other.notices][-_NOTICES_KEPT:]
@@ -91,11 +101,12 @@ class Progress:
             latest.requests,
             latest.jobs,
         )
+        self.layouts, self.reasons = latest.layouts, latest.reasons
         self.fields_seen, self.fields_empty = latest.fields_seen, latest.fields_empty
 
     def to_dict(self) -> dict[str, Any]:
         fields = [[*key, seen, self.fields_empty[key]] for key, seen in self.fields_seen.items()]
-        names = ("sets", "queued", "requests", "jobs", "notices")
+        names = ("sets", "queued", "requests", "jobs", "notices", "layouts", "reasons")
         return {name: getattr(self, name) for name in names} | {"fields": fields}
 
     @classmethod
@@ -106,6 +117,8 @@ class Progress:
             0, Counter(stored["sets"]), stored["queued"], stored["requests"], notices=stored["notices"]
         )
         progress.jobs |= {interface: Counter(counts) for interface, counts in stored["jobs"].items()}
+        progress.layouts |= {layout: Counter(counts) for layout, counts in stored.get("layouts", {}).items()}
+        progress.reasons = stored.get("reasons", {})
         for kind, interface, name, seen, empty in stored["fields"]:
             progress.fields_seen[kind, interface, name] = seen
             progress.fields_empty[kind, interface, name] = empty

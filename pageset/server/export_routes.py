@@ -65,6 +65,7 @@ async def export_crawl(
     format: Literal["jsonl", "json", "csv", "parquet"] = "jsonl",
     status: Annotated[list[str] | None, Query()] = None,
     kind: Annotated[shapes.Name | None, Query()] = None,
+    layout: Annotated[shapes.Name | None, Query()] = None,
     interface: Annotated[shapes.Name | None, Query()] = None,
     columns: Annotated[shapes.Text, Query(description="Such as url,price.amount.")] = "",
     jobs: bool = False,
@@ -73,7 +74,7 @@ async def export_crawl(
     """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
     record = await service.read(crawls.find_by_id, crawl)
     names = [name.strip() for name in columns.split(",") if name.strip()]
-    selection = Selection(statuses_of(status), kind, interface, names, jobs, links)
+    selection = Selection(statuses_of(status), kind, interface, names, jobs, links, layout)
     chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
     # A bad selection fails here, while it can still be answered with an error.
     first = await anext(chunks, b"")

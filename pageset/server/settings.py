@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pageset.model.errors import UsageError
+from pageset.model.options import AUTO, NEVER
 from pageset.runners.launch import Launch
 
 #: Where a served crawl came from.
@@ -67,14 +68,22 @@ class Settings:
         near = is_loopback(urlsplit(self.redis or "").hostname or "localhost")
         return self.allow_private or (near and not self.exposed)
 
+    @property
+    def _may_render(self) -> bool:
+        """A browser runs the scripts of whatever site a client names."""
+        return not self.exposed or self.launch.settings.get("render") not in (None, NEVER)
+
     def for_redis(self) -> Launch:
         settings = self.launch.settings | {"allow_private": self._trusts_producers}
-        return replace(self.launch, settings=settings)
+        return replace(self.launch, settings=settings, may_render=self._may_render)
 
     def for_client(self, chosen: Mapping[str, Any], headers: Mapping[str, str]) -> Launch:
         """The operator's limits and proxies, with none of the operator's credentials or environment."""
         own = self.launch
         settings = {name: value for name, value in own.settings.items() if name not in _ONLY_FOR_REDIS}
+        if settings.get("render") == AUTO:
+            # It is the default wherever it applies, and a client's recipe says for itself what to render.
+            del settings["render"]
         settings |= {name: value for name, value in chosen.items() if value is not None}
         settings["allow_private"] = self.trusts_clients
         agent = {name: value for name, value in own.headers.items() if name.lower() == "user-agent"}
@@ -84,6 +93,8 @@ class Settings:
             headers=agent | dict(headers),
             proxies=own.proxies,
             proxy_file=own.proxy_file,
+            browser=own.browser,
+            may_render=self._may_render,
             fleet=own.fleet,
             env={},
         )
@@ -94,12 +105,14 @@ class Settings:
         # Being on loopback does not open private addresses to a crawl that an exposed server began.
         settings = {} if trusted and not self.allow_private else {"allow_private": trusted}
         if source == REDIS:
-            return replace(self.launch, settings=settings, recipe=None, handlers=(), variables={})
+            return replace(self.for_redis(), settings=settings, recipe=None, handlers=(), variables={})
         return Launch(
             settings,
             headers=headers,
             proxies=self.launch.proxies,
             proxy_file=self.launch.proxy_file,
+            browser=self.launch.browser,
+            may_render=self._may_render,
             fleet=self.launch.fleet,
             env={},
         )

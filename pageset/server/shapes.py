@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
@@ -72,6 +72,10 @@ class CrawlOptions(Given):
     robots: bool | None = None
     timeout: Annotated[float, Field(ge=1e-6, le=3600)] | None = None
     retries: Annotated[int, Field(ge=0, le=100)] | None = None
+    render: Literal["auto", "always", "never"] | None = None
+    click: Annotated[list[Text], Field(max_length=100)] | None = None
+    allow_calls: Annotated[list[Text], Field(max_length=100)] | None = None
+    max_clicks: Count | None = None
 
 
 class Credentials(Given):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from pageset.model.compression import decompress
 from pageset.model.layout import BROWSER, DETECTION, RULES, Layout, Question, closest
 from pageset.model.page_set import FINISHED
 from pageset.model.records import Ran, RenderRecord
@@ -31,6 +32,17 @@ class LayoutTally(NamedTuple):
     rendered: int
     #: None for a recipe's kind.
     layout: Layout | None
+
+    @property
+    def account(self) -> tuple[str, str]:
+        """How its pages ran, and why."""
+        way, why = (self.layout.way, self.layout.why) if self.layout else (None, "")
+        if way in (DETECTION, RULES, BROWSER):
+            return way, why
+        if not self.rendered:
+            return DETECTION if self.layout else "recipe", ""
+        is_sampled = self.layout is not None and bool(self.layout.samples)
+        return BROWSER, why or ("too few pages to learn from" if is_sampled else "it was asked for")
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Layout]:
@@ -127,6 +139,13 @@ def renders_of(connection: sa.Connection, set_ids: Iterable[str]) -> list[Render
     return [
         RenderRecord(*row) for row in select_in(connection, sa.select(renders), renders.c.set_id, set_ids)
     ]
+
+
+def dom_of(connection: sa.Connection, set_id: str) -> str | None:
+    """As the browser left it. None for a set that last ran without one."""
+    query = sa.select(renders.c.dom).join(page_sets, _sets.set_id == renders.c.set_id)
+    dom = connection.scalar(query.where(_sets.set_id == set_id, _sets.ran == BROWSER))
+    return decompress(dom).decode(errors="replace") if dom else None
 
 
 def tallies(connection: sa.Connection, crawl_id: str) -> list[LayoutTally]:
