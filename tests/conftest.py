@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,14 @@ def _own_folder_and_environment(tmp_path, monkeypatch):
     for name in os.environ:
         if name.startswith("PAGESET_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _no_browser(monkeypatch):
+    """As without the browser extra. A test that wants a browser names it."""
+    folder = str(Path(__file__).parent / "support" / "no_browser")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
 
 
 @pytest.fixture

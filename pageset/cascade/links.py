@@ -164,13 +164,18 @@ class SetLinks:
                 return
             held_for = None if choice else self._site
         url = link.url if detected else self._page._resolve(link.url)
+        if is_safe := isinstance(link, PlannedLink) and link.safe:
+            from pageset.discover.links import page_link
+
+            if page_link(url) is None:
+                return
         if url is None:
             raise JobError("bad_url", "it is no http(s) URL")
         url, host = without_anchor(url), host_of(url)
         request = link.request if isinstance(link, PlannedLink) else None
         placement = crawl.blueprint.place(url, request) if crawl.scope.admits(host) else None
         if placement is None:
-            if detected:
+            if detected or is_safe:
                 return
             if crawl.scope.admits(host):
                 raise JobError("no_kind", "it fits no page kind of the recipe")

@@ -12,6 +12,7 @@ from pageset.model.errors import JobError
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.paging import ListPage
 from pageset.model.plan import SetHandler
+from pageset.model.requests import PlayedCall
 from pageset.model.traffic import json_of
 from pageset.model.urls import canonical
 
@@ -29,7 +30,12 @@ def _page_of(work: Work, chain: Chain) -> ListPage | None:
 
 def _after(work: Work, page: ListPage) -> list[Work]:
     named = page.named
-    return [other for other in work.named if canonical(other.job.url, call=True) in named] if named else []
+    return [
+        other
+        for other in work.named
+        if (named and canonical(other.job.url, call=True) in named)
+        or (isinstance(other.job.call, PlayedCall) and other.job.call.tentative)
+    ]
 
 
 def _beyond(unread: Sequence[Work]) -> Beyond:

@@ -8,7 +8,7 @@ from pageset.cascade.work import Work, build_request
 from pageset.discover.gate import holds_data
 from pageset.discover.lineage import holds_a_value_of, is_empty_page, is_next_page
 from pageset.discover.names import name_candidates, operation_candidates
-from pageset.discover.noise import is_noise, likeness
+from pageset.discover.noise import is_noise, is_signed, likeness
 from pageset.discover.parts import BROWSERS_OWN, graphql_of, operation_of
 from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING
@@ -53,6 +53,7 @@ class PlayedCalls:
         call = PlayedCall(
             sent.url, method=sent.method, headers=sent.headers, body=body, likeness=likeness(masked)
         )
+        call.is_signed = is_signed(sent)
         interface = "" if cascade.jobs.alike(call.likeness) else await self._name(sent)
         if work := cascade.jobs.alike(call.likeness):
             is_known = work in self.asked

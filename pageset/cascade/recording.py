@@ -11,7 +11,7 @@ from pageset.model.records import RenderRecord
 from pageset.model.rendering import Cause
 from pageset.model.response import Response
 from pageset.model.secrets import Secrets
-from pageset.model.traffic import Load, Role, Seen, Sent
+from pageset.model.traffic import Load, Role, Seen, Sent, hrefs_in
 
 
 @dataclass(slots=True)
@@ -66,7 +66,9 @@ class Recording:
 
     def load(self, page: Exchange, reply_of: Callable[[str], Exchange | None]) -> Load:
         """`reply_of` gives a job's response, or None for one that is nothing to learn from."""
-        load = Load(page.url, Seen("page", "GET", page.url, {}, "", as_response(page)), links=self.own_links)
+        document = Seen("page", "GET", page.url, {}, "", as_response(page))
+        load = Load(page.url, document, links=hrefs_in("".join(self.anchors)), own_links=self.own_links)
+        load.is_vetted, load.is_cut = True, any(code.endswith("_cap") for _, code, _, _ in self.notes)
         for call in {call.job_id: call for call in self.calls}.values():
             if exchange := reply_of(call.job_id):
                 load.calls.append(as_seen(call, exchange))

@@ -1,7 +1,5 @@
 """Tries rules on a page that has just been rendered. A call goes out only if they would send it differently."""
 
-import html
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +12,7 @@ from pageset.fetch.exchange import Request, Visit
 from pageset.model.errors import JobError
 from pageset.model.page_set import IGNORED
 from pageset.model.rendering import Cause, Learner, Renderer, Served, SetCookie, Setting
-from pageset.model.traffic import Sent
+from pageset.model.traffic import Sent, hrefs_in
 from pageset.model.urls import canonical, origin_of
 
 if TYPE_CHECKING:
@@ -122,7 +120,7 @@ class Trial:
         self._visit.jar.store(cookies)
 
     def take_anchors(self, anchors: str) -> None:
-        self._links.update(canonical(html.unescape(url)) for url in re.findall('href="([^"]*)"', anchors))
+        self._links.update(map(canonical, hrefs_in(anchors)))
 
     def take_link(self, url: str, *, leads_on: bool = False) -> None:
         self._links.add(canonical(url))

@@ -40,7 +40,7 @@ def _view(progress: Progress, rate: float) -> Group:
         (name, ways.total(), ways[BROWSER], ways.most_common(1)[0][0], progress.reasons.get(name, ""))
         for name, ways in sorted(progress.layouts.items(), key=lambda item: -item[1].total())
     ]
-    return Group(_headline(progress, rate), rows, *([Text(), layout_table(layouts)] if layouts else []))
+    return Group(_headline(progress, rate), rows, Group("", layout_table(layouts)) if layouts else "")
 
 
 async def show_progress(progress: Progress) -> None:

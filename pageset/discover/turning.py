@@ -8,7 +8,7 @@ from pageset.discover.paging import call_of, read_page
 from pageset.discover.scripted import Memo, memo_of
 from pageset.discover.verdicts import judged, skip
 from pageset.model.paging import ListPage, PagingRule, asking, further, require_json, values_after
-from pageset.model.requests import DetectedCall, PlannedCall
+from pageset.model.requests import DetectedCall, PlannedCall, PlayedCall
 from pageset.model.response import Response
 from pageset.model.traffic import Sent
 
@@ -33,6 +33,11 @@ def _request_of(reply: Response) -> PlannedCall:
     return PlannedCall(job.url, method=job.method, headers=call.headers, json=call.json, form=call.form)
 
 
+def _is_signed(reply: Response) -> bool:
+    call = reply.job.call
+    return isinstance(call, PlayedCall) and call.is_signed
+
+
 def _is_counted(page: ListPage) -> bool:
     if page.turn.foreseen and not page.said.more:
         return True
@@ -54,6 +59,10 @@ def next_pages(
         page.rule, said.following = PagingRule("next"), own.url
         request = PlannedCall(own.url, headers=own.headers)
         turn = page.turn = replace(turn, continuation=own.memo.continuation) if own.memo else turn
+    if _is_signed(reply):
+        # Only the page can ask for the rest, and its further calls are pages of this list.
+        reply._memo[ListPage] = page
+        return []
     rule, why = page.rule, ("paging_cap", f"the list has more than {cap} pages (--max-paging)")
     planned = further(page, lambda value: asking(rule, request, value), cap, why) if rule else []
     if planned or turn.index or said.more is not None or said.total is not None or said.pages is not None:

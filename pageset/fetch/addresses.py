@@ -1,29 +1,15 @@
 """Keeps a public site from leading a crawl to a private address."""
 
 import asyncio
-import ipaddress
 import socket
 from typing import TYPE_CHECKING
 
 from pageset.fetch.scope import Scope
 from pageset.model.errors import JobError
-from pageset.model.urls import hostname, is_address
+from pageset.model.urls import hostname, is_address, is_private
 
 if TYPE_CHECKING:
     from aiohttp.abc import AbstractResolver
-
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
-
-
-def is_private(name: str) -> bool:
-    """Whether an address, or a name that needs no look-up, is anywhere but on the public internet."""
-    if not is_address(name):
-        return f".{name}".rstrip(".").endswith(".localhost")
-    address = ipaddress.ip_address(name)
-    if isinstance(address, ipaddress.IPv6Address):
-        inner = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or inner or address
-    return not address.is_global or address.is_multicast
 
 
 def refusal(name: str) -> JobError:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from pageset.fetch.addresses import AddressGuard, is_private, refusal
+from pageset.fetch.addresses import AddressGuard, refusal
 from pageset.fetch.scope import Scope
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
-from pageset.model.urls import hostname
+from pageset.model.urls import hostname, is_private
 
 if TYPE_CHECKING:
     from aiohttp.abc import AbstractResolver

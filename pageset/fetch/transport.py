@@ -12,9 +12,10 @@ import httpx
 import yarl
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from pageset.fetch.addresses import is_private, refusal
+from pageset.fetch.addresses import refusal
 from pageset.fetch.exchange import ACCEPT_ENCODING
 from pageset.model.errors import JobError
+from pageset.model.urls import is_private
 
 # An event stream need never end: what it sends in this time is its reply.
 _STREAM_SECONDS = 2

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pageset.learn.recipe_text import write_recipe
 from pageset.learn.study import Study
-from pageset.learn.writing import write_recipe
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.requests import Call, Link

@@ -10,15 +10,14 @@ from urllib.parse import unquote, urlsplit
 import httpx
 from playwright.async_api import CDPSession, Error
 
-from pageset.fetch.addresses import is_private
+from pageset.discover.catalogue import is_tracker as is_tracker_host
 from pageset.fetch.proxies import ProxyPool
 from pageset.fetch.routes import tls_context
 from pageset.fetch.scope import Scope
-from pageset.learn.judging import is_tracker_host
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
-from pageset.model.urls import host_of, hostname, origin_of
+from pageset.model.urls import host_of, hostname, is_private, origin_of
 
 _PICTURES = ("Image", "Media", "Font")
 _HOP_HEADERS = ("content-encoding", "content-length", "transfer-encoding")

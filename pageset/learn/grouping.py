@@ -67,7 +67,8 @@ def sample_of(load: Load, seen: Seen, varies: Callable[[str], bool]) -> tuple[tu
         else:
             slots["path", len(shape)] = segment
             shape.append(None)
-    return tuple(shape), Sample(load, seen, slots | parts_of(seen))
+    cookies = {("header", "cookie", name): seen.cookies_sent[name] for name in seen.written}
+    return tuple(shape), Sample(load, seen, slots | parts_of(seen) | cookies)
 
 
 def telling(sample: Sample) -> dict[Slot, Any]:

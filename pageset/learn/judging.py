@@ -4,22 +4,17 @@ import re
 from typing import Any
 
 from pageset.discover.catalogue import is_tracker
-from pageset.discover.gate import has_password
+from pageset.discover.gate import has_password, judge
 from pageset.discover.noise import is_clock, is_noise, is_opaque, is_receipt
-from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of, request_of, segments
-from pageset.discover.safety import action_in_url
-from pageset.discover.words import split_url, squeezed, word_set, words
+from pageset.discover.parts import graphql_of, label_of, operation_of, request_of, segments
+from pageset.discover.words import split_url, squeezed
 from pageset.model.traffic import Load, Seen
 from pageset.model.urls import CALLBACK, host_of, site_of
 
-_TRACKER_WORDS = word_set(
-    """analytics beacon beacons collect envelope event events heartbeat impression log logs metric metrics
-    pageview ping pixel rum telemetry track tracking vitals"""
+_ASSET_TYPE = re.compile(
+    r"(?:image|font|audio|video)/|text/css|wasm|event-stream|manifest\+json|script|mpegurl|dash\+xml",
+    re.IGNORECASE,
 )
-_ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|wasm|event-stream|manifest\+json|script")
-_READ_WORDS = word_set("get list search query find fetch load read lookup filter browse more detail details")
-_COUNTING = _TRACKER_WORDS | word_set("view views visits hit hits counter")
-_VISITED = word_set("viewed visit visited seen touch")
 _SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"authorization|token$|secret|passw|^(?:pass|pwd|pin|otp|jwt|sid|key|auth|bearer)$|[cx]srf|credential"
@@ -37,11 +32,8 @@ def _is_receipt(seen: Seen) -> bool:
 
 
 def _is_data(seen: Seen, load: Load) -> bool:
-    content_type = seen.reply._header("content-type")
-    if any(
-        "prefetch" in name or ("purpose" in name and "prefetch" in text)
-        for name, text in seen.headers.items()
-    ):
+    content_type, nature = seen.reply._header("content-type"), judge(seen, load.url).nature
+    if nature == "prefetch" or (nature == "file" and seen.role == "call") or b"\0" in seen.reply.body[:1000]:
         return False
     if seen.role == "script":
         has_callback = any(CALLBACK.fullmatch(label_of(slot)) for slot in request_of(seen))
@@ -51,12 +43,13 @@ def _is_data(seen: Seen, load: Load) -> bool:
         return False
     if site_of(seen.url) != site_of(load.url) and (seen.role == "frame" or is_tracker(host_of(seen.url))):
         return False
-    named = {word for part in segments(seen.url) for word in words(part)}
-    return _TRACKER_WORDS.isdisjoint(named) or not (_is_receipt(seen) or not seen.succeeded)
+    return nature != "beacon" or not (seen.refusal or _is_receipt(seen) or not seen.succeeded)
 
 
 def data_calls(load: Load) -> list[Seen]:
     """A load's calls without assets and trackers. A call that was redirected has its last hop's reply."""
+    if load.is_vetted:
+        return load.calls
     calls: list[Seen] = []
     hops: dict[str, Seen] = {}
     for seen in load.calls:
@@ -73,32 +66,20 @@ def data_calls(load: Load) -> list[Seen]:
 
 
 def why_unsafe(seen: Seen, load: Load) -> str | None:
-    """Why a call may change something, if it may."""
-    if has_password(seen):
-        return "it sends a password"
-    operations, operation = graphql_of(seen), operation_of(seen)
-    for kind, name in operations:
-        if kind in ("mutation", "subscription"):
-            return f"{name} is a GraphQL {kind}, not a read"
-    if operations and all(kind == "query" for kind, _ in operations):
+    """Why a call may change something, if it may: by the gate's word, or by what its reply shows."""
+    if load.is_vetted or seen.refusal:
+        return seen.refusal or None
+    nature, why = judge(seen, load.url)
+    if nature in ("write", "beacon", "visitor") or (nature == "token" and graphql_of(seen)):
+        return why
+    if graphql_of(seen) or not (seen.succeeded and (seen.method == "POST" or seen.after_click)):
         return None
-    overriding = seen.headers.get("x-http-method-override") or parts_of(seen).get(("form", "_method"))
-    if (method := str(overriding or seen.method).upper()) not in ("GET", "POST"):
-        return f"it is a {method}, which changes something"
-    innocent = tuple(part.partition(".")[0] for part in segments(load.url.replace("#", ""))[-1:])
-    named = "/" + re.sub(r"\W", "_", operation)
-    if word := action_in_url(seen.url, call=True, innocent=innocent) or action_in_url(named, call=True):
-        return f'"{word}" in its name suggests that it changes something'
-    said = {word for part in (*segments(seen.url)[-2:], operation) for word in words(part)}
-    if seen.succeeded and (method == "POST" or seen.after_click):
-        what = "a POST" if method == "POST" else "sent after a click"
-        if seen.reply.status != 200 or _is_receipt(seen):
-            return f"it is {what} whose reply is only a receipt, so it may change something"
-        if method == "POST" and _READ_WORDS.isdisjoint(said):
-            if _VISITED & said or (_COUNTING & said and len(seen.leaves) < 4):
-                return "it is a POST that seems to record a visit"
-            if seen.after_click and not any(isinstance(step, int) for path in seen.leaves for step in path):
-                return "it is a POST sent after a click, and nothing shows that it only reads"
+    if seen.reply.status != 200 or _is_receipt(seen):
+        what = "a POST" if seen.method == "POST" else "sent after a click"
+        return f"it is {what} whose reply is only a receipt, so it may change something"
+    has_rows = any(isinstance(step, int) for path in seen.leaves for step in path)
+    if nature == "unknown" and seen.after_click and not has_rows:
+        return "it is a POST sent after a click, and nothing shows that it only reads"
     return None
 
 

@@ -184,20 +184,22 @@ def _rules(
 
 
 def find_links(loads: Sequence[Load], interfaces: Sequence[Interface], pattern: UrlPattern) -> list[Any]:
-    """Give the interfaces their link rules, and return the page's own."""
+    """Give the interfaces their rules for links to pages of the pattern, and return the page's own."""
     targets: Targets = {}
     for load in loads:
         shown = {url for url in shown_links(load) if pattern.fits(url)}
         is_rendered = bool(shown - set(anchors(load.page, load)) - {load.url})
-        urls = shown if is_rendered else shown | set(offered_by_replies(load, pattern))
+        urls = shown if is_rendered or load.is_vetted else shown | set(offered_by_replies(load, pattern))
         targets[load] = {url for url in urls if url != load.url and pattern.whole_values(url)}
     own = _rules(None, [(load.page, load) for load in loads if not load.routed], targets, pattern)
+    found = list(own)
     # A call that is the same on every page is made only if nothing else leads on.
     for constant in (False, True):
-        if constant and (own or any(interface.links for interface in interfaces)):
+        if constant and found and not loads[0].is_vetted:
             break
         for one in interfaces:
             if one.is_constant == constant and not one.left_out:
                 texts = [(s.reply, load) for load in one.loads for s in one.replies(load) if s.data is None]
-                one.links = _rules(one, texts, targets, pattern)
+                found += (rules := _rules(one, texts, targets, pattern))
+                one.links += [rule for rule in rules if rule not in one.links]
     return own

@@ -21,6 +21,8 @@ class Source:
     #: The path starts at the row that the call is made for.
     in_row: bool = False
     in_url: bool = False
+    #: It only shows that the page has something, such as a placeholder.
+    is_sign: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +96,8 @@ class Interface:
     #: The list that it is called for each item of.
     each: Source | None = None
     when: Ref | None = None
+    #: A key of its replies that said in every sample that all went well.
+    success: str | None = None
     required: bool = True
     paging: dict[str, Any] = field(default_factory=dict)
     #: Whether the browser was seen to ask for a further page.

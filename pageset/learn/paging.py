@@ -41,6 +41,7 @@ _ABOUT_THE_LIST = {
     *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),
     *(*OFFSET_KEYS, "prev", "previous", "self", "startcursor", "haspreviouspage"),
 }
+_LONG, _ENDLESS_LIMIT = 20, 50
 
 
 def _rows_path(interface: Interface) -> JsonPath | None:
@@ -253,10 +254,18 @@ def _implied(interface: Interface) -> dict[str, Any]:
     return {}
 
 
+def _is_endless(interface: Interface) -> bool:
+    """Whether it went on for as long as it was asked, on every page, and never said how long it is."""
+    is_cut = all(sample.load.is_cut and len(sample.later) >= _LONG for sample in interface.samples)
+    return is_cut and not interface.paging.keys() & {"pages", "total"}
+
+
 def finish_paging(interface: Interface) -> None:
     """A paged list gets `rows` only where its replies hold nothing else, since all else would be lost."""
     if not interface.paging and interface.replies():
         interface.paging = _implied(interface)
+    if _is_endless(interface):
+        interface.paging["limit"] = _ENDLESS_LIMIT
     rows = _rows_path(interface)
     if not interface.paging or rows is None:
         return

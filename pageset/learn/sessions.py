@@ -13,10 +13,11 @@ from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, ma
 from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
 from pageset.learn.pages import main_kind, more_pages
+from pageset.learn.recipe_text import write_recipe
 from pageset.learn.replaying import Replayer
+from pageset.learn.rules import omit_untraced_headers
 from pageset.learn.study import Study
-from pageset.learn.trimming import Trimmer, omit_untraced_headers
-from pageset.learn.writing import write_recipe
+from pageset.learn.trimming import Trimmer
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import Options
 from pageset.model.traffic import Load

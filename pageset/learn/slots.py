@@ -61,7 +61,7 @@ class SlotRule:
             interface.noise.add(slot)
             if slot[0] in ("query", "header"):
                 interface.omitted.add(slot)
-        elif self._is_secret(first) and (is_same or slot[0] == "header"):
+        elif self._steps.keeps_secrets and self._is_secret(first) and (is_same or slot[0] == "header"):
             interface.values[slot] = self._steps.secret(label, first)
         elif not is_same or (self._is_alone and is_signature(slot)):
             interface.values[slot] = Text([Unknown(label)])
@@ -152,7 +152,10 @@ class SlotRule:
                 return supplied
             if self._is_secret(value):
                 return self._from_page_text([str(value)] * len(self._samples)) if len(text) > 7 else None
-        if self._slot[0] == "header":
+            if self._slot[0] == "path" and (found := self._from_page_text([text] * len(self._samples))):
+                # Such as the id of a release, which the next one changes.
+                return found
+        if self._slot[0] == "header" and len(self._slot) == 2:
             return None
         is_id = self._slot[0] == "path" or ID_NAME.search(label) or _NAMES_A_THING.search(label)
         likely = [

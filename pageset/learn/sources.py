@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
-from pageset.discover.parts import label_of, parts_of
+from pageset.discover.parts import label_of, parts_of, segments
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
@@ -84,6 +84,23 @@ def page_lists(page: Response) -> Values:
         if isinstance(items, list) and all(str(step).isidentifier() for step in path):
             found[selector_source(None, last_key(path), {"js": expression(path)})] = items
     return found
+
+
+def sign_values(owner: Interface | None, markup: Response, url: str) -> Values:
+    """What a page may have only if it makes the call to `url`: an element, or that call's name in a script."""
+    selectors: dict[str, dict[str, str]] = {}
+    for node in markup.tree.css("body *"):
+        names = node.attributes
+        own = [f"#{names.get('id')}", *(f".{name}" for name in (names.get("class") or "").split())]
+        for css in [*own, *(f"[{name}]" for name in names if name.startswith("data-"))]:
+            if css != "#None" and re.fullmatch(r"[#.\[][A-Za-z][A-Za-z_-]*\]?", css):
+                selectors[css.strip("#.[]")] = {"css": css}
+    for step in segments(url):
+        if re.fullmatch(r"[A-Za-z_-]{4,}", step) and step in markup.text:
+            selectors.setdefault(step, {"regex": step})
+    return {
+        Source(owner, name, json.dumps(selector), is_sign=True): True for name, selector in selectors.items()
+    }
 
 
 def header_values(owner: Interface | None, reply: Response) -> Values:

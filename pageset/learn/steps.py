@@ -26,6 +26,9 @@ def without_scheme(value: str) -> tuple[str, str]:
 
 
 class Steps:
+    #: Whether a token that cannot be traced is the user's to supply.
+    keeps_secrets = True
+
     def __init__(self) -> None:
         #: In the order in which they must run.
         self.steps: list[Interface] = []
@@ -117,3 +120,15 @@ class Steps:
                 if is_login:
                     break
         return names
+
+
+class NoSteps(Steps):
+    """For the sets of a crawl. Each starts as a new visitor, and what every visitor is handed is no secret."""
+
+    keeps_secrets = False
+
+    def supply(self, value: Any, seen: Seen, load: Load, barred: Collection[Seen] = ()) -> None:
+        return None
+
+    def for_cookies(self, seen: Seen, load: Load, made_anyway: set[Seen]) -> set[str]:
+        return set()

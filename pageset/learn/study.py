@@ -1,5 +1,6 @@
 """From loads of one kind of page to its interfaces, with every varying value traced."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -7,8 +8,8 @@ from pageset.discover.gate import has_password
 from pageset.discover.names import CURSOR_KEYS
 from pageset.discover.noise import is_opaque
 from pageset.discover.parts import Slot, fingerprint, label_of, operation_of
+from pageset.discover.patterns import UrlPattern
 from pageset.discover.words import squeezed
-from pageset.fetch.addresses import is_private
 from pageset.learn import judging
 from pageset.learn.comparing import differences, unsteady
 from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling
@@ -25,30 +26,45 @@ from pageset.learn.sources import (
     page_lists,
     reply_values,
     selector_source,
+    sign_values,
     wanted_text,
 )
-from pageset.learn.steps import Steps
+from pageset.learn.steps import NoSteps, Steps
 from pageset.model.jsontext import as_text
 from pageset.model.traffic import Load, Seen, flatten, last_key
-from pageset.model.urls import host_of, hostname
+from pageset.model.urls import host_of, hostname, is_private
 
 
 class Study:
-    def __init__(self, loads: Sequence[Load], given: Collection[str] = (), *, use_setup: bool = True) -> None:
-        """`given` are the headers that the user passes. Without `use_setup`, each page gets its own tokens."""
+    def __init__(
+        self,
+        loads: Sequence[Load],
+        given: Collection[str] = (),
+        *,
+        use_setup: bool = True,
+        leads_to: Sequence[UrlPattern] | None = None,
+    ) -> None:
+        """`given` are the headers that the user passes. Without `use_setup`, each page gets its own tokens.
+
+        Links are learned to the pages of `leads_to`, or else to those of this kind.
+        """
         self.loads = loads
         self.pattern = pattern_of(loads)
-        self.setup = Steps()
+        self._is_vetted = all(load.is_vetted for load in loads)
+        self.setup = NoSteps() if self._is_vetted else Steps()
         self.interfaces: list[Interface] = []
         #: A call of each interface that never succeeded.
         self.refused: list[Seen] = []
         self._given = {name.lower() for name in given}
-        self._use_setup = use_setup
+        self._use_setup = use_setup and not self._is_vetted
         self._lists = {load: page_lists(load.page) for load in loads}
         self._on_page = {load: self._page_values(load) for load in loads}
         for group in group_calls(loads, self.pattern):
             self._take(group)
-        self.page_links = find_links(loads, self.interfaces, self.pattern)
+        self.page_links: list[Any] = []
+        for pattern in [self.pattern] if leads_to is None else leads_to:
+            found = find_links(loads, self.interfaces, pattern)
+            self.page_links += [rule for rule in found if rule not in self.page_links]
         self._keep_what_matters()
         #: Cookies that calls sent and that nothing recorded had set.
         self.foreign_cookies: set[str] = set()
@@ -58,7 +74,7 @@ class Study:
         give_names(sorted(self.interfaces, key=lambda interface: bool(interface.left_out)))
         give_names(self.setup.steps)
         self.is_shell = self._is_shell()
-        self.fetch = not self.is_shell or any(load.document.cookies_set for load in loads)
+        self.fetch = self._is_vetted or not self.is_shell or any(load.document.cookies_set for load in loads)
 
     @property
     def active(self) -> list[Interface]:
@@ -76,7 +92,8 @@ class Study:
         """All that the page had by the time of a call."""
         found = sample.row | self._on_page[sample.load]
         for name, text in sample.seen.cookies_sent.items():
-            found[selector_source(None, name, {"cookie": name})] = text
+            if name not in sample.seen.written:
+                found[selector_source(None, name, {"cookie": name})] = text
         earlier = set(sample.load.earlier_than(sample.seen))
         for owner in self._owners():
             replies = owner.replies(sample.load)
@@ -117,6 +134,7 @@ class Study:
         interface.is_constant = self._is_constant(interface)
         self._find_condition(interface)
         finish_paging(interface)
+        interface.success = _success_key(interface)
         self.interfaces.append(interface)
 
     def _find_whole_url(self, interface: Interface, known: list[Values]) -> None:
@@ -141,8 +159,8 @@ class Study:
         for sample in interface.samples:
             if reason := judging.why_unsafe(sample.seen, sample.load):
                 return reason
-        if ("raw",) in interface.values:
-            return "its body is neither JSON nor a form, so it needs a handler"
+        if ("raw",) in interface.values and re.search(r"[\x00-\x08\udc80-\udcff]", interface.first.body):
+            return "its body is no text, so it needs a handler"
         hosts = (hostname(host_of(url)) for url in (interface.first.url, self.loads[0].url))
         if list(map(is_private, hosts)) == [True, False]:
             return "a public page asked for this private address"
@@ -188,10 +206,10 @@ class Study:
             # A list that goes on from another reply's cursor may have ended there.
             if isinstance(value, Text) and squeezed(label_of(slot)) in CURSOR_KEYS and not interface.each:
                 interface.when = next(iter(value.refs()), None)
-        if not absent or interface.each or interface.is_constant or interface.when:
+        if not absent or interface.each or interface.when or (interface.is_constant and not self._is_vetted):
             return
         # A page that was not clicked on says nothing of the calls that a click makes.
-        if all(sample.seen.after_click for sample in interface.samples):
+        if not self._is_vetted and all(sample.seen.after_click for sample in interface.samples):
             return
         elsewhere = [dict(self._on_page[load]) for load in absent]
         for load, found in zip(absent, elsewhere, strict=True):
@@ -199,17 +217,29 @@ class Study:
                 for seen in owner.replies(load)[:1]:
                     found |= reply_values(owner, seen, load)
         here = [self._known(sample) for sample in interface.samples]
+        for load, found in zip([*interface.loads, *absent], [*here, *elsewhere], strict=False):
+            found |= self._signs(load, interface)
         used = [ref.source for ref in interface.refs()]
-        flags = [
-            s
-            for s, v in here[0].items()
-            if type(v) is bool and alike(s.name.removeprefix("has"), _topic(interface))
+        signs = [
+            source
+            for source, value in here[0].items()
+            if type(value) is bool or source.owner or source.is_sign
         ]
-        for source in (*used, *flags):
+        named = [source for source in signs if alike(source.name.removeprefix("has"), _topic(interface))]
+        # In a crawl, a wrong guess shows on a further page. Elsewhere only a telling name is believed.
+        unnamed = [s for s in signs if self._is_vetted and (s.is_sign or type(here[0][s]) is bool)]
+        for source in (*used, *named, *unnamed):
             if all(known.get(source) for known in here) and not any(known.get(source) for known in elsewhere):
                 interface.when = Ref(source)
                 return
         interface.required = False
+
+    def _signs(self, load: Load, interface: Interface) -> Values:
+        found = sign_values(None, load.page, interface.first.url)
+        for owner in self._owners():
+            for seen in owner.replies(load)[:1] if not owner.each else ():
+                found |= sign_values(owner, seen.reply, interface.first.url) if seen.data is None else {}
+        return found
 
     def _keep_what_matters(self) -> None:
         """Drop the calls that are the same on every page, unless another needs one or there is nothing else."""
@@ -218,7 +248,8 @@ class Study:
         for one in reversed(self.interfaces):
             is_needed = any(ref.source.owner is one for other in kept for ref in other.refs())
             is_all_there_is = has_nothing_else and not one.left_out
-            if not one.is_constant or one.links or is_needed or is_all_there_is or _is_write(one):
+            is_own = self._is_vetted or not one.is_constant
+            if is_own or one.links or is_needed or is_all_there_is or _is_write(one):
                 kept.insert(0, one)
         self.same_everywhere = [one for one in self.interfaces if one not in kept]
         self.interfaces = kept
@@ -232,6 +263,14 @@ class Study:
         if len(pages) == 1 or not all(load.document.has_body for load in pages):
             return all(load.document.has_body and len(_words_of(load, "body")) < 30 for load in pages)
         return len({fingerprint([_words_of(load, "html"), _data_of(load)]) for load in pages}) == 1
+
+
+def _success_key(interface: Interface) -> str | None:
+    replies = [seen for seen in interface.replies() if seen.has_body]
+    flags = (
+        key for key in ("success", "ok") if replies and all(s.leaves.get((key,)) is True for s in replies)
+    )
+    return next(flags, None)
 
 
 def _is_write(interface: Interface) -> bool:

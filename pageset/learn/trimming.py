@@ -2,23 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from pageset.discover.noise import is_signature
 from pageset.discover.parts import Slot, label_of
 from pageset.learn.comparing import FAILED, MATCHES, compare
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface
+from pageset.learn.recipe_text import write_recipe
 from pageset.learn.replaying import Replayer
 from pageset.learn.study import Study
-from pageset.learn.writing import write_recipe
 from pageset.model.traffic import Load
 
 Choice = dict[Interface, set[Slot]]
-
-
-def omit_untraced_headers(study: Study) -> None:
-    """With no site to try it on, a header that cannot be traced is taken for a label, unless it signs."""
-    for one in study.interfaces:
-        one.omitted |= {slot for slot in one.untraced if slot[0] == "header" and not is_signature(slot)}
 
 
 class Trimmer:

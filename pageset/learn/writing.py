@@ -1,10 +1,10 @@
-"""Writes a study as a recipe."""
+"""Writes a study as a page kind of a recipe."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from pageset.discover.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.discover.words import words
@@ -14,18 +14,18 @@ from pageset.learn.origins import element_selector
 from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
 from pageset.model.response import Response
-from pageset.model.secrets import Secrets
 from pageset.model.traffic import JsonPath, expression
-from pageset.model.urls import host_of, origin_of, site_of
+from pageset.model.urls import origin_of
 from pageset.recipes.reading import WHOLE_DOCUMENT
-from pageset.recipes.yaml_text import Entry, comment, yaml_lines
+from pageset.recipes.yaml_text import Entry
 
 _PLACES = {"query": "the parameter", "form": "the form field", "json": "the body's", "header": "the header"}
-_SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|jwt", re.IGNORECASE)
 _SHORT_QUERY = 100
 
 
 def described(slot: Slot) -> str:
+    if slot[:2] == ("header", "cookie"):
+        return f'the cookie "{slot[2]}"'
     name = ".".join(map(str, slot[1:]))
     return "a part of the path" if slot[0] == "path" else f'{_PLACES.get(str(slot[0]), "the body")} "{name}"'
 
@@ -55,12 +55,15 @@ def _in_query(text: str) -> str:
     return quote(text, safe="/:@!'()*,;~[]", errors="replace")
 
 
-class _Writer:
-    def __init__(self, study: Study) -> None:
+class KindWriter:
+    def __init__(self, study: Study, *, is_lean: bool = False) -> None:
+        """`is_lean` is for rules, which only make calls and name links."""
+        self._is_lean = is_lean
         self._study = study
         self._home = origin_of(study.loads[0].url)
         self.reasons = self._reasons()
-        self.fields: dict[Interface | None, dict[str, Any]] = {None: self._content() if study.fetch else {}}
+        self.fields: dict[Interface | None, dict[str, Any]] = {}
+        self.fields[None] = self._content() if study.fetch and not is_lean else {}
         self._rows = {one: one.rows for one in study.interfaces}
         refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
         refs += [
@@ -205,11 +208,17 @@ class _Writer:
         url = self._text(one.url, one) if one.url else self._path(one) + "?" * bool(pairs) + "&".join(pairs)
         filled = {slot: self._text(value, one) for slot, value in sent.items() if slot[0] != "path"}
         entry = {"url": url, "params": nested(filled, "query"), "method": None}
-        entry["headers"] = {
-            name.title(): text for name, text in (nested(filled, "header") or {}).items()
-        } or None
-        entry |= {"json": nested(filled, "json"), "form": nested(filled, "form")}
-        if one.first.method != ("GET" if entry["json"] is None and entry["form"] is None else "POST"):
+        headers = nested(filled, "header") or {}
+        if "cookie" in headers:
+            headers["cookie"] = "; ".join(map("=".join, headers["cookie"].items()))
+        entry["headers"] = {name.title(): text for name, text in headers.items()} or None
+        bodies = {
+            "json": nested(filled, "json"),
+            "form": nested(filled, "form"),
+            "body": filled.get(("raw",)),
+        }
+        entry |= bodies
+        if one.first.method != ("GET" if set(map(type, bodies.values())) == {type(None)} else "POST"):
             entry["method"] = one.first.method
         return {key: value for key, value in entry.items() if value is not None}
 
@@ -224,6 +233,8 @@ class _Writer:
                 yield f"The browser makes {described(slot)} anew for each call; here it is fixed."
         for slot in sorted(one.frozen - one.omitted, key=str):
             yield f"Fixed here, since it never varied and could not be traced: {described(slot)}."
+        if "limit" in one.paging and any(sample.load.is_cut for sample in one.samples):
+            yield "The list showed no end, so it has a limit. Raise or remove that if it has one."
         if one.is_constant:
             yield "The same on every page; kept " + ("for its links." if one.links else "for what it holds.")
         if not all(seen.has_body for seen in one.replies()):
@@ -231,6 +242,7 @@ class _Writer:
 
     def links(self, rules: list[Any]) -> Any:
         written = [self._text(rule, None) for rule in rules]
+        written = written if self._is_lean else [{"url": rule, "safe": True} for rule in written]
         return written if len(written) > 1 else next(iter(written), None)
 
     def entry(self, one: Interface) -> Entry:
@@ -254,6 +266,8 @@ class _Writer:
             entry["fields"] = self.fields[one]
         if one.paging:
             entry["paging"] = one.paging if "rows" in entry else with_an_end(one)
+        if one.success and not self._is_lean:
+            entry["fail_if"] = {"json": one.success, "equals": False}
         if one.links:
             entry["links"] = self.links(one.links)
         if one.is_constant and one.links:
@@ -270,88 +284,11 @@ class _Writer:
 
         return re.sub(r"([?&]([^=&#]+)=)([^&#]+)", hidden, url.replace("{", "%7B").replace("}", "%7D"))
 
-
-def _is_a_row_of(common: Interface, interfaces: Sequence[Interface]) -> bool:
-    """A row that all samples share, such as a tag, gives a call that `each` makes all the same."""
-    steps = segments(common.first.url)
-    return any(
-        one.each
-        and len(one.shape) == len(steps)
-        and all(fixed in (None, step) for fixed, step in zip(one.shape, steps, strict=True))
-        for one in interfaces
-    )
-
-
-def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interface]:
-    """The steps that set cookies, and those whose fields are used."""
-    kept: list[Interface] = []
-    for step in reversed(study.setup.steps):
-        is_used = any(ref.source.owner is step for one in (*interfaces, *kept) for ref in one.refs())
-        if is_used or step.for_cookies:
-            kept.insert(0, step)
-    return kept
-
-
-def write_recipe(study: Study, flags: Sequence[str] = (), *, is_draft: bool = False) -> tuple[str, list[str]]:
-    """The recipe, and what its user must know. `flags` are those that the pages were loaded with."""
-    writer = _Writer(study)
-    for one in study.interfaces if is_draft else ():
-        # A draft is edited by hand, so it shows how to pick from a piece of HTML.
-        if one.first.data is None and "html" in one.first.reply._header("content-type"):
-            writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
-    interfaces = {one.name: writer.entry(one) for one in study.interfaces}
-    active = [one for one in study.interfaces if one not in writer.reasons]
-    steps = {step.name: writer.entry(step) for step in needed_steps(study, active)}
-    urls = list(dict.fromkeys(load.url for load in study.loads))
-    kind: dict[str, Any] = {"match": study.pattern.match, "fetch": None if study.fetch else False}
-    links = writer.links(study.page_links)
-    kind |= {"fields": writer.fields[None] or None, "links": links}
-    kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
-    recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
-    recipe |= {"depth": 1} if is_draft else {}
-    recipe |= {"setup": steps} if steps else {}
-    # A URL that is taken whole does not write its host out.
-    if hosts := {
-        host_of(one.first.url) for one in active if one.url and site_of(one.first.url) != site_of(urls[0])
-    }:
-        recipe["hosts"] = sorted(hosts)
-    recipe["pages"] = {study.pattern.noun: {key: value for key, value in kind.items() if value is not None}}
-    lines = list(yaml_lines(recipe))
-
-    needs = []
-    live = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
-    if names := [name for name in study.setup.env if f"${{env.{name}}}" in live]:
-        needs.append(f"Secrets are not written. Set in the environment: {', '.join(names)}")
-    if flags:
-        needs.append(f"Learned with {', '.join(flags)}; give the same to a crawl.")
-    elif cookies := sorted(filter(_SESSION_COOKIE.search, study.foreign_cookies)):
-        needs.append(
-            f"The browser had the cookies {', '.join(cookies)}; if they are a login, crawl with --cookies."
-        )
-    heading = [f"Learned from {len(urls)} page{'s' * (len(urls) > 1)}.", *needs]
-    unused_calls = (one.first for one in study.same_everywhere if not _is_a_row_of(one, active))
-    if same := dict.fromkeys(urlsplit(seen.url).path for seen in unused_calls):
-        heading.append(f"Not kept as data, being the same on every page: {', '.join(list(same)[:12])}")
-    text = "\n".join([*(line for note in heading for line in comment(note)), *lines, ""])
-    # A secret may also stand under a name that does not look like one.
-    secrets = Secrets()
-    for name, value in study.setup.env.items():
-        if len(value) > 11:
-            secrets.add(name, value)
-    text = re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text))
-    left_out = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
-    doubted: dict[str, list[str]] = {}
-    for one in active:
-        for note in writer.notes(one):
-            if "traced" in note:
-                doubted.setdefault(note, []).append(one.name)
-    doubts = [f"{', '.join(names)}: {note}" for note, names in doubted.items()]
-    refused = dict.fromkeys(
-        f"{seen.method} {secrets.mask(urlsplit(seen.url).path)} is not learned, "
-        f"because the browser got {seen.reply.status} for it."
-        for seen in study.refused
-        if seen.reply.status >= 400
-    )
-    if not (study.page_links or any(one.links for one in active)):
-        doubts.append("No links to further pages were found, so give a crawl its pages as seeds.")
-    return text, [*left_out, *refused, *doubts, *needs]
+    def kind(self) -> dict[str, Any]:
+        study = self._study
+        interfaces = {one.name: self.entry(one) for one in study.interfaces}
+        kind: dict[str, Any] = {"match": study.pattern.match, "fetch": None if study.fetch else False}
+        links = self.links(study.page_links)
+        kind |= {"fields": self.fields[None] or None, "links": links}
+        kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None
+        return {key: value for key, value in kind.items() if value is not None}

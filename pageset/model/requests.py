@@ -80,6 +80,7 @@ class PlayedCall(PlannedCall):
 
     #: Equal for calls that ask the same, whatever their clocks and signatures.
     likeness: str
+    is_signed: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -104,6 +105,8 @@ class PageRequest:
 @dataclass(slots=True, kw_only=True)
 class PlannedLink(Link):
     request: PageRequest | None = None
+    #: It is followed only if detection would open it too, and is otherwise just left.
+    safe: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """What a browser asked for and got, whether watched live or read from a HAR."""
 
+import html
 import json
 import re
 import time
@@ -43,6 +44,11 @@ def json_of(response: Response) -> Any:
         return None
 
 
+def hrefs_in(anchors: str) -> list[str]:
+    """The URLs of the anchors that a played page hands over, which are absolute."""
+    return list(dict.fromkeys(html.unescape(url) for url in re.findall(' href="([^"]*)"', anchors)))
+
+
 @dataclass(eq=False)
 class Sent:
     """One request of a page."""
@@ -73,6 +79,8 @@ class Seen(Sent):
     has_body: bool = True
     #: The cookies that it sent which a script had written.
     written: Sequence[str] = ()
+    #: Why the gate kept it from going out.
+    refusal: str = ""
 
     @cached_property
     def data(self) -> Any:
@@ -108,6 +116,12 @@ class Load:
     before: list[Seen] = field(default_factory=list)
     #: The links that the page showed in the end. A HAR has none.
     links: list[str] = field(default_factory=list)
+    #: Those of them that detection does not find.
+    own_links: list[str] = field(default_factory=list)
+    #: A limit ended it while it still grew.
+    is_cut: bool = False
+    #: It comes from a set, so each of its calls has passed the gate and is needed.
+    is_vetted: bool = False
     #: The app went here from another page, whose HTML `document` is.
     routed: bool = False
 

@@ -134,3 +134,15 @@ def site_of_host(host: str) -> str:
 
 def site_of(url: str) -> str:
     return site_of_host(host_of(url))
+
+
+def is_private(name: str) -> bool:
+    """Whether an address, or a name that needs no look-up, is anywhere but on the public internet."""
+    if not is_address(name):
+        return f".{name}".rstrip(".").endswith(".localhost")
+    address = ipaddress.ip_address(name)
+    if isinstance(address, ipaddress.IPv6Address):
+        is_translated = address in ipaddress.ip_network("64:ff9b::/96")
+        inner = ipaddress.IPv4Address(address.packed[-4:]) if is_translated else None
+        address = address.ipv4_mapped or address.sixtofour or inner or address
+    return not address.is_global or address.is_multicast

@@ -42,6 +42,7 @@ class LinkRule:
         self._context = Record(spec.context, at / "context")
         self._when = compile_condition(spec.when, at / "when") if spec.when else None
         self._request = PageRequest(kind=spec.kind) if spec.kind else None
+        self._safe = spec.safe
         self._names_row = any(reference.root == "row" for reference in at.references[known:])
 
     def links(self, reading: Reading, first_page: Names) -> list[Link]:
@@ -67,7 +68,9 @@ class LinkRule:
                 context = context or self._context.read(
                     scope.within(scope.node, {**scope.names, **first_page})
                 )
-                yield PlannedLink(as_text(url), context=context or None, request=self._request)
+                yield PlannedLink(
+                    as_text(url), context=context or None, request=self._request, safe=self._safe
+                )
 
 
 class Reader:

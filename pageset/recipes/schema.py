@@ -121,6 +121,8 @@ class LinkSpec(Spec):
     when: Condition | None = None
     kind: str | None = None
     """The linked page's kind, where its URL does not tell."""
+    safe: bool = False
+    """Pass over links that may change something, such as a cart's, and over files and pages of no kind."""
 
 
 def _as_link(data: Any) -> Any:

@@ -1,0 +1,79 @@
+"""The rules of a crawl's layout: a recipe that only makes the calls and names the links that its browser did."""
+
+import json
+from collections.abc import Sequence
+
+from pageset.discover.noise import is_signature
+from pageset.discover.patterns import UrlPattern
+from pageset.discover.shapes import url_shape
+from pageset.learn.comparing import differences
+from pageset.learn.study import Study
+from pageset.learn.writing import KindWriter, described
+from pageset.model.errors import RecipeError
+from pageset.model.plan import PageKind
+from pageset.model.rendering import Lesson
+from pageset.model.response import Response
+from pageset.model.traffic import Load, Seen, keys_of
+from pageset.recipes.compiler import compile_recipe
+
+
+def omit_untraced_headers(study: Study) -> None:
+    """A header that cannot be traced is taken for a label until a trial shows otherwise, unless it signs."""
+    for one in study.interfaces:
+        one.omitted |= {slot for slot in one.untraced if slot[0] == "header" and not is_signature(slot)}
+
+
+def obstacle(study: Study) -> Lesson | None:
+    """What keeps a study's calls from being made without a browser."""
+    found = []
+    for one in study.interfaces:
+        for slot in sorted(one.untraced - one.omitted, key=lambda slot: (not is_signature(slot), str(slot))):
+            what = (
+                "is signed: a script computes"
+                if is_signature(slot)
+                else "needs a value that cannot be traced:"
+            )
+            found.append(Lesson(None, f"{one.name} {what} {described(slot)}", is_signature(slot)))
+        found += [Lesson(None, f"{one.name}: {one.left_out}", True)] if one.left_out else []
+    return max(found, key=lambda lesson: lesson.is_final, default=None)
+
+
+def common_links(loads: Sequence[Load]) -> list[str]:
+    """The links that scripts put on every page, as in a menu."""
+    wanted = dict.fromkeys(url for load in loads for url in load.own_links)
+    return [url for url in wanted if all(url in load.links for load in loads)]
+
+
+class RulesLearner:
+    def study(self, loads: Sequence[Load]) -> Lesson:
+        common = common_links(loads)
+        by_shape: dict[str, list[str]] = {}
+        for url in (url for load in loads for url in load.own_links if url not in common):
+            by_shape.setdefault(url_shape(url), []).append(url)
+        study = Study(loads, leads_to=[UrlPattern(urls) for urls in by_shape.values()])
+        omit_untraced_headers(study)
+        if found := obstacle(study):
+            return found
+        study.page_links += common
+        for one in study.interfaces:
+            # The pager takes over where the browser had no reason to go on, and a crawl has its own limit.
+            one.paging = one.paging if one.paging_seen else {}
+            one.paging.pop("limit", None)
+            one.rows = one.rows if one.paging else None
+        kind = KindWriter(study, is_lean=True).kind()
+        rules = json.dumps({"pages": {"page": kind}}, ensure_ascii=False)
+        try:
+            self.compile(rules)
+        except RecipeError as error:
+            return Lesson(None, f"its calls cannot be written as rules: {error}")
+        return Lesson(rules)
+
+    def compile(self, rules: str) -> PageKind:
+        return compile_recipe(rules, origin="rules", variables={}, env={}).kinds[0]
+
+    def differ(self, one: Response, other: Response, *, is_token: bool) -> bool:
+        first, second = (Seen("call", "GET", reply.url, {}, "", reply) for reply in (one, other))
+        if is_token:
+            shapes = ({keys_of(path) for path in seen.leaves} for seen in (first, second))
+            return first.succeeded != second.succeeded or next(shapes) != next(shapes)
+        return bool(differences(first, second))

@@ -1,0 +1,1 @@
+"""Stands before the installed package, which has the browser beside it."""
