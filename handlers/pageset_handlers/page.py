@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborNode
 
 from pageset import Handler, Response
-from pageset_handlers.devalue import unflattened
+from pageset.model.devalue import unflattened
 
 _MAX_ITEM_DEPTH = 12
 _URL_PROPERTIES = {"a": "href", "area": "href", "link": "href", "object": "data"} | dict.fromkeys(

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from pageset import Handler, Response
-from pageset_handlers.devalue import unflattened
+from pageset.model.devalue import unflattened
 
 _PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
 

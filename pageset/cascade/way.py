@@ -8,7 +8,7 @@ from pageset.model.compression import decompress
 from pageset.model.errors import JobError
 from pageset.model.layout import BROWSER, DETECTION, GRAVE, PROVEN, RULES, Finding
 from pageset.model.options import ALWAYS, AUTO, NEVER
-from pageset.model.page_set import FAILED, QUEUED, SUCCEEDED
+from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.records import Ran
 from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting
 from pageset.model.response import Response
@@ -69,7 +69,7 @@ class SetWay:
             if role == "lacking" and layout.adds:
                 self.lacks = f"on pages like it only the browser found {layout.adds}"
         is_old = self._cascade.page in self._cascade.receiver.replayed and not crawl.offline
-        return not (is_old and (self.ran == BROWSER or (self.plays and assignment.status != QUEUED)))
+        return not (is_old and self.ran == BROWSER)
 
     async def _ask(self, page: Response, can_render: bool | None) -> None:
         from pageset.discover.layouts import look_of, markup_marks
@@ -132,9 +132,10 @@ class SetWay:
 
     def marks(self) -> set[str]:
         """The page's marks, and those of what came of it."""
-        from pageset.discover.layouts import reply_marks
+        from pageset.discover.layouts import reply_marks, state_marks
 
-        marks = set(self._marks)
+        data = self._cascade.page_data
+        marks = self._marks | state_marks(data.get("state") if isinstance(data, dict) else None)
         for work in self._cascade.works[1:]:
             name = work.job.interface
             if work.status == FAILED and work.error and work.outcome.attempts and not work.aside:

@@ -11,7 +11,7 @@ from pageset.discover.markup import NOT_JSON, json_of
 from pageset.discover.page_roles import first_page_of, is_home
 from pageset.discover.shapes import url_shape
 from pageset.discover.words import split_url, squeezed, without_numbers, words
-from pageset.model.layout import GRAVE
+from pageset.model.layout import GRAVE, VALUE
 from pageset.model.response import Response
 
 _NAMES = re.compile(r' (?:class|id)="([^"]{1,300})"')
@@ -21,7 +21,8 @@ _PLACEHOLDERS = re.compile(
     r"<((?!script|option|textarea|td|path|use|svg|i\b)[a-z][\w-]*) ([^<>]{1,600})>(?:\s*|[^<>]{0,30}(?:…|\.\.\.)\s*)</"
 )
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
-_FLAGS = re.compile(r"""(\w{3,40})\\?["']?\s?[:=]\s?(?:true|!0)\b""")
+_FLAGS = re.compile(r"""\b([A-Za-z_]{3,40})\\?["']?\s?[:=]\s?(?:(true|!0)|false|!1)\b""")
+_WORD = re.compile(r"[a-z_-]{3,24}")
 _REQUESTS = re.compile(
     r"""(?:fetch|get|getJSON|post|load|open)\(\s*(?:["']\w+["'],\s*)?["'`](/[A-Za-z/_-]*)"""
 )
@@ -31,6 +32,7 @@ _SAYS_PRODUCT = re.compile(r""""@type"\s*:\s*"Product"|og:type["'] content=["']p
 _MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
 _DIGITS = str.maketrans("", "", "0123456789")
 _OUTCOMES = ("success", "ok", "error", "errors")
+_SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 _LARGEST_SHELL = 20_000
 
 
@@ -65,12 +67,13 @@ def look_of(page: Response) -> Look:
     if is_home(url):
         return Look(f"{host}/", "home", frozenset())
     names = [word for word in words(re.sub(r"\{\w+\}|\.\w+$|\?.*", " ", path)) if word.isascii()]
-    name = "_".join(names[-2:]) or "page"
+    name = "_".join(_SPELLED_OUT.get(word, word) for word in names[-2:]) or "page"
+    structure = frozenset(word for found in set(_NAMES.findall(text)) for word in _plain_words(found))
     # An app's shell is the same on every route, so there the URL is all that tells pages apart.
     if "/" not in path and "?" not in path and "{id}" not in path and not is_shell(text):
         is_product = _SAYS_PRODUCT.search(text) is not None
         path, name = ("{slug} product", "product") if is_product else ("{slug}", "page")
-    structure = frozenset(word for found in set(_NAMES.findall(text)) for word in _plain_words(found))
+        name = next((word for word in ("product", "article") if word in structure), name)
     return Look(f"{host}/{path}", name, structure)
 
 
@@ -82,31 +85,54 @@ def _outline(url: str) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _placeholder(tag: str, attributes: str) -> str:
-    marks = [tag]
+def _placeholder(tag: str, attributes: str) -> tuple[str, ...]:
+    parts, values = [tag], []
     for name, *quoted in _ATTRIBUTES.findall(attributes):
+        text = "".join(quoted)
         if name in ("id", "class"):
-            marks += sorted("".join(quoted).split())
+            parts += sorted(text.translate(_DIGITS).split())
         elif name == "src":
-            marks.append(_outline("".join(quoted)))
+            parts.append(_outline(text))
         elif name.startswith(("data-", "hx-", "x-")):
-            marks.append(name)
-    return " ".join(marks) if len(marks) > 1 else ""
+            parts.append(name.translate(_DIGITS))
+            values += [f"{tag} {name}{VALUE}{text}"] if _WORD.fullmatch(text) else []
+    return (" ".join(parts), *values) if len(parts) > 1 else ()
 
 
 def markup_marks(html: str) -> set[str]:
     marks = {f"script {url}" for url in _SCRIPTS.findall(html)}
-    marks |= {_placeholder(tag, rest.translate(_DIGITS)) for tag, rest in set(_PLACEHOLDERS.findall(html))}
+    for tag, rest in set(_PLACEHOLDERS.findall(html)):
+        marks.update(_placeholder(tag, rest))
     asking = {(name, without_numbers(f"http://host{url}")) for name, url in _ASKING.findall(html)}
     marks |= {f"{name} {_outline(url)}" for name, url in asking if not re.search("src|im(?:a?g)|zoom", name)}
+    flags: list[tuple[str, str]] = []
     for code in _INLINE.findall(html):
-        marks |= {f"flag {name.translate(_DIGITS)}" for name in set(_FLAGS.findall(code))}
+        flags += _FLAGS.findall(code)
         marks |= {f"asks {path}" for path in _REQUESTS.findall(code)}
+    # Other items on the page may have the same flag, so its place among them counts.
+    for place, some in (("any", flags), ("first", dict(flags[::-1]).items()), ("last", dict(flags).items())):
+        marks |= {f"{place} {name}" for name, is_true in some if is_true}
     return marks - {""}
+
+
+def state_marks(state: Any, path: str = "state", depth: int = 0) -> set[str]:
+    """The flags that are up in a page's inline state, outside its lists."""
+    marks = set()
+    for key, item in state.items() if isinstance(state, dict) and depth < 7 else ():
+        inner = f"{path}.{key if key.isidentifier() and not re.search('[0-9]', key) else '*'}"
+        marks |= {inner} if item is True else state_marks(item, inner, depth + 1)
+    return marks
+
+
+def _said(text: str) -> str:
+    """What a text may tell a script to ask for: a plain word, or a path."""
+    return _outline(f"http://host{text}") if text[:1] == "/" else text if _WORD.fullmatch(text) else ""
 
 
 def _keys(value: Any, path: str, depth: int, *, in_row: bool) -> Iterator[str]:
     if isinstance(value, list):
+        texts = (item for item in value[:20] if isinstance(item, str) and not in_row)
+        yield from (f"{path}[]{VALUE}{said}" for said in map(_said, texts) if said)
         if value and not in_row:
             yield from _keys(value[0], f"{path}[]", depth, in_row=True)
     elif isinstance(value, dict) and depth < 5:

@@ -131,7 +131,8 @@ def name_candidates(url: str, page_url: str = "") -> list[str]:
 
 def operation_candidates(operation: str, by_url: list[str]) -> list[str]:
     """Names for one GraphQL operation or RPC action of those that share a URL, which has the names `by_url`."""
-    said = [word for word in words(operation) if word.isascii()]
+    said = [operation] if re.fullmatch("action_[0-9a-f]+", operation) else words(operation)
+    said = [word for word in said if word.isascii()]
     short = _name([word for word in said if word not in _FILLER] or said)
     digest = hashlib.sha256(repr((by_url[-1], operation)).encode()).hexdigest()[:8]
     names = [short, _name(said), _name([by_url[0], short]), f"{short}_{digest}"]

@@ -60,7 +60,9 @@ def sample_of(load: Load, seen: Seen, varies: Callable[[str], bool]) -> tuple[tu
     shape: list[str | None] = []
     slots: dict[Slot, Any] = {}
     for segment in segments(seen.url):
-        if not varies(segment):
+        # In /items/7/reviews the last word names what is asked for, though the page may hold it too.
+        is_part = shape[-1:] == [None] and re.fullmatch("[a-z]+", segment) and segment not in load.url
+        if is_part or not varies(segment):
             shape.append(segment)
         elif shape[-1:] == [None] and not (segment.isdecimal() and segment not in load.url.split("/")):
             slots["path", len(shape) - 1] += f"/{segment}"
@@ -201,6 +203,13 @@ def _holds(value: Any, sent: Any, load: Load) -> bool:
 def find_rows(interface: Interface, earlier: Sequence[Interface], page_lists: dict[Load, Values]) -> bool:
     """Whether each call was made for one item of a list; if so, the samples learn their rows."""
     groups, slots = by_load(interface.samples), differing(interface.samples)
+    is_repeated = bool(slots)
+    # With one call on a page, the list must be what tells the pages that made none.
+    slots = slots or [slot for slot, value in telling(interface.samples[0]).items() if str(value).isalpha()]
+    absent = {load: dict(found) for load, found in page_lists.items() if load not in groups}
+    for load, found in absent.items():
+        for owner in earlier:
+            found |= _lists_of(owner, load)
     lists = {load: dict(page_lists[load]) for load in groups}
     for load in groups:
         for owner in earlier:
@@ -226,7 +235,8 @@ def find_rows(interface: Interface, earlier: Sequence[Interface], page_lists: di
                 used = {(s.load, as_text(r[column])) for s, r in zip(interface.samples, chosen, strict=True)}
                 there = {(load, as_text(r[column])) for load in groups for r in rows[load] if column in r}
                 has_gaps = any(column not in row for found in rows.values() for row in found)
-                if len(used) > len(groups):
+                is_all = used == there and bool(absent) and not any(f.get(each) for f in absent.values())
+                if len(used) > len(groups) if is_repeated else is_all:
                     fits.append((len(used) / len(there), each, column, chosen, has_gaps))
     if not fits:
         return False

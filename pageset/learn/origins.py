@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
 from pageset.model.response import Response
@@ -63,7 +64,7 @@ def element_selector(response: Response, node: Any, attribute: str) -> str | Non
 
 
 def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
-    """Attributes and texts that hold some part of `wanted`, and all that JSON blocks hold."""
+    """Attributes and texts that hold some part of `wanted`, and all that JSON in attributes holds."""
     for node in page.tree.css("*"):
         if not _WORD.fullmatch(node.tag or ""):
             continue
@@ -76,16 +77,37 @@ def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
                 yield Origin(text, name, {"css": f"{css}::attr({attribute})"})
             if text[0] == "{" and (css := element_selector(page, node, attribute)):
                 yield from _json_origins(text, f"{css}::attr({attribute})")
-        if node.tag == "script":
-            if "json" in (node.attributes.get("type") or "") and (
-                css := element_selector(page, node, "type")
-            ):
-                yield from _json_origins(node.text(), f"{css}::text")
-        elif naming := next((key for key in ("id", "itemprop", "class") if node.attributes.get(key)), None):
+        naming = next((key for key in ("id", "itemprop", "class") if node.attributes.get(key)), None)
+        if naming and node.tag != "script":
             text = node.text(deep=False).strip()
             if text and text in wanted and (css := element_selector(page, node, naming)):
                 name = (node.attributes[naming] or "").strip().partition(" ")[0]
                 yield Origin(text, name, {"css": f"{css.removesuffix('[class]')}::text"})
+
+
+def json_blocks(page: Response) -> Iterator[tuple[JsonPath, Any, dict[str, Any]]]:
+    """Each value in the page's JSON scripts, with its path and its selector."""
+    for node in page.tree.css("script[type*=json]"):
+        if css := element_selector(page, node, "type"):
+            with suppress(BadReply):
+                for path, value, picking in _picks(parse_payload(node.text()), is_nuxts(node)):
+                    yield path, value, {"css": f"{css}::text", "then": {"json": picking}}
+
+
+def is_nuxts(script: Any) -> bool:
+    return script.attributes.get("id") == "__NUXT_DATA__" or "data-nuxt-data" in script.attributes
+
+
+def _picks(data: Any, is_flattened: bool) -> Iterator[tuple[JsonPath, Any, str]]:
+    for path, value in flatten(unflattened(data) if is_flattened else data):
+        if not is_flattened:
+            yield path, value, expression(path)
+        elif len(path) > 2 and path[0] == "data":
+            yield path, value, f"devalue(@).{expression(path)}"
+            # The key of a page's own data often holds its id.
+            yield path, value, f"values(devalue(@).data)[*]{expression(('_', *path[2:]))[1:]} | [0]"
+        elif path and isinstance(path[0], str):
+            yield path, value, f"devalue(@).{expression(path)}"
 
 
 def _json_origins(text: str, css: str) -> Iterator[Origin]:
@@ -98,7 +120,12 @@ def page_origins(page: Response, urls: list[str]) -> list[Origin]:
     """Where the page holds values, the most trustworthy first. `urls` are those to be explained."""
     scripts = [Origin(text, last_key(path), {"js": expression(path)}) for path, text in _leaves(page.js())]
     tags = _tag_origins(page, " ".join([*urls, *map(unquote, urls)]))
-    return [*scripts, *tags]
+    blocks = [
+        Origin(str(value), last_key(path), selector)
+        for path, value, selector in json_blocks(page)
+        if type(value) in (str, int) and value != ""
+    ]
+    return [*scripts, *tags, *blocks]
 
 
 def alike(one: str, other: str) -> bool:

@@ -118,15 +118,17 @@ class SlotRule:
         return None
 
     def _for_varying(self, values: list[Any]) -> Text | None:
-        if refs := self._tracer.whole(values):
+        refs = self._tracer.whole(values)
+        if refs and '"random"' not in refs[0].source.selector:
             return Text(refs[:1])
         if not all(type(value) in (str, int) for value in values):
             return None
         texts, tracer = [as_text(value) for value in values], self._tracer
-        found = tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0])
+        # That a script made it up is the last guess.
+        found = None if refs else tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0])
         if found and self._slot[0] == "path":
             return tracer.with_segments(found)
-        return found or self._from_page_text(texts) or tracer.cut_out(texts)
+        return found or self._from_page_text(texts) or tracer.cut_out(texts) or Text(refs[:1]) or None
 
     def _from_setup(self, value: Any) -> Text | None:
         first = self._samples[0]
@@ -145,7 +147,7 @@ class SlotRule:
             return None
         label, (scheme, text) = self._label, without_scheme(str(value))
         refs = self._tracer.whole([text] * len(self._samples))
-        if self._is_secret(value) or is_opaque(value):
+        if self._is_secret(value) or is_opaque(value) or (refs and self._slot[:2] == ("header", "cookie")):
             if refs:
                 return Text(filter(None, [scheme, refs[0]]))
             if supplied := self._from_setup(value):

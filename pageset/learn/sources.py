@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
-from pageset.discover.parts import label_of, parts_of, segments
+from pageset.discover.noise import is_signature
+from pageset.discover.parts import label_of, parts_of
 from pageset.discover.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
@@ -23,6 +24,7 @@ Values = dict[Source, Any]
 _NAMEABLE = re.compile(r"[\w$@-]+")
 _PLAIN_HEADERS = re.compile(r"content-|access-control|date|server|vary|cache-control|set-cookie|connection")
 _RECODINGS = ((), ("unquote",), ("lower",), ("upper",))
+_NAMED = re.compile(r"""\w\\?["']?\s?[:=]\s?\\?["']?$""")
 _MAX_TRIES = 5
 _MAX_PIECES = 4
 
@@ -86,21 +88,35 @@ def page_lists(page: Response) -> Values:
     return found
 
 
-def sign_values(owner: Interface | None, markup: Response, url: str) -> Values:
-    """What a page may have only if it makes the call to `url`: an element, or that call's name in a script."""
-    selectors: dict[str, dict[str, str]] = {}
-    for node in markup.tree.css("body *"):
-        names = node.attributes
-        own = [f"#{names.get('id')}", *(f".{name}" for name in (names.get("class") or "").split())]
-        for css in [*own, *(f"[{name}]" for name in names if name.startswith("data-"))]:
-            if css != "#None" and re.fullmatch(r"[#.\[][A-Za-z][A-Za-z_-]*\]?", css):
-                selectors[css.strip("#.[]")] = {"css": css}
-    for step in segments(url):
-        if re.fullmatch(r"[A-Za-z_-]{4,}", step) and step in markup.text:
-            selectors.setdefault(step, {"regex": step})
-    return {
-        Source(owner, name, json.dumps(selector), is_sign=True): True for name, selector in selectors.items()
-    }
+def _random_form(texts: Sequence[str]) -> str | None:
+    """The form of the `random` selector that gives values like these."""
+    if len(set(texts)) < len(texts) or len(texts) < 2 or len(set(map(len, texts))) > 1 or len(texts[0]) < 8:
+        return None
+    columns = ["".join(column) for column in zip(*texts, strict=True)]
+    varying = "".join(column for column in columns if len(set(column)) > 1)
+    mark = "#" if varying.isdecimal() else "x" if re.fullmatch("[0-9a-f]+", varying) else "*"
+    return (
+        "".join(column[0] if len(set(column)) == 1 else mark for column in columns)
+        if varying.isalnum()
+        else None
+    )
+
+
+def random_values(loads: Sequence[Load]) -> dict[Load, Values]:
+    """Ids that a script may have made up for its visit, and that it sends in a cookie or a header."""
+    sent: dict[str, dict[Load, set[str]]] = {}
+    for load, seen in [(one, seen) for one in loads for seen in one.calls]:
+        headers = {str(slot[1]): text for slot, text in parts_of(seen).items() if slot[0] == "header"}
+        for name, text in (*headers.items(), *((name, seen.cookies_sent[name]) for name in seen.written)):
+            if not is_signature((name,)):
+                sent.setdefault(name, {}).setdefault(load, set()).add(text)
+    found: dict[Load, Values] = {load: {} for load in loads}
+    for name, by_load in sent.items():
+        texts = [text for some in by_load.values() for text in some]
+        if len(texts) == len(by_load) and (form := _random_form(texts)):
+            for load, text in zip(by_load, texts, strict=True):
+                found[load][selector_source(None, name, {"random": form})] = text
+    return found
 
 
 def header_values(owner: Interface | None, reply: Response) -> Values:
@@ -130,6 +146,7 @@ def _rank(source: Source, label: str, is_short: bool, noun: str) -> tuple[Any, .
     # Of the replies that hold a value, the first gave it; later ones mostly repeat what they were sent.
     is_own_name = is_named and not (is_echo and place == 3)
     return (
+        source.selector.startswith('{"random"'),
         not beats_url,
         place,
         not is_own_name,
@@ -260,7 +277,10 @@ def pattern_for(texts: Sequence[str], documents: Sequence[str]) -> str | None:
     """A regular expression that finds each text in its document by the words just before it."""
     if not all(text in document for text, document in zip(texts, documents, strict=True)):
         return None
-    for found in list(re.finditer(re.escape(texts[0]), documents[0]))[:20]:
+    places = list(islice(re.finditer(re.escape(texts[0]), documents[0]), 500))
+    # A short id also stands inside other numbers, and in prose.
+    places.sort(key=lambda found: not _NAMED.search(documents[0], max(0, found.start() - 20), found.start()))
+    for found in places[:20]:
         before = documents[0][max(0, found.start() - 60) : found.start()]
         for count in (1, 2, 3):
             lead = re.search(rf"(?:[A-Za-z_][A-Za-z_-]*[^\w\n]{{0,12}}){{{count}}}$", before[-40:])

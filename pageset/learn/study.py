@@ -1,5 +1,6 @@
 """From loads of one kind of page to its interfaces, with every varying value traced."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -18,15 +19,16 @@ from pageset.learn.model import Interface, Ref, Sample, Text
 from pageset.learn.origins import alike
 from pageset.learn.pages import pattern_of
 from pageset.learn.paging import find_seen_paging, finish_paging
+from pageset.learn.signs import sign_values
 from pageset.learn.slots import SlotRule
 from pageset.learn.sources import (
     Values,
     header_values,
     markup_values,
     page_lists,
+    random_values,
     reply_values,
     selector_source,
-    sign_values,
     wanted_text,
 )
 from pageset.learn.steps import NoSteps, Steps
@@ -59,6 +61,8 @@ class Study:
         self._use_setup = use_setup and not self._is_vetted
         self._lists = {load: page_lists(load.page) for load in loads}
         self._on_page = {load: self._page_values(load) for load in loads}
+        for load, made_up in random_values(loads).items() if self._is_vetted else ():
+            self._on_page[load] |= made_up
         for group in group_calls(loads, self.pattern):
             self._take(group)
         self.page_links: list[Any] = []
@@ -114,7 +118,9 @@ class Study:
         if not interface.paging:
             find_seen_paging(interface)
         is_repeated = any(len(samples) > 1 for samples in by_load(interface.samples).values())
-        if is_repeated and not find_rows(interface, self._owners(), self._lists):
+        is_optional = self._is_vetted and len(interface.loads) < len(self.loads)
+        has_rows = (is_repeated or is_optional) and find_rows(interface, self._owners(), self._lists)
+        if is_repeated and not has_rows:
             for part in split(interface, self.pattern):
                 part.paging, part.paging_seen = dict(interface.paging), interface.paging_seen
                 part.values = dict(interface.values)
@@ -136,6 +142,15 @@ class Study:
         finish_paging(interface)
         interface.success = _success_key(interface)
         self.interfaces.append(interface)
+        self._share_patterns(interface)
+
+    def _share_patterns(self, interface: Interface) -> None:
+        """A place in the page's text that one call's values showed may serve a call that few pages make."""
+        for source in (ref.source for ref in interface.refs() if ref.source.owner is None):
+            if (selector := json.loads(source.selector or "{}")).keys() == {"regex"} and not source.is_sign:
+                for load in self.loads:
+                    if found := re.search(selector["regex"], load.page.text):
+                        self._on_page[load][source] = found[1]
 
     def _find_whole_url(self, interface: Interface, known: list[Values]) -> None:
         """A URL that the site hands over is taken whole, where it is signed or comes in a reply."""
@@ -217,7 +232,9 @@ class Study:
                 for seen in owner.replies(load)[:1]:
                     found |= reply_values(owner, seen, load)
         here = [self._known(sample) for sample in interface.samples]
-        for load, found in zip([*interface.loads, *absent], [*here, *elsewhere], strict=False):
+        for load, found in zip(
+            [*(s.load for s in interface.samples), *absent], [*here, *elsewhere], strict=True
+        ):
             found |= self._signs(load, interface)
         used = [ref.source for ref in interface.refs()]
         signs = [
@@ -235,10 +252,10 @@ class Study:
         interface.required = False
 
     def _signs(self, load: Load, interface: Interface) -> Values:
-        found = sign_values(None, load.page, interface.first.url)
+        found = sign_values(None, load.page, interface.first)
         for owner in self._owners():
             for seen in owner.replies(load)[:1] if not owner.each else ():
-                found |= sign_values(owner, seen.reply, interface.first.url) if seen.data is None else {}
+                found |= sign_values(owner, seen.reply, interface.first)
         return found
 
     def _keep_what_matters(self) -> None:

@@ -10,7 +10,7 @@ from pageset.discover.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.discover.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown, unused
-from pageset.learn.origins import element_selector
+from pageset.learn.origins import element_selector, is_nuxts
 from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
 from pageset.model.response import Response
@@ -132,7 +132,10 @@ class KindWriter:
         for node in pages[0].tree.css('script[type="application/json"][id]'):
             if css := element_selector(pages[0], node, "type"):
                 name = unused(_snake(node.attributes["id"] or ""), fields)
-                fields[name] = {"css": f"{css}::text", "then": {"json": "@"}}
+                fields[name] = {
+                    "css": f"{css}::text",
+                    "then": {"json": "devalue(@)" if is_nuxts(node) else "@"},
+                }
         return fields
 
     def _field(self, owner: Interface | None, name: str, selector: Any) -> str:

@@ -14,7 +14,11 @@ SAMPLES = 3
 GRAVE = "!"
 #: The mark of a call that rules made. It is known once a rendered page has borne the rule out.
 PROVEN = f"{GRAVE}calls "
+#: In a mark, it stands between a place and the word that the place holds.
+VALUE = " = "
 
+# A place that has held this many words, as tags and colours do, holds no news.
+_WORDS_OF_A_PLACE = 4
 _LEASE_SECONDS = 120
 _STUDIES_IN_A_ROW = 4
 _MOST_SAMPLES = 12
@@ -98,7 +102,10 @@ class Layout:
     def news(self, marks: Collection[str], known: Collection[str]) -> list[str]:
         """The marks for whose sake a page is rendered. `known` is the layout's own, as a set."""
         is_tired = self.false_alarms > 20 + self.pages // 50
-        return [mark for mark in marks if mark not in known and (mark[0] == GRAVE or not is_tired)]
+        fresh = [mark for mark in marks if mark not in known and (mark[0] == GRAVE or not is_tired)]
+        places = {mark.partition(VALUE)[0] + VALUE for mark in fresh if VALUE in mark}
+        full = [p for p in places if sum(mark.startswith(p) for mark in known) >= _WORDS_OF_A_PLACE]
+        return [mark for mark in fresh if not mark.startswith(tuple(full))]
 
     def doubts(self, marks: set[str], calls: Collection[str]) -> list[str]:
         """Marks for the calls that only some pages make, where the page's signs and its calls disagree."""

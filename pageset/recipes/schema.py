@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from pageset.recipes.source import Place, suggestion
 
-SELECTORS = ("css", "xpath", "json", "js", "regex", "url", "header", "cookie", "value")
+SELECTORS = ("css", "xpath", "json", "js", "regex", "url", "header", "cookie", "random", "value")
 
 Positive = Annotated[int, Field(gt=0)]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -68,6 +68,8 @@ class SelectorSpec(Spec):
     """A regular expression on the URL."""
     header: str | None = None
     cookie: str | None = None
+    random: str | None = None
+    """A new id for each page, in a form where x is a hexadecimal digit, # a decimal one and * a letter or digit."""
     value: Any = None
     """A constant, or a template with ${…}."""
     then: "SelectorSpec | None" = None

@@ -1,6 +1,8 @@
 """The eight ways to pick values out of a response, or out of one row of it."""
 
+import random
 import re
+import string
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
@@ -10,9 +12,10 @@ from urllib.parse import unquote
 import jmespath
 import regex
 from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
+from jmespath.functions import Functions, signature
 from selectolax.lexbor import LexborNode
 
+from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply, JobError
 from pageset.model.jsontext import as_text
 from pageset.model.response import Response
@@ -137,10 +140,19 @@ def xpath(query: str, at: Place) -> Find:
     return find
 
 
+class _Functions(Functions):
+    @signature({"types": []})
+    def _func_devalue(self, flattened: Any) -> Any:
+        return unflattened(flattened)
+
+
+_WITH_OUR_FUNCTIONS = jmespath.Options(custom_functions=_Functions())
+
+
 def _check_functions(node: Any, at: Place) -> None:
     """jmespath finds an unknown function only when it runs."""
     if isinstance(node, dict):
-        known: Any = Functions.FUNCTION_TABLE
+        known: Any = _Functions.FUNCTION_TABLE
         if node["type"] == "function_expression" and node["value"] not in known:
             raise at.error(f'JMESPath has no function "{node["value"]}"{suggestion(node["value"], known)}')
         for child in node["children"]:
@@ -176,7 +188,7 @@ def json(expression: str, at: Place) -> Find:
                 value = value.get(key) if isinstance(value, dict) else None
             return [value]
         try:
-            return [compiled.search(value)]
+            return [compiled.search(value, _WITH_OUR_FUNCTIONS)]
         except (JMESPathError, TypeError):
             # Such as length() of an absent key: the site's data is at fault, so there is no match.
             return []
@@ -233,6 +245,11 @@ def cookie(name: str, at: Place) -> Find:
     return find
 
 
+def random_id(form: str, at: Place) -> Find:
+    digits = {"x": "0123456789abcdef", "#": string.digits, "*": string.ascii_lowercase + string.digits}
+    return lambda scope: ["".join(random.choice(digits.get(mark, mark)) for mark in form)]
+
+
 FINDERS: dict[str, Callable[[str, Place], Find]] = {
     "css": css,
     "xpath": xpath,
@@ -242,4 +259,5 @@ FINDERS: dict[str, Callable[[str, Place], Find]] = {
     "url": url_regex,
     "header": header,
     "cookie": cookie,
+    "random": random_id,
 }

@@ -92,13 +92,21 @@ function look(selector, dismissed) {
   return { ...seen, anchors: newAnchors(), links: links.splice(0), sockets: sockets.splice(0), error, elements, scrolls: mayScroll() };
 }
 
-function click(number) {
+async function click(number) {
   const element = controls.get(number)?.element;
+  const folded = element?.matches("details:not([open])>summary") && element.parentElement;
+  let toggled = false;
+  if (folded) folded.addEventListener("toggle", () => (toggled = true));
   home ??= place(location);
   clicking = true;
   // Some tabs open when the button goes down.
   for (const kind of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"])
     element?.dispatchEvent(new MouseEvent(kind, { bubbles: true, cancelable: true, composed: true, view: window }));
+  if (!folded) return;
+  // One engine opens no <details>, and tells nobody when a script does.
+  folded.setAttribute("open", "");
+  await sleep(5);
+  if (!toggled) folded.dispatchEvent(new Event("toggle"));
 }
 
 async function scroll() {
@@ -139,7 +147,7 @@ Object.defineProperty(window, "__pageset", {
       for (const seen of others) for (const key in seen) all[key] = joined(all[key], seen[key]);
       return all;
     },
-    click: (number) => frames().forEach((frame) => frame.click(number)),
+    click: async (number) => void (await Promise.all(frames().map((frame) => frame.click(number)))),
     scroll: async () => void (await Promise.all(frames().map((frame) => frame.scroll()))),
     dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
     isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",

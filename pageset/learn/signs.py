@@ -1,0 +1,59 @@
+"""What a page or a reply may have only if the page makes some call: a flag, an element, or the call's name."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pageset.discover.parts import operation_of, request_of, segments
+from pageset.learn.model import Interface, Source
+from pageset.learn.origins import json_blocks
+from pageset.learn.sources import Values
+from pageset.model.response import Response
+from pageset.model.traffic import Seen, json_of, last_key
+
+Sign = tuple[str, dict[str, Any]]
+
+_FLAG = r"""\\?["']?\s?[:=]\s?(true|false|![01])"""
+_PLAIN_SELECTOR = re.compile(r"""[#.][A-Za-z][A-Za-z_-]*|\[[a-z-]+(?:="[a-z_-]+")?\]""")
+
+
+def _flags(markup: Response) -> Iterator[Sign]:
+    for path, value, selector in json_blocks(markup):
+        if value is True:
+            yield last_key(path), selector
+    # Other items on the page may have the same flag, so its place among them counts.
+    for name in dict.fromkeys(re.findall(rf"\b([A-Za-z_]{{3,40}}){_FLAG}", markup.text)):
+        for lead in ("", "(?s).*"):
+            pattern = rf"{lead}\b{name[0]}{_FLAG}"
+            if (found := re.search(pattern, markup.text)) and found[1] in ("true", "!0"):
+                yield name[0], {"regex": pattern, "then": {"regex": "true|!0"}}
+
+
+def _elements(markup: Response) -> Iterator[Sign]:
+    for node in markup.tree.css("body *"):
+        names = node.attributes
+        own = [f"#{names.get('id') or ''}", *(f".{name}" for name in (names.get("class") or "").split())]
+        data = [(name, text) for name, text in names.items() if name.startswith("data-")]
+        for css in (*own, *(f'[{name}="{text}"]' for name, text in data), *(f"[{name}]" for name, _ in data)):
+            if _PLAIN_SELECTOR.fullmatch(css):
+                yield re.findall(r"[\w-]+", css)[-1], {"css": css}
+
+
+def _mentions(markup: Response, call: Seen) -> Iterator[Sign]:
+    for word in (*segments(call.url), operation_of(call), *request_of(call).values()):
+        pattern = rf"""["'/]{word}\b"""
+        if (
+            isinstance(word, str)
+            and re.fullmatch(r"[A-Za-z_-]{4,}", word)
+            and re.search(pattern, markup.text)
+        ):
+            yield word, {"regex": pattern}
+
+
+def sign_values(owner: Interface | None, markup: Response, call: Seen) -> Values:
+    signs = [*_flags(markup), *_elements(markup)] if json_of(markup) is None else []
+    return {
+        Source(owner, name, json.dumps(selector), is_sign=True): True
+        for name, selector in (*signs, *_mentions(markup, call))
+    }
