@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tests.support.programs import lacking, need
 
+# Without these, Chromium makes connections of its own.
+QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync")
 NODE_MODULES = Path(__file__).parent / "node_modules"
 
 
@@ -27,11 +29,9 @@ def chromium_program():
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    from pageset.learn.browser import FLAGS
-
     program = chromium_program()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         try:
             yield browser
         finally:

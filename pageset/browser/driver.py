@@ -2,21 +2,29 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pageset.browser.cdp import CommandFailed, EngineGone
 from pageset.browser.engines import Engine, engine_for
 from pageset.browser.exploring import Explorer
 from pageset.browser.programs import Program
 from pageset.browser.tab import Tab
+from pageset.browser.window import Window
 from pageset.model.errors import JobError
 from pageset.model.options import Options
 from pageset.model.rendering import Network, Rendered, Served, Setting
 
 
+def _has_crashed(result: Rendered) -> bool:
+    return result.problem is not None and result.problem.code in ("browser_crash", "needs_browser")
+
+
 class Browser:
-    def __init__(self, programs: Sequence[tuple[str, str]], options: Options) -> None:
+    def __init__(
+        self, programs: Sequence[tuple[str, str]], options: Options, *, headed: bool = False
+    ) -> None:
         """No engine starts before its first page."""
-        self._engines = [engine_for(Program(*program)) for program in programs]
+        self._engines = [engine_for(Program(*program), headed=headed) for program in programs]
         self._options = options
         self._tabs = asyncio.Semaphore(options.tabs)
 
@@ -24,14 +32,10 @@ class Browser:
         engines = [each for each in self._engines if each.name == setting.engine] or self._engines
         async with self._tabs:
             result = await self._render_in(engines[0], page, network, setting)
-            crashed = result.problem is not None and result.problem.code in ("browser_crash", "needs_browser")
-            if crashed:
+            if _has_crashed(result):
                 # Something else may have ended the engine.
                 result = await self._render_in(engines[0], page, network, setting)
-                crashed = result.problem is not None and result.problem.code in (
-                    "browser_crash",
-                    "needs_browser",
-                )
+            crashed = _has_crashed(result)
             if len(engines) > 1 and (crashed or (result.script_error and setting.is_sample)):
                 news, first = network.news, result
                 result = await self._render_in(engines[1], page, network, setting)
@@ -59,6 +63,12 @@ class Browser:
         except (EngineGone, CommandFailed):
             result.problem = JobError("browser_crash", f"{engine.name} ended before it had opened this page")
         return result
+
+    async def show(self, url: str, network: Network, user_agent: str) -> None:
+        """Leave a page to a person, until its tab is closed. Raises JobError if there is no window."""
+        with suppress(EngineGone):
+            async with self._engines[0].open() as page:
+                await Window(page, url, network).run(user_agent)
 
     async def close(self) -> None:
         for engine in self._engines:

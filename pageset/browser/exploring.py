@@ -11,8 +11,7 @@ from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING, Options
 from pageset.model.rendering import Cause, Network, Rendered, Setting
 
-# How much of the page's own time passes after its load, and after each step.
-_AFTER_LOAD = 15_000
+# The milliseconds of the page's own time that pass after each step.
 _AFTER_STEP = 3_000
 # Steps that only get what the pager has fetched already. A few are taken, in case it stopped too soon.
 _STEPS_BEHIND_THE_PAGER = 20
@@ -50,7 +49,7 @@ class Explorer:
         self._may_scroll = True
 
     async def run(self, url: str) -> None:
-        await self._tab.settle(_AFTER_LOAD)
+        await self._tab.settle(round(self._setting.wait * 1000))
         await self._look()
         await self._scroll(url)
         while (number := self._next()) is not None:

@@ -98,31 +98,39 @@ class Traffic:
     async def _answer(self, paused: dict[str, Any], cause: Cause) -> None:
         request, kind = paused["request"], paused.get("resourceType", "")
         headers = {name.lower(): value for name, value in request["headers"].items()}
-        url, role = request["url"], _ROLES.get(kind)
+        url, role = request["url"], self._role_of(paused)
         served = None
         with suppress(EngineGone, CommandFailed):
             if not url.startswith(("http://", "https://")):
                 pass
             elif request["method"] == "OPTIONS":
                 served = Served(Response(url, status=204))
-            elif kind == "Document" and paused.get("frameId") == self._page.target:
-                served = self._navigate(request, cause)
             elif kind == "EventSource":
                 self.refuse_stream(url)
             elif role:
                 sent = Sent(role, request["method"], url, headers, _body_of(request))
-                if role == "call" and self._is_polled(sent):
+                if role == "page":
+                    served = await self._navigate(sent, request.get("urlFragment", ""), cause)
+                elif role == "call" and self._is_polled(sent):
                     self._held.add(held := paused.get("networkId", paused["requestId"]))
                     self.open.discard(held)
                     return
-                if not is_file(sent):
-                    self._network.take_cookies(await self.cookies.written(url, headers.get("cookie", "")))
-                self.waits_for_the_site += 1
-                try:
-                    served = await self._network.answer(sent, cause)
-                finally:
-                    self.waits_for_the_site -= 1
+                else:
+                    served = await self._ask(sent, cause)
             await self._finish(paused, served, headers)
+
+    def _role_of(self, paused: dict[str, Any]) -> Role | None:
+        role = _ROLES.get(paused.get("resourceType", ""))
+        return "page" if role == "frame" and paused.get("frameId") == self._page.target else role
+
+    async def _ask(self, sent: Sent, cause: Cause) -> Served | None:
+        if not is_file(sent):
+            self._network.take_cookies(await self.cookies.written(sent.url, sent.headers.get("cookie", "")))
+        self.waits_for_the_site += 1
+        try:
+            return await self._network.answer(sent, cause)
+        finally:
+            self.waits_for_the_site -= 1
 
     def begin_step(self, cause: Cause) -> None:
         self._cause = cause
@@ -132,11 +140,11 @@ class Traffic:
         self._asked[key := likeness(sent)] += 1
         return self._asked[key] > _ASKED_AT_MOST
 
-    def _navigate(self, request: dict[str, Any], cause: Cause) -> Served | None:
+    async def _navigate(self, sent: Sent, fragment: str, cause: Cause) -> Served | None:
         """The page gets the document that its set has, and goes nowhere else."""
         served, self._document = self._document, None
-        if served is None and request["method"] == "GET":
-            self._network.take_link(request["url"] + request.get("urlFragment", ""), leads_on=cause == "load")
+        if served is None and sent.method == "GET":
+            self._network.take_link(sent.url + fragment, leads_on=cause == "load")
         return served
 
     def refuse_stream(self, url: str) -> None:

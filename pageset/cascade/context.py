@@ -64,8 +64,6 @@ class CrawlContext:
         self.detector = detectors.static
         self.has_credentials = access.has_credentials or blueprint.plan.setup is not None
         self.has_browser = bool(access.browsers)
-        #: `learn` is there to find out which sites a page calls.
-        self.goes_anywhere = False
         self.shapes = set(crawl.seed_shapes)
         #: The shapes that a seed has shown to be those of its site's items.
         self.item_shapes: set[str] = set()

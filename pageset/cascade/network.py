@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recording import Asked, Recording
 from pageset.discover.catalogue import is_service
-from pageset.discover.gate import Verdict, admitting_pattern, is_admitted, is_evident_read, judge, route_of
-from pageset.discover.parts import BROWSERS_OWN, is_apps_header
+from pageset.discover.gate import Verdict, admitting_pattern, judge, lets_out, route_of
+from pageset.discover.parts import own_headers
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.rendering import Cause, Served, SetCookie
 from pageset.model.response import Response
 from pageset.model.traffic import Sent, json_of
-from pageset.model.urls import host_of, origin_of
+from pageset.model.urls import host_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -71,13 +71,7 @@ class SetNetwork:
         if not (self._passes(sent, cause, verdict) and self._is_in_reach(sent)):
             self.refused.append((sent, verdict))
             return None
-        own = {name: value for name, value in sent.headers.items() if is_apps_header(name, value)}
-        # The engines differ in what they add, and a site is to get the same from both.
-        headers = {
-            name: value for name, value in own.items() if name not in BROWSERS_OWN and sent.role == "call"
-        }
-        if origin_of(sent.url) != origin_of(self._page.url) and sent.role == "call":
-            headers["origin"] = origin_of(self._page.url)
+        headers = own_headers(sent, self._page.url)
         asked = Asked(
             sent.role, sent.method, sent.url, headers, sent.body, sent.started, cause, verdict.nature
         )
@@ -86,13 +80,10 @@ class SetNetwork:
         return await self.played.make(asked, self.recording)
 
     def _passes(self, sent: Sent, cause: Cause, verdict: Verdict) -> bool:
+        if lets_out(sent, cause, verdict, self._crawl.options.allow_calls):
+            return True
         if cause == "try":
-            return verdict.nature == "read" and is_evident_read(sent)
-        by_itself = cause != "click"
-        if verdict.nature == "read" or (by_itself and verdict.nature in ("token", "visitor", "unknown")):
-            return True
-        if any(is_admitted(sent, pattern) for pattern in self._crawl.options.allow_calls):
-            return True
+            return False
         if verdict.nature in ("unknown", "token", "write") and self._crawl.scope.admits(host_of(sent.url)):
             hint = f"--allow-call '{admitting_pattern(sent, self._page.url)}' admits it"
             if verdict.nature == "write":
@@ -111,7 +102,7 @@ class SetNetwork:
         everything = "\n".join([sent.url, sent.body, *(v for n, v in sent.headers.items() if n != "cookie")])
         # A script can read some of the user's cookies, and they are not for another site.
         is_clean = self._crawl.secrets.mask(everything) == everything
-        if sent.role != "frame" and is_clean and (is_service(host) or self._crawl.goes_anywhere):
+        if sent.role != "frame" and is_clean and is_service(host):
             return True
         if sent.role != "frame":
             self.outside.setdefault(host, sent.url.partition("?")[0])

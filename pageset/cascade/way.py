@@ -1,5 +1,6 @@
 """The way in which one set runs: by detection, by its layout's rules, or in the browser."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pageset.cascade.receiving import is_html
@@ -10,7 +11,7 @@ from pageset.model.layout import BROWSER, DETECTION, GRAVE, PROVEN, RULES, Findi
 from pageset.model.options import ALWAYS, AUTO, NEVER
 from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.records import Ran
-from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting
+from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting, setting_for
 from pageset.model.response import Response
 
 if TYPE_CHECKING:
@@ -82,13 +83,12 @@ class SetWay:
             self.turn = await self._crawl.layouts.turn(set_id, self._look, self._marks, can_render)
 
     def _setting(self) -> Setting:
-        options, turn = self._crawl.options, self.turn
-        asked = [*options.click, *self._cascade.chain.kind.click]
-        unasked = "withheld" if self._crawl.has_credentials else AUTO
-        clicks = NEVER if NEVER in asked else AUTO if AUTO in asked else unasked
-        selectors = [each for each in asked if each not in (AUTO, NEVER)]
-        engine, is_sample = turn and turn.layout.engine, turn is None or turn.role == "try"
-        return Setting(self._crawl.headers.user_agent, clicks, selectors, engine, is_sample)  # type: ignore[arg-type]
+        crawl, turn = self._crawl, self.turn
+        asked = [*crawl.options.click, *self._cascade.chain.kind.click]
+        setting = setting_for(crawl.headers.user_agent, asked, has_credentials=crawl.has_credentials)
+        return replace(
+            setting, engine=turn.layout.engine if turn else None, is_sample=not turn or turn.role == "try"
+        )
 
     async def play(self, page: Response) -> None:
         from pageset.cascade.network import SetNetwork

@@ -12,7 +12,13 @@ _COMPLAINTS_SHOWN = 100
 
 
 @flags.with_flags(
-    flags.reaching, flags.following, flags.rendering, flags.handling, flags.fetching, flags.working
+    flags.reaching,
+    flags.following,
+    flags.rendering,
+    flags.browsing,
+    flags.handling,
+    flags.fetching,
+    flags.working,
 )
 def crawl(
     launch: "Launch",

@@ -122,6 +122,13 @@ def rendering(
             metavar="auto|always|never", help="Which pages a browser runs. [default: auto, or the recipe's]"
         ),
     ] = None,
+    tabs: Annotated[int | None, _number("N", "Pages that each worker renders at once. [default: 4]")] = None,
+) -> None:
+    launch.settings |= {"render": render, "tabs": tabs}
+
+
+def browsing(
+    launch: "Launch",
     browser: Browser = None,
     click: Annotated[
         list[str] | None,
@@ -139,10 +146,9 @@ def rendering(
         int | None, _number("MB", "A page's memory in the browser. [default: 1024]")
     ] = None,
     max_clicks: Annotated[int | None, _number("N", "Clicks on one page. [default: 500]")] = None,
-    tabs: Annotated[int | None, _number("N", "Pages that each worker renders at once. [default: 4]")] = None,
 ) -> None:
     launch.browser = browser
-    launch.settings |= {"render": render, "click": click, "allow_calls": allow_call, "tabs": tabs}
+    launch.settings |= {"click": click, "allow_calls": allow_call}
     launch.settings |= {
         "render_timeout": render_timeout,
         "render_memory": render_memory,

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from pageset.cli import flags
-from pageset.cli.verify import DEFAULT_WAIT, Headed, Program, Wait, browser_settings, show_checks
+from pageset.cli.verify import DEFAULT_WAIT, Headed, Wait, browser_settings, show_checks
 from pageset.model.errors import PagesetError, UsageError
 
 if TYPE_CHECKING:
     from pageset.runners.launch import Launch
 
 
-@flags.with_flags(flags.fetching)
+@flags.with_flags(flags.browsing, flags.fetching)
 def learn(
     launch: "Launch",
     output: Annotated[Path, Option("-o", "--output", metavar="RECIPE", help="Where to write the recipe.")],
@@ -21,7 +21,6 @@ def learn(
     ] = None,
     har: Annotated[Path | None, Option(metavar="FILE", help="Learn from a browser's export instead.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite the recipe.")] = False,
-    program: Program = None,
     headed: Headed = False,
     wait: Wait = DEFAULT_WAIT,
     as_json: flags.Json = False,
@@ -33,7 +32,7 @@ def learn(
     import asyncio
 
     from pageset.cli.terminal import say, warn
-    from pageset.learn.sessions import Session
+    from pageset.runners.learning.session import Session
 
     if not (urls or har):
         raise UsageError("give the URLs of a few pages of one kind, or --har FILE")
@@ -45,7 +44,7 @@ def learn(
         raise UsageError(f"cannot write {output}: name a file in a folder that exists")
     if output.exists() and not force:
         raise UsageError(f"{output} exists; choose another name, or overwrite it with --force")
-    settings = browser_settings(program, headed, wait)
+    settings = browser_settings(launch, headed, wait)
     session = Session(launch, urls or [], say)
     learned = asyncio.run(session.learn_from_har(har) if har else session.learn(settings))
     try:

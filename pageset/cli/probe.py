@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _LINKS_SHOWN = 25
 
 
-@flags.with_flags(flags.following, flags.rendering, flags.handling, flags.fetching)
+@flags.with_flags(flags.following, flags.rendering, flags.browsing, flags.handling, flags.fetching)
 def probe(
     launch: "Launch",
     page: Annotated[

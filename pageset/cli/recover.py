@@ -22,7 +22,9 @@ def _replay(
     run_to_end(launch, start, db=db, create=False, output=output, log=log)
 
 
-@flags.with_flags(flags.reaching, flags.rendering, flags.handling, flags.fetching, flags.working)
+@flags.with_flags(
+    flags.reaching, flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.working
+)
 def resume(
     launch: "Launch",
     crawl: flags.CrawlArgument = None,
@@ -39,7 +41,7 @@ def resume(
     _replay("resume", launch, crawl, db, output, log)
 
 
-@flags.with_flags(flags.rendering, flags.handling, flags.fetching, flags.working)
+@flags.with_flags(flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.working)
 def retry(
     launch: "Launch",
     crawl: flags.CrawlArgument = None,

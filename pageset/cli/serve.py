@@ -13,7 +13,13 @@ _EXTRA = ("fastapi", "redis", "starlette", "uvicorn")
 
 
 @flags.with_flags(
-    flags.reaching, flags.following, flags.rendering, flags.handling, flags.fetching, flags.working
+    flags.reaching,
+    flags.following,
+    flags.rendering,
+    flags.browsing,
+    flags.handling,
+    flags.fetching,
+    flags.working,
 )
 def serve(
     launch: "Launch",
@@ -71,7 +77,7 @@ def serve(
         raise PagesetError("serve needs the server extra: pip install '.[server]'") from None
 
     # A client's crawl gets none of the environment.
-    launch.browser = launch.browser or launch.env.get("PAGESET_BROWSER")
+    launch.browser = launch.named_browser
     settings = Settings(
         launch=launch,
         host=host,

@@ -7,28 +7,23 @@ from pageset.cli import flags
 from pageset.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from pageset.learn.sessions import BrowserSettings, Check
     from pageset.runners.launch import Launch
+    from pageset.runners.learning.session import Check
+    from pageset.runners.learning.watching import BrowserSettings
 
-Program = Annotated[
-    str | None,
-    Option(
-        "--browser", metavar="PATH", envvar="PAGESET_BROWSER", help="Chromium or Chrome. [default: from PATH]"
-    ),
-]
 Headed = Annotated[bool, Option("--headed", help="Show the browser, to log in and click.")]
-Wait = Annotated[float, Option(metavar="S", help="Seconds without traffic that end a page's load.")]
-DEFAULT_WAIT = 0.7
+Wait = Annotated[float, Option(metavar="S", help="Seconds that a page's timers may take to make a call.")]
+DEFAULT_WAIT = 15
 
 _STATUSES = {"matches": "complete", "differs": "failed", "missing": "failed", "failed": "failed"}
 
 
-def browser_settings(program: str | None, headed: bool, wait: float) -> "BrowserSettings":
-    from pageset.learn.sessions import BrowserSettings
+def browser_settings(launch: "Launch", headed: bool, wait: float) -> "BrowserSettings":
+    from pageset.runners.learning.watching import BrowserSettings
 
     if not 0 < wait <= 600:
         raise UsageError(f"--wait must be above 0 and at most 600, not {wait}")
-    return BrowserSettings(program, headed, wait)
+    return BrowserSettings(launch.named_browser, headed, wait)
 
 
 def show_checks(checks: "list[Check]", *, as_json: bool) -> None:
@@ -53,13 +48,12 @@ def show_checks(checks: "list[Check]", *, as_json: bool) -> None:
         raise Exit(3)
 
 
-@flags.with_flags(flags.fetching)
+@flags.with_flags(flags.browsing, flags.fetching)
 def verify(
     launch: "Launch",
     urls: Annotated[list[str], Argument(metavar="URL...", help="Pages to check.")],
     recipe: Annotated[Path, Option(metavar="FILE", help="The recipe to check.")],
     var: flags.Variables = None,
-    program: Program = None,
     headed: Headed = False,
     wait: Wait = DEFAULT_WAIT,
     as_json: flags.Json = False,
@@ -71,8 +65,8 @@ def verify(
     import asyncio
 
     from pageset.cli.terminal import say
-    from pageset.learn.sessions import Session
+    from pageset.runners.learning.session import Session
 
     flags.handling(launch, recipe=recipe, var=var)
-    settings = browser_settings(program, headed, wait)
+    settings = browser_settings(launch, headed, wait)
     show_checks(asyncio.run(Session(launch, urls, say).verify(settings)), as_json=as_json)

@@ -1,6 +1,7 @@
 """The one gate: what a request would do, judged by its method, path, action parameter and operation name."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from pageset.discover.catalogue import is_tracker
@@ -10,6 +11,7 @@ from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of,
 from pageset.discover.safety import PERSONAL, action_in_url
 from pageset.discover.verdicts import is_asset
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
+from pageset.model.rendering import Cause
 from pageset.model.response import Response
 from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import CALLBACK, host_of, origin_of
@@ -166,14 +168,23 @@ def _only_looks(sent: Sent, said: set[str]) -> bool:
     return bool(PERSONAL & said) and (not (asked or re.search(r"\b\d{2,}", rest)) or bool(_CHECKS & said))
 
 
-def is_evident_read(sent: Sent) -> bool:
+def lets_out(sent: Sent, cause: Cause, verdict: Verdict, allowed: Sequence[str]) -> bool:
+    """`allowed` are the patterns of --allow-call."""
+    if cause == "try":
+        return verdict.nature == "read" and _is_evident_read(sent)
+    if verdict.nature == "read" or (cause != "click" and verdict.nature in ("token", "visitor", "unknown")):
+        return True
+    return any(_is_admitted(sent, pattern) for pattern in allowed)
+
+
+def _is_evident_read(sent: Sent) -> bool:
     """For a request that follows a click on a control whose purpose is not known."""
     said = {word for name in (*segments(sent.url), operation_of(sent)) for word in words(name)}
     is_paged = any(squeezed(label_of(slot)) in PAGING_KEYS for slot in request_of(sent))
     return bool(graphql_of(sent)) or is_paged or not (READS | TOPICS - _COLLECTIONS).isdisjoint(said)
 
 
-def is_admitted(sent: Sent, pattern: str) -> bool:
+def _is_admitted(sent: Sent, pattern: str) -> bool:
     """Whether --allow-call lets a request go. A mutation must be named, or `/graphql` would admit them all."""
     if any(kind == "mutation" for kind, _ in graphql_of(sent)):
         return re.search(pattern, operation_of(sent)) is not None

@@ -78,6 +78,18 @@ def is_apps_header(name: str, text: str) -> bool:
     return text != "*/*" and not _NOT_THE_APPS.fullmatch(name) and text.isascii() and text.isprintable()
 
 
+def own_headers(sent: Sent, page_url: str) -> dict[str, str]:
+    """Those of a browser's request that go out. Engines differ in what they add, and a site is to get the same."""
+    if sent.role != "call":
+        return {name: text for name, text in sent.headers.items() if name == "content-type"}
+    own = {
+        name: text
+        for name, text in sent.headers.items()
+        if is_apps_header(name, text) and name not in BROWSERS_OWN
+    }
+    return own | ({"origin": origin_of(page_url)} if origin_of(sent.url) != origin_of(page_url) else {})
+
+
 def parts_of(sent: Sent) -> dict[Slot, Any]:
     """All but the path, whose slots depend on what other calls look like."""
     if sent.parts is not None:

@@ -25,6 +25,8 @@ class Request:
     #: Likewise the host of a service that holds a site's reviews, search or products.
     service: str | None = None
     obeys_robots: bool = True
+    #: False leaves a redirect to the caller.
+    follows: bool = True
     priority: float = 0
     #: A name and the seconds between requests under it, for a page kind or interface with its own rate.
     gate: tuple[str, float] | None = None

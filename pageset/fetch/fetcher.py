@@ -118,7 +118,8 @@ class Fetcher:
         while True:
             exchange = await self._hop(request, url, visit, outcome)
             cookies += exchange.cookies
-            if exchange.status not in _REDIRECTS or not (location := exchange.header("location")):
+            is_redirect = request.follows and exchange.status in _REDIRECTS
+            if not (location := is_redirect and exchange.header("location")):
                 exchange.cookies = cookies
                 return exchange
             seen.append(url)

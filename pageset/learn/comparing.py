@@ -31,6 +31,7 @@ class Replay:
     calls: dict[Seen, str] = field(default_factory=dict)
     #: What went wrong, by interface.
     errors: dict[str, str] = field(default_factory=dict)
+    links: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -125,7 +125,9 @@ class SlotRule:
             return None
         texts, tracer = [as_text(value) for value in values], self._tracer
         # That a script made it up is the last guess.
-        found = None if refs else tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0])
+        found = (None if refs else tracer.joined(texts) or tracer.encoded(texts)) or self._from_setup(
+            values[0]
+        )
         if found and self._slot[0] == "path":
             return tracer.with_segments(found)
         return found or self._from_page_text(texts) or tracer.cut_out(texts) or Text(refs[:1]) or None

@@ -12,6 +12,7 @@ from typing import Any
 from pageset.discover.noise import is_signature
 from pageset.discover.parts import label_of, parts_of
 from pageset.discover.words import words
+from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
 from pageset.model.jsontext import as_text, dig
@@ -108,7 +109,7 @@ def random_values(loads: Sequence[Load]) -> dict[Load, Values]:
     for load, seen in [(one, seen) for one in loads for seen in one.calls]:
         headers = {str(slot[1]): text for slot, text in parts_of(seen).items() if slot[0] == "header"}
         for name, text in (*headers.items(), *((name, seen.cookies_sent[name]) for name in seen.written)):
-            if not is_signature((name,)):
+            if not (is_signature((name,)) or is_secret(name, text)):
                 sent.setdefault(name, {}).setdefault(load, set()).add(text)
     found: dict[Load, Values] = {load: {} for load in loads}
     for name, by_load in sent.items():

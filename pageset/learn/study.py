@@ -61,7 +61,7 @@ class Study:
         self._use_setup = use_setup and not self._is_vetted
         self._lists = {load: page_lists(load.page) for load in loads}
         self._on_page = {load: self._page_values(load) for load in loads}
-        for load, made_up in random_values(loads).items() if self._is_vetted else ():
+        for load, made_up in random_values(loads).items():
             self._on_page[load] |= made_up
         for group in group_calls(loads, self.pattern):
             self._take(group)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pageset.model.errors import JobError
+from pageset.model.options import AUTO, NEVER
 from pageset.model.plan import PageKind
 from pageset.model.response import Response
 from pageset.model.traffic import Load, Sent
@@ -63,6 +64,16 @@ class Setting:
     engine: str | None = None
     #: What it shows is trusted for other pages, so a second engine is asked where the first had trouble.
     is_sample: bool = False
+    #: The seconds of the page's own time that pass after its load.
+    wait: float = 15
+
+
+def setting_for(user_agent: str, click: Sequence[str], *, has_credentials: bool) -> Setting:
+    """`click` holds the values of --click."""
+    selectors = [each for each in click if each not in (AUTO, NEVER)]
+    if NEVER in click:
+        return Setting(user_agent, "never", selectors)
+    return Setting(user_agent, "withheld" if has_credentials and AUTO not in click else "auto", selectors)
 
 
 @dataclass(slots=True)

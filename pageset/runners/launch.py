@@ -67,6 +67,10 @@ class Launch:
     def handler_objects(self) -> list[object]:
         return [handler for handler in self.handlers if not isinstance(handler, str | os.PathLike)]
 
+    @property
+    def named_browser(self) -> str | None:
+        return os.fspath(self.browser or self.env.get("PAGESET_BROWSER") or "") or None
+
     def runner(self) -> "type[CrawlRun]":
         from pageset.runners.run import CrawlRun
 
@@ -132,9 +136,8 @@ class Launch:
 
         if not self.may_render:
             return ()
-        named = os.fspath(self.browser or self.env.get("PAGESET_BROWSER") or "")
         return find_programs(
-            named if blueprint.renders or self.browser else None, insist=blueprint.must_render
+            self.named_browser if blueprint.renders or self.browser else None, insist=blueprint.must_render
         )
 
     def prepare(

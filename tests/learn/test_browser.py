@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trustme
 
+from tests.browser import chromium_program
 from tests.support.commands import exported, run, start
 from tests.support.programs import free_port, wait_until
 from tests.support.site import Reply, link, page, redirect
@@ -180,11 +181,13 @@ def test_a_login_and_a_click_in_the_window_are_learned(browser, site):
     site.routes |= {"/login": login, "/api/specs": inside(lambda asked: {"weight": asked.query["id"]})}
     port = free_port()
     # The test takes the user's place through the debugging port, so it needs no display.
-    Path(browser).write_text(
-        Path(browser).read_text().replace('"$@"', f'--headless --remote-debugging-port={port} "$@"')
+    script = Path("chromium").absolute()
+    script.write_text(
+        f'#!/bin/sh\nexec {chromium_program()} --headless --remote-debugging-port={port} "$@"\n'
     )
+    script.chmod(0o755)
     with start(
-        "learn", site.url("/p/1"), site.url("/p/2"), "-o", "recipe.yaml", "--headed", *QUICK
+        "learn", site.url("/p/1"), site.url("/p/2"), "-o", "recipe.yaml", "--headed", "--browser", script
     ) as learning:
         for n in (1, 2):
             while "Close its tab" not in (line := learning.stderr.readline()):

@@ -3,14 +3,14 @@
 import dataclasses
 import json
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from pageset.cascade.session import SetupFailed
 from pageset.discover.parts import operation_of
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
 from pageset.fetch.robots import Closed
-from pageset.fetch.source import Judge
+from pageset.fetch.source import Judge, Source
 from pageset.learn.comparing import Replay, counterpart
 from pageset.model.access import Access
 from pageset.model.errors import JobError
@@ -30,7 +30,9 @@ def _as_seen(request: Request, exchange: Exchange | None) -> Seen:
     if exchange:
         reply = Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
     headers = {name.lower(): value for name, value in request.headers.items()}
-    return Seen("call", request.method, request.url, headers, request.body.decode(), reply)
+    return Seen(
+        "call", request.method, request.url, headers, request.body.decode(errors="surrogateescape"), reply
+    )
 
 
 def _from_recording(request: Request, visit: Visit, load: Load, others: Sequence[Load]) -> Outcome:
@@ -50,15 +52,47 @@ def _from_recording(request: Request, visit: Visit, load: Load, others: Sequence
     return Outcome(exchange, attempts=1)
 
 
+class _Noting:
+    """A Source that notes each call, and answers from a recording if there is one."""
+
+    def __init__(self, load: Load, recording: Sequence[Load] | None) -> None:
+        self._load, self._recording = load, recording
+        self._spare: Counter[tuple[str, str]] = Counter()
+        self.made: dict[Seen, Request] = {}
+
+    def before(self, network: Source) -> Source:
+        self._network = network
+        return self
+
+    async def fetch(self, request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
+        load, spare, asked = self._load, self._spare, _as_seen(request, None)
+        asked.has_body = False
+        if visit.loaded and not request.is_resource and not counterpart(asked, load.calls):
+            spare[key := (request.url.partition("?")[0], operation_of(asked))] += 1
+            if spare[key] > _SPARE_CALLS_PER_URL + len(load.calls) or len(spare) > _SPARE_CALLS:
+                return Outcome(error=JobError("ignored", "a check does not need it"))
+        if self._recording is None:
+            outcome = await self._network.fetch(request, visit, judge)
+        else:
+            outcome = _from_recording(request, visit, load, self._recording)
+            if judge and outcome.exchange and not outcome.error:
+                judge(outcome.exchange)
+        if outcome.exchange and not request.is_resource and not (request.is_page and not visit.loaded):
+            self.made[_as_seen(request, outcome.exchange)] = request
+        return outcome
+
+
 class Replayer:
     def __init__(self, options: Options, access: Access, urls: list[str]) -> None:
         self._options, self._access, self._urls = options, access, urls
 
     @asynccontextmanager
-    async def _dry(self, options: Options, env: Mapping[str, str]) -> AsyncIterator[DryRun]:
+    async def _dry(
+        self, options: Options, env: Mapping[str, str], through: Callable[[Source], Source] | None = None
+    ) -> AsyncIterator[DryRun]:
         access = dataclasses.replace(self._access, env={**self._access.env, **env})
         blueprint = load_blueprint(options, access.env)
-        async with dry_run(unstored_crawl(blueprint, self._urls), blueprint, access) as dry:
+        async with dry_run(unstored_crawl(blueprint, self._urls), blueprint, access, through=through) as dry:
             yield dry
 
     async def may_open(self, url: str) -> bool:
@@ -81,34 +115,10 @@ class Replayer:
     ) -> Replay:
         """`recipe` takes the place of the options' own. With a `recording`, no network is used."""
         options = self._options.changed(recipe_text=recipe, retries=retries)
-        spare: Counter[tuple[str, str]] = Counter()
-        made: dict[Seen, Request] = {}
-        async with self._dry(options, env or {}) as dry:
+        noting = _Noting(load, recording)
+        made = noting.made
+        async with self._dry(options, env or {}, noting.before) as dry:
             context = dry.context
-            fetch = context.fetcher.fetch
-
-            async def noting(request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
-                asked = _as_seen(request, None)
-                asked.has_body = False
-                if visit.loaded and not request.is_resource and not counterpart(asked, load.calls):
-                    spare[key := (request.url.partition("?")[0], operation_of(asked))] += 1
-                    if spare[key] > _SPARE_CALLS_PER_URL + len(load.calls) or len(spare) > _SPARE_CALLS:
-                        return Outcome(error=JobError("ignored", "a check does not need it"))
-                if recording is None:
-                    outcome = await fetch(request, visit, judge)
-                else:
-                    outcome = _from_recording(request, visit, load, recording)
-                    if judge and outcome.exchange and not outcome.error:
-                        judge(outcome.exchange)
-                if (
-                    outcome.exchange
-                    and not request.is_resource
-                    and not (request.is_page and not visit.loaded)
-                ):
-                    made[_as_seen(request, outcome.exchange)] = request
-                return outcome
-
-            context.fetcher.fetch = noting  # type: ignore[method-assign]
             try:
                 await context.session.ready()
                 steps = set(made)
@@ -116,7 +126,7 @@ class Replayer:
             except SetupFailed as error:
                 return Replay(errors={"setup": error.message})
             works = run.cascade.works if run.cascade else []
-            replay = Replay()
+            replay = Replay(links=run.links)
             for seen, request in made.items():
                 path = request.url.partition("?")[0]
                 owners = [work for work in works if work.request.url.partition("?")[0] == path]

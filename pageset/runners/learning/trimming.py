@@ -7,9 +7,9 @@ from pageset.learn.comparing import FAILED, MATCHES, compare
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface
 from pageset.learn.recipe_text import write_recipe
-from pageset.learn.replaying import Replayer
 from pageset.learn.study import Study
 from pageset.model.traffic import Load
+from pageset.runners.learning.replaying import Replayer
 
 Choice = dict[Interface, set[Slot]]
 

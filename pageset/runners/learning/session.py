@@ -1,12 +1,11 @@
 """`learn` and `verify` from start to end."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pageset.discover.parts import operation_of, segments
 from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, may_share_by_chance, summary
@@ -14,10 +13,8 @@ from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
 from pageset.learn.pages import main_kind, more_pages
 from pageset.learn.recipe_text import write_recipe
-from pageset.learn.replaying import Replayer
 from pageset.learn.rules import omit_untraced_headers
 from pageset.learn.study import Study
-from pageset.learn.trimming import Trimmer
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import Options
 from pageset.model.traffic import Load
@@ -25,22 +22,14 @@ from pageset.model.urls import canonical, origin_of, site_of, without_anchor
 from pageset.recipes import patterns
 from pageset.recipes.seeds import seed_url
 from pageset.runners.launch import Launch
-
-if TYPE_CHECKING:
-    from pageset.learn.browser import Browser
+from pageset.runners.learning.replaying import Replayer
+from pageset.runners.learning.trimming import Trimmer
+from pageset.runners.learning.watching import BrowserSettings, Watcher, watching
 
 _SAMPLES = 3
 _PICKS_TRIED = 8
 # This many pages must agree before a call that holds an id counts as common to all.
 _WITNESSES = 5
-
-
-@dataclass(frozen=True, slots=True)
-class BrowserSettings:
-    program: str | None
-    headed: bool
-    #: Seconds without traffic after which a page counts as loaded.
-    wait: float
 
 
 @dataclass(slots=True)
@@ -78,25 +67,15 @@ class Session:
         self._loads: list[Load] = []
         self._refused: set[str] = set()
 
-    @asynccontextmanager
-    async def _browsing(self, settings: BrowserSettings) -> AsyncIterator["Browser"]:
-        if find_spec("playwright") is None:
-            raise PagesetError("the browser needs the learn extra: pip install '.[learn]'")
-        from pageset.learn.browser import open_browser
-        from pageset.learn.gate import Gate
+    def _browsing(self, settings: BrowserSettings) -> AbstractAsyncContextManager[Watcher]:
+        return watching(self.options, self._access, self.urls, settings, self._say)
 
-        gate = Gate(self.options, self._access, self.urls)
-        async with open_browser(
-            gate, program=settings.program, headed=settings.headed, wait=settings.wait, say=self._say
-        ) as browser:
-            yield browser
-
-    async def _load(self, browser: "Browser", url: str, *, watch: bool = False) -> Load:
+    async def _load(self, browser: Watcher, url: str, *, watch: bool = False) -> Load:
         self._say(f"Loading {url}{' again' * any(load.url == url for load in self._loads)}")
         self._loads.append(await (browser.watch(url) if watch else browser.load(url)))
         return self._loads[-1]
 
-    async def _pick(self, browser: "Browser", like: Sequence[Load], first: Sequence[str] = ()) -> Load | None:
+    async def _pick(self, browser: Watcher, like: Sequence[Load], first: Sequence[str] = ()) -> Load | None:
         """Load one more page of the kind."""
         known = self._refused | {canonical(load.url) for load in self._loads}
         fresh = (url for url in (*first, *more_pages(like)) if canonical(url) not in known)
@@ -115,7 +94,7 @@ class Session:
         return None
 
     async def _check(
-        self, browser: "Browser", load: Load, recipe: str | None = None, env: Mapping[str, str] | None = None
+        self, browser: Watcher, load: Load, recipe: str | None = None, env: Mapping[str, str] | None = None
     ) -> Check:
         """More loads are made only to explain a gap: it may be a value that always changes, or a common call."""
         replay = await self._replayer.run(load, recipe, env)
