@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pageset.api import Crawl, acrawl, crawl, open_crawl
+    from pageset.api import Crawl, acrawl, astream, crawl, open_crawl, stream
     from pageset.model.errors import PagesetError
     from pageset.model.handler import Handler
     from pageset.model.page_set import PageSet
@@ -20,8 +20,10 @@ __all__ = [
     "PagesetError",
     "Response",
     "acrawl",
+    "astream",
     "crawl",
     "open_crawl",
+    "stream",
 ]
 
 # Names load on first use, so that `pageset --help` and a plugin's import pay for nothing else.
@@ -34,8 +36,10 @@ _HOMES = {
     "PagesetError": "model.errors",
     "Response": "model.response",
     "acrawl": "api",
+    "astream": "api",
     "crawl": "api",
     "open_crawl": "api",
+    "stream": "api",
 }
 
 if not TYPE_CHECKING:

@@ -1,24 +1,44 @@
 """pageset from Python."""
 
 import asyncio
+import html
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from contextlib import ExitStack, aclosing, asynccontextmanager
+from functools import cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
-from pageset.export.exporting import Selection, export, names_of, require_kind, statuses_of
+from pageset.export.exporting import Selection, as_arrow, export, names_of, require_kind, statuses_of
+from pageset.export.files import target_of
+from pageset.export.overview import crawl_overview
+from pageset.model.errors import PagesetError
 from pageset.model.handler import Handler
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.requests import Seed
 from pageset.runners import loop
 from pageset.runners.launch import Launch, local_pool, new_run, next_run
 from pageset.runners.ledger import Mode
+from pageset.runners.streaming import finished_sets, in_thread
 from pageset.store import crawls, sets, tallies
 from pageset.store.database import Database
 
+if TYPE_CHECKING:
+    from pageset.runners.run import CrawlRun
+
+T = TypeVar("T")
 Location = str | os.PathLike[str]
 
 
@@ -52,6 +72,20 @@ class Settings(TypedDict, total=False):
     max_url_length: int
 
 
+class Choice(TypedDict, total=False):
+    """What to export. Each means what the flag of `pageset export` with its name does."""
+
+    table: str | None
+    status: str | None
+    kind: str | None
+    interface: str | None
+    rows: str | None
+    columns: str | Sequence[str]
+    changed: bool
+    jobs: bool
+    links: bool
+
+
 _PATH = ((str, os.PathLike), "a path")
 _TEXTS = ((str, Sequence, Set), "a list of strings")
 # Other HTTP libraries take some of these in other forms. Numbers are checked with the options.
@@ -73,11 +107,20 @@ def _require_text(what: str, value: object) -> str:
     return value
 
 
+def _require_known(given: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := sorted(set(given) - set(known)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}; known are {', '.join(known)}")
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise PagesetError(f"to_{name}() needs {name} and pyarrow: pip install {name} pyarrow") from None
+
+
 def _launch(given: Settings) -> Launch:
-    if unknown := sorted(set(given) - set(Settings.__annotations__)):
-        raise TypeError(
-            f"unexpected keyword argument {unknown[0]!r}; known are {', '.join(Settings.__annotations__)}"
-        )
+    _require_known(given, Settings.__annotations__)
     settings: dict[str, Any] = dict(given)
     for name, (types, form) in _FORMS.items():
         if (value := settings.get(name)) is not None and not isinstance(value, types):
@@ -143,28 +186,46 @@ class Crawl:
                 connection, self.id, statuses=statuses, kind=kind, with_jobs=jobs, with_links=links
             )
 
-    def export(
-        self,
-        path: Location,
-        *,
-        format: str | None = None,
-        status: str | None = None,
-        kind: str | None = None,
-        interface: str | None = None,
-        columns: str | Sequence[str] = (),
-        jobs: bool = False,
-        links: bool = False,
-    ) -> int:
-        """Write a file as `pageset export` does, and give the number of records."""
-        selection = Selection(statuses_of(status), kind, interface, names_of(columns), jobs, links)
+    def _written(self, write: Callable[..., T], choice: Choice) -> T:
+        """What `write` makes of the chosen records. Its warnings go to the caller's caller."""
+        _require_known(choice, Choice.__annotations__)
+        given: dict[str, Any] = dict(choice)
+        statuses, columns = statuses_of(given.pop("status", None)), names_of(given.pop("columns", None))
         doubts: list[str] = []
         with Database(self._location) as database:
             with database.reading() as connection:
                 record = crawls.find_by_id(connection, self.id)
-            count = export(database, record, selection, Path(path), format, doubts.append)
+            made = write(database, record, Selection(statuses, columns=columns, **given), warn=doubts.append)
         for doubt in doubts:
-            warnings.warn(doubt, stacklevel=2)
-        return count
+            warnings.warn(doubt, stacklevel=3)
+        return made
+
+    def export(self, path: Location, *, format: str | None = None, **choice: Unpack[Choice]) -> int:
+        """Write a file as `pageset export` does, and give the number of records."""
+        return self._written(partial(export, path=target_of(path), format=format), choice)
+
+    def to_arrow(self, **choice: Unpack[Choice]) -> Any:
+        """What `export` would write, as a `pyarrow.Table`."""
+        return self._written(as_arrow, choice)
+
+    def to_pandas(self, **choice: Unpack[Choice]) -> Any:
+        """What `export` would write, as a pandas `DataFrame`."""
+        _library("pandas")
+        return self._written(as_arrow, choice).to_pandas()
+
+    def to_polars(self, **choice: Unpack[Choice]) -> Any:
+        """What `export` would write, as a Polars `DataFrame`."""
+        return _library("polars").from_arrow(self._written(as_arrow, choice))
+
+    def _repr_html_(self) -> str:
+        with Database(self._location) as database, database.reading() as connection:
+            found = crawl_overview(database, connection, crawls.find_by_id(connection, self.id))
+        facts = {"name": found["name"], "status": found["status"], "seed": found["firstSeed"]}
+        facts |= {status: f"{count:,}" for status, count in found["sets"].items() if count}
+        rows = "".join(
+            f"<tr><th>{name}</th><td>{html.escape(fact)}</td></tr>" for name, fact in facts.items() if fact
+        )
+        return f"<table><caption>Crawl {self.id}</caption>{rows}</table>"
 
     async def _run_again(self, mode: Mode, settings: Settings) -> "Crawl":
         launch = _launch(settings)
@@ -186,6 +247,20 @@ class Crawl:
         return _wait_for(self._run_again("reparse", settings))  # type: ignore[no-any-return]
 
 
+@asynccontextmanager
+async def _new_run(
+    seeds: str | Iterable[str], location: str, name: str | None, settings: Settings
+) -> AsyncIterator[tuple["CrawlRun", Database]]:
+    launch = _launch(settings)
+    name = None if name is None else _require_text("name", name)
+    listed = seeds if isinstance(seeds, Iterable) and not isinstance(seeds, str) else [seeds]
+    given = [Seed(_require_text("a seed", url)) for url in listed]
+    async with local_pool(launch) as pool:
+        with ExitStack() as stack:
+            database = cache(lambda: stack.enter_context(Database(location, create=True)))
+            yield new_run(pool, database, launch, given, name=name), database()
+
+
 async def acrawl(
     seeds: str | Iterable[str] = (),
     *,
@@ -194,17 +269,37 @@ async def acrawl(
     **settings: Unpack[Settings],
 ) -> Crawl:
     """Crawl from the seeds and store the page sets. Cancelling it leaves a crawl that can be resumed."""
-    launch, location = _launch(settings), _location(db)
-    name = None if name is None else _require_text("name", name)
-    listed = seeds if isinstance(seeds, Iterable) and not isinstance(seeds, str) else [seeds]
-    given = [Seed(_require_text("a seed", url)) for url in listed]
-    async with local_pool(launch) as pool:
-        with ExitStack() as stack:
-            run = new_run(
-                pool, lambda: stack.enter_context(Database(location, create=True)), launch, given, name=name
-            )
-            await run.run()
+    location = _location(db)
+    async with _new_run(seeds, location, name, settings) as (run, _):
+        await run.run()
     return Crawl(run.crawl.crawl_id, run.crawl.name, location)
+
+
+async def astream(
+    seeds: str | Iterable[str] = (),
+    *,
+    db: Location | None = None,
+    name: str | None = None,
+    **settings: Unpack[Settings],
+) -> AsyncGenerator[PageSet, None]:
+    """Crawl as `acrawl` does, and give each set once it is stored. Closing it leaves a crawl that can be resumed."""
+    async with (
+        _new_run(seeds, _location(db), name, settings) as (run, database),
+        aclosing(finished_sets(run, database)) as found,
+    ):
+        async for page_set in found:
+            yield page_set
+
+
+def stream(
+    seeds: str | Iterable[str] = (),
+    *,
+    db: Location | None = None,
+    name: str | None = None,
+    **settings: Unpack[Settings],
+) -> Generator[PageSet, None, None]:
+    """`astream` for a program that is not async."""
+    return in_thread(astream(seeds, db=db, name=name, **settings))
 
 
 def crawl(

@@ -13,7 +13,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 
 def test_the_public_names():
-    promised = "Call Crawl Handler Link PageSet PagesetError Response acrawl crawl open_crawl"
+    promised = "Call Crawl Handler Link PageSet PagesetError Response acrawl astream crawl open_crawl stream"
     assert pageset.__all__ == promised.split()
     assert all(getattr(pageset, name).__doc__ for name in pageset.__all__)
 

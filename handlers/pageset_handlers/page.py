@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from pageset import Handler, Response
 from pageset_handlers.devalue import unflattened
+from pageset_handlers.flight import pushed
 
 _MAX_ITEM_DEPTH = 12
 _URL_PROPERTIES = {"a": "href", "area": "href", "link": "href", "object": "data"} | dict.fromkeys(
@@ -24,39 +25,45 @@ class Page(Handler):
     name = "page"
 
     async def handle(self, reply: Response) -> dict[str, Any]:
-        head: dict[str, str] = {}
-        graph: dict[str, str] = {}
-        linked: list[Any] = []
-        state: dict[str, Any] = {}
-        items: list[LexborNode] = []
-        for node in reply.tree.css("title,meta,link,base,script,[itemscope]"):
-            tag, attributes = node.tag, node.attributes
-            if "itemscope" in attributes and "itemprop" not in attributes:
-                items += [node] * (not items or items[-1].mem_id != node.mem_id)
-            if tag == "title" and node.parent and node.parent.tag != "svg":
-                head.setdefault("title", " ".join(node.text().split()))
-            elif tag == "meta" and (content := (attributes.get("content") or "").strip()):
-                name = (attributes.get("property") or attributes.get("name") or "").lower()
-                if name == "description":
-                    head.setdefault(name, content)
-                elif name.startswith(_OPEN_GRAPH):
-                    graph.setdefault(name.removeprefix("og:"), content)
-            elif tag == "base" or (tag == "link" and (attributes.get("rel") or "").lower() == "canonical"):
-                head.setdefault(tag, attributes.get("href") or "")
-            elif tag == "script":
-                _read_json_script(node, attributes, linked, state)
-        base = _absolute(reply.url, head.get("base", ""))
-        data = {
-            "title": head.get("title"),
-            "description": head.get("description"),
-            "canonical": head.get("link") and _absolute(base, head["link"]),
-            "openGraph": graph,
-            "jsonLd": linked,
-            "microdata": [_item(node, base) for node in items],
-            "state": {name: value for name, value in reply.js().items() if value not in (None, [], {})}
-            | state,
-        }
-        return {key: value for key, value in data.items() if value}
+        return page_data(reply)
+
+
+def page_data(reply: Response, *, with_state: bool = True) -> dict[str, Any]:
+    head: dict[str, str] = {}
+    graph: dict[str, str] = {}
+    linked: list[Any] = []
+    state: dict[str, Any] = {}
+    items: list[LexborNode] = []
+    for node in reply.tree.css("title,meta,link,base,script,[itemscope]"):
+        tag, attributes = node.tag, node.attributes
+        if "itemscope" in attributes and "itemprop" not in attributes:
+            items += [node] * (not items or items[-1].mem_id != node.mem_id)
+        if tag == "title" and node.parent and node.parent.tag != "svg":
+            head.setdefault("title", " ".join(node.text().split()))
+        elif tag == "meta" and (content := (attributes.get("content") or "").strip()):
+            name = (attributes.get("property") or attributes.get("name") or "").lower()
+            if name == "description":
+                head.setdefault(name, content)
+            elif name.startswith(_OPEN_GRAPH):
+                graph.setdefault(name.removeprefix("og:"), content)
+        elif tag == "base" or (tag == "link" and (attributes.get("rel") or "").lower() == "canonical"):
+            head.setdefault(tag, attributes.get("href") or "")
+        elif tag == "script":
+            _read_json_script(node, attributes, linked, state)
+    base = _absolute(reply.url, head.get("base", ""))
+    data: dict[str, Any] = {
+        "title": head.get("title"),
+        "description": head.get("description"),
+        "canonical": head.get("link") and _absolute(base, head["link"]),
+        "openGraph": graph,
+        "jsonLd": linked,
+        "microdata": [_item(node, base) for node in items],
+    }
+    if with_state:
+        assigned = {name: value for name, value in reply.js().items() if value not in (None, [], {})}
+        data["state"] = assigned | state
+        data["flight"] = "__next_f" in reply.text and pushed(node.text() for node in reply.tree.css("script"))
+    return {key: value for key, value in data.items() if value}
 
 
 def _absolute(base: str, reference: str) -> str:

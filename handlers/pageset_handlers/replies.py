@@ -5,6 +5,7 @@ from typing import Any
 
 from pageset import Handler, Response
 from pageset_handlers.devalue import unflattened
+from pageset_handlers.flight import decoded
 
 _PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
 
@@ -46,6 +47,18 @@ class Json(Jsonp):
     async def handle(self, reply: Response) -> Any:
         is_nuxt = reply.url.partition("?")[0].endswith("/_payload.json")
         return unflattened(reply.json()) if is_nuxt else reply.json()
+
+
+class Flight(Handler):
+    """The reply of a React server component or server action, as its rows."""
+
+    name = "flight"
+
+    def accepts(self, reply: Response) -> bool:
+        return _content_type(reply).startswith("text/x-component")
+
+    async def handle(self, reply: Response) -> Any:
+        return decoded(reply.body) or reply.text
 
 
 class Xml(Handler):

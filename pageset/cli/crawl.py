@@ -28,6 +28,8 @@ def crawl(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to find the crawl by.")] = None,
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
+    table: flags.Table = None,
+    changed: flags.Changed = False,
     log: flags.Log = None,
 ) -> None:
     """Start a new crawl.
@@ -60,4 +62,4 @@ def crawl(
             run.progress.notice(f"{complaints:,} of the lines in {seeds} gave no seed")
         return run
 
-    run_to_end(launch, start, db=db, create=True, output=output, log=log)
+    run_to_end(launch, start, db=db, create=True, output=(output, table, changed), log=log)

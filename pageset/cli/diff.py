@@ -1,17 +1,15 @@
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from pageset.cli import flags
-from pageset.model.errors import NotFound
+from pageset.model.errors import NotFound, UsageError
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
-    from pageset.export.diff import Change
     from pageset.model.crawl import CrawlRecord
 
 _FORMATS = ("table", "json", "jsonl", "csv")
@@ -27,8 +25,15 @@ def diff(
         str | None, Option("--format", metavar="table|json|jsonl|csv", help="[default: table, or by -o]")
     ] = None,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")
+        str | None, Option("-o", "--output", metavar="FILE", help="Write to this file or s3:// URL.")
     ] = None,
+    table: Annotated[
+        str | None,
+        Option("--table", metavar="products|variants", help="Compare this table, column by column."),
+    ] = None,
+    items: Annotated[
+        bool, Option("--items", help="Compare lists by their items, wherever those stand.")
+    ] = False,
     db: flags.Db = flags.DEFAULT_DB,
     as_json: flags.Json = False,
 ) -> None:
@@ -38,35 +43,60 @@ def diff(
 
     Example: pageset diff nightly -o changes.csv
     """
-    from pageset.cli.terminal import counted, say
+    from pageset.cli.terminal import counted, say, warn
     from pageset.export import text
     from pageset.export.diff import Change, diff
-    from pageset.export.files import format_for, text_output
+    from pageset.export.exporting import detected_in
+    from pageset.export.files import format_for, target_of, text_output
     from pageset.store.database import Database
 
-    format = format_for(output, "json" if as_json else format, _FORMATS[1:] if output else _FORMATS)
+    if table not in (None, "products", "variants"):
+        raise UsageError(
+            f"diff compares the tables products and variants; for {table}, use `export --table --changed`"
+        )
+    if table and items:
+        raise UsageError("give --table or --items, not both")
+    target = target_of(output) if output else None
+    format = format_for(target, "json" if as_json else format, _FORMATS[1:] if output else _FORMATS)
     pages: Counter[str] = Counter()
     with Database(db) as database, database.reading() as connection:
         before, after = _pair(connection, old, new)
+        found: Iterator[Any]
+        names: tuple[str, ...]
+        if table:
+            from pageset.export.table_diff import CellChange, table_diff
 
-        def changes() -> Iterator[Change]:
-            last: dict[str, str] = {}
-            for change in diff(connection, before.crawl_id, after.crawl_id):
-                pages[change.change] += last.get(change.change) != change.key
-                last[change.change] = change.key
-                yield change
+            found = table_diff(database, connection, before, after, table, warn)
+            names = CellChange._fields if table == "variants" else CellChange._fields[:-1]
+        else:
+            paged = detected_in(before) | detected_in(after) if items else None
+            found, names = diff(connection, before.crawl_id, after.crawl_id, paged=paged), Change._fields
+
+        def changes() -> Iterator[dict[str, Any]]:
+            last: dict[str, object] = {}
+            change: Any
+            for change in found:
+                # An item that came or went is a change to its page.
+                verdict = (
+                    "changed" if items and change.field and change.change != "unknown" else change.change
+                )
+                subject = (change.url, change.variant) if table else change.key
+                pages[verdict] += last.get(verdict) != subject
+                last[verdict] = subject
+                yield dict(zip(names, change, strict=False))
 
         if format == "table":
-            _print_table(changes())
+            _print_table([name for name in names if name != "key"], changes())
         else:
-            with text_output(output) as out:
+            with text_output(target) as out:
                 if format == "csv":
-                    text.write_csv(Change._fields, changes(), out)
+                    text.write_csv(names, (list(change.values()) for change in changes()), out)
                 else:
                     write = text.write_json if format == "json" else text.write_jsonl
-                    write((change._asdict() for change in changes()), out)
+                    write(changes(), out)
     tally = ", ".join(f"{pages[change]:,} {change}" for change in ("gone", "changed", "unknown"))
-    say(f"From crawl {before.crawl_id} to {after.crawl_id}: {counted(pages['added'], 'page')} added, {tally}")
+    added = counted(pages["added"], (table or "pages").removesuffix("s"))
+    say(f"From crawl {before.crawl_id} to {after.crawl_id}: {added} added, {tally}")
 
 
 def _pair(
@@ -77,13 +107,13 @@ def _pair(
     if new is not None and new != old:
         return crawls.find(connection, old), crawls.find(connection, new)
     latest = crawls.find(connection, old)
-    if before := crawls.previous(connection, latest):
+    if before := crawls.baseline(connection, latest):
         return before, latest
     named = f'named "{latest.name}" ' if latest.name else ""
     raise NotFound(f"there is no crawl {named}before {latest.crawl_id} to compare it with")
 
 
-def _print_table(changes: Iterator["Change"]) -> None:
+def _print_table(names: list[str], changes: Iterator[dict[str, Any]]) -> None:
     from pageset.cli.terminal import out, plain, print_table, status_text, table
     from pageset.model.jsontext import dumps
 
@@ -91,9 +121,12 @@ def _print_table(changes: Iterator["Change"]) -> None:
         text = dumps(value)
         return text if len(text) <= _CELL_WIDTH else f"{text[: _CELL_WIDTH - 1]}…"
 
-    rows = table("change", "url", "field", "old", "new")
+    rows = table(*names)
     for change in changes:
-        values = (cell(change.old), cell(change.new)) if change.change == "changed" else ("", "")
-        rows.add_row(status_text(change.change), *map(plain, (change.url, change.field or "", *values)))
+        for side in ("old", "new"):
+            change[side] = (
+                cell(change[side]) if change[side] is not None or change["change"] == "changed" else ""
+            )
+        rows.add_row(status_text(change["change"]), *(plain(change[name] or "") for name in names[1:]))
     if rows.rows:
         print_table(out, rows)

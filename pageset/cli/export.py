@@ -8,12 +8,22 @@ from pageset.cli import flags
 def export(
     crawl: flags.CrawlOption = None,
     format: Annotated[
-        str | None, Option("--format", metavar="jsonl|json|csv|parquet", help="[default: jsonl, or by -o]")
+        str | None,
+        Option("--format", metavar="jsonl|json|csv|parquet|xlsx", help="[default: jsonl, or by -o]"),
     ] = None,
+    table: flags.Table = None,
     kind: Annotated[str | None, Option(metavar="K", help="Only sets of this page kind.")] = None,
     interface: Annotated[
         str | None, Option(metavar="NAME", help="A record for each row of this interface, not for each set.")
     ] = None,
+    rows: Annotated[
+        str | None,
+        Option(
+            metavar="auto|PATH|CSS",
+            help="With --interface: the list in its JSON, or the element in its HTML.",
+        ),
+    ] = None,
+    changed: flags.Changed = False,
     status: Annotated[
         list[str] | None, Option(metavar="S", help="Only these, such as complete,partial.")
     ] = None,
@@ -25,24 +35,34 @@ def export(
     output: flags.Output = None,
     db: flags.Db = flags.DEFAULT_DB,
 ) -> None:
-    """Write a crawl's finished page sets to stdout or a file.
+    """Write a crawl's page sets, or a table of them, to stdout or a file.
 
-    Example: pageset export --interface reviews -o reviews.csv
+    Example: pageset export --table products -o products.csv
     """
-    from pageset.cli.terminal import counted, say, warn
+    from pageset.cli.output import Output
+    from pageset.cli.terminal import counted, warn
     from pageset.export import exporting
     from pageset.model.page_set import QUEUED
     from pageset.store import crawls, tallies
     from pageset.store.database import Database
 
     names = exporting.names_of(columns)
-    selection = exporting.Selection(exporting.statuses_of(status), kind, interface, names, jobs, links)
+    selection = exporting.Selection(
+        exporting.statuses_of(status),
+        kind,
+        interface,
+        names,
+        jobs,
+        links,
+        table=table,
+        rows=rows,
+        changed=changed,
+    )
+    wanted = Output.checked(selection, output, format)
     with Database(db) as database:
         with database.reading() as connection:
             record = crawls.find(connection, crawl)
             queued = tallies.sets_by_status(connection, record.crawl_id).get(QUEUED)
-        count = exporting.export(database, record, selection, output, format, warn)
-    if output:
-        say(f"Wrote {counted(count, 'row' if interface else 'page set')} to {output}")
+        wanted.write(database, record)
     if queued:
         warn(f"Left out: {counted(queued, 'queued set')}")

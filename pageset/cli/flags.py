@@ -26,8 +26,20 @@ CrawlOption = Annotated[
     str | None, Option("--crawl", metavar="CRAWL", help="An id or a name; by default the latest.")
 ]
 Output = Annotated[
-    Path | None,
-    Option("-o", "--output", metavar="FILE", help="Export to this file; its extension picks the format."),
+    str | None,
+    Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Export to this file or s3:// URL; its extension picks the format.",
+    ),
+]
+Table = Annotated[
+    str | None,
+    Option("--table", metavar="NAME", help="Export products, variants, reviews or pages, not whole sets."),
+]
+Changed = Annotated[
+    bool, Option("--changed", help="Export only what is new or differs from the crawl before.")
 ]
 Log = Annotated[
     str | None, Option("--log", metavar="FILE", help="Append a JSON line for each job and set; - is stderr.")

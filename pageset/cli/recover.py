@@ -1,17 +1,17 @@
 """The three commands that replay a stored crawl."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageset.cli import flags
 
 if TYPE_CHECKING:
+    from pageset.cli.running import Exporting
     from pageset.runners.launch import Launch
     from pageset.runners.ledger import Mode
 
 
 def _replay(
-    mode: "Mode", launch: "Launch", crawl: str | None, db: str, output: Path | None, log: str | None
+    mode: "Mode", launch: "Launch", crawl: str | None, db: str, output: "Exporting", log: str | None
 ) -> None:
     from pageset.cli.running import run_to_end
     from pageset.runners.launch import next_run
@@ -28,6 +28,8 @@ def resume(
     crawl: flags.CrawlArgument = None,
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
+    table: flags.Table = None,
+    changed: flags.Changed = False,
     log: flags.Log = None,
 ) -> None:
     """Go on with a crawl, or take it further.
@@ -36,7 +38,7 @@ def resume(
 
     Example: pageset resume --depth 5
     """
-    _replay("resume", launch, crawl, db, output, log)
+    _replay("resume", launch, crawl, db, (output, table, changed), log)
 
 
 @flags.with_flags(flags.handling, flags.fetching, flags.working)
@@ -45,13 +47,15 @@ def retry(
     crawl: flags.CrawlArgument = None,
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
+    table: flags.Table = None,
+    changed: flags.Changed = False,
     log: flags.Log = None,
 ) -> None:
     """Fetch what a crawl's partial and failed sets lack.
 
     Example: pageset retry --timeout 120
     """
-    _replay("retry", launch, crawl, db, output, log)
+    _replay("retry", launch, crawl, db, (output, table, changed), log)
 
 
 @flags.with_flags(flags.handling, flags.working)
@@ -60,10 +64,12 @@ def reparse(
     crawl: flags.CrawlArgument = None,
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
+    table: flags.Table = None,
+    changed: flags.Changed = False,
     log: flags.Log = None,
 ) -> None:
     """Run handlers again on the stored responses, offline.
 
     Example: pageset reparse --handlers price.py
     """
-    _replay("reparse", launch, crawl, db, output, log)
+    _replay("reparse", launch, crawl, db, (output, table, changed), log)

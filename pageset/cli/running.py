@@ -3,12 +3,10 @@
 import asyncio
 import contextlib
 import gc
-import importlib
 import logging
 import signal
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -19,10 +17,13 @@ from pageset.runners.launch import Launch, local_pool
 from pageset.runners.pool import Pool
 
 if TYPE_CHECKING:
+    from pageset.cli.output import Output
     from pageset.runners.run import CrawlRun
     from pageset.store.database import Database
 
 Start = Callable[[Pool, Callable[[], "Database"]], "CrawlRun"]
+#: The values of -o, --table and --changed.
+Exporting = tuple[str | None, str | None, bool]
 
 
 class _JsonLines(logging.Formatter):
@@ -61,14 +62,13 @@ def on_signals(stop: Callable[[], None]) -> Iterator[None]:
 
 
 def run_to_end(
-    launch: Launch, start: Start, *, db: str, create: bool, output: Path | None, log: str | None
+    launch: Launch, start: Start, *, db: str, create: bool, output: Exporting, log: str | None
 ) -> None:
-    if output:
-        from pageset.export.files import format_for
+    wanted = None
+    if any(output):
+        from pageset.cli.output import Output
 
-        if format_for(output, None) == "parquet":
-            # A missing extra must show now, not after the crawl.
-            importlib.import_module("pageset.export.parquet")
+        wanted = Output.after_run(*output)
     if launch.fleet:
         from pageset.runners.fleet.tasks import require_postgres
 
@@ -88,7 +88,7 @@ def run_to_end(
             run = loop.run(_run(launch, start, open_database))
         except KeyboardInterrupt:
             raise typer.Exit(130) from None
-        status = _conclude(opened[0], run, output)
+        status = _conclude(opened[0], run, wanted)
     raise typer.Exit(status)
 
 
@@ -127,14 +127,10 @@ async def _run(launch: Launch, start: Start, open_database: Callable[[], "Databa
     return run
 
 
-def _conclude(database: "Database", run: "CrawlRun", output: Path | None) -> int:
+def _conclude(database: "Database", run: "CrawlRun", output: "Output | None") -> int:
     from pageset.cli.summary import summarise
-    from pageset.cli.terminal import counted, say, warn
 
     status = summarise(database, run)
     if output and status != 130:
-        from pageset.export.exporting import Selection, export
-
-        count = export(database, run.crawl, Selection(), output, warn=warn)
-        say(f"Wrote {counted(count, 'page set')} to {output}")
+        output.write(database, run.crawl)
     return status

@@ -10,6 +10,10 @@ _NUMBER = re.compile(r"(?<=[/=_,-])[1-9]\d*|(?<=[a-zA-Z])\d{5,}")
 _EXTENSION = re.compile(r"\.([a-zA-Z][a-zA-Z0-9]{0,5})$")
 
 
+def word_list(text: str) -> list[str]:
+    return text.split()
+
+
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 

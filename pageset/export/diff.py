@@ -1,16 +1,15 @@
 """What differs between two crawls. What either could not get is unknown, never a change."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pageset.model.page_set import COMPLETE, GONE, PARTIAL, PageSet
+from pageset.export.noise import Visits
+from pageset.model.page_set import COMPLETE, GONE, PRESENT, PageSet
 from pageset.store import sets
 from pageset.store.bulk import chunks
 from pageset.store.sets import Keyed
-
-_PRESENT = (COMPLETE, PARTIAL)
 
 
 class Change(NamedTuple):
@@ -56,22 +55,12 @@ def _alone(
             yield Change("unknown", each.url, each.key)
         elif each.status != GONE:
             yield Change(
-                change if each.status in _PRESENT or change == "gone" else "unknown", each.url, each.key
+                change if each.status in PRESENT or change == "gone" else "unknown", each.url, each.key
             )
 
 
-def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            yield from _differences(f"{path}.{key}", old.get(key), new.get(key))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(f"{path}.{index}", *pair)
-    elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield path, old, new
-
-
-def _changed_fields(old: PageSet, new: PageSet, key: str) -> Iterator[Change]:
+def _changed_fields(old: PageSet, new: PageSet, key: str, paged: Collection[str] | None) -> Iterator[Change]:
+    visits = Visits(old.fetched_at, new.fetched_at)
     failed = {
         error["interface"]
         for each in (old, new)
@@ -83,25 +72,62 @@ def _changed_fields(old: PageSet, new: PageSet, key: str) -> Iterator[Change]:
         # An interface is also missing where the call that names it failed.
         if interface in failed or (failed and (before is None) != (after is None)):
             yield Change("unknown", new.url, key, interface)
-        else:
-            for difference in _differences(interface, before, after):
+        elif paged is None:
+            for difference in visits.differences(interface, before, after):
                 yield Change("changed", new.url, key, *difference)
+        else:
+            from pageset.export import items
+
+            if interface in paged:
+                before, after = items.as_lists(before, after)
+            for change, *where in items.differences(interface, before, after, visits):
+                yield Change(change, new.url, key, *where)
 
 
-def diff(connection: sa.Connection, old_id: str, new_id: str) -> Iterator[Change]:
+def changed_sets(connection: sa.Connection, old_id: str, new_id: str) -> Callable[[PageSet], bool]:
+    """Tells whether a set of the newer crawl is new, has gone or has other data."""
+    partners = _pair_up(sets.keyed(connection, old_id), sets.keyed(connection, new_id))
+
+    def is_changed(page_set: PageSet) -> bool:
+        partner = partners.get(page_set.job_id)
+        if partner is None or partner.status not in PRESENT:
+            return page_set.status in PRESENT
+        if page_set.status not in PRESENT:
+            return page_set.status == GONE
+        (before,) = sets.by_id(connection, [partner.set_id])
+        if any(each.change == "changed" for each in _changed_fields(before, page_set, "", None)):
+            return True
+        # What the older crawl failed to get is new to whoever reads the changes.
+        return any(
+            before.data.get(name) is None for name, value in page_set.data.items() if value is not None
+        )
+
+    return is_changed
+
+
+def diff(
+    connection: sa.Connection,
+    old_id: str,
+    new_id: str,
+    *,
+    paged: Collection[str] | None = None,
+    fields: bool = True,
+) -> Iterator[Change]:
+    """With `paged`, the names of the detected interfaces, lists are compared by their items."""
     old, new = sets.keyed(connection, old_id), sets.keyed(connection, new_id)
     partners = _pair_up(old, new)
     yield from _alone(new, old, partners, "added")
     yield from _alone(old, new, partners, "gone")
     for some in chunks(((partners[each.set_id], each) for each in new if each.set_id in partners), 100):
-        ids = [each.set_id for pair in some for each in pair]
+        ids = [each.set_id for pair in some for each in pair if fields]
         loaded = {page_set.job_id: page_set for page_set in sets.by_id(connection, ids)}
         for before, after in some:
-            if before.status in _PRESENT and after.status in _PRESENT:
-                yield from _changed_fields(loaded[before.set_id], loaded[after.set_id], after.key)
-            elif before.status in _PRESENT and after.status == GONE:
+            if before.status in PRESENT and after.status in PRESENT:
+                if fields:
+                    yield from _changed_fields(loaded[before.set_id], loaded[after.set_id], after.key, paged)
+            elif before.status in PRESENT and after.status == GONE:
                 yield Change("gone", before.url, before.key)
-            elif before.status == GONE and after.status in _PRESENT:
+            elif before.status == GONE and after.status in PRESENT:
                 yield Change("added", after.url, after.key)
             elif not (before.status == after.status and after.status in (GONE, "skipped")):
                 yield Change("unknown", after.url, after.key)

@@ -2,20 +2,22 @@
 
 import difflib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from pageset.export import text
-from pageset.export.files import binary_output, format_for, text_output
-from pageset.export.records import interface_rows, rows_path
+from pageset.export.diff import changed_sets
+from pageset.export.files import Target, binary_output, format_for, text_output
+from pageset.export.records import interface_rows, rows_place
 from pageset.export.table import Table
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
 from pageset.model.page_set import FINISHED, PageSet
-from pageset.store import sets, tallies
+from pageset.store import crawls, sets, tallies
 from pageset.store.database import Database
+from pageset.tables.columns import TABLES
 
 
 def names_of(given: str | Sequence[str] | None) -> list[str]:
@@ -43,6 +45,50 @@ class Selection:
     columns: Sequence[str] = ()
     jobs: bool = False
     links: bool = False
+    table: str | None = None
+    rows: str | None = None
+    changed: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """It does not say what a record is to be."""
+        return not (self.table or self.interface or self.columns or self.jobs or self.links)
+
+    def check(self) -> None:
+        if self.table is not None:
+            _require("table", self.table, list(TABLES))
+        if self.table and self.interface:
+            raise UsageError("give --table or --interface, not both")
+        if (self.table or self.interface) and (self.jobs or self.links):
+            other = "--table" if self.table else "--interface"
+            raise UsageError(f"--jobs and --links belong to whole sets, so they do not go with {other}")
+        if self.rows and not self.interface:
+            raise UsageError("--rows goes with --interface NAME")
+
+    def unit(self, format: str) -> str:
+        return "row" if self.table or self.interface or (format == "xlsx" and self.is_open) else "page set"
+
+
+Warn = Callable[[str], None]
+
+
+class Voice(NamedTuple):
+    say: Warn
+    warn: Warn
+
+
+class Records(NamedTuple):
+    """What an export holds, one by one and in columns. Either can be read more than once."""
+
+    name: str
+    records: Callable[[], Iterator[dict[str, Any]]]
+    table: Callable[[], Table]
+    #: Says what there is to say once they are written.
+    conclude: Callable[[], None]
+
+
+def detected_in(crawl: CrawlRecord) -> set[str]:
+    return set(crawl.state.interface_names.values()) - set(crawl.state.handler_names)
 
 
 def _require(what: str, name: str | None, known: Sequence[str]) -> None:
@@ -57,86 +103,175 @@ def require_kind(connection: Any, crawl_id: str, kind: str | None) -> None:
         _require("page kind", kind, tallies.kinds(connection, crawl_id))
 
 
+def _of_sets(
+    connection: Any,
+    crawl: CrawlRecord,
+    selection: Selection,
+    earlier: str | None,
+    warn: Warn,
+    stack: ExitStack,
+) -> Records:
+    interface, state = selection.interface, crawl.state
+    detected = detected_in(crawl)
+    _require(
+        "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
+    )
+    is_wanted = changed_sets(connection, earlier, crawl.crawl_id) if earlier else None
+
+    def page_sets() -> Iterator[PageSet]:
+        stream = sets.stream(
+            connection,
+            crawl.crawl_id,
+            statuses=selection.statuses or FINISHED,
+            kind=selection.kind,
+            with_jobs=selection.jobs,
+            with_links=selection.links,
+        )
+        # A reader that leaves early must not leave a cursor to outlive its connection.
+        return stack.enter_context(closing(stream))
+
+    where = None
+    if interface and (interface in detected or selection.rows):
+        where = rows_place(page_sets(), interface, selection.rows)
+    failed = 0
+
+    def records() -> Iterator[dict[str, Any]]:
+        nonlocal failed
+        failed = 0
+        for page_set in filter(is_wanted, page_sets()):
+            if interface is None:
+                yield page_set.to_dict()
+            else:
+                failed += any(error["interface"] in (interface, "page") for error in page_set.errors)
+                yield from interface_rows(page_set, interface, where, selection.columns)
+
+    def table() -> Table:
+        return Table(records, chosen=selection.columns, interface=interface, detected=detected, warn=warn)
+
+    def conclude() -> None:
+        if failed:
+            warn(
+                f"{failed:,} sets lack some or all rows of {interface}; "
+                "`pageset tree --status partial,failed` lists them"
+            )
+
+    return Records(interface or "sets", records, table, conclude)
+
+
+def _of_tables(
+    database: Database,
+    connection: Any,
+    crawl: CrawlRecord,
+    selection: Selection,
+    names: Sequence[str],
+    earlier: str | None,
+    voice: Voice,
+    stack: ExitStack,
+) -> list[Records]:
+    from pageset.export.derived import Fullness, shape_of, sheet_of
+    from pageset.export.table_diff import changed_rows
+
+    only = {"statuses": selection.statuses, "kind": selection.kind}
+    sheet = stack.enter_context(sheet_of(database, connection, crawl, names, voice.warn, **only))  # type: ignore[arg-type]
+    old = earlier and stack.enter_context(
+        sheet_of(database, connection, crawls.find_by_id(connection, earlier), names, voice.warn)
+    )
+
+    def of(name: str) -> Records:
+        fullness = Fullness(name)
+
+        def records() -> Iterator[dict[str, Any]]:
+            return fullness.counted(changed_rows(name, old, sheet) if old else sheet.rows(name))
+
+        def table() -> Table:
+            return Table(records, chosen=selection.columns, shape=shape_of(name), warn=voice.warn)
+
+        def conclude() -> None:
+            if line := fullness.line():
+                voice.say(line)
+            elif not old and len(names) == 1:
+                voice.warn(f"no set of this crawl gave a row of {name}")
+
+        return Records(name, records, table, conclude)
+
+    return [of(name) for name in names]
+
+
+@contextmanager
+def selected(
+    database: Database, crawl: CrawlRecord, selection: Selection, voice: Voice, tables: Sequence[str] = ()
+) -> Iterator[list[Records]]:
+    """What is selected, from one snapshot. `tables` stand for a selection that names nothing."""
+    selection.check()
+    with database.reading() as connection, ExitStack() as stack:
+        require_kind(connection, crawl.crawl_id, selection.kind)
+        earlier = None
+        if selection.changed:
+            before = crawls.baseline(connection, crawl)
+            if before is None:
+                voice.say("There is no earlier crawl to compare with, so all is new")
+            earlier = before.crawl_id if before else None
+        if selection.table or (tables and selection.is_open):
+            names = [selection.table] if selection.table else tables
+            found = _of_tables(database, connection, crawl, selection, names, earlier, voice, stack)
+        else:
+            found = [_of_sets(connection, crawl, selection, earlier, voice.warn, stack)]
+        yield found
+    for each in found:
+        each.conclude()
+
+
 def export(
     database: Database,
     crawl: CrawlRecord,
     selection: Selection,
-    path: Path | None,
+    path: Target | None,
     format: str | None = None,
-    warn: Callable[[str], None] = lambda _: None,
+    warn: Warn = lambda _: None,
     *,
     into: BinaryIO | None = None,
+    say: Warn = lambda _: None,
 ) -> int:
     """Gives the number of records written. With no `path` they go `into` a stream, or to standard output."""
     format = format_for(path, format)
-    if path and path.resolve() == database.path:
+    if isinstance(path, Path) and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
-    if selection.interface and (selection.jobs or selection.links):
-        raise UsageError("--jobs and --links belong to whole sets, so they do not go with --interface")
-    interface, state = selection.interface, crawl.state
-    detected = set(state.interface_names.values()) - set(state.handler_names)
-    _require(
-        "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
-    )
-    with database.reading() as connection, ExitStack() as streams:
-        require_kind(connection, crawl.crawl_id, selection.kind)
-
-        def page_sets() -> Iterator[PageSet]:
-            stream = sets.stream(
-                connection,
-                crawl.crawl_id,
-                statuses=selection.statuses or FINISHED,
-                kind=selection.kind,
-                with_jobs=selection.jobs,
-                with_links=selection.links,
-            )
-            # A reader that leaves early must not leave a cursor to outlive its connection.
-            return streams.enter_context(closing(stream))
-
-        where = rows_path(page_sets(), interface) if interface and interface in detected else None
-        failed = 0
-
-        def records() -> Iterator[dict[str, Any]]:
-            nonlocal failed
-            failed = 0
-            for page_set in page_sets():
-                if interface is None:
-                    yield page_set.to_dict()
-                else:
-                    failed += any(error["interface"] in (interface, "page") for error in page_set.errors)
-                    yield from interface_rows(page_set, interface, where)
-
-        def table() -> Table:
-            return Table(records, chosen=selection.columns, interface=interface, detected=detected, warn=warn)
-
-        count = _write(format, path or into, records, table, selection)
-    if failed:
-        warn(
-            f"{failed:,} sets lack some or all rows of {interface}; `pageset tree --status partial,failed` lists them"
-        )
-    return count
+    sheets = ("products", "reviews", "pages") if format == "xlsx" else ()
+    with selected(database, crawl, selection, Voice(say, warn), sheets) as found:
+        if format in ("parquet", "xlsx"):
+            with binary_output(path or into) as binary:
+                if binary.isatty():
+                    raise UsageError(
+                        f"{'Excel' if sheets else 'Parquet'} is not for a terminal; give -o FILE"
+                    )
+                return _write_binary(format, found, binary, selection, warn)
+        with text_output(path or into) as out:
+            return _write_text(format, found[0], out, selection)
 
 
-def _write(
-    format: str,
-    path: Path | BinaryIO | None,
-    records: Callable[[], Iterator[dict[str, Any]]],
-    make_table: Callable[[], Table],
-    selection: Selection,
-) -> int:
-    if format == "parquet":
-        from pageset.export.parquet import write_parquet
+def as_arrow(database: Database, crawl: CrawlRecord, selection: Selection, warn: Warn) -> Any:
+    from pageset.export import parquet
 
-        with binary_output(path) as binary:
-            if binary.isatty():
-                raise UsageError("Parquet is not for a terminal; give -o FILE")
-            return write_parquet(make_table(), binary, of_sets=selection.interface is None)
-    with text_output(path) as out:
-        write = text.write_jsonl if format == "jsonl" else text.write_json
-        if format != "csv" and not selection.columns:
-            return write(records(), out)
-        table = make_table()
-        names = [column.name for column in table.columns]
-        if format == "csv":
-            return text.write_csv(names or ["url"], table.rows(), out)
-        return write((dict(zip(names, row, strict=True)) for row in table.rows()), out)
+    with selected(database, crawl, selection, Voice(lambda _: None, warn)) as (found,):
+        return parquet.as_arrow(found.table(), own_times=selection.interface is None)
+
+
+def _write_binary(format: str, found: list[Records], out: BinaryIO, selection: Selection, warn: Warn) -> int:
+    if format == "xlsx":
+        from pageset.export.excel import write_workbook
+
+        return write_workbook([(each.name, each.table()) for each in found], out, warn)
+    from pageset.export.parquet import write_parquet
+
+    return write_parquet(found[0].table(), out, own_times=selection.interface is None)
+
+
+def _write_text(format: str, found: Records, out: TextIO, selection: Selection) -> int:
+    write = text.write_jsonl if format == "jsonl" else text.write_json
+    if format != "csv" and not selection.columns:
+        return write(found.records(), out)
+    table = found.table()
+    names = [column.name for column in table.columns]
+    if format == "csv":
+        return text.write_csv(names or ["url"], table.rows(), out)
+    return write((dict(zip(names, row, strict=True)) for row in table.rows()), out)

@@ -1,43 +1,93 @@
 """Where an export goes. A file appears whole or not at all."""
 
+import gzip
 import io
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO, TextIO
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, TextIO, cast
+
+import zstandard
 
 from pageset.model.errors import PagesetError, UsageError
+from pageset.store import remote
 
-FORMATS = ("jsonl", "json", "csv", "parquet")
+FORMATS = ("jsonl", "json", "csv", "parquet", "xlsx")
+_COMPRESSIONS = (".gz", ".zst")
+_NEEDING_EXTRAS = {"parquet": "pageset.export.parquet", "xlsx": "pageset.export.excel"}
+
+#: A file, or as text the URL of one in object storage.
+Target = Path | str
 
 
-def format_for(path: Path | None, given: str | None, formats: Sequence[str] = FORMATS) -> str:
-    """The format asked for, else that of the file's extension. It checks the folder too, before any work."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
+def target_of(given: str | os.PathLike[str]) -> Target:
+    return given if isinstance(given, str) and remote.is_remote(given) else Path(given)
+
+
+def _suffix(path: Target) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def format_for(path: Target | None, given: str | None, formats: Sequence[str] = FORMATS) -> str:
+    """The format asked for, else that of the file's extension. It checks the place and the extras, before any work."""
+    if isinstance(path, Path) and (path.is_dir() or not path.parent.is_dir()):
         raise UsageError(
             f"cannot write {path}: {'it is a folder' if path.is_dir() else 'there is no such folder'}"
         )
-    chosen = given or (
-        path.suffix.lower().removeprefix(".").replace("ndjson", "jsonl") if path else formats[0]
-    )
+    named = path and _suffix(PurePosixPath(path).stem if _suffix(path) in _COMPRESSIONS else path)
+    chosen = given or (str(named).removeprefix(".").replace("ndjson", "jsonl") if path else formats[0])
     if chosen not in formats:
         asked = f"there is no format {given!r}" if given else f"the name {path} does not tell the format"
         raise UsageError(f"{asked}; use one of {', '.join(formats)}")
+    if chosen in _NEEDING_EXTRAS:
+        import_module(_NEEDING_EXTRAS[chosen])
+    if isinstance(path, str):
+        remote.check(path)
     return chosen
 
 
 @contextmanager
-def binary_output(path: Path | BinaryIO | None) -> Iterator[BinaryIO]:
+def binary_output(path: Target | BinaryIO | None) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-        return
-    if not isinstance(path, Path):
+    elif isinstance(path, Path | str):
+        with (
+            _file(path) if isinstance(path, Path) else _uploaded(path) as out,
+            _compressed(out, path) as inner,
+        ):
+            yield inner
+    else:
         yield path
-        return
+
+
+@contextmanager
+def _compressed(out: BinaryIO, path: Target) -> Iterator[BinaryIO]:
+    if _suffix(path) == ".gz":
+        with gzip.GzipFile("", "wb", 6, out) as packing:
+            yield cast(BinaryIO, packing)
+    elif _suffix(path) == ".zst":
+        with zstandard.open(out, "wb", closefd=False) as packing:
+            yield cast(BinaryIO, packing)
+    else:
+        yield out
+
+
+@contextmanager
+def _uploaded(url: str) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryDirectory() as folder:
+        with _file(draft := Path(folder, "export")) as out:
+            yield out
+        remote.upload(str(draft), url)
+
+
+@contextmanager
+def _file(path: Path) -> Iterator[BinaryIO]:
     # A pipe or a device cannot be replaced.
     direct = path.exists() and not path.is_file()
     target = path if direct else path.resolve()
@@ -55,7 +105,7 @@ def binary_output(path: Path | BinaryIO | None) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def text_output(path: Path | BinaryIO | None) -> Iterator[TextIO]:
+def text_output(path: Target | BinaryIO | None) -> Iterator[TextIO]:
     with binary_output(path) as binary:
         out = io.TextIOWrapper(binary, encoding="utf-8", errors="replace", newline="")
         try:

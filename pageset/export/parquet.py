@@ -1,20 +1,20 @@
 """Parquet, with a real type for each column whose values agree on one, and JSON text for the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
-from itertools import islice
 from typing import Any, BinaryIO
 
 from pageset.export.columns import Shape
 from pageset.export.table import Table
 from pageset.model.errors import PagesetError
 from pageset.model.jsontext import dumps
+from pageset.store.bulk import chunks
 
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise PagesetError("Parquet needs the parquet extra: pip install '.[parquet]'") from None
+    raise PagesetError("Parquet and data frames need the parquet extra: pip install '.[parquet]'") from None
 
 _ROWS_AT_A_TIME = 2000
 
@@ -53,17 +53,33 @@ def _nullable(shape: Shape, name: str = "") -> tuple[Any, Convert]:
     return arrow_type, lambda value: None if value is None else convert(value)
 
 
-def write_parquet(table: Table, out: BinaryIO, *, of_sets: bool) -> int:
-    typed = [_nullable(column.shape, column.name if of_sets else "") for column in table.columns]
+def batches(table: Table, *, own_times: bool) -> tuple[Any, Iterator[Any]]:
+    """The Arrow schema and the record batches. `own_times` says that `fetchedAt` is pageset's, not a site's."""
+    typed = [_nullable(column.shape, column.name if own_times else "") for column in table.columns]
     schema = pa.schema(
         [(_text(column.name), kind) for column, (kind, _) in zip(table.columns, typed, strict=True)]
     )
-    count, rows = 0, table.rows()
-    with pq.ParquetWriter(out, schema, compression="zstd") as writer:
-        while some := list(islice(rows, _ROWS_AT_A_TIME)):
+
+    def made() -> Iterator[Any]:
+        for some in chunks(table.rows(), _ROWS_AT_A_TIME):
             arrays = [
                 pa.array([convert(row[i]) for row in some], kind) for i, (kind, convert) in enumerate(typed)
             ]
-            writer.write_batch(pa.record_batch(arrays, schema=schema))
-            count += len(some)
+            yield pa.record_batch(arrays, schema=schema)
+
+    return schema, made()
+
+
+def as_arrow(table: Table, *, own_times: bool) -> Any:
+    schema, made = batches(table, own_times=own_times)
+    return pa.Table.from_batches(made, schema)
+
+
+def write_parquet(table: Table, out: BinaryIO, *, own_times: bool) -> int:
+    schema, made = batches(table, own_times=own_times)
+    count = 0
+    with pq.ParquetWriter(out, schema, compression="zstd") as writer:
+        for batch in made:
+            writer.write_batch(batch)
+            count += batch.num_rows
     return count

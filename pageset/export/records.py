@@ -1,14 +1,24 @@
 """What an export has one of on each line: a page set, or a row of one interface."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
+from selectolax.lexbor import LexborNode, SelectolaxError
+
 from pageset.export.columns import Path, value_at
+from pageset.model.errors import UsageError
 from pageset.model.page_set import PageSet
+from pageset.model.urls import resolve
 
 _SETS_SAMPLED = 200
+AUTO = "auto"
+
+#: The path of a list in JSON, or a selector in HTML. With None each reply is a row.
+Place = Path | str | None
 
 
 def _row_lists(value: Any, path: Path = ()) -> Iterator[Path]:
@@ -19,16 +29,56 @@ def _row_lists(value: Any, path: Path = ()) -> Iterator[Path]:
             yield from _row_lists(item, (*path, key))
 
 
-def rows_path(page_sets: Iterable[PageSet], interface: str) -> Path | None:
-    """Where the rows lie in the replies of a detected interface, if there is just one such place."""
-    replies = (each.data[interface] for each in page_sets if each.data.get(interface))
-    found = Counter(
-        path for some in islice(replies, _SETS_SAMPLED) for reply in some for path in _row_lists(reply)
+def _bodies(replies: Iterable[Any]) -> Iterator[LexborNode]:
+    from pageset.tables.document import parsed_fragment
+    from pageset.tables.walking import fragments
+
+    return (body for reply in replies for html in fragments(reply) if (body := parsed_fragment(html).body))
+
+
+def rows_place(page_sets: Iterable[PageSet], interface: str, asked: str | None) -> Place:
+    """Where the rows lie in an interface's replies. Unless it is `asked`, only if there is just one such place."""
+    values = (each.data[interface] for each in page_sets if each.data.get(interface))
+    replies = [reply for value in islice(values, _SETS_SAMPLED) for reply in _listed(value)]
+    found: Counter[Path] = Counter()
+    for reply in replies:
+        found.update({path: len(value_at(reply, path)) for path in _row_lists(reply)})
+    if asked is None:
+        return next(iter(found)) if len(found) == 1 else None
+    if asked == AUTO:
+        from pageset.tables.repeats import repeated
+
+        return found.most_common(1)[0][0] if found else repeated(_bodies(replies))
+    path = tuple(asked.split("."))
+    if not replies or any(
+        isinstance(reply, dict) and isinstance(value_at(reply, path), list) for reply in replies
+    ):
+        return path
+    with suppress(SelectolaxError):
+        if any(body.css_first(asked) for body in _bodies(replies)):
+            return asked
+    lists = ", ".join(".".join(each) for each in found if each)
+    hint = (
+        f"they have {lists}" if lists else "give auto, the path of a list in JSON, or a CSS selector for HTML"
     )
-    return next(iter(found)) if len(found) == 1 else None
+    raise UsageError(f'--rows: the replies of {interface} have no "{asked}"; {hint}')
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _elements(page_set: PageSet, interface: str, selector: str) -> Iterator[tuple[Any, Any]]:
+    from pageset.tables.repeats import as_record, outermost
+
+    absolute = partial(resolve, page_set.final_url or page_set.url)
+    for body in _bodies(_listed(page_set.data.get(interface))):
+        yield from ((as_record(element, absolute), None) for element in outermost(body.css(selector)))
 
 
 def _without(value: Any, path: Path) -> Any:
+    if not isinstance(value, dict):
+        return value
     if len(path) == 1:
         return {key: item for key, item in value.items() if key != path[0]}
     return {**value, path[0]: _without(value[path[0]], path[1:])}
@@ -36,7 +86,7 @@ def _without(value: Any, path: Path) -> Any:
 
 def _rows(value: Any, path: Path | None) -> Iterator[tuple[Any, Any]]:
     """Each row, with whatever else its reply held."""
-    for item in value if isinstance(value, list) else [] if value is None else [value]:
+    for item in _listed(value):
         inner = value_at(item, path) if path is not None and (not path or isinstance(item, dict)) else None
         if isinstance(inner, list):
             rest = _without(item, path) if path else None
@@ -45,7 +95,17 @@ def _rows(value: Any, path: Path | None) -> Iterator[tuple[Any, Any]]:
             yield item, None
 
 
-def interface_rows(page_set: PageSet, interface: str, path: Path | None) -> Iterator[dict[str, Any]]:
+def _beside(page_set: PageSet, interface: str, columns: Sequence[str]) -> dict[str, Any]:
+    """The set's other fields and interfaces that the columns name."""
+    heads = {name.removeprefix("data.").partition(".")[0] for name in columns} - {interface, "data"}
+    data = {name: value for name, value in page_set.data.items() if name in heads}
+    own = {name: value for name, value in page_set.to_dict().items() if name in heads - data.keys()}
+    return own | ({"data": data} if data else {})
+
+
+def interface_rows(
+    page_set: PageSet, interface: str, place: Place, columns: Sequence[str] = ()
+) -> Iterator[dict[str, Any]]:
     page = {
         "url": page_set.url,
         "jobId": page_set.job_id,
@@ -53,7 +113,13 @@ def interface_rows(page_set: PageSet, interface: str, path: Path | None) -> Iter
         "rootJobId": page_set.root_job_id,
         "context": page_set.context,
     }
-    for row, rest in _rows(page_set.data.get(interface), path):
+    beside = _beside(page_set, interface, columns)
+    rows = (
+        _elements(page_set, interface, place)
+        if isinstance(place, str)
+        else _rows(page_set.data.get(interface), place)
+    )
+    for row, rest in rows:
         others = {"reply": rest} if rest else {}
         fields = row if isinstance(row, dict) else {"value": row}
         # A row's own `url` must not displace its page's.
@@ -61,4 +127,4 @@ def interface_rows(page_set: PageSet, interface: str, path: Path | None) -> Iter
             f"{interface}.{key}" if key in page or key in others else key: item
             for key, item in fields.items()
         }
-        yield page | own | others
+        yield page | beside | own | others

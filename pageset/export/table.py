@@ -35,12 +35,13 @@ class Table:
         chosen: Sequence[str] = (),
         interface: str | None = None,
         detected: Collection[str] = (),
+        shape: Shape | None = None,
         warn: Callable[[str], None],
     ) -> None:
-        """The records are read twice, first for their columns, so that memory stays flat."""
+        """Unless their `shape` is known the records are read twice, first for it, so that memory stays flat."""
         self._records = records
-        self._shape = Shape({"dict"})
-        for record in records():
+        self._shape = shape or Shape({"dict"})
+        for record in () if shape else records():
             self._shape.see(record)
         self._unwrapped = {("data", name) for name in detected}
         self.columns = [

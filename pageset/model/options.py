@@ -53,6 +53,7 @@ class Options:
     max_calls: int = 20_000
     max_url_length: int = 16_384
     ca_file: str | None = None
+    since: str | None = None  # the id of the crawl whose responses are asked for conditionally
     open_headers: dict[str, str] = field(default_factory=dict)  # User-Agent and Accept*
     recipe_text: str | None = None
     recipe_origin: str = "recipe"

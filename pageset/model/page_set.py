@@ -9,6 +9,8 @@ COMPLETE = "complete"
 PARTIAL = "partial"
 GONE = "gone"
 FAILED = "failed"
+#: The page was got.
+PRESENT = (COMPLETE, PARTIAL)
 FINISHED = (COMPLETE, PARTIAL, GONE, FAILED)
 SET_STATUSES = (*FINISHED, QUEUED, SKIPPED)
 

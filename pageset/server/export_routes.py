@@ -5,14 +5,14 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, BinaryIO, Literal, cast
+from typing import Annotated, Any, BinaryIO, Literal, cast
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from pageset.export.exporting import Selection, export, statuses_of
 from pageset.server import shapes
-from pageset.server.views import Id, Serving
+from pageset.server.views import Id, Json, Limit, Offset, Serving
 from pageset.store import crawls
 
 router = APIRouter(prefix="/api", tags=["page sets"])
@@ -22,7 +22,9 @@ _TYPES = {
     "json": "application/json",
     "csv": "text/csv",
     "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+TableName = Literal["products", "variants", "reviews", "pages"]
 _CHUNK = 256 * 1024
 # An export holds a thread and a snapshot of the store, so a client that stops reading is dropped.
 _STALLED_SECONDS = 300
@@ -62,18 +64,31 @@ async def _chunks(write: Callable[[BinaryIO], object]) -> AsyncIterator[bytes]:
 async def export_crawl(
     service: Serving,
     crawl: Id,
-    format: Literal["jsonl", "json", "csv", "parquet"] = "jsonl",
+    format: Literal["jsonl", "json", "csv", "parquet", "xlsx"] = "jsonl",
+    table: TableName | None = None,
     status: Annotated[list[str] | None, Query()] = None,
     kind: Annotated[shapes.Name | None, Query()] = None,
     interface: Annotated[shapes.Name | None, Query()] = None,
     columns: Annotated[shapes.Text, Query(description="Such as url,price.amount.")] = "",
+    rows: Annotated[shapes.Text, Query(description="auto, a path or a CSS selector.")] = "",
+    changed: bool = False,
     jobs: bool = False,
     links: bool = False,
 ) -> Response:
     """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
     record = await service.read(crawls.find_by_id, crawl)
     names = [name.strip() for name in columns.split(",") if name.strip()]
-    selection = Selection(statuses_of(status), kind, interface, names, jobs, links)
+    selection = Selection(
+        statuses_of(status),
+        kind,
+        interface,
+        names,
+        jobs,
+        links,
+        table=table,
+        rows=rows or None,
+        changed=changed,
+    )
     chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
     # A bad selection fails here, while it can still be answered with an error.
     first = await anext(chunks, b"")
@@ -86,3 +101,26 @@ async def export_crawl(
 
     headers = {"Content-Disposition": f'attachment; filename="pageset-{crawl}.{format}"'}
     return StreamingResponse(body(), media_type=_TYPES[format], headers=headers)
+
+
+@router.get("/crawls/{crawl}/tables/{table}", response_model=shapes.TableRows)
+async def search_table(
+    service: Serving,
+    crawl: Id,
+    table: TableName,
+    q: Annotated[
+        shapes.Text, Query(description="Words that a row's values must all hold, in any letter case.")
+    ] = "",
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """The rows of a table that hold some words."""
+    from pageset.export.derived import search, sheet_of
+
+    def read(connection: Any) -> Response:
+        record = crawls.find_by_id(connection, crawl)
+        with sheet_of(service.database, connection, record, [table], lambda _: None) as sheet:
+            items, total = search(sheet.rows(table), q, limit, offset)
+        return Json({"items": items, "total": total})
+
+    return await service.read(read)

@@ -143,6 +143,11 @@ class SetNodes(Shown):
     total: int
 
 
+class TableRows(Shown):
+    items: list[dict[str, Any]]
+    total: int
+
+
 class PageSet(Shown):
     """As `pageset export` writes it."""
 

@@ -75,6 +75,12 @@ def previous(connection: sa.Connection, crawl: CrawlRecord) -> CrawlRecord | Non
     return _record(row) if row else None
 
 
+def baseline(connection: sa.Connection, crawl: CrawlRecord) -> CrawlRecord | None:
+    """What a crawl's changes are measured from: the crawl of its `--since` while that exists, else the previous."""
+    row = connection.execute(sa.select(crawls).where(crawls.c.crawl_id == crawl.options.since)).first()
+    return _record(row) if row else previous(connection, crawl)
+
+
 def find(connection: sa.Connection, reference: str | None) -> CrawlRecord:
     """The latest crawl of a name, the one whose id starts so, or with no reference the latest of all."""
     found = newest(connection, name=reference, limit=1)

@@ -98,7 +98,7 @@ def test_parquet_has_real_column_types(crawled):
         (["--interface", "review"], 'did you mean "reviews"'),
         (["--kind", "product"], 'no page kind "product"'),
         (["--status", "done"], "no status 'done'"),
-        (["-o", "sets.xlsx"], "does not tell the format"),
+        (["-o", "sets.ods"], "does not tell the format"),
         (["-o", "absent/sets.csv"], "no such folder"),
         (["-o", "pageset.db", "--format", "csv"], "the database itself"),
     ],

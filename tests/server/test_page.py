@@ -125,3 +125,25 @@ def test_another_sites_page_cannot_steer_it(browser, server, site):
             tab.evaluate(f"location = '{server.url}/tasks'")
         assert response.value.status == 403
     assert server.get("/api/crawls")["total"] == before
+
+
+def test_products_are_searched_and_lead_to_their_set(visit, server, site):
+    for number, name in enumerate(["Blue kettle", "Red kettle", "Blue pan"]):
+        site[f"/item/{number}"] = page(
+            f'<p class="price">€{number + 10}.50</p><button>Add to cart</button>', title=name
+        )
+    path = server.crawl(site.url("/item/{0-2}"))
+    server.wait(path)
+    assert [row["price"] for row in server.get(f"{path}/tables/products", q="BLUE", offset=1)["items"]] == [
+        12.5
+    ]
+    tab = visit(server, path)
+    tab.get_by_label("Table", exact=True).select_option("products")
+    expect(tab.locator("#rows tbody tr")).to_have_count(3)
+    tab.get_by_label("Search the table").fill("kettle blue")
+    expect(tab.locator("#rows tbody tr")).to_have_count(1)
+    tab.locator("#rows").get_by_role("link", name="Blue kettle").click()
+    expect(tab.get_by_role("region", name="Data")).to_contain_text("Blue kettle")
+    with tab.expect_download() as download:
+        tab.get_by_role("link", name="All as CSV").click()
+    assert Path(download.value.path()).read_text().startswith("url,name,price,")

@@ -6,6 +6,7 @@ import { drawCrawl, drawCrawls, drawInterfaces, drawNodes } from "./crawls.js";
 import { byId, number, show, tell } from "./dom.js";
 import { askForCrawl, askForHeaders } from "./forms.js";
 import { drawSet } from "./set.js";
+import { drawRows } from "./tables.js";
 import { Tree } from "./tree.js";
 
 const CRAWLS_AT_A_TIME = 10;
@@ -23,6 +24,9 @@ const readInterfaces = paced(async (isWanted) => {
   const interfaces = await get(`api/crawls/${crawlId}/interfaces`);
   if (isWanted()) drawInterfaces(crawlId, interfaces);
 });
+
+const readRows = paced((isWanted) => drawRows(state.crawlId, isWanted));
+const search = () => readRows({ now: true }).catch(complain);
 
 const readSet = paced(async (isWanted) => {
   const status = await drawSet(state.setId, isWanted);
@@ -89,6 +93,8 @@ function follow() {
     byId("crawl").hidden = true;
     byId("filter-url").value = byId("filter-status").value = "";
     show(byId("interfaces"));
+    byId("rows-table").value = byId("rows-query").value = "";
+    search();
     tree.reset(crawlId, {});
     refresh(true);
   }
@@ -126,6 +132,11 @@ byId("filter-url").oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(filter, 250);
 };
+byId("rows-query").oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(search, 400);
+};
+byId("rows-table").onchange = search;
 byId("filter-status").onchange = filter;
 byId("source").onchange = () => turnTo(0);
 byId("newer").onclick = () => turnTo(state.offset - CRAWLS_AT_A_TIME);

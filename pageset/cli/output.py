@@ -1,0 +1,40 @@
+"""An export as a command's flags describe it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pageset.cli.terminal import counted, say, warn
+from pageset.export.exporting import Selection, export
+from pageset.export.files import Target, format_for, target_of
+from pageset.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from pageset.model.crawl import CrawlRecord
+    from pageset.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    selection: Selection
+    target: Target | None
+    format: str
+
+    @classmethod
+    def checked(cls, selection: Selection, output: str | None, format: str | None = None) -> "Output":
+        """A mistake or a missing extra must show now, not after the work."""
+        selection.check()
+        target = target_of(output) if output else None
+        return cls(selection, target, format_for(target, format))
+
+    @classmethod
+    def after_run(cls, output: str | None, table: str | None, changed: bool) -> "Output":
+        if not output:
+            raise UsageError(
+                f"{'--table' if table else '--changed'} says what to export, so it goes with -o FILE"
+            )
+        return cls.checked(Selection(table=table, changed=changed), output)
+
+    def write(self, database: "Database", crawl: "CrawlRecord") -> None:
+        count = export(database, crawl, self.selection, self.target, self.format, warn, say=say)
+        if self.target:
+            say(f"Wrote {counted(count, self.selection.unit(self.format))} to {self.target}")

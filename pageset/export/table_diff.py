@@ -1,0 +1,117 @@
+"""What differs between the tables of two crawls. What a partial set lacks is unknown, never a change."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pageset.export.derived import sheet_of
+from pageset.export.diff import diff
+from pageset.export.items import unmatched
+from pageset.export.noise import Visits
+from pageset.export.sheet import Row, Sheet
+from pageset.model.crawl import CrawlRecord
+from pageset.model.page_set import COMPLETE, PARTIAL
+from pageset.store import table_rows
+from pageset.store.database import Database
+from pageset.tables.columns import BOOKKEEPING
+
+
+class CellChange(NamedTuple):
+    #: "added", "gone", "changed" or "unknown".
+    change: str
+    url: str
+    column: str | None = None
+    old: Any = None
+    new: Any = None
+    #: A variant's SKU, or else its options.
+    variant: str | None = None
+
+
+def _variant(row: Row) -> str | None:
+    if "options" not in row:
+        return None
+    return row["sku"] or ", ".join(f"{name}: {value}" for name, value in row["options"].items())
+
+
+def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int) -> Iterator[CellChange]:
+    (was,), (now,) = old.rows_of("products", before), new.rows_of("products", after)
+    visits, url = Visits(was["fetchedAt"], now["fetchedAt"]), now["url"]
+    # Where a call failed, a value from another place is likely the placeholder that the call replaces.
+    is_sure = was["status"] == now["status"] == COMPLETE
+    olds, news = (
+        {_variant(row): row for row in side}
+        for side in (old.rows_of(table, before), new.rows_of(table, after))
+    )
+    for name in olds | news:
+        if name not in olds or name not in news:
+            yield CellChange(
+                "unknown" if not is_sure else "added" if name in news else "gone", url, variant=name
+            )
+            continue
+        for column, value in news[name].items():
+            earlier = olds[name][column]
+            if column not in BOOKKEEPING and visits.differ(earlier, value, column):
+                same_place = None not in (earlier, value) and was["sources"].get(column) == now[
+                    "sources"
+                ].get(column)
+                yield CellChange(
+                    "changed" if is_sure or same_place else "unknown", url, column, earlier, value, name
+                )
+
+
+def table_diff(
+    database: Database,
+    connection: sa.Connection,
+    before: CrawlRecord,
+    after: CrawlRecord,
+    table: str,
+    warn: Callable[[str], None],
+) -> Iterator[CellChange]:
+    """For `products` or `variants`."""
+    pages = diff(connection, before.crawl_id, after.crawl_id, fields=False)
+    in_doubt = {change.url for change in pages if change.change == "unknown"}
+    with (
+        sheet_of(database, connection, before, [table], warn) as old,
+        sheet_of(database, connection, after, [table], warn) as new,
+    ):
+        for sheet, other, crawl, change in ((new, old, before, "added"), (old, new, after, "gone")):
+            # A partial set may have lost all that made it a product's.
+            partial = {head.url for head in table_rows.heads(connection, crawl.crawl_id, [PARTIAL])}
+            for product, partner in sheet.paired_with(other):
+                if partner is None:
+                    for row in sheet.rows_of(table, product):
+                        was, now = (None, row["price"]) if sheet is new else (row["price"], None)
+                        verdict = "unknown" if row["url"] in in_doubt or row["url"] in partial else change
+                        yield CellChange(verdict, row["url"], "price", was, now, _variant(row))
+                elif sheet is new:
+                    yield from _product_changes(table, old, partner, new, product)
+
+
+def changed_rows(table: str, old: Sheet, new: Sheet) -> Iterator[Row]:
+    """The rows that are new, or that differ from the older crawl's."""
+
+    def read(row: Row) -> Row:
+        return {name: value for name, value in row.items() if name not in (*BOOKKEEPING, "product")}
+
+    if table == "pages":
+        yield from (row for row in new.rows(table) if read(row) not in map(read, old.pages_at(row["url"])))
+        return
+    for product, partner in new.paired_with(old):
+        rows = new.rows_of(table, product)
+        if partner is None:
+            yield from rows
+        elif table == "reviews":
+            _, added = unmatched(
+                [*map(read, old.rows_of(table, partner))], [*map(read, rows)], Visits(None, None)
+            )
+            for row in rows:
+                if read(row) in added:
+                    added.remove(read(row))
+                    yield row
+        else:
+            # A complete set also brings what the older one failed to get.
+            is_whole = new.rows_of("products", product)[0]["status"] == COMPLETE
+            changes = _product_changes(table, old, partner, new, product)
+            changed = {each.variant for each in changes if is_whole or each.change != "unknown"}
+            yield from (row for row in rows if _variant(row) in changed)

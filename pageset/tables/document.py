@@ -1,0 +1,260 @@
+"""The visible part of a page or a fragment: its heading, the texts around that, and what each lies in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pageset.discover.words import words
+from pageset.tables import words as known
+from pageset.tables.money import GAP
+from pageset.tables.values import plain
+
+_UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "textarea"]
+_FRAME_TAGS = frozenset({"nav", "footer", "header", "dialog"})
+_FRAME_NAMES = frozenset(
+    {"footer", "menu", "navbar", "megamenu", "minicart", "topbar", "newsletter", "cookie"}
+)
+# In these, "hidden", "list" and "size" do not mean what they do alone.
+_STYLE_NAMES = re.compile(
+    r"\S+:\S+|(?:overflow|visually|aria)-?hidden|hidden-\w+|\blist-(?!price)\w+|size-(?:\d|mini|sm|base|med|l|x|ex)\w*"
+)
+_FULL_PRICE = re.compile(r"full[-_]?price", re.IGNORECASE)
+_STRUCK_TAGS = frozenset({"del", "s", "strike"})
+_HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
+_NAMING = (
+    "class",
+    "id",
+    "itemprop",
+    "data-testid",
+    "data-test",
+    "data-test-id",
+    "data-qa",
+    "data-price-type",
+)
+_TEXTS_BEFORE, _TEXTS_AFTER, _TEXTS_WITHOUT_HEADING = 40, 350, 1500
+
+
+class Setting(NamedTuple):
+    """What an element lies in, below the nearest element that also holds the heading."""
+
+    #: The words in the names of the element, its parent and so on, nearest first.
+    names: tuple[frozenset[str], ...] = ()
+    hidden: bool = False
+    struck: bool = False
+    #: In the menus, the header or the footer.
+    in_frame: bool = False
+    #: Among other products.
+    elsewhere: bool = False
+
+    def named(self, names: frozenset[str], levels: int) -> bool:
+        return any(not names.isdisjoint(each) for each in self.names[:levels])
+
+
+class Text(NamedTuple):
+    #: How many texts it lies after the heading; below zero, before it.
+    distance: int
+    text: str
+    element: LexborNode
+
+
+@lru_cache(maxsize=8192)
+def _name_words(names: str) -> frozenset[str]:
+    return frozenset(words(_FULL_PRICE.sub("old price", _STYLE_NAMES.sub("", names))))
+
+
+def names_of(element: LexborNode) -> frozenset[str]:
+    return _name_words(" ".join(filter(None, map(element.attributes.get, _NAMING))))
+
+
+def naming(element: LexborNode) -> str:
+    """The words of its class, id and data attributes, in order."""
+    named = (value for key, value in element.attributes.items() if key in _NAMING or key.startswith("data-"))
+    return " ".join(word for value in named if value and len(value) < 200 for word in words(value))
+
+
+def line(element: LexborNode) -> str:
+    return " ".join(element.text().split())
+
+
+def label(element: LexborNode) -> str:
+    """A short name for the element, such as `span.price`. Names with ids in them are left out."""
+    attributes = element.attributes
+    names = [
+        f"#{attributes.get('id') or ''}",
+        *(f".{name}" for name in (attributes.get("class") or "").split()),
+    ]
+    return f"{element.tag}{next((n for n in names if len(n) > 1 and not re.search(r'[0-9]{2}', n)), '')}"
+
+
+def parsed_fragment(html: str) -> LexborHTMLParser:
+    # Outside a table the parser drops the tags of rows.
+    return LexborHTMLParser(f"<table>{html}</table>" if re.match(r"\s*<t(?:r|body)\b", html) else html)
+
+
+def ancestors(element: LexborNode) -> Iterator[LexborNode]:
+    node = element.parent
+    while node is not None and node.is_element_node:
+        yield node
+        node = node.parent
+
+
+def _texts_in(node: LexborNode) -> Iterator[tuple[str, LexborNode]]:
+    for each in [node] if node.is_text_node else node.traverse(include_text=True):
+        if (text := each.text_content) and (text := text.strip()) and (parent := each.parent):
+            yield text, parent
+
+
+class Document:
+    def __init__(self, html: str, origin: str, url: str, titles: Sequence[str] = (), *, whole: bool = True):
+        self.origin, self.url, self.whole = origin, url, whole
+        self._titles = [plain(title) for title in titles]
+        self.tree = LexborHTMLParser(html) if whole else parsed_fragment(html)
+        self.tree.strip_tags(_UNSEEN, recursive=True)
+        self._settings: dict[int, Setting] = {}
+
+    def place(self, element: LexborNode) -> str:
+        return f"{self.origin} {label(element)}"
+
+    @cached_property
+    def text(self) -> str:
+        """All the text, with a gap between elements."""
+        body = self.tree.body
+        return re.sub(f"{GAP}{GAP}+", GAP, body.text(separator=GAP, strip=True)) if body else ""
+
+    def likeness(self, text: str) -> float:
+        """How well a text does as the page's title, from 0 to 1."""
+        own = set(plain(text).split())
+        best = 0.0
+        for title in self._titles if own else ():
+            shared = len(own.intersection(theirs := title.split()))
+            # A title ends with the shop's name, which a logo's heading would match as well as any.
+            leads = theirs[:1] and theirs[0] in own
+            best = max(best, 0.5 * shared / len(own) + 0.3 * shared / max(len(theirs), 1) + 0.2 * bool(leads))
+        return best
+
+    @cached_property
+    def heading(self) -> LexborNode | None:
+        """The element that names what the page is about."""
+        if not self.whole:
+            return None
+        best: tuple[float, LexborNode | None] = (0.0, None)
+        for selector, bonus in (("h1", 0.3), ("h2,h3,[itemprop=name],[class*=title],[class*=name]", -0.45)):
+            for element in self.tree.css(selector)[:80]:
+                if 1 < len(text := line(element)) < 300:
+                    linked = element.css_first("a[href]") or any(
+                        a.tag == "a" for a in islice(ancestors(element), 2)
+                    )
+                    score = self.likeness(text) + bonus - 0.25 * bool(linked)
+                    best = max(best, (score, element), key=lambda each: each[0])
+            if best[0] > 0.55:
+                break
+        return best[1]
+
+    @cached_property
+    def around_heading(self) -> list[LexborNode]:
+        """The heading and its ancestors."""
+        return [self.heading, *ancestors(self.heading)] if self.heading else []
+
+    @cached_property
+    def _around_ids(self) -> frozenset[int]:
+        return frozenset(each.mem_id for each in self.around_heading)
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        """The texts near the heading, in the page's order."""
+        if self.heading is None:
+            found = islice(_texts_in(self.tree.body), _TEXTS_WITHOUT_HEADING) if self.tree.body else ()
+            return [Text(min(index, 60), *each) for index, each in enumerate(found)]
+        before = list(islice(self._beside(forward=False), _TEXTS_BEFORE))[::-1]
+        after = islice(self._beside(forward=True), _TEXTS_AFTER)
+        return [
+            *(Text(index - len(before), *each) for index, each in enumerate(before)),
+            *(Text(0, *each) for each in _texts_in(self.heading)),
+            *(Text(index, *each) for index, each in enumerate(after, 1)),
+        ]
+
+    def _beside(self, *, forward: bool) -> Iterator[tuple[str, LexborNode]]:
+        for start in self.around_heading:
+            if start.tag == "body":
+                return
+            node = start.next if forward else start.prev
+            while node is not None:
+                if node.tag not in _FRAME_TAGS or forward:
+                    found = (each for each in _texts_in(node) if each[1].tag != "option")
+                    yield from found if forward else reversed(list(found))
+                node = node.next if forward else node.prev
+
+    def setting(self, element: LexborNode) -> Setting:
+        unknown = []
+        node: LexborNode | None = element
+        while node and node.mem_id not in self._settings and node.mem_id not in self._around_ids:
+            if node.tag == "body" or not node.is_element_node:
+                break
+            unknown.append(node)
+            node = node.parent
+        found = self._settings.get(node.mem_id, Setting()) if node else Setting()
+        for each in reversed(unknown):
+            found = self._settings[each.mem_id] = _within(found, each)
+        return found
+
+    def is_own(self, element: LexborNode) -> bool:
+        """Whether the element belongs to what the page is about."""
+        setting = self.setting(element)
+        return not (setting.in_frame or setting.elsewhere or self.in_card(element))
+
+    def in_card(self, element: LexborNode) -> bool:
+        """Whether the element lies in one of several like blocks that each lead to another page."""
+        for node in islice([element, *ancestors(element)], 8):
+            if node.mem_id in self._around_ids or node.tag == "body":
+                return False
+            if (target := self._target(node)) is None:
+                continue
+            if node.tag == "a":
+                return True
+            kind = label(node).partition("#")[0]
+            for step in ("next", "prev"):
+                other = getattr(node, step)
+                while other is not None and not other.is_element_node:
+                    other = getattr(other, step)
+                if other is None or label(other).partition("#")[0] != kind:
+                    continue
+                if self._target(other) not in (None, target) and _shape(other) == _shape(node):
+                    return True
+        return False
+
+    def _target(self, element: LexborNode) -> str | None:
+        link = element if element.tag == "a" else element.css_first("a[href]")
+        href = (link.attributes.get("href") or "") if link else ""
+        return (
+            href
+            if href and not href.startswith(("#", "javascript:")) and not self.url.endswith(href)
+            else None
+        )
+
+
+def _shape(element: LexborNode) -> tuple[str | None, bool]:
+    """Cards begin alike, and all or none have a picture. The columns and rows of a grid seldom do."""
+    link = element.css_first("a[href]")
+    return label(link.parent) + label(link) if link and link.parent else None, element.css_first(
+        "img"
+    ) is not None
+
+
+def _within(outer: Setting, element: LexborNode) -> Setting:
+    attributes, names = element.attributes, names_of(element)
+    style = attributes.get("style") or ""
+    hides = "hidden" in attributes or not names.isdisjoint(known.HIDDEN_NAMES) or _HIDING_STYLE.search(style)
+    return Setting(
+        (names, *outer.names[:5]),
+        outer.hidden or bool(hides),
+        outer.struck
+        or element.tag in _STRUCK_TAGS
+        or "line-through" in style
+        or any("strike" in a for a in attributes),
+        outer.in_frame or element.tag in _FRAME_TAGS or not names.isdisjoint(_FRAME_NAMES),
+        outer.elsewhere or (not names.isdisjoint(known.OTHER_PRODUCT_NAMES) and "price" not in names),
+    )

@@ -1,0 +1,113 @@
+"""A stored set, opened for reading."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pageset.discover.words import split_url
+from pageset.model.job import PAGE
+from pageset.model.response import Response
+from pageset.model.urls import resolve
+from pageset.tables.document import Document
+from pageset.tables.values import as_list
+from pageset_handlers.page import page_data
+
+_DESCRIBED = frozenset(
+    {"title", "description", "canonical", "openGraph", "jsonLd", "microdata", "state", "flight"}
+)
+_LANGUAGE = re.compile(
+    r"""<html\b[^>]*?\blang=["']?([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*)""", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    #: The set's data.
+    data: dict[str, Any]
+    #: The page as it was served, and as the browser left it.
+    html: str = ""
+    dom: str | None = None
+    #: The interfaces whose data a recipe or a plugin made.
+    claimed: frozenset[str] = frozenset()
+
+    @cached_property
+    def own_fields(self) -> dict[str, Any]:
+        """What a recipe read from the page, in place of the built-in handler."""
+        found = self.data.get(PAGE)
+        is_own = isinstance(found, dict) and (PAGE in self.claimed or not _DESCRIBED.issuperset(found))
+        return found if is_own and isinstance(found, dict) else {}
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        """The head, the structured data and the inline state, as the built-in handler gives them."""
+        found = self.data.get(PAGE)
+        if self.own_fields or not found or not isinstance(found, dict):
+            found = _described(self.url, self.html)
+        if self.dom:
+            # Scripts write titles and markup, and the state is the same as it was served.
+            found = found | _described(self.url, self.dom, state=False)
+        return found
+
+    @cached_property
+    def document(self) -> Document:
+        """What a visitor sees."""
+        graph = self.described.get("openGraph", {})
+        titles = [title for title in (graph.get("title"), self.described.get("title")) if title]
+        return Document(self.dom or self.html, "dom" if self.dom else "html", self.url, titles)
+
+    def replies(self) -> Iterator[tuple[str, Any]]:
+        """Each interface's name with each of its replies, or with its whole value if it is claimed."""
+        for name, value in self.data.items():
+            if name != PAGE and value is not None:
+                yield from ((name, reply) for reply in ([value] if name in self.claimed else as_list(value)))
+
+    def states(self) -> Iterator[tuple[str, Any]]:
+        yield from ((key, self.described[key]) for key in ("state", "flight") if key in self.described)
+
+    @cached_property
+    def language(self) -> str | None:
+        found = _LANGUAGE.search((self.dom or self.html)[:20_000])
+        written = found[1] if found else self.described.get("openGraph", {}).get("locale")
+        return written.replace("_", "-") if written else None
+
+    @cached_property
+    def home(self) -> str:
+        """Where the page says that it lives."""
+        named = self.described.get("canonical") or self.described.get("openGraph", {}).get("url")
+        found = named and self.absolute(named)
+        # Some sites name their home page on every page.
+        return found if found and split_url(found)[1] else self.url
+
+    @cached_property
+    def countries(self) -> tuple[str, ...]:
+        """The codes that may name the shop's country, the surest first."""
+        host, segments, _ = split_url(self.home)
+        folder = segments[0].lower() if segments and re.fullmatch(r"\w\w([-_]\w\w)?", segments[0]) else ""
+        language, _, region = (self.language or "").lower().partition("-")
+        # As languages, ar and ca are not Argentina and Canada.
+        spoken = language if language in ("sv", "nb", "no", "da", "ja", "zh", "ru") else ""
+        return host.partition(":")[0].rpartition(".")[2], folder[-2:], region[-2:], spoken
+
+    @cached_property
+    def url_parts(self) -> frozenset[str]:
+        """Whatever in the URL may be the product's id or slug."""
+        whole = [
+            each.lower()
+            for _, segments, pairs in map(split_url, (self.url, self.home))
+            for each in (*segments, *(value for _, value in pairs))
+        ]
+        stems = [each.rpartition(".")[0] for each in whole]
+        return frozenset(
+            [*whole, *stems, *(p for each in whole for p in re.findall(r"[a-z]*\d\w*|\d+", each))]
+        ) - {""}
+
+    def absolute(self, reference: str) -> str | None:
+        return resolve(self.url, reference)
+
+
+def _described(url: str, html: str, *, state: bool = True) -> dict[str, Any]:
+    headers = {"content-type": "text/html; charset=utf-8"}
+    return page_data(Response(url, body=html.encode(errors="replace"), headers=headers), with_state=state)

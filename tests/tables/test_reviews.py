@@ -1,0 +1,105 @@
+import pytest
+
+from tests.support.goods import linked_data, product
+from tests.support.site import call, link, page
+
+SAID = [("Boils fast.", "Ines", 5), ("Great", "Kofi", 4), ("Great", "Maren", 4)]
+
+
+def each(template):
+    return "".join(template.format(text=text, author=author, rating=rating) for text, author, rating in SAID)
+
+
+REPLIES = {
+    "JSON": {"total": 3, "items": [{"body": t, "user": {"name": a}, "stars": r} for t, a, r in SAID]},
+    "GraphQL": {
+        "data": {"reviews": {"edges": [{"node": {"text": t, "author": a, "rating": r}} for t, a, r in SAID]}}
+    },
+    "WordPress": [
+        {"content": {"rendered": f"<p>{t}</p>"}, "author": 0, "author_name": a, "meta": {"rating": r}}
+        for t, a, r in SAID
+    ],
+    "Bazaarvoice": {
+        "Results": [
+            {"ReviewText": t, "UserNickname": a, "Rating": r, "Comments": [{"text": "Thanks"}]}
+            for t, a, r in SAID
+        ]
+    },
+    "quotes": each(
+        "<blockquote><p>{text}</p><cite>{author}</cite> <span>{rating}/5</span><button>Useful</button></blockquote>"
+    ),
+    "rows": each('<tr><td class="who name">{author}</td><td class="stars">{rating}</td><td>{text}</td></tr>'),
+    "wrapped": {
+        "html": each(
+            '<div class="r"><b class="author">by {author}</b><i class="stars-{rating}"></i><p>{text}</p></div>'
+        )
+    },
+}
+WOOCOMMERCE = (
+    '<div id="reviews"><h2>3 reviews</h2><ol class="commentlist">'
+    + each(
+        '<li class="review"><div class="comment_container"><div class="comment-text">'
+        '<div class="star-rating" aria-label="Rated {rating} out of 5"></div><p class="meta">'
+        '<strong class="review__author">{author}</strong><time datetime="2025-03-04">March</time></p>'
+        '<div class="description"><p>{text}</p></div></div></div>'
+        '<ul class="children"><li class="comment"><cite>Shop</cite><p>Thank you</p></li></ul></li>'
+    )
+    + '</ol><div id="review_form"><form><p class="comment-notes">Your email stays private</p></form></div></div>'
+)
+
+
+def said(rows):
+    return [(row["text"], row["author"], row["rating"]) for row in rows("reviews")]
+
+
+@pytest.mark.parametrize("case", REPLIES)
+def test_reviews_in_a_reply(site, crawl, rows, case):
+    site["/item/1"], site["/api/reviews"] = product("Kettle", "€9", call("/api/reviews")), REPLIES[case]
+    crawl("/item/1")
+    assert said(rows) == SAID
+    assert {(row["url"], row["product"]) for row in rows("reviews")} == {(site.url("/item/1"), "Kettle")}
+
+
+def test_a_review_in_the_page_its_markup_and_a_reply_is_one(site, crawl, rows):
+    marked = linked_data(
+        name="Kettle", review=[{"name": "Quick", "reviewBody": "Boils…", "author": {"name": "Ines"}}]
+    )
+    site["/item/1"] = product(
+        "Kettle", "€9", marked, WOOCOMMERCE, call("/api/reviews"), call("/api/questions")
+    )
+    site["/api/reviews"] = REPLIES["JSON"]
+    site["/api/questions"] = [{"text": "Is it loud?", "author": "Yusuf", "score": 3}]
+    crawl("/item/1")
+    assert said(rows) == SAID
+    assert next((row["title"], row["date"]) for row in rows("reviews")) == ("Quick", "2025-03-04")
+
+
+def test_further_pages_of_reviews_belong_to_their_product(site, crawl, rows):
+    site["/item/1"] = product("Kettle", "€9", WOOCOMMERCE, link("/item/1/reviews"))
+    later = '<div class="review"><p>Rusts.</p><span class="author">Akiko</span></div>'
+    site["/item/1/reviews"] = page(WOOCOMMERCE, later, title="What people say")
+    site["/item/2"] = product("Pan", "€5", '<div id="reviews"><p>No reviews yet.</p></div>')
+    crawl("/item/1", "/item/2", depth=2, follow="all")
+    assert said(rows) == [*SAID, ("Rusts.", "Akiko", None)]
+    assert {row["url"] for row in rows("reviews")} == {site.url("/item/1")}
+
+
+def test_rows_of_html_and_of_a_chosen_list_with_the_sets_other_fields(site, crawl, rows):
+    site["/item/1"] = page(*map(call, ["/api/reviews", "/api/product"]))
+    site["/api/reviews"] = each(
+        '<div class="r"><b class="who">{author}</b><p>{text}</p><a href="/u/{author}"></a></div>'
+    )
+    site["/api/product"] = {
+        "name": "Kettle",
+        "sizes": [{"l": 1}],
+        "more": {"shops": [{"in": "Oslo"}, {"in": "Rome"}]},
+    }
+    crawl("/item/1")
+    assert rows(interface="reviews", rows="auto", columns="who,p,href,product.name,depth") == [
+        {"who": a, "p": t, "href": site.url(f"/u/{a}"), "product.name": "Kettle", "depth": 1}
+        for t, a, _ in SAID
+    ]
+    assert [row["l"] for row in rows(interface="product", rows="sizes")] == [1]
+    assert [row["in"] for row in rows(interface="product", rows="auto")] == ["Oslo", "Rome"]
+    with pytest.raises(Exception, match=r"they have sizes, more\.shops"):
+        rows(interface="product", rows="shops")
