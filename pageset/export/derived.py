@@ -34,7 +34,9 @@ def sheet_of(
 ) -> Iterator[Sheet]:
     def derived(part: str) -> Iterator[tuple[Any, Row]]:
         deriving = Deriving(connection, crawl, part, warn)
-        return deriving.rows(statuses or FINISHED, lambda head: kind in (None, head.kind) and layout in (None, head.layout))
+        return deriving.rows(
+            statuses or FINISHED, lambda head: kind in (None, head.kind) and layout in (None, head.layout)
+        )
 
     with closing(Sheet()) as sheet:
         if set(tables) - {"pages"}:
