@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from pageset.discover.shapes import url_shape
 from pageset.model.crawl import CrawlRecord
 from pageset.model.job import PAGE
+from pageset.model.layout import BROWSER
 from pageset.model.page_set import PRESENT
 from pageset.store import table_rows
 from pageset.store.bulk import chunks
@@ -26,7 +27,10 @@ _IDLE_SECONDS = 10
 
 
 def _layout_of(head: Any) -> str:
-    return f"{head.kind} {url_shape(head.final_url or head.url)}"
+    """Where no layout was judged, as with --no-detect, the URL's shape stands for it."""
+    if head.layout != PAGE:
+        return str(head.layout)
+    return url_shape(head.final_url or head.url)
 
 
 class Deriving:
@@ -45,12 +49,13 @@ class Deriving:
 
     def _stored(self, heads: Sequence[Any]) -> list[Stored]:
         pages = table_rows.pages(self._connection, [head.set_id for head in heads])
+        doms = table_rows.doms(self._connection, [head.set_id for head in heads if head.ran == BROWSER])
         return [
             Stored(
                 head.final_url or head.url,
                 head.data or "{}",
                 pages.get(head.set_id),
-                None,
+                doms.get(head.set_id),
                 self._claimed,
             )
             for head in heads

@@ -80,7 +80,7 @@ class Sheet:
 
     def add_pages(self, derived: Iterable[tuple[Any, Row]]) -> None:
         for head, made in derived:
-            row = _in_order("pages", made | {"url": head.url, "layout": head.layout or head.kind})
+            row = _in_order("pages", made | {"url": head.url, "layout": head.layout})
             self._db.execute("INSERT INTO pages VALUES (?, ?)", (head.url, dumps(row)))
 
     def rows(self, table: str) -> Iterator[Row]:

@@ -6,12 +6,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from pageset.store.bulk import select_in
-from pageset.store.schema import jobs, page_sets, responses
+from pageset.store.schema import jobs, page_sets, renders, responses
 from pageset.store.sets import IN_ORDER
 
 _sets = page_sets.c
 _AT_A_TIME = 50
-_HEADS = sa.select(_sets.set_id, _sets.url, _sets.final_url, _sets.kind, _sets.status, _sets.fetched_at)
+_HEADS = sa.select(
+    *(_sets.set_id, _sets.url, _sets.final_url, _sets.kind, _sets.status, _sets.fetched_at, _sets.ran),
+    sa.func.coalesce(_sets.layout, _sets.kind).label("layout"),
+)
 
 
 def heads(
@@ -39,3 +42,7 @@ def pages(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, tuple[
         jobs.c.job_id == jobs.c.set_id
     )
     return {row[0]: (row[1], row[2]) for row in select_in(connection, query, jobs.c.set_id, set_ids)}
+
+
+def doms(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, bytes]:
+    return dict(select_in(connection, sa.select(renders.c.set_id, renders.c.dom), renders.c.set_id, set_ids))
