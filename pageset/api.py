@@ -13,6 +13,7 @@ from pageset.export.exporting import Selection, export, names_of, require_kind, 
 from pageset.model.handler import Handler
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.requests import Seed
+from pageset.model.warnings import CrawlWarning
 from pageset.runners import loop
 from pageset.runners.launch import Launch, local_pool, new_run, next_run
 from pageset.runners.ledger import Mode
@@ -58,6 +59,7 @@ class Settings(TypedDict, total=False):
     render_memory: int
     max_clicks: int
     tabs: int
+    strict: bool
 
 
 _PATH = ((str, os.PathLike), "a path")
@@ -138,6 +140,12 @@ class Crawl:
         with Database(self._location) as database, database.reading() as connection:
             return crawls.find_by_id(connection, self.id).status
 
+    @property
+    def warnings(self) -> list[CrawlWarning]:
+        """What may be wrong with its data, as of the end of its latest run."""
+        with Database(self._location) as database, database.reading() as connection:
+            return crawls.find_by_id(connection, self.id).state.warnings
+
     def counts(self) -> dict[str, int]:
         """The number of sets of each status."""
         with Database(self._location) as database, database.reading() as connection:
@@ -178,9 +186,12 @@ class Crawl:
         columns: str | Sequence[str] = (),
         jobs: bool = False,
         links: bool = False,
+        partial_rows: bool = False,
     ) -> int:
         """Write a file as `pageset export` does, and give the number of records."""
-        selection = Selection(statuses_of(status), kind, interface, names_of(columns), jobs, links, layout)
+        selection = Selection(
+            statuses_of(status), kind, interface, names_of(columns), jobs, links, layout, partial_rows
+        )
         doubts: list[str] = []
         with Database(self._location) as database:
             with database.reading() as connection:

@@ -83,6 +83,7 @@ class Cascade:
         for handler, work, error in self.receiver.faults:
             self.jobs.fault(work, handler, error)
         if page:
+            self.detection.drop_answered()
             self.way.finish(page)
             self.links.decide(self.way.rendered.dom if self.way.rendered else None, self.jobs)
         self.works = settle_tree(self.page)

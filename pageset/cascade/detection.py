@@ -1,8 +1,10 @@
 """Detection within one running set: it reads the scripts that a response names, and notes what it leaves."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.jobs import SetJobs
@@ -14,11 +16,11 @@ from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
 from pageset.model.layout import GRAVE
-from pageset.model.page_set import FAILED, SKIPPED
+from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.records import Assignment
 from pageset.model.requests import Call, DetectedCall, Link, PlannedCall
 from pageset.model.response import Response
-from pageset.model.urls import host_of
+from pageset.model.urls import canonical, host_of
 
 if TYPE_CHECKING:
     from pageset.discover.evidence import Evidence
@@ -27,6 +29,13 @@ if TYPE_CHECKING:
 _LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
 # What detection could not work out, which no longer matters once the page has been played.
 _DOUBTS = ("unresolved", "not_get", "user_action", "unknown_trigger", "script_limit")
+
+
+def _spelled_loosely(work: Work) -> tuple[str, str, frozenset[tuple[str, str]]]:
+    """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
+    path, _, query = canonical(work.job.url, call=True).partition("?")
+    pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
+    return work.job.method, path, frozenset(pairs)
 
 
 class SetDetection:
@@ -124,6 +133,15 @@ class SetDetection:
         doubts = {note for call, note in self._left if call.skipped in _DOUBTS}
         for holder in {note.parent or page for note in doubts} | {page}:
             holder.named = [work for work in holder.named if work not in doubts]
+
+    def drop_answered(self) -> None:
+        """A call that was left is no loss if the set made it all the same, perhaps spelled another way."""
+        if not self._left:
+            return
+        made = {_spelled_loosely(work) for work in self._jobs.calls() if work.status == SUCCEEDED}
+        for _, note in self._left:
+            if note.parent and not note.missing and _spelled_loosely(note) in made:
+                note.parent.named = [work for work in note.parent.named if work is not note]
 
     def is_app_shell(self, page: Response) -> bool:
         """Whether it gave nothing, and so must not pass for a complete set."""

@@ -180,6 +180,7 @@ class SetJobs:
             exchange.response_id if exchange else None,
             outcome.started,
             outcome.elapsed,
+            *(work.ending.stored() if work.ending else ()),
         )
 
     def store(self, work: Work) -> None:
@@ -190,6 +191,7 @@ class SetJobs:
             work.parent,
             work.ordinal,
             work.job.interface,
+            work.ending,
             work.outcome.exchange and work.outcome.exchange.response_id,
         )
         if state != work.recorded:

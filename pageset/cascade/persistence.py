@@ -9,6 +9,7 @@ from pageset.cascade.cascade import PARSES_KEPT, Cascade
 from pageset.cascade.chain import overrides
 from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import is_html
+from pageset.cascade.signs import signs_of
 from pageset.cascade.work import Work, never_existed
 from pageset.model.clock import timestamp
 from pageset.model.errors import JobError
@@ -24,6 +25,7 @@ _GONE = ("http_404", "http_410", "gone")
 _CUTS = ("paging_cap", "list_short", "too_many_calls", "too_deep")
 _REFUSALS = {"login_page", "reply_retry", "connection_error", "dns_error", "timeout", "proxy_error"} | {
     "robots_unavailable",
+    "bot_wall",
     *(f"http_{status}" for status in (401, 403, 419, 429, 502, 503, 504)),
 }
 
@@ -36,6 +38,8 @@ class _Interface:
     works: list[Work] = field(default_factory=list)
     value: Any = None
     json: str = "null"
+    #: As JSON, the rows that came of a list that failed.
+    partial: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -144,8 +148,17 @@ class Persistence:
         return handler is None or isinstance(handler, SetHandler) or handler is self._chain.page
 
     async def _handle(self, interface: _Interface) -> None:
-        if interface.failed or not (interface.works or interface.handler):
-            return
+        is_list = interface.handler.many if interface.handler else True
+        if not interface.failed:
+            if interface.works or interface.handler:
+                await self._read(interface)
+        elif is_list and any(work.status == SUCCEEDED for work in interface.works):
+            rest = _Interface(interface.name, interface.handler, interface.works)
+            await self._read(rest, is_rest=True)
+            interface.partial = rest.json if rest.value else None
+
+    async def _read(self, interface: _Interface, *, is_rest: bool = False) -> None:
+        """`is_rest` says that the interface has failed already, so that a further error changes nothing."""
         handler, cascade, page = interface.handler, self._cascade, self._page.response
         assert page
         replies = [work for work in interface.works if work.status == SUCCEEDED and work.response]
@@ -181,6 +194,8 @@ class Persistence:
                 raise JobError("handler_error", f"its value is not JSON: {error}") from None
         except JobError as error:
             interface.value = None
+            if is_rest:
+                return
             if work is self._page:
                 # The page itself is good, and other handlers are using it.
                 cascade.jobs.fault(work, handler, error)
@@ -222,6 +237,9 @@ class Persistence:
             if work.error and (_lacks(work) or work is page)
         ]
         data = ",".join(f"{dumps(interface.name)}:{interface.json}" for interface in interfaces)
+        partial = ",".join(f"{dumps(each.name)}:{each.partial}" for each in interfaces if each.partial)
+        handled = ((each.name, each.handler, each.works, each.value) for each in interfaces)
+        signs = signs_of(cascade, handled) if interfaces else None
         key = kind.key(page.response) if kind.key and page.response and interfaces else None
         return SetResult(
             assignment.set_id,
@@ -236,7 +254,8 @@ class Persistence:
             [work.job.job_id for work in cascade.works] if assignment.jobs or cascade.way.plays else None,
             cascade.links.keys() if assignment.jobs and status == COMPLETE else None,
             self._refusal(status),
-            tuple(self._field_fill(interfaces)),
+            storable(secrets.mask_data(dumps(signs))) if signs else None,
+            secrets.mask_data(f"{{{partial}}}") if partial else None,
             cascade.way.outcome(),
         )
 
@@ -247,13 +266,3 @@ class Persistence:
             return None
         codes = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
         return min(map(str, codes)) if codes and codes <= _REFUSALS else None
-
-    def _field_fill(self, interfaces: list[_Interface]) -> Iterable[tuple[str, str, str, bool]]:
-        for interface in interfaces:
-            if isinstance(interface.handler, SetHandler) and interface.value is not None:
-                records = interface.value if isinstance(interface.value, list) else [interface.value]
-                if interface.handler.many and any(work.status == SUCCEEDED for work in interface.works):
-                    yield self._chain.kind.name, interface.name, "", not records
-                for name in interface.handler.fields if records else ():
-                    empty = all(record.get(name) in (None, "", []) for record in records)
-                    yield self._chain.kind.name, interface.name, name, empty

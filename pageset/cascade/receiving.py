@@ -13,6 +13,7 @@ from pageset.cascade.replay import Replay
 from pageset.cascade.work import Work, build_request
 from pageset.fetch.exchange import Exchange, Outcome
 from pageset.model.errors import BadReply, JobError
+from pageset.model.failures import errors_in, says_no
 from pageset.model.handler import Handler
 from pageset.model.job import PAGE
 from pageset.model.plan import Batch, SetHandler
@@ -161,6 +162,20 @@ class Receiver:
         if work.parent is None and response.url != work.request.url:
             self._refuse_other_kind(response.url)
         self.route(work, response, verdicts)
+        if work.parent:
+            self._heed_errors(work, response)
+
+    def _heed_errors(self, work: Work, reply: Response) -> None:
+        handler = work.handler
+        if handler and not isinstance(handler, SetHandler) and overrides(handler, "check"):
+            return  # The plugin has judged it.
+        message, has_data = errors_in(reply) or (None, True)
+        # A page that hears this asks again, with the query's text.
+        if work.source == "browser" and message and "persisted" in message.lower():
+            return
+        if not has_data:
+            raise JobError("reply_error", f"the reply holds only an error: {message}")
+        work.says_no, work.errors_beside = says_no(reply), message
 
     def _refuse_other_kind(self, final_url: str) -> None:
         if not self._assignment.request and self._crawl.blueprint.chain_for(final_url) is not self._chain:

@@ -20,7 +20,7 @@ def _suspects(assignment: Assignment) -> set[str | None]:
     # A call that waited for a failed one is noted under the page, which is not at fault.
     waited = ("missing_value", assignment.set_id) if failed_fetch else None
     short = {job.interface for job in assignment.jobs if job.code == "list_short" and job.status != UNUSED}
-    lists = {job.job_id for job in assignment.jobs if job.interface in short}
+    lists = {job.job_id for job in assignment.jobs if job.interface in (*short, *assignment.doubted)}
     return {note.parent_job_id for note in notes if (note.code, note.parent_job_id) != waited} | lists
 
 
@@ -60,5 +60,6 @@ class Replay:
                 None, JobError(job.code, job.message or ""), job.attempts, job.started, job.elapsed
             )
         # A 2xx is judged anew, since the handler that refused it may have changed.
-        error = JobError(job.code or "", job.message or "") if record.http_status >= 300 else None
+        is_final = record.http_status >= 300 or job.code == "bot_wall"
+        error = JobError(job.code or "", job.message or "") if is_final else None
         return Outcome(self._archive.restore(record), error, job.attempts, job.started, job.elapsed)

@@ -55,6 +55,9 @@ class Work:
     handler: Handler | None = None
     #: How the list ended whose first page it is.
     ending: Ending | None = None
+    #: Its reply says that it failed, or names errors beside its data. See failures.py.
+    says_no: bool = False
+    errors_beside: str | None = None
     #: What was last stored of it.
     recorded: object = None
 

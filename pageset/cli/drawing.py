@@ -6,6 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from pageset.cli.terminal import SHORT_ID, counted, out, plain, status_text
+from pageset.model.endings import MEANINGS
 from pageset.model.urls import origin_of
 
 Entry = dict[str, Any]
@@ -29,6 +30,12 @@ def _job_line(job: Entry, origin: str) -> Text:
     if job["attempts"] > 1:
         line.append(f" after {job['attempts']} attempts", "dim")
     line.append(f" {job['jobId']}", "dim")
+    if ending := job.get("ending"):
+        rows, total = ending["rows"], ending["total"]
+        count = "a list" if rows is None else counted(rows, "row")
+        if rows is not None and total is not None:
+            count = f"{rows:,} of {counted(total, 'row')}"
+        line += plain(f" {count}: {MEANINGS[ending['how']]}", "cyan")
     return line + plain(f" {job['code']}: {job['message']}", "yellow") if job.get("code") else line
 
 

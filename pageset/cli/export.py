@@ -23,6 +23,9 @@ def export(
     ] = None,
     jobs: Annotated[bool, Option("--jobs", help="Add each set's jobs.")] = False,
     links: Annotated[bool, Option("--links", help="Add every link to each set.")] = False,
+    partial_rows: Annotated[
+        bool, Option("--partial-rows", help="For a list that failed half-way, the rows that came, not null.")
+    ] = False,
     output: flags.Output = None,
     db: flags.Db = flags.DEFAULT_DB,
 ) -> None:
@@ -38,7 +41,7 @@ def export(
 
     names = exporting.names_of(columns)
     selection = exporting.Selection(
-        exporting.statuses_of(status), kind, interface, names, jobs, links, layout
+        exporting.statuses_of(status), kind, interface, names, jobs, links, layout, partial_rows
     )
     with Database(db) as database:
         with database.reading() as connection:

@@ -99,9 +99,13 @@ def working(
     rate_per_worker: Annotated[
         bool, Option("--rate-per-worker", help="In a fleet, rates hold for each machine.")
     ] = False,
+    strict: Annotated[
+        bool | None,
+        Option("--strict/--no-strict", help="Exit with 3 on a warning about the data.", show_default=False),
+    ] = None,
 ) -> None:
     launch.fleet = fleet
-    launch.settings |= {"workers": workers, "rate_per_worker": rate_per_worker or None}
+    launch.settings |= {"workers": workers, "rate_per_worker": rate_per_worker or None, "strict": strict}
 
 
 def reaching(

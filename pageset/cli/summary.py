@@ -6,11 +6,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from pageset.cascade.plugins import BUILT_IN
 from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
-from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.run import CrawlRun
 from pageset.runners.seeding import seeds_to_come
@@ -20,8 +18,6 @@ from pageset.store.tallies import JobTally
 
 _LINES = 10
 _URL_WIDTH = 120
-# A field counts as lost when it is empty on more than this share of the pages.
-_MOST = 0.5
 
 
 def summarise(database: Database, run: CrawlRun) -> int:
@@ -59,8 +55,14 @@ def summarise(database: Database, run: CrawlRun) -> int:
     _print_interfaces(jobs)
     _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
     _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])
-    for line in (*_idle_handlers(run, jobs), *_empty_fields(run)):
-        warn(line)
+    warnings = crawl.state.warnings
+    if warnings:
+        err.print()
+    for each in warnings[:_LINES]:
+        warn(f"Warning: {each['message']} ({each['code']})")
+        say(f"  {each['advice']}", "dim")
+    if warnings[_LINES:]:
+        warn(f"and {len(warnings) - _LINES:,} more warnings, which `pageset crawls --json` lists")
     err.print()
     say("Next:", "bold")
     steps = table("", "")
@@ -72,7 +74,8 @@ def summarise(database: Database, run: CrawlRun) -> int:
         return 130
     if crawl.status == BLOCKED or (sets[FAILED] and sets[FAILED] == done):
         return 1
-    return 3 if sets[PARTIAL] or sets[FAILED] else 0
+    is_strict = run.blueprint.plan.strict if crawl.options.strict is None else crawl.options.strict
+    return 3 if sets[PARTIAL] or sets[FAILED] or (warnings and is_strict) else 0
 
 
 def _following(run: CrawlRun) -> Iterator[str]:
@@ -93,18 +96,34 @@ def _print_interfaces(jobs: list[JobTally]) -> None:
     made: dict[str, Counter[str]] = {}
     for tally in jobs:
         if tally.status in (SUCCEEDED, FAILED):
-            made.setdefault(tally.interface, Counter())[tally.status] += tally.jobs
+            made.setdefault(tally.interface, Counter()).update(
+                {
+                    tally.status: tally.jobs,
+                    "rows": tally.rows,
+                    "got": tally.rows_of_declared,
+                    "of": tally.declared,
+                }
+            )
     if not made:
         return
-    rows = table("interface", SUCCEEDED, FAILED, numbers=(SUCCEEDED, FAILED))
+    has_lists = any(counts["rows"] or counts["of"] for counts in made.values())
+    numbers = (SUCCEEDED, FAILED, *(("rows", "of those declared") if has_lists else ()))
+    rows = table("interface", *numbers, numbers=numbers)
     for name, counts in list(made.items())[: _LINES * 3]:
         rows.add_row(
             plain(name),
             f"{counts[SUCCEEDED]:,}",
             status_text(FAILED, f"{counts[FAILED]:,}") if counts[FAILED] else "",
+            *(_list_cells(counts) if has_lists else ()),
         )
     err.print()
     print_table(err, rows)
+
+
+def _list_cells(counts: Counter[str]) -> tuple[str, Text]:
+    share = f"{counts['got']:,} of {counts['of']:,}" if counts["of"] else ""
+    rows = f"{counts['rows']:,}" if counts["rows"] or share else ""
+    return rows, plain(share, "yellow" if counts["got"] < counts["of"] else "")
 
 
 def _print_reasons(title: str, jobs: list[JobTally]) -> None:
@@ -121,23 +140,6 @@ def _print_reasons(title: str, jobs: list[JobTally]) -> None:
         )
     if rest := jobs[_LINES:]:
         say(f"  and {sum(tally.jobs for tally in rest):,} more, which `pageset export --jobs` lists")
-
-
-def _idle_handlers(run: CrawlRun, jobs: list[JobTally]) -> Iterator[str]:
-    for plugin in run.blueprint.plugins if jobs else ():
-        handler = plugin.handler
-        # One that takes the page, or only names links, has no job of its own to show.
-        waits = handler.after != PAGE and all(tally.interface != handler.after for tally in jobs)
-        if plugin.origin != BUILT_IN and waits and all(tally.interface != handler.name for tally in jobs):
-            yield f'Warning: the handler {handler.name} never ran, as no set has the interface "{handler.after}"'
-
-
-def _empty_fields(run: CrawlRun) -> Iterator[str]:
-    for (kind, interface, name), seen in run.progress.fields_seen.items():
-        empty = run.progress.fields_empty[kind, interface, name]
-        if empty > seen * _MOST:
-            what = f"the field {interface}.{name} was empty" if name else f"{interface} had no rows"
-            yield f"Warning: {what} on {empty:,} of {counted(seen, f'{kind} page')}; has the site changed?"
 
 
 def _next_steps(

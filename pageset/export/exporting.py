@@ -44,6 +44,7 @@ class Selection:
     jobs: bool = False
     links: bool = False
     layout: str | None = None
+    partial_rows: bool = False
 
 
 def _require(what: str, name: str | None, known: Sequence[str]) -> None:
@@ -93,6 +94,7 @@ def export(
                 layout=selection.layout,
                 with_jobs=selection.jobs,
                 with_links=selection.links,
+                partial_rows=selection.partial_rows,
             )
             # A reader that leaves early must not leave a cursor to outlive its connection.
             return streams.enter_context(closing(stream))

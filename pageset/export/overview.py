@@ -33,6 +33,7 @@ def crawl_overview(database: Database, connection: sa.Connection, crawl: CrawlRe
         "firstSeed": crawl.first_seed,
         "depth": crawl.options.depth,
         "sets": {status: counts.get(status, 0) for status in SET_STATUSES},
+        "warnings": crawl.state.warnings,
     }
 
 

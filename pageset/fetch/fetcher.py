@@ -15,6 +15,7 @@ import tenacity
 
 from pageset.fetch.cookies import SetCookie
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
+from pageset.fetch.interstitials import refresh_target, refuse_wall
 from pageset.fetch.pacer import Lane
 from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
@@ -22,16 +23,13 @@ from pageset.fetch.robots import Closed
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
 from pageset.fetch.source import Judge
-from pageset.model.errors import JobError
+from pageset.model.errors import PASSING, JobError
 from pageset.model.urls import host_of, origin_of, resolve
 
 LONGEST_RETRY_AFTER = 300
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _REDIRECTS = (301, 302, 303, 307, 308)
-_PASSING = {"connection_error", "dns_error", "timeout", "body_cut", "proxy_error", "reply_retry"} | {
-    f"http_{status}" for status in (408, 425, 429, 500, 502, 503, 504, *range(520, 525))
-}
 _BANNED = ("http_403", "http_429")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RAW_BYTES = re.compile("[^\x00-\x7f]+")
@@ -77,7 +75,7 @@ class Fetcher:
         error = outcome.error
         if error is None or isinstance(error, Closed):
             return False
-        return error.code in _PASSING or (not visit.loaded and self.may_move(error))
+        return error.code in PASSING or (not visit.loaded and self.may_move(error))
 
     @staticmethod
     def _backoff(outcome: Outcome) -> float:
@@ -91,6 +89,7 @@ class Fetcher:
         outcome.attempts += 1
         try:
             exchange = outcome.exchange = await self._follow_redirects(request, visit, outcome)
+            refuse_wall(exchange, is_page=request.is_page)
             if not 200 <= exchange.status < 300:
                 message = f"the server answered {exchange.status} {_PHRASES.get(exchange.status, '')}"
                 raise JobError(f"http_{exchange.status}", message.strip())
@@ -118,7 +117,11 @@ class Fetcher:
         while True:
             exchange = await self._hop(request, url, visit, outcome)
             cookies += exchange.cookies
-            if exchange.status not in _REDIRECTS or not (location := exchange.header("location")):
+            location = exchange.header("location") if exchange.status in _REDIRECTS else None
+            if exchange.status == 200 and request.is_page and (location := refresh_target(exchange)):
+                # A wall may send its visitor round by a refresh.
+                refuse_wall(exchange, is_page=True)
+            if not location:
                 exchange.cookies = cookies
                 return exchange
             seen.append(url)

@@ -32,7 +32,7 @@ class RobotsFile:
             return cls(exchange.body[:_PARSED_BYTES].decode("utf-8-sig", "replace") if exchange else "")
         if error.code in ("too_many_redirects", "redirect_loop"):
             return cls()
-        if exchange is None:
+        if exchange is None or (error.code == "bot_wall" and exchange.status in (429, 503)):
             return cls(error=error)
         if exchange.status < 500 and exchange.status != 429:
             return cls()

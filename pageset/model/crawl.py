@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.model.options import Options
+from pageset.model.warnings import CrawlWarning
 
 RUNNING = "running"
 FINISHED = "finished"
@@ -30,6 +31,10 @@ class CrawlState:
     #: What the recipe's setup gave, with stand-ins for secrets, so that `reparse` can rebuild each call.
     setup_values: dict[str, Any] = field(default_factory=dict)
     times_blocked: int = 0
+    #: Each pattern of links that seem to have no end, with an example.
+    traps: dict[str, str] = field(default_factory=dict)
+    #: As of the end of the latest run.
+    warnings: list[CrawlWarning] = field(default_factory=list)
 
 
 @dataclass(slots=True)

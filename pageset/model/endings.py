@@ -30,6 +30,10 @@ class Ending(NamedTuple):
     #: What is missing, in words.
     lack: str = ""
 
+    def stored(self) -> tuple[str, int | None, int | None]:
+        # A site may declare any number, and a crawl's totals are summed in 64 bits.
+        return self.how, self.rows, self.total and min(self.total, 2**40)
+
 
 def _distinct_rows(pages: Sequence[ListPage]) -> int | None:
     if not all(page.said.is_exact for page in pages) or pages[0].said.rows is None:

@@ -80,6 +80,7 @@ class Options:
     render_memory: int = 1024  # MB
     max_clicks: int = 500
     tabs: int = 4  # in each worker
+    strict: bool | None = None  # None is as the recipe says
 
     def __post_init__(self) -> None:
         for name, least in _AT_LEAST.items():

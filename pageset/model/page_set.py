@@ -38,9 +38,11 @@ class StoredJob:
     #: Seconds since the epoch, and seconds taken.
     started: float | None = None
     elapsed: float | None = None
+    #: If it begins a list: `how` that ended, its `rows`, and the `total` that the site declared.
+    ending: dict[str, Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        exported = {
+        exported: dict[str, Any] = {
             "jobId": self.job_id,
             "parentJobId": self.parent_job_id,
             "rootJobId": self.root_job_id,
@@ -53,6 +55,8 @@ class StoredJob:
         }
         if self.code:
             exported |= {"code": self.code, "message": self.message}
+        if self.ending:
+            exported["ending"] = self.ending
         return exported
 
 

@@ -113,6 +113,7 @@ class Plan:
     depth: int | None = None
     max_pages: int | None = None
     detect: bool = True
+    strict: bool = False
     #: Every host written out in the recipe, as `name` or `name:port`. All are in scope. It is asked again
     #: after each `Setup.adopt`, and must also answer before the first.
     hosts: Callable[[], Mapping[str, HostRule]] = dict

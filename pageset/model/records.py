@@ -1,5 +1,6 @@
 """What passes between a running page set and the store. Field names are column names; JSON is text."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -45,6 +46,10 @@ class JobRecord(NamedTuple):
     response_id: str | None
     started: float | None
     elapsed: float | None
+    # Of the list that it begins: see endings.py.
+    list_end: str | None = None
+    list_rows: int | None = None
+    list_total: int | None = None
 
 
 class Placement(NamedTuple):
@@ -124,8 +129,10 @@ class SetResult(NamedTuple):
     link_keys: list[str] | None = None
     #: The code of a failure that looks like the site refusing the whole crawl.
     refusal: str | None = None
-    #: (kind, interface, field, whether it was empty), for the summary.
-    fields: tuple[tuple[str, str, str, bool], ...] = ()
+    #: See warnings.py.
+    signs: str | None = None
+    #: What did come of each list that failed half-way.
+    partial_rows: str | None = None
     ran: Ran | None = None
 
 
@@ -181,6 +188,8 @@ class Assignment:
     responses: dict[str, ResponseRecord] = field(default_factory=dict)
     #: Steps ("price.handle") that stalled or killed a worker on this set, and the code to record for each.
     barred: dict[str, str] = field(default_factory=dict)
+    #: Interfaces whose stored replies drew a warning, and are to be fetched again.
+    doubted: Collection[str] = ()
 
 
 def failure(assignment: Assignment, error: JobError) -> SetResult:

@@ -69,6 +69,7 @@ def compile_recipe(text: str, *, origin: str, variables: Mapping[str, str], env:
         kinds=kinds,
         depth=spec.depth,
         max_pages=spec.max_pages,
+        strict=spec.strict,
         detect=spec.detect,
         hosts=hosts.rules,
         setup=RecipeSetup(steps, hosts, names, base) if steps else None,

@@ -271,6 +271,8 @@ class RecipeSpec(Spec):
     """Defaults for --var. One with no value must be given."""
     depth: Positive | None = None
     max_pages: Positive | None = None
+    strict: bool = False
+    """A warning about the data gives exit status 3."""
     detect: bool = False
     """Also make the calls that detection finds."""
     setup: dict[str, StepSpec] = {}

@@ -11,15 +11,17 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from pageset.cascade.desk import choose_name
-from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
+from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
 from pageset.model.layout import Layout, Question, Role, closest
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
 from pageset.model.records import Assignment, Record, ResponseRecord, SetResult, SetupDone, SimilarSeen
+from pageset.runners.concluding import crawl_warnings, trap_warnings, undecided_sites
 from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding
-from pageset.store import crawls, frontier, layouts, served, sets, tallies, writer
+from pageset.runners.traps import Traps
+from pageset.store import crawls, frontier, layouts, served, sets, signs, tallies, writer
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -28,6 +30,7 @@ Mode = Literal["resume", "retry", "reparse"]
 Taken = tuple[str, list[Assignment], bool]
 
 _RERUN = {"resume": (), "retry": (PARTIAL, FAILED, SKIPPED), "reparse": FINISHED}
+_MOST_TRAPS = 20
 
 
 @dataclass(slots=True)
@@ -46,6 +49,7 @@ class Ledger:
         self.mode = mode
         self._lock = CrawlLock(database.engine, database.path, crawl.crawl_id)
         self._lock_in_doubt = False
+        self._traps = Traps()
         self._frontier = frontier.Frontier(crawl.crawl_id)
         #: Whether finished sets also enter the outbox, in the transaction that finishes them.
         self.fills_outbox = False
@@ -77,6 +81,10 @@ class Ledger:
                 state = copy.deepcopy(before)
                 graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
                 yield connection, graph, state
+                for url in (
+                    graph.linked if len(state.traps) < _MOST_TRAPS and not crawl.options.recipe_text else ()
+                ):
+                    self._traps.see(url, state.traps)
                 if state != before:
                     crawls.change(connection, crawl.crawl_id, state=dumps(state))
         except Unavailable:
@@ -103,6 +111,8 @@ class Ledger:
             }
             crawls.change(connection, crawl.crawl_id, status=RUNNING, **changes)
             writer.mark_pending(connection, crawl.crawl_id, _RERUN[self.mode], crawl.run)
+            if self.mode == "retry":
+                signs.mark_warned(connection, crawl.crawl_id, crawl.state.warnings, crawl.run)
             if self.mode == "retry" and has_browser:
                 layouts.mark_lacking(connection, crawl.crawl_id, crawl.run)
             if stored.options.depth and stored.options.depth != crawl.options.depth:
@@ -149,8 +159,13 @@ class Ledger:
     def take(self, wants: Sequence[Want], new_pages: int | None, shallowest: int | None) -> list[Taken]:
         with self._database.reading() as connection:
             taken = self._take(connection, wants, new_pages, shallowest)
-            frontier.load_replay(connection, [assignment for _, kept, _ in taken for assignment in kept])
+            self._load_replay(connection, [assignment for _, kept, _ in taken for assignment in kept])
         return taken
+
+    def _load_replay(self, connection: sa.Connection, assignments: Sequence[Assignment]) -> None:
+        frontier.load_replay(connection, assignments)
+        if self.mode == "retry":
+            signs.load_doubts(connection, assignments, self._crawl.state.warnings)
 
     def _take(
         self, connection: sa.Connection, wants: Sequence[Want], new_pages: int | None, shallowest: int | None
@@ -238,14 +253,25 @@ class Ledger:
         if state.patterns or crawl.options.follow != "similar" or not crawl.options.detect:
             return bool(outdated)
         similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
-        state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar), "all")
+        waiting = undecided_sites(connection, crawl, state)
+        state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar, waiting), "all")
         return bool(graph.fed_queues)
 
-    def end(self, status: str, blocked: bool) -> None:
+    def end(self, status: str, closed_queues: Sequence[str]) -> None:
         with self._writing() as (connection, _, state):
-            state.times_blocked += blocked
-            crawls.change(connection, self._crawl.crawl_id, status=status)
+            self._end(connection, state, status, closed_queues)
         self._crawl.status = status
+
+    def _end(self, connection: sa.Connection, state: CrawlState, status: str, closed: Sequence[str]) -> None:
+        state.times_blocked += bool(closed)
+        if status == INTERRUPTED:
+            # Whoever pressed Ctrl-C does not want to wait for millions of sets to be counted.
+            state.warnings = [each for each in state.warnings if each["code"] != "trap"] + trap_warnings(
+                state
+            )
+        else:
+            state.warnings = crawl_warnings(connection, self._crawl, state, closed)
+        crawls.change(connection, self._crawl.crawl_id, status=status)
 
     def hand_over(self, on_finish: Callable[[Iterable[PageSet], Path], None], folder: Path) -> None:
         with (

@@ -8,9 +8,11 @@ from typing import Any
 
 from pageset.model.layout import DETECTION
 from pageset.model.records import Assignment, JobRecord, SetResult
+from pageset.model.warnings import CrawlWarning
 
 _NOTICES_KEPT = 20
 _log = logging.getLogger("pageset")
+_log.addHandler(logging.NullHandler())
 
 
 @dataclass(slots=True)
@@ -23,9 +25,6 @@ class Progress:
     requests: int = 0
     #: Jobs of each interface, by status.
     jobs: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    #: For each (kind, interface, field) of a recipe, the sets that had it and those where it was empty.
-    fields_seen: Counter[tuple[str, str, str]] = field(default_factory=Counter)
-    fields_empty: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     #: For each layout, its pages by the way that they ran, and the latest reason for that.
     layouts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     reasons: dict[str, str] = field(default_factory=dict)
@@ -58,9 +57,6 @@ class Progress:
         if (ran := result.ran) and ran.layout:
             self.layouts[ran.layout][ran.way or DETECTION] += 1
             self.reasons[ran.layout] = ran.why or self.reasons.get(ran.layout, "")
-        for kind, interface, name, empty in result.fields:
-            self.fields_seen[kind, interface, name] += 1
-            self.fields_empty[kind, interface, name] += empty
         if _log.isEnabledFor(logging.INFO):
             event = {
                 "event": "set",
@@ -89,8 +85,6 @@ class Progress:
         for layout, counts in other.layouts.items():
             self.layouts[layout].update(counts)
         self.reasons |= other.reasons
-        self.fields_seen.update(other.fields_seen)
-        self.fields_empty.update(other.fields_empty)
         self.notices = [*self.notices, *other.notices][-_NOTICES_KEPT:]
 
     def adopt(self, latest: "Progress") -> None:
@@ -102,12 +96,10 @@ class Progress:
             latest.jobs,
         )
         self.layouts, self.reasons = latest.layouts, latest.reasons
-        self.fields_seen, self.fields_empty = latest.fields_seen, latest.fields_empty
 
     def to_dict(self) -> dict[str, Any]:
-        fields = [[*key, seen, self.fields_empty[key]] for key, seen in self.fields_seen.items()]
         names = ("sets", "queued", "requests", "jobs", "notices", "layouts", "reasons")
-        return {name: getattr(self, name) for name in names} | {"fields": fields}
+        return {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Progress":
@@ -119,11 +111,15 @@ class Progress:
         progress.jobs |= {interface: Counter(counts) for interface, counts in stored["jobs"].items()}
         progress.layouts |= {layout: Counter(counts) for layout, counts in stored.get("layouts", {}).items()}
         progress.reasons = stored.get("reasons", {})
-        for kind, interface, name, seen, empty in stored["fields"]:
-            progress.fields_seen[kind, interface, name] = seen
-            progress.fields_empty[kind, interface, name] = empty
         return progress
 
     def notice(self, text: str) -> None:
         self.notices.append(text)
         _log.info("%s", text, extra={"pageset": {"event": "notice", "message": text}})
+
+
+def log_warnings(warnings: list[CrawlWarning]) -> None:
+    for each in warnings:
+        _log.warning(
+            "%s; %s", each["message"], each["advice"], extra={"pageset": {"event": "warning", **each}}
+        )

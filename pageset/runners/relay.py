@@ -15,6 +15,7 @@ from pageset.model.errors import JobError, PagesetError
 from pageset.model.layout import Layout, Question, Role
 from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure, finding_in
 from pageset.runners.breaker import Breaker
+from pageset.runners.concluding import trap_warnings
 from pageset.runners.ledger import Fed, Ledger
 from pageset.runners.pool import Pool
 from pageset.runners.progress import Progress
@@ -107,7 +108,10 @@ class Relay:
         self._backlog, self._done, self._requeued, self._orphans = [], [], [], []
         fed = Fed()
         if records or requeued or always:
+            known = len(self.crawl.state.traps)
             fed = await self._store(self._ledger.commit, records, requeued)
+            for trap in trap_warnings(self.crawl.state)[known:]:
+                self.progress.notice(f"Warning: {trap['message']}; {trap['advice']}")
             self._share_choices()
         if any(map(finding_in, records)):
             self._findings.set()

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from pageset.cascade.blueprint import Blueprint
 from pageset.model.access import Access
-from pageset.model.crawl import BLOCKED, FINISHED, CrawlRecord
+from pageset.model.crawl import BLOCKED, FINISHED, RUNNING, CrawlRecord
 from pageset.model.errors import PagesetError
 from pageset.model.page_set import QUEUED, SKIPPED
 from pageset.model.records import Assignment, SetResult
 from pageset.runners.ledger import Fed, Ledger, Mode
 from pageset.runners.pool import Pool
+from pageset.runners.progress import log_warnings
 from pageset.runners.relay import Relay
 from pageset.runners.seeding import SEEDS_AT_A_TIME, Seeding, seeds_to_come
 from pageset.store.database import Database
@@ -48,6 +49,8 @@ class CrawlRun(Relay):
             self._thread.shutdown(wait=False)
         if self._error:
             raise self._error
+        if self.crawl.status != RUNNING:
+            log_warnings(self.crawl.state.warnings)
         if self.blueprint.plan.on_finish and self.crawl.status == FINISHED:
             await asyncio.to_thread(self._ledger.hand_over, self.blueprint.plan.on_finish, self.output_folder)
 
@@ -80,7 +83,9 @@ class CrawlRun(Relay):
         try:
             await self._commit()
             await self._store(
-                self._ledger.end, self._stop_status or (BLOCKED if blocked else FINISHED), blocked
+                self._ledger.end,
+                self._stop_status or (BLOCKED if blocked else FINISHED),
+                list(self._queues.closed),
             )
         except PagesetError as error:
             self._error = self._error or error

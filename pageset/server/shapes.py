@@ -72,6 +72,7 @@ class CrawlOptions(Given):
     robots: bool | None = None
     timeout: Annotated[float, Field(ge=1e-6, le=3600)] | None = None
     retries: Annotated[int, Field(ge=0, le=100)] | None = None
+    strict: bool | None = None
     render: Literal["auto", "always", "never"] | None = None
     click: Annotated[list[Text], Field(max_length=100)] | None = None
     allow_calls: Annotated[list[Text], Field(max_length=100)] | None = None
@@ -112,6 +113,15 @@ class Error(Shown):
     error: str
 
 
+class CrawlWarning(Shown):
+    code: str
+    subject: str = Field(description="An interface, a field, a host or a URL pattern.")
+    message: str
+    advice: str
+    sets: int
+    url: str | None = Field(description="One page that it concerns.")
+
+
 class Crawl(Shown):
     crawl_id: str
     name: str | None
@@ -122,6 +132,7 @@ class Crawl(Shown):
     first_seed: str
     depth: int | None
     sets: dict[str, int] = Field(description="The number of page sets of each status.")
+    warnings: list[CrawlWarning] = Field(description="What may be wrong with its data.")
     needs: list[str] = Field(description="The credentials that a further run must be given again.")
     problem: str | None = Field(description="Why it stopped, or what it waits for.")
 
@@ -178,6 +189,9 @@ class Job(Shown):
     attempts: int
     code: str | None = None
     message: str | None = None
+    ending: dict[str, Any] | None = Field(
+        None, description="Of the list that it begins: how, rows and total."
+    )
     started: float | None = Field(description="Seconds since the epoch.")
     elapsed: float | None = Field(description="Seconds.")
 

@@ -6,7 +6,7 @@ When a better link turns up, the change runs on along the stored links.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -63,6 +63,8 @@ class Graph:
         self._max_depth = max_depth
         self.fed_queues: set[str] = set()
         self.sets_added = 0
+        #: The URLs of the sets that links have opened.
+        self.linked: list[str] = []
 
     def _select(self, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
         return select_in(self._connection, query, column, keys)
@@ -187,6 +189,7 @@ class Graph:
                     if (depth, hops, seed_order) != present[:3]:
                         moved.append(target)
             self._add_sets(new)
+            self.linked += [row.canonical_url for row in new]
             update_sets(self._connection, page_sets, bettered)
             offered = self._links_from(moved)
 
@@ -237,13 +240,16 @@ class Graph:
         own = sa.select(_sets.set_id).where(_sets.crawl_id == self._crawl_id, _sets.status != QUEUED)
         return sa.and_(links.c.from_set_id.in_(own), links.c.held_for.is_not(None))
 
-    def settle_held_links(self, similar_sites: Iterable[str]) -> list[str]:
-        """Drop the held links of sites that have similar pages, follow the rest, and name the latter's sites."""
+    def settle_held_links(self, similar_sites: Iterable[str], waiting: Collection[str]) -> list[str]:
+        """Drop the held links of sites with similar pages. Follow those of the others but `waiting`, and name these."""
         for chunk in chunks(similar_sites):
             self._connection.execute(links.delete().where(self._held(), links.c.held_for.in_(chunk)))
-        sites = list(self._connection.scalars(sa.select(links.c.held_for).where(self._held()).distinct()))
+        held = self._connection.scalars(sa.select(links.c.held_for).where(self._held()).distinct())
+        sites = [site for site in held if site not in waiting]
+        for chunk in chunks(sites):
+            opened = links.update().where(self._held(), links.c.held_for.in_(chunk))
+            self._connection.execute(opened.values(held_for=None))
         if sites:
-            self._connection.execute(links.update().where(self._held()).values(held_for=None))
             self._offer_stored()
         return sites
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-HEAD_REVISION = "0004"
+HEAD_REVISION = "0005"
 
 metadata = MetaData()
 
@@ -78,6 +78,8 @@ page_sets = Table(
     Column("layout", Text),
     Column("ran", Text),
     Column("layout_version", Integer),
+    Column("signs", Text),
+    Column("partial_rows", Text),
     Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
     Index("page_sets_by_status", "crawl_id", "status"),
     Index("page_sets_by_parent", "parent_set_id", info={"where": _HAS_PARENT}),
@@ -108,6 +110,9 @@ jobs = Table(
     Column("response_id", Text),
     Column("started", Double),
     Column("elapsed", Double),
+    Column("list_end", Text),
+    Column("list_rows", Integer),
+    Column("list_total", BigInteger),
 )
 
 _IS_RESOURCE = text("resource IS NOT NULL")

@@ -27,6 +27,7 @@ def stream(
     layout: str | None = None,
     with_jobs: bool = False,
     with_links: bool = False,
+    partial_rows: bool = False,
 ) -> Generator[PageSet, None, None]:
     """Sets level by level, in the same order in both databases and in flat memory."""
     # The concatenation keeps the planner off the status index, which would mean sorting every set's data.
@@ -37,7 +38,7 @@ def stream(
         query = query.where(sa.func.coalesce(_sets.layout, _sets.kind) == layout)
     with connection.execute(query.order_by(*IN_ORDER), execution_options={"yield_per": _AT_A_TIME}) as result:
         for rows in result.partitions():
-            yield from _assemble(connection, rows, with_jobs, with_links)
+            yield from _assemble(connection, rows, with_jobs, with_links, partial_rows)
 
 
 def by_id(
@@ -74,7 +75,11 @@ def response_of(connection: sa.Connection, set_id: str, job_id: str) -> Response
 
 
 def _assemble(
-    connection: sa.Connection, rows: Sequence[Any], with_jobs: bool, with_links: bool
+    connection: sa.Connection,
+    rows: Sequence[Any],
+    with_jobs: bool,
+    with_links: bool,
+    partial_rows: bool = False,
 ) -> list[PageSet]:
     ids = [row.set_id for row in rows]
     own_jobs: dict[str, list[Any]] = defaultdict(list)
@@ -101,7 +106,7 @@ def _assemble(
                 json.loads(row.context),
             ),
             *(row.crawl_id, row.set_id, row.parent_job_id, row.root_job_id, row.parent_set_id),
-            data=json.loads(row.data or "{}"),
+            data=json.loads(row.data or "{}") | json.loads((partial_rows and row.partial_rows) or "{}"),
             errors=json.loads(row.errors or "[]"),
             jobs=_in_tree_order(row, own_jobs[row.set_id]) if with_jobs else None,
             linked_from=[
@@ -134,6 +139,7 @@ def _in_tree_order(page_set: Any, rows: Sequence[Any]) -> list[StoredJob]:
             StoredJob(
                 *(row.job_id, parent, page_set.root_job_id, row.interface, row.method, row.url, row.status),
                 *(row.http_status, row.attempts, row.code, row.message, row.source, row.started, row.elapsed),
+                ending=row.list_end and {"how": row.list_end, "rows": row.list_rows, "total": row.list_total},
             )
         )
     return ordered

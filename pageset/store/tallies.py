@@ -18,6 +18,10 @@ class JobTally(NamedTuple):
     seconds: float | None  # the mean
     example_url: str | None
     example_message: str | None
+    #: Of the lists that these jobs begin: their rows, and the rows and totals of those that declare one.
+    rows: int = 0
+    rows_of_declared: int = 0
+    declared: int = 0
 
 
 def sets_by_status(connection: sa.Connection, crawl_id: str) -> dict[str, int]:
@@ -34,13 +38,17 @@ def jobs_by_outcome(connection: sa.Connection, crawl_id: str) -> list[JobTally]:
     outcome = (jobs.c.interface, jobs.c.status, jobs.c.code)
     # One aggregate, so that the URL and the message are of the same job.
     example = sa.func.min(sa.case((jobs.c.status != SUCCEEDED, jobs.c.url + "\t" + jobs.c.message)))
+    rows, total = jobs.c.list_rows, jobs.c.list_total
+    sums = [rows, sa.case((total.is_not(None), rows)), sa.case((rows.is_not(None), total))]
     query = (
-        sa.select(*outcome, sa.func.count(), sa.func.avg(jobs.c.elapsed), example)
+        sa.select(*outcome, sa.func.count(), sa.func.avg(jobs.c.elapsed), example, *map(sa.func.sum, sums))
         .where(own, jobs.c.status != UNUSED)
         .group_by(*outcome)
     )
     tallies = [
-        JobTally(row[0], row[1], row[2], row[3], row[4], *(row[5].split("\t", 1) if row[5] else (None, None)))
+        JobTally._make(
+            [*row[:5], *(row[5].split("\t", 1) if row[5] else (None, None)), *(int(n or 0) for n in row[6:])]
+        )
         for row in connection.execute(query)
     ]
     return sorted(tallies, key=lambda tally: (-tally.jobs, tally.interface, tally.code or ""))

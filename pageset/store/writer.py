@@ -20,7 +20,17 @@ from pageset.store.bulk import chunks, insert, update_sets
 from pageset.store.graph import Graph
 from pageset.store.schema import jobs, page_sets, renders, responses
 
-_RESULT_COLUMNS = ("kind", "status", "final_url", "fetched_at", "data", "errors", "diff_key")
+_RESULT_COLUMNS = (
+    "kind",
+    "status",
+    "final_url",
+    "fetched_at",
+    "data",
+    "errors",
+    "diff_key",
+    "signs",
+    "partial_rows",
+)
 
 
 def add_responses(connection: sa.Connection, records: Iterable[Record]) -> None:
@@ -77,7 +87,7 @@ def _finish(connection: sa.Connection, graph: Graph, results: Sequence[SetResult
 
 def requeue(connection: sa.Connection, set_ids: Iterable[str], run: int) -> None:
     """Take back the verdict on sets that a blocked crawl could not get. Their stored replies stay."""
-    fresh = {"status": QUEUED, "pending_run": run, "data": None, "errors": None}
+    fresh = {"status": QUEUED, "pending_run": run, "data": None, "errors": None, "signs": None}
     update_sets(connection, page_sets, [{"id": set_id} | fresh for set_id in set_ids])
 
 

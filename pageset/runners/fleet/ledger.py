@@ -81,7 +81,7 @@ class FleetLedger(Ledger):
             if batch is None:
                 return None
             assignments = frontier.pending_among(connection, batch.set_ids)
-            frontier.load_replay(connection, assignments)
+            self._load_replay(connection, assignments)
             # It holds the choices of --follow similar, which these sets may be the first to need.
             self._crawl.state = crawls.find_by_id(connection, self._crawl.crawl_id).state
         self.held[batch_id] = (batch.queue, {assignment.set_id for assignment in assignments})
@@ -181,8 +181,7 @@ class FleetLedger(Ledger):
         entry.progress = total.to_dict()
         fleet.save(connection, entry)
         if not busy:
-            state.times_blocked += bool(entry.closed_queues)
-            crawls.change(connection, entry.crawl_id, status=BLOCKED if entry.closed_queues else FINISHED)
+            self._end(connection, state, BLOCKED if entry.closed_queues else FINISHED, entry.closed_queues)
 
     def _allowance(self, connection: sa.Connection, out: Sequence[Assignment]) -> int | None:
         if self._crawl.options.max_pages is None:

@@ -52,6 +52,7 @@ export function drawCrawl(crawl, refusal) {
   const facts = [crawl.firstSeed, `depth ${crawl.depth ?? "unlimited"}`, moment(crawl.createdAt), crawl.crawlId];
   show(byId("crawl-facts"), facts.join(" · "));
   tell(byId("problem"), refusal || crawl.problem);
+  tell(byId("warnings"), crawl.warnings.map(({ message, advice }) => `Warning: ${message}; ${advice}`).join("\n"));
   show(byId("crawl-bar"), bar(crawl));
   const count = (name) =>
     element("div", { "data-status": name }, element("dt", { class: "key" }, name), element("dd", {}, number(sets[name])));
@@ -60,7 +61,7 @@ export function drawCrawl(crawl, refusal) {
   const offered = {
     pause: isLive(crawl),
     resume: !isLive(crawl) && !over,
-    retry: status === "finished" && sets.partial + sets.failed + sets.skipped > 0,
+    retry: status === "finished" && sets.partial + sets.failed + sets.skipped + crawl.warnings.length > 0,
     cancel: !over,
   };
   for (const button of byId("actions").querySelectorAll("button")) button.hidden = !offered[button.dataset.action];
