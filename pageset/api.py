@@ -187,10 +187,11 @@ class Crawl:
         jobs: bool = False,
         links: bool = False,
         partial_rows: bool = False,
+        bom: bool = False,
     ) -> int:
         """Write a file as `pageset export` does, and give the number of records."""
         selection = Selection(
-            statuses_of(status), kind, interface, names_of(columns), jobs, links, layout, partial_rows
+            statuses_of(status), kind, interface, names_of(columns), jobs, links, layout, partial_rows, bom
         )
         doubts: list[str] = []
         with Database(self._location) as database:

@@ -1,5 +1,6 @@
 """Nuxt's payloads, which devalue flattens into one list: inside a value, each number is a place in that list."""
 
+import json
 from typing import Any
 
 _MAX_DEPTH = 100
@@ -40,6 +41,10 @@ class _Payload:
         if kind in ("Map", "null"):
             keys = [self.value(key, above) for key in parts[::2]] if kind == "Map" else parts[::2]
             return {str(key): self.value(item, above) for key, item in zip(keys, parts[1::2], strict=True)}
+        if kind in ("EmptyRef", "EmptyShallowRef"):
+            # It holds a false value as JSON text, or "_" for undefined.
+            text = self.value(parts[0], above)
+            return None if text == "_" else json.loads(text.removesuffix("n"))
         # Nuxt's wrappers, such as Ref and ShallowReactive.
         return self.value(parts[0], above)
 
@@ -50,5 +55,5 @@ def unflattened(data: Any) -> Any:
         return data
     try:
         return _Payload(data).value(0)
-    except (ValueError, TypeError, IndexError):
+    except (ValueError, TypeError, IndexError, AttributeError):
         return data

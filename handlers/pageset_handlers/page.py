@@ -1,6 +1,8 @@
 """The page's own data: what its head says, its structured data, and the state that it carries inline."""
 
+import html
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin
@@ -11,6 +13,8 @@ from pageset import Handler, Response
 from pageset_handlers.devalue import unflattened
 
 _MAX_ITEM_DEPTH = 12
+_LONGEST_MENDED = 200_000
+_CDATA = re.compile(r"(?://|/\*)?[ \t]*(?:<!\[CDATA\[|\]\]>(?=[\s*/]*$))(?:[ \t]*\*/)?")
 _URL_PROPERTIES = {"a": "href", "area": "href", "link": "href", "object": "data"} | dict.fromkeys(
     ("audio", "embed", "iframe", "img", "source", "track", "video"), "src"
 )
@@ -25,7 +29,7 @@ class Page(Handler):
 
     async def handle(self, reply: Response) -> dict[str, Any]:
         head: dict[str, str] = {}
-        graph: dict[str, str] = {}
+        graph: dict[str, Any] = {}
         linked: list[Any] = []
         state: dict[str, Any] = {}
         items: list[LexborNode] = []
@@ -40,7 +44,7 @@ class Page(Handler):
                 if name == "description":
                     head.setdefault(name, content)
                 elif name.startswith(_OPEN_GRAPH):
-                    graph.setdefault(name.removeprefix("og:"), content)
+                    _add_property(graph, name.removeprefix("og:"), content)
             elif tag == "base" or (tag == "link" and (attributes.get("rel") or "").lower() == "canonical"):
                 head.setdefault(tag, attributes.get("href") or "")
             elif tag == "script":
@@ -74,11 +78,38 @@ def _json(text: str) -> Any:
         return None
 
 
+def _mended(text: str) -> Any:
+    """JSON-LD as templates mangle it: in CDATA, escaped as HTML, with comments, stray commas or stray quotes."""
+    from json_repair import repair_json
+
+    text = _CDATA.sub("", text).strip()
+    text = text if '"' in text else html.unescape(text)
+    if (value := _json(text)) or len(text) > _LONGEST_MENDED:
+        return value
+    try:
+        value = repair_json(text, return_objects=True, skip_json_loads=True)
+    except (ValueError, RecursionError):
+        return None
+    found = value if isinstance(value, list) else [value]
+    return [one for one in found if isinstance(one, dict) and any(key.startswith("@") for key in one)]
+
+
+def _add_property(graph: dict[str, Any], name: str, content: str) -> None:
+    """The first of a name stays a string. If there are several, the plural has them all: `image` and `images`."""
+    first = graph.setdefault(name, content)
+    if first != content and not name.startswith(("image:", "video:", "audio:")):
+        several = graph.setdefault(f"{name}s", [first])
+        if isinstance(several, list) and content not in several:
+            several.append(content)
+
+
 def _read_json_script(
     node: LexborNode, attributes: dict[str, str | None], linked: list[Any], state: dict[str, Any]
 ) -> None:
     kind = (attributes.get("type") or "").partition(";")[0].strip().lower()
-    if not kind.endswith("json") or not (value := _json(node.text())):
+    if not kind.endswith("json"):
+        return
+    if not (value := _json(node.text()) or (kind == "application/ld+json" and _mended(node.text()))):
         return
     if kind == "application/ld+json":
         linked += value if isinstance(value, list) else [value]
@@ -88,7 +119,7 @@ def _read_json_script(
         named = attributes.get("id") or next(
             (name for name in attributes if name.startswith("data-")), "json"
         )
-        value = unflattened(value) if named == "__NUXT_DATA__" else value
+        value = unflattened(value) if named == "__NUXT_DATA__" or "data-nuxt-data" in attributes else value
         state[named if named not in state else f"{named}_{len(state) + 1}"] = value
 
 

@@ -21,6 +21,18 @@ def _parses(reply: Response) -> bool:
     return True
 
 
+class Binary(Handler):
+    """A picture, a PDF or the like, as its type and size. The body itself is in the store."""
+
+    name = "binary"
+
+    def accepts(self, reply: Response) -> bool:
+        return reply.is_binary
+
+    async def handle(self, reply: Response) -> Any:
+        return {"contentType": _content_type(reply), "bytes": len(reply.body)}
+
+
 class Jsonp(Handler):
     """The value inside a JSONP callback."""
 
@@ -89,7 +101,7 @@ class Fragment(Handler):
 
 
 class Text(Handler):
-    """Anything else: its text, or for a binary body its type and size. The body itself is in the store."""
+    """Anything else, as its text."""
 
     name = "text"
 
@@ -97,6 +109,4 @@ class Text(Handler):
         return True
 
     async def handle(self, reply: Response) -> Any:
-        if b"\0" in reply.body:
-            return {"contentType": _content_type(reply), "bytes": len(reply.body)}
         return reply.text

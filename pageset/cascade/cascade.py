@@ -26,13 +26,14 @@ from pageset.model.plan import SetHandler
 from pageset.model.records import Assignment, JobRecord, Redirect
 from pageset.model.requests import Call, DetectedCall, Link, PageRequest, PlannedCall
 from pageset.model.response import Response
-from pageset.model.urls import canonical, without_anchor
+from pageset.model.urls import canonical, without_anchor, without_visit
 
 if TYPE_CHECKING:
     from pageset.cascade.layouts import Turn
 
 # In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
 PARSES_KEPT = 30
+_SET_ASIDE = ("ignored", "paging_repeat", "paging_end", "not_data")
 
 
 class Cascade:
@@ -142,11 +143,7 @@ class Cascade:
 
     async def _run_job(self, work: Work, stored: JobRecord | None) -> None:
         if not work.job.interface:
-            from pageset.discover import name_candidates
-
-            name = await self.crawl.interface_name(
-                name_candidates(work.request.url, self.receiver.visit.page_url)
-            )
+            name = await self.detection.interface_name(work)
             work.job.interface = work.job.interface or name
         await self._receive(work, stored)
         if work is self.page and work.status == SUCCEEDED:
@@ -207,11 +204,13 @@ class Cascade:
             error = JobError("paging_repeat", "this page repeats the one before, so the list ends there")
         elif error and error.code in ("http_404", "http_410") and getattr(work.job.call, "tentative", False):
             error = JobError("paging_end", "there is no such page, so the list ends before it")
+        elif error is None and self.detection.got_a_program(work):
+            error, work.aside = JobError("not_data", "it is a script"), True
         work.error = error
         if error is None:
             work.status = SUCCEEDED
         else:
-            work.status = IGNORED if error.code in ("ignored", "paging_repeat", "paging_end") else FAILED
+            work.status = IGNORED if error.code in _SET_ASIDE else FAILED
 
     def _repeats_its_parent(self, work: Work) -> bool:
         parent = work.parent
@@ -230,9 +229,11 @@ class Cascade:
         visit = self.receiver.visit
         visit.page_url, visit.loaded = page.url, True
         self.links.start(page)
-        if assignment.request or page.url == self.page.request.url:
+        home = without_visit(page.url)
+        # Links to a seed have lost the session id or campaign tag that it may have been given with.
+        if assignment.request or self.page.request.url == (page.url if assignment.parent_job_id else home):
             return
-        final_url = self.crawl.secrets.mask_data(without_anchor(page.url))
+        final_url = self.crawl.secrets.mask_data(without_anchor(home))
         target = set_id(self.crawl.crawl_id, final_url)
         if assignment.parent_job_id is None:
             if canonical(final_url) != canonical(assignment.url):

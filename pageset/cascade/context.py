@@ -115,6 +115,9 @@ class CrawlContext:
         self.item_shapes.update(items)
         self.shapes = self.shapes.difference(listings) | self.item_shapes
 
+    def name_given(self, identity: str) -> str | None:
+        return self._names.get(identity)
+
     async def interface_name(self, candidates: Sequence[str]) -> str:
         if candidates[-1] not in self._names:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)

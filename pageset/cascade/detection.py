@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
 # What detection could not work out, which no longer matters once the page has been played.
 _DOUBTS = ("unresolved", "not_get", "user_action", "unknown_trigger", "script_limit")
+_PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
 
 def _spelled_loosely(work: Work) -> tuple[str, str, frozenset[tuple[str, str]]]:
@@ -48,6 +50,7 @@ class SetDetection:
         self._links = links
         self._receiver = receiver
         self._scripts: dict[str, str | None] = {}
+        self._families: dict[Work, dict[str, set[str]]] = {}
         self._page_calls: list[DetectedCall] | None = None
         #: The calls that were seen and not made, with the note on each.
         self._left: list[tuple[DetectedCall, Work]] = []
@@ -79,13 +82,15 @@ class SetDetection:
 
     async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
-        self._scripts |= {url: known.text for url in urls if (known := scripts.known(url)) is not None}
+        self._scripts |= {
+            url: self._text(known, work) for url in urls if (known := scripts.known(url)) is not None
+        }
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
         texts = await asyncio.gather(*(scripts.read(url, self._receiver.visit) for url in wanted))
         for url, text in zip(wanted, texts, strict=True):
-            self._scripts[url] = text.text if isinstance(text, Response) else None
+            self._scripts[url] = self._text(text, work) if isinstance(text, Response) else None
             if isinstance(text, JobError):
                 error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
                 note = self._jobs.note(work, "script", url, error, handler=None)
@@ -95,6 +100,37 @@ class SetDetection:
                     note.error = JobError(error.code, before.message or "")
                 elif text.code not in _LASTING and self._crawl.scope.admits(host_of(url)):
                     note.status = FAILED
+
+    @staticmethod
+    def _text(script: Response, work: Work) -> str:
+        """A script that names no encoding has its page's."""
+        if work.response is None or work.response.page._decode()[0] == "utf-8" or script.body.isascii():
+            return script.text
+        return Response(script.url, body=script.body, headers=script._header_pairs, parent=work.response).text
+
+    async def interface_name(self, work: Work) -> str:
+        from pageset.discover.names import name_candidates, own_candidates
+
+        url, page_url = work.request.url, self._receiver.visit.page_url
+        if name := self._crawl.name_given(own_candidates(url, page_url, by_host=True)[-1]):
+            return name  # An earlier release named it, and told hosts and slugs apart.
+        merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
+        if merged != own and work.parent:
+            if work.parent not in self._families:
+                families = self._families[work.parent] = defaultdict[str, set[str]](set)
+                for other in (each.job.url for each in work.parent.named if each.source):
+                    families[name_candidates(other, page_url)[-1]].add(own_candidates(other, page_url)[-1])
+            # A page asks about its own item, or about many. Just two such calls are two interfaces.
+            if len(self._families[work.parent][merged[-1]]) == 2:
+                merged = own
+        return await self._crawl.interface_name(merged)
+
+    def got_a_program(self, work: Work) -> bool:
+        """Whether a detected call brought code. Some shops serve JSON as .js, and that is data."""
+        if not (work.source and work.response and work.job.url.partition("?")[0].endswith((".js", ".mjs"))):
+            return False
+        is_unclaimed = work.maker is None and work.handler and work.handler.name in ("text", "html")
+        return bool(is_unclaimed) and _PROGRAM.search(work.response.text) is not None
 
     def refusal(self, url: str, parent: Work) -> JobError | None:
         """Why a detected call is not made after all."""

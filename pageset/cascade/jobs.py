@@ -116,6 +116,8 @@ class SetJobs:
     def add(self, parent: Work, work: Work) -> JobRecord | None:
         """Take a proposed job into the set, and give what an earlier run stored of it."""
         stored = self._replay.find(work.job.job_id, work.key, detected=work.source is not None)
+        if stored is None and work.maker and self._replay.jobs:
+            stored = self._replay.find_timed(work, parent.job.job_id, self._crawl.secrets.mask, self._by_id)
         if stored and stored.job_id not in self._by_id and stored.job_id != self._assignment.set_id:
             work.job.job_id = stored.job_id
         while work.job.job_id in self._by_id:

@@ -17,7 +17,7 @@ from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
 from pageset.model.requests import DetectedLink, Link, PlannedLink
 from pageset.model.response import Response
-from pageset.model.urls import canonical, host_of, site_of, without_anchor
+from pageset.model.urls import canonical, host_of, site_of, without_anchor, without_visit
 
 if TYPE_CHECKING:
     from pageset.cascade.jobs import SetJobs
@@ -166,7 +166,7 @@ class SetLinks:
         url = link.url if detected else self._page._resolve(link.url)
         if url is None:
             raise JobError("bad_url", "it is no http(s) URL")
-        url, host = without_anchor(url), host_of(url)
+        url, host = without_visit(without_anchor(url)), host_of(url)
         request = link.request if isinstance(link, PlannedLink) else None
         placement = crawl.blueprint.place(url, request) if crawl.scope.admits(host) else None
         if placement is None:

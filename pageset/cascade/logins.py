@@ -19,6 +19,8 @@ _LITTLE_TEXT = 150
 
 def is_login_page(asked_url: str, response: Response) -> bool:
     redirected = response.url != asked_url
+    if response.parent and _LOGIN_URL.search((response._sent_on() or "").partition("?")[0]):
+        return True
     if not redirected and b"password" not in response.body:
         return False
     if _LOGIN_URL.search(asked_url):

@@ -30,6 +30,8 @@ _VERDICTS = {
 
 
 def is_html(response: Response) -> bool:
+    if response.is_binary:
+        return False
     content_type, start = response._header("content-type").lower(), response.text[:200].lstrip()[:1]
     if "html" in content_type:
         return start not in ("{", "[")
@@ -108,8 +110,11 @@ class Receiver:
             PAGE,
             work.job.interface,
         )
-        outcome = await self._crawl.shared.fetch(work.key, fetch, always=shared or by_other_reply)
-        if outcome.started is None and not outcome.error:
+        outcome = await self._crawl.shared.fetch(
+            work.key, fetch, always=bool(shared), is_likely=by_other_reply
+        )
+        if outcome.started is None and outcome.exchange and not outcome.error:
+            self.visit.jar.store(outcome.exchange.cookies)
             self._judge_late(work, outcome)
         return outcome
 

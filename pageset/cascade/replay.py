@@ -1,11 +1,15 @@
 """What earlier runs of a set stored, found again by the request it answers."""
 
+import time
+from collections.abc import Callable, Container
+
 from pageset.cascade.archive import Archive
-from pageset.cascade.work import KEY_WITHOUT_HEADERS
+from pageset.cascade.work import KEY_WITHOUT_HEADERS, Work
 from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
 from pageset.model.page_set import FAILED, UNUSED
 from pageset.model.records import Assignment, JobRecord
+from pageset.model.traffic import Sent
 
 # A step that could not use a response leaves such a note under it. The response may be a notice in a 200.
 _UNUSABLE = ("bad_reply", "handler_error", "missing_field", "missing_rows", "missing_value", "app_shell")
@@ -31,6 +35,10 @@ class Replay:
         self.jobs = {job.job_id: job for job in assignment.jobs}
         self._suspects = _suspects(assignment)
         self._alike: dict[str, list[JobRecord]] = {}
+        self._named_by: dict[tuple[str | None, str], list[JobRecord]] = {}
+        for job in sorted(assignment.jobs, key=lambda job: (job.status == UNUSED, job.ordinal)):
+            if job.attempts:
+                self._named_by.setdefault((job.parent_job_id, job.interface), []).append(job)
         for job in sorted(assignment.jobs, key=lambda job: (job.code is not None, job.job_id)):
             self._alike.setdefault(job.request_key[:KEY_WITHOUT_HEADERS], []).append(job)
 
@@ -40,6 +48,28 @@ class Replay:
             return self.jobs[job_id]
         for job in self._alike.get(key[:KEY_WITHOUT_HEADERS], ()):
             if job.attempts and (job.request_key == key or detected or job.source):
+                return job
+        return None
+
+    def find_timed(
+        self, work: Work, parent_id: str, mask: Callable[[str], str], taken: Container[str]
+    ) -> JobRecord | None:
+        """A handler's call that holds the time, or a value made for it alone, has another key in every run.
+
+        It is the first stored job that the same response named and that differs in nothing else.
+        """
+        from pageset.discover.noise import is_made_anew, likeness
+
+        request = work.request
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        if not is_made_anew(
+            Sent("call", request.method, request.url, headers, request.body.decode("latin-1"))
+        ):
+            return None
+        wanted = likeness(Sent("call", request.method, mask(request.url), {}, ""))
+        for job in self._named_by.get((parent_id, work.job.interface), ()):
+            then = Sent("call", job.method, job.url, {}, "", started=job.started or time.time())
+            if job.job_id not in taken and likeness(then) == wanted:
                 return job
         return None
 

@@ -1,6 +1,7 @@
 """The command line: one command a file. Each imports what it needs when it runs, so that --help is quick."""
 
 import gc
+import logging
 import os
 import sys
 
@@ -79,6 +80,8 @@ def main() -> None:
     # Imports make many objects and little garbage, and are most of a short command's time.
     gc.set_threshold(30_000, 2, 5)
     leave_out_httpx_command()
+    # Ctrl-C in a query closes its connection, and the pool would log the cursor that this leaves as an error.
+    logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
     # A console with a narrow code page must not turn a title into a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -26,6 +26,7 @@ def export(
     partial_rows: Annotated[
         bool, Option("--partial-rows", help="For a list that failed half-way, the rows that came, not null.")
     ] = False,
+    bom: Annotated[bool, Option("--bom", help="Mark a CSV file as UTF-8, for Excel.")] = False,
     output: flags.Output = None,
     db: flags.Db = flags.DEFAULT_DB,
 ) -> None:
@@ -41,7 +42,7 @@ def export(
 
     names = exporting.names_of(columns)
     selection = exporting.Selection(
-        exporting.statuses_of(status), kind, interface, names, jobs, links, layout, partial_rows
+        exporting.statuses_of(status), kind, interface, names, jobs, links, layout, partial_rows, bom
     )
     with Database(db) as database:
         with database.reading() as connection:

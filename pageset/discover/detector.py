@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from pageset.discover.links import Anchors, is_same_list, json_urls
+from pageset.discover.links import Anchors, is_same_list, json_urls, page_link
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.paging import is_later_page
 from pageset.discover.safety import action_in_url
@@ -28,6 +28,7 @@ _MOUNT_POINTS = (
     "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#q-app,app-root,[data-reactroot],[ng-view],[ui-view]"
 )
 _INLINE_DATA = "script[type='application/ld+json'],script#__NEXT_DATA__,script[data-sveltekit-fetched]"
+_PRELOADS = "link[href]:is([rel~=modulepreload],[rel~=preload][as=script],[rel~=prefetch][as=script])"
 _MAY_REQUEST = re.compile(
     r"fetch|XMLHttpRequest|axios|\$|jQuery|Zepto|createElement|write|import|require|define|use\("
 )
@@ -162,6 +163,10 @@ class Detector:
         memo = response._memo
         reading: Reading | None = memo.pop(Reading) if Reading in memo else self._read(response, own, scripts)
         calls = script_calls(reading, response.page, {}) if reading else []
+        if calls and (markup := markup_of(response)) and markup.has("preload"):
+            # As Vite's polyfill does, a script may fetch these only to have them in the cache.
+            preloaded = {response._resolve(node.attrs["href"] or "") for node in markup.tree.css(_PRELOADS)}
+            calls = [call for call in calls if call.url not in preloaded or call.skipped == "script_limit"]
         wanted = own.external(scripts)
         for index, url in enumerate(dict.fromkeys([*wanted, *(reading.late_scripts if reading else ())])):
             if url in scripts:
@@ -195,6 +200,7 @@ class Detector:
         if data is not NOT_JSON:
             urls += json_urls(response, data, bare_ids=url_shape(page.url) in shapes)
         if response is not page:
+            urls += filter(None, [page_link(response._sent_on())])
             urls = [url for url in dict.fromkeys(urls) if not is_same_list(url, response)]
         known = self._links
         links = [

@@ -1,7 +1,10 @@
 """One look at an HTML response, shared by everything that detects."""
 
+import json
 import re
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -58,12 +61,30 @@ class Markup:
         return [(node, node.attributes) for node in nodes.values()]
 
 
+def ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
+    """An element and those around it, from the inside out."""
+    for _ in range(64):
+        if node is None or not node.is_element_node:
+            return
+        yield node
+        node = node.parent
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    """The object in an attribute, whose braces may be left out."""
+    try:
+        value = json.loads(text if text.lstrip().startswith("{") else f"{{{text}}}")
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def json_of(response: Response) -> object:
     """The JSON of a response, or NOT_JSON."""
     if "json" not in response._memo.setdefault(TREE_MEMO, {}):
         try:
-            is_markup = response.body[:200].lstrip().startswith(b"<")
-            response._memo[TREE_MEMO]["json"] = NOT_JSON if is_markup else response.json()
+            is_other = response.body[:200].lstrip().startswith(b"<") or response.is_binary
+            response._memo[TREE_MEMO]["json"] = NOT_JSON if is_other else response.json()
         except (BadReply, ValueError):
             response._memo[TREE_MEMO]["json"] = NOT_JSON
     return response._memo[TREE_MEMO]["json"]
@@ -84,7 +105,8 @@ def markup_of(response: Response) -> Markup | None:
     if "markup" not in kept:
         data = json_of(response)
         if data is NOT_JSON:
-            kept["markup"] = Markup(response.tree, response.text) if "<" in response.text else None
+            has_tags = not response.is_binary and "<" in response.text
+            kept["markup"] = Markup(response.tree, response.text) if has_tags else None
         else:
             html = "".join(_embedded_html(data)[:_MAX_EMBEDDED])
             kept["markup"] = Markup(LexborHTMLParser(html), html) if html else None

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from pageset.discover.words import split_extension, split_url, squeezed, without_numbers, word_set, words
+from pageset.model.urls import host_of, site_of_host
 
 # Words for what interfaces give. They tell a route's own segment from a slug.
 _TOPICS = word_set(
@@ -44,6 +45,12 @@ PAGING_KEYS = PAGE_KEYS | OFFSET_KEYS | CURSOR_KEYS
 _VERSION = re.compile(r"v\d+(?:\.\d+)*|h5|b2[bc]|oauth2|(?:top|best)\d+")
 _CALLBACK = re.compile(r"callback|jsonp|^cb$|^$")
 _MAX_NAME = 48
+_API_WORDS = (
+    _TOPICS | _GENERIC | _COLLECTIONS | word_set("category catalog sku pdp cart order vendor customer")
+)
+
+#: The words of a path segment; None for an id.
+Fixed = tuple[str, ...] | None
 
 
 def _fixed_words(segment: str, after_collection: bool, is_last: bool) -> tuple[str, ...] | None:
@@ -81,6 +88,10 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
     is_generic = all(
         word in _GENERIC or _VERSION.fullmatch(word) for fixed in path if fixed for word in fixed
     )
+    foreign = [at for at, segment in enumerate(segments) if not segment.isascii()]
+    if is_generic and foreign and (stem := split_extension(segments[foreign[0]])[0]) not in own:
+        # Nothing else could be its name, as in /v2/价格.
+        path[foreign[0]] = tuple(word for word in words(stem) if not word.isdigit())
     chosen = []
     for name, value in pairs:
         key = squeezed(name)
@@ -101,13 +112,34 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
 
 
 def _name(parts: list[str]) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", "_".join(parts).lower())[-_MAX_NAME:].strip("_")
+    name = re.sub(r"[\W_]+", "_", "_".join(parts).lower())[-_MAX_NAME:].strip("_")
     return name if name[:1].isalpha() else f"call_{name}".rstrip("_")
 
 
+def _without_slugs(path: list[Fixed]) -> list[Fixed]:
+    """In /wapi/kettle/stock, what stands before the topic is an item's slug, unless it is a word that APIs use."""
+    if len(path) < 3 or not path[-1] or not _TOPICS.issuperset(path[-1]) or _VAGUE.issuperset(path[-1]):
+        return path
+    said = path[-2] or ()
+    is_known = len(said) == 1 and (
+        not _API_WORDS.isdisjoint((said[0], said[0] + "s")) or len(said[0]) < 3 or _VERSION.fullmatch(said[0])
+    )
+    return path if is_known or (said and _API_WORDS.issuperset(said)) else [*path[:-2], None, path[-1]]
+
+
+def _relative(host: str, page_url: str) -> str:
+    """The same interface on each of many sites is one."""
+    page_host = host_of(page_url).lower()
+    if not page_host or (host != page_host and site_of_host(host) != site_of_host(page_host)):
+        return host
+    below = "" if host == page_host else host.partition(site_of_host(host))[0]
+    return "" if below == "www." else below
+
+
 @lru_cache(maxsize=4096)
-def _candidates(url: str, page_url: str) -> list[str]:
+def _candidates(url: str, page_url: str, by_host: bool, by_slug: bool) -> list[str]:
     host, path, chosen = _outline(url, page_url)
+    host, path = host if by_host else _relative(host, page_url), path if by_slug else _without_slugs(path)
     groups = [*(fixed for fixed in path if fixed), *(words(value) for _, value in chosen)]
     telling = [[w for w in group if w not in _GENERIC and not _VERSION.fullmatch(w)] for group in groups]
     telling = [group for group in telling if group] or [list(group) for group in groups[-1:]]
@@ -126,7 +158,12 @@ def name_candidates(url: str, page_url: str = "") -> list[str]:
 
     With the URL of the page that made the call, that page's slug is known to be an id.
     """
-    return list(_candidates(without_numbers(url), without_numbers(page_url)))
+    return list(_candidates(without_numbers(url), without_numbers(page_url), False, False))
+
+
+def own_candidates(url: str, page_url: str, *, by_host: bool = False) -> list[str]:
+    """Likewise, but with no word taken for a slug on a guess."""
+    return list(_candidates(without_numbers(url), without_numbers(page_url), by_host, True))
 
 
 def operation_candidates(operation: str, by_url: list[str]) -> list[str]:

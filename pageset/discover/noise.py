@@ -71,6 +71,16 @@ def is_signed(sent: Sent) -> bool:
     return any(is_signature(slot) and len(str(value)) > 5 for slot, value in parts_of(sent).items())
 
 
+def is_made_anew(sent: Sent) -> bool:
+    """Whether any part of a request, its headers included, is of the moment."""
+    return any(
+        is_noise(slot, value, sent) or squeezed(label_of(slot)).endswith(("nonce", "timestamp", "date"))
+        if slot[0] == "header"
+        else is_noise(slot, value, sent)
+        for slot, value in parts_of(sent).items()
+    )
+
+
 def stable_parts(sent: Sent) -> dict[Slot, Any]:
     return {
         slot: value

@@ -10,6 +10,7 @@ from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reading, Reply, Request,
 from pageset.model.paging import Turn
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
+from pageset.model.urls import in_utf8
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +49,8 @@ def _generated(request: Request) -> tuple[str, ...]:
 def _call(request: Request, page: Response) -> DetectedCall | None:
     site = request.site
     template = bool(request.holes or UNFILLED.search(request.url))
-    call = judged(
-        page, request.url, site.source, method=request.method, headers=request.headers, template=template
-    )
+    url = in_utf8(request.url) if site.is_fetch else request.url
+    call = judged(page, url, site.source, method=request.method, headers=request.headers, template=template)
     if call is None:
         return None
     call.generated = _generated(request)

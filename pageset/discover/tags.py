@@ -1,18 +1,17 @@
 """Interfaces that a page marks in its tags. Each family of markers is one function."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from selectolax.lexbor import LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode
 
-from pageset.discover.markup import URL_ATTRIBUTE, Markup
+from pageset.discover import htmx
+from pageset.discover.markup import URL_ATTRIBUTE, Markup, ancestry, json_object
 from pageset.discover.safety import action_in_element
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.discover.words import word_set, words
-from pageset.js import form_fields
 from pageset.model.requests import DetectedCall
 from pageset.model.response import Response
 from pageset.model.urls import canonical, origin_of, site_of, with_params
@@ -22,7 +21,6 @@ _NOT_CONTAINERS = word_set(
     """a area audio body button canvas embed figure form html i iframe img input label link meta object
     option picture script select source svg textarea track use video amp-img"""
 )
-_CONTROLS = word_set("a button form input select option")
 # Words of an attribute's name, a class or an id that show its URL to be for something else.
 _OTHER_USES = word_set(
     """image images img photo thumb thumbnail bg background zoom video poster icon logo avatar lazyload
@@ -81,58 +79,16 @@ def _on_demand(call: DetectedCall | None, when: bool, detail: str) -> DetectedCa
     return skip(call, "user_action", detail) if call and when else call
 
 
-def _json_object(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text if text.lstrip().startswith("{") else f"{{{text}}}")
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
-def _ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
-    for _ in range(64):
-        if node is None or not node.is_element_node:
-            return
-        yield node
-        node = node.parent
-
-
-def _inherited(tag: Tag, name: str) -> list[str]:
-    """The values of an htmx attribute, from the outermost element in."""
-    spellings = (f"hx-{name}", f"data-hx-{name}", f"hx-{name}:inherited")
-    found = [
-        value for node in _ancestry(tag.node) for key in spellings if (value := node.attributes.get(key))
-    ]
-    return found[::-1]
-
-
-def _htmx_fields(tag: Tag) -> dict[str, Any] | None:
-    """The form fields that go with the request; None if only a browser can find them."""
-    holders = [tag.node] if tag.name in _CONTROLS else []
-    for selector in _inherited(tag, "include")[-1:]:
-        try:
-            holders += [tag.node] if selector == "this" else tag.node.parser.css(selector)
-        except SelectolaxError:
-            return None
-        if selector.startswith(("closest ", "find ", "next", "previous")):
-            return None
-    return {field[0]: field[1] for field in form_fields(tuple(holders))}
-
-
 def _htmx(tag: Tag) -> Found:
     for verb in ("get", "post", "put", "patch", "delete", "action"):
-        if not (reference := tag.get(f"hx-{verb}", f"data-hx-{verb}")):
+        if not (reference := tag.get(f"hx-{verb}", f"data-hx-{verb}")) or htmx.is_disabled(tag.node):
             continue
-        headers = {"HX-Request": "true", "HX-Current-URL": tag.page.url}
-        for given in map(_json_object, _inherited(tag, "headers")):
-            headers |= {name: str(value) for name, value in (given or {}).items()}
-        values = [_htmx_fields(tag), *map(_json_object, _inherited(tag, "vals"))]
-        params = {name: value for given in values for name, value in (given or {}).items()}
+        headers, params = htmx.headers_of(tag.node, tag.page.url), htmx.params_of(tag.node)
         method = (tag.get("hx-method") or "GET") if verb == "action" else verb
         call = tag.call(f"hx-{verb}", with_params(reference, params), method=method, headers=headers)
         trigger = tag.get("hx-trigger", "data-hx-trigger")
         _on_demand(call, not _HTMX_LOADS.search(trigger), f"it waits for {trigger or 'a click'}")
-        if call and None in values:
+        if call and params is None:
             skip(call, "unresolved", "its hx-vals or hx-include is worked out in the browser")
         yield call
 
@@ -182,10 +138,10 @@ def _magento_urls(config: Any, depth: int = 0) -> Iterator[tuple[str, str]]:
 def _script(tag: Tag) -> Found:
     if tag.name != "script":
         return
-    if tag.get("id") == "__NUXT_DATA__":
+    if tag.get("id") == "__NUXT_DATA__" or "data-nuxt-data" in tag.attributes:
         yield tag.call("data-src", tag.get("data-src"))
     elif tag.get("type") == "text/x-magento-init" and any(key in tag.node.text() for key in _MAGENTO_READS):
-        for key, url in _magento_urls(_json_object(tag.node.text())):
+        for key, url in _magento_urls(json_object(tag.node.text())):
             yield tag.call(key, url, headers={"X-Requested-With": "XMLHttpRequest"})
 
 
@@ -200,7 +156,7 @@ def _shopify(tag: Tag) -> Found:
 def _table(tag: Tag) -> Found:
     if tag.name == "table":
         for marker in ("data-url", "data-ajax"):
-            given = _json_object(tag.get(marker)) or {"url": tag.get(marker)}
+            given = json_object(tag.get(marker)) or {"url": tag.get(marker)}
             if isinstance(url := given.get("url"), str) and _REFERENCE.fullmatch(url):
                 method = given.get("type") or given.get("method") or tag.get("data-method") or "GET"
                 yield tag.call(
@@ -225,7 +181,7 @@ def _never(tag: Tag) -> Found:
             "data-method" if method != "GET" else "data-remote", tag.get("href", "action"), method=method
         )
         yield _on_demand(call, True, "it waits for a click")
-    elif action := (_json_object(tag.get("data-post")) or {}).get("action"):
+    elif action := (json_object(tag.get("data-post")) or {}).get("action"):
         yield tag.call("data-post", str(action), method="POST")
     elif "wire:init" in tag.attributes:
         yield tag.call("wire:init", "/livewire/update", method="POST")
@@ -260,7 +216,7 @@ def _plain(tag: Tag) -> Found:
             or not _is_placeholder(tag.node)
         ):
             continue
-        if any(node.tag in ("a", "button", "select", "label", "noscript") for node in _ancestry(tag.node)):
+        if any(node.tag in ("a", "button", "select", "label", "noscript") for node in ancestry(tag.node)):
             continue
         method = tag.get("data-method", "data-ajax-method") or "GET"
         call = tag.call(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 Path = tuple[str, ...]
@@ -10,12 +11,20 @@ Path = tuple[str, ...]
 # An object with more keys than this is a map by id, not a record, and stays one cell.
 _MOST_KEYS = 200
 _DEEPEST = 8
-_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _exists(day: str) -> bool:
+    try:
+        date.fromisoformat(day)
+    except ValueError:
+        return False
+    return True
 
 
 def kind_of(value: Any) -> str:
     if isinstance(value, str):
-        return "date" if len(value) == 10 and _DATE.fullmatch(value) else "str"
+        return "date" if len(value) == 10 and _DATE.fullmatch(value) and _exists(value) else "str"
     if type(value) is int and abs(value) > 2**53:
         return "long" if -(2**63) <= value < 2**63 else "huge"
     return type(value).__name__

@@ -45,6 +45,8 @@ class Selection:
     links: bool = False
     layout: str | None = None
     partial_rows: bool = False
+    #: Begin a CSV file with the mark by which Excel knows UTF-8.
+    bom: bool = False
 
 
 def _require(what: str, name: str | None, known: Sequence[str]) -> None:
@@ -75,6 +77,8 @@ def export(
     format = format_for(path, format)
     if path and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
+    if selection.bom and format != "csv":
+        raise UsageError(f"--bom is for CSV, not for {format}")
     if selection.interface and (selection.jobs or selection.links):
         raise UsageError("--jobs and --links belong to whole sets, so they do not go with --interface")
     interface, state = selection.interface, crawl.state
@@ -115,7 +119,7 @@ def export(
         def table() -> Table:
             return Table(records, chosen=selection.columns, interface=interface, detected=detected, warn=warn)
 
-        count = _write(format, path or into, records, table, selection)
+        count = _write(format, path or into, records, table, selection, warn)
     if failed:
         warn(
             f"{failed:,} sets lack some or all rows of {interface}; `pageset tree --status partial,failed` lists them"
@@ -129,6 +133,7 @@ def _write(
     records: Callable[[], Iterator[dict[str, Any]]],
     make_table: Callable[[], Table],
     selection: Selection,
+    warn: Callable[[str], None],
 ) -> int:
     if format == "parquet":
         from pageset.export.parquet import write_parquet
@@ -144,5 +149,6 @@ def _write(
         table = make_table()
         names = [column.name for column in table.columns]
         if format == "csv":
-            return text.write_csv(names or ["url"], table.rows(), out)
+            out.write("\ufeff" * selection.bom)
+            return text.write_csv(names or ["url"], table.rows(), out, warn)
         return write((dict(zip(names, row, strict=True)) for row in table.rows()), out)

@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +31,20 @@ def format_for(path: Path | None, given: str | None, formats: Sequence[str] = FO
 
 
 @contextmanager
+def _leaving_on_sigterm() -> Iterator[None]:
+    """By default it would end the process at once, with a half-written file left behind."""
+    is_ours = threading.current_thread() is threading.main_thread()
+    if not is_ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(130))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
 def binary_output(path: Path | BinaryIO | None) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
@@ -43,7 +59,7 @@ def binary_output(path: Path | BinaryIO | None) -> Iterator[BinaryIO]:
     target = path if direct else path.resolve()
     draft = target if direct else target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        with draft.open("wb") as out:
+        with _leaving_on_sigterm(), draft.open("wb") as out:
             yield out
         if not direct:
             draft.replace(target)

@@ -5,27 +5,27 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from pageset.discover.listing import likelihood, lists_in
 from pageset.export.columns import Path, value_at
 from pageset.model.page_set import PageSet
 
 _SETS_SAMPLED = 200
 
 
-def _row_lists(value: Any, path: Path = ()) -> Iterator[Path]:
-    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        yield path
-    elif isinstance(value, dict) and len(path) < 3:
-        for key, item in value.items():
-            yield from _row_lists(item, (*path, key))
-
-
 def rows_path(page_sets: Iterable[PageSet], interface: str) -> Path | None:
-    """Where the rows lie in the replies of a detected interface, if there is just one such place."""
-    replies = (each.data[interface] for each in page_sets if each.data.get(interface))
-    found = Counter(
-        path for some in islice(replies, _SETS_SAMPLED) for reply in some for path in _row_lists(reply)
-    )
-    return next(iter(found)) if len(found) == 1 else None
+    """Where the rows lie in the replies of a detected interface, if one place stands out."""
+    values = (each.data[interface] for each in page_sets if each.data.get(interface))
+    ranks: dict[Path, tuple[Any, ...]] = {}
+    held: Counter[Path] = Counter()
+    for reply in (reply for some in islice(values, _SETS_SAMPLED) for reply in some):
+        for path, rows, is_marked in lists_in(reply):
+            if rows and all(isinstance(row, dict) for row in rows):
+                place = tuple(map(str, path))
+                ranks[place] = max(ranks.get(place, ()), likelihood(path, rows, is_marked, interface)[:-1])
+                held[place] += 1
+    # Of two lists that are alike but for their names, such as colours and sizes, neither is the rows.
+    best = sorted((((*rank, held[place]), place) for place, rank in ranks.items()), reverse=True)
+    return best[0][1] if best and (len(best) == 1 or best[0][0] > best[1][0]) else None
 
 
 def _without(value: Any, path: Path) -> Any:
@@ -41,7 +41,7 @@ def _rows(value: Any, path: Path | None) -> Iterator[tuple[Any, Any]]:
         if isinstance(inner, list):
             rest = _without(item, path) if path else None
             yield from ((row, rest) for row in inner)
-        else:
+        elif not (path and isinstance(item, dict) and inner is None):
             yield item, None
 
 

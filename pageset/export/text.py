@@ -2,11 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TextIO
 
 from pageset.model.jsontext import dumps
 
+_EXCEL_CELL = 32_767
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -40,10 +42,24 @@ def _cell(value: Any) -> str:
     return f"'{value}" if _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value) else value
 
 
-def write_csv(names: Sequence[str], rows: Iterable[Sequence[Any]], out: TextIO) -> int:
+def write_csv(
+    names: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    out: TextIO,
+    warn: Callable[[str], None] | None = None,
+) -> int:
+    too_long: Counter[str] = Counter()
     count, safe = 0, printable if out.isatty() else str
     writer = csv.writer(out)
     writer.writerow(safe(_cell(name)) for name in names)
     for count, row in enumerate(rows, 1):  # noqa: B007
-        writer.writerow([safe(_cell(value)) for value in row])
+        cells = [safe(_cell(value)) for value in row]
+        writer.writerow(cells)
+        if max(map(len, cells), default=0) > _EXCEL_CELL:
+            too_long.update(name for name, cell in zip(names, cells, strict=True) if len(cell) > _EXCEL_CELL)
+    if too_long and warn:
+        warn(
+            f"{too_long.total():,} cells of {', '.join(too_long)} have more than {_EXCEL_CELL:,} characters, "
+            "which Excel cuts off; --columns or --interface gives smaller ones"
+        )
     return count

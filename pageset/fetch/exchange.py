@@ -1,9 +1,11 @@
 """A request as it goes out, and what came of it."""
 
+import math
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from pageset.fetch.cookies import Jar, SetCookie
@@ -59,7 +61,8 @@ class Exchange:
 
     def _seconds_until(self, name: str) -> float:
         try:
-            return parsedate_to_datetime(self.header(name)).timestamp() - time.time()
+            moment = parsedate_to_datetime(self.header(name))
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
         except (ValueError, OverflowError):
             return 0
 
@@ -71,18 +74,20 @@ class Exchange:
             return float(value)
         return max(self._seconds_until("retry-after"), 0)
 
-    @property
-    def cacheable(self) -> bool:
-        """Whether HTTP says that this response serves any page that asks."""
+    def fresh_for(self, unless_told: float) -> float:
+        """The seconds for which HTTP lets this response serve any page that asks."""
         control = self.header("cache-control").lower()
-        if not control and not self.header("expires"):
-            return False
-        vary = self.header("vary").lower()
-        if re.search("no-store|no-cache|private", control) or re.search(r"cookie|referer|\*", vary):
-            return False
+        if not (control or unless_told or self.header("expires")):
+            return 0
+        is_personal = self.cookies or re.search(r"cookie|referer|\*", self.header("vary").lower())
+        if is_personal or re.search("no-store|no-cache|private", control or self.header("pragma").lower()):
+            return 0
         if age := _MAX_AGE.search(control):
-            return bool(age[1].strip("0"))
-        return "public" in control or self._seconds_until("expires") > 0
+            had = self.header("age")
+            return float(age[1]) - (float(had) if had.isdecimal() else 0)
+        if self.header("expires"):
+            return self._seconds_until("expires")
+        return math.inf if "public" in control else unless_told
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from pageset.js.forms import form_fields
 from pageset.js.machine import LOAD, UNKNOWN_TRIGGER
 from pageset.js.network import callback_name
 from pageset.js.requests import Reading, Request, RequestReader
-from pageset.js.source import imports
+from pageset.js.source import imports, read_literal
 from pageset.js.state import read_globals, read_value
 from pageset.js.values import RequestKey
 
@@ -23,5 +23,6 @@ __all__ = [
     "form_fields",
     "imports",
     "read_globals",
+    "read_literal",
     "read_value",
 ]

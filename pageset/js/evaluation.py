@@ -46,6 +46,8 @@ class Site:
     header_names: tuple[str, ...]
     has_generated: bool
     expects_json: bool
+    #: fetch() writes a query in UTF-8, where all else uses the page's encoding.
+    is_fetch: bool
 
 
 class Notes(NamedTuple):
@@ -159,6 +161,8 @@ class Evaluation:
             generated = type(sent.url) is Derived and sent.url.generated
             when = (sent.moment.trigger, sent.moment.after, replies_in(*values))
             as_json = sent.key in m.read_as_json
-            sites.append(Site(sent.key, sent.source, *when, tuple(sent.headers), generated, as_json))
+            sites.append(
+                Site(sent.key, sent.source, *when, tuple(sent.headers), generated, as_json, sent.is_fetch)
+            )
             outputs += values
         return Trace(m.tape, outputs, Notes(sites, m.problems, self._late_scripts))

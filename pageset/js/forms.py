@@ -21,10 +21,14 @@ def form_value(nodes: tuple[LexborNode, ...]) -> str | None:
 def form_fields(nodes: tuple[LexborNode, ...]) -> list[list[str]]:
     """The names and values that submitting these forms or controls would send."""
     fields = []
-    for control in (
-        hit for node in nodes[:20] for hit in node.css("input[name],select[name],textarea[name]")
-    ):
+    hits = (hit for node in nodes[:200] for hit in node.css("input[name],select[name],textarea[name]"))
+    for control in {hit.mem_id: hit for hit in hits}.values():
         given = control.attributes
+        if control.tag == "select" and "multiple" in given and "disabled" not in given:
+            fields += [
+                [given["name"] or "", form_value((one,)) or ""] for one in control.css("option[selected]")
+            ]
+            continue
         kind = (given.get("type") or "").lower()
         is_choice = kind in ("checkbox", "radio")
         if "disabled" not in given and kind not in _NEVER_SENT and ("checked" in given or not is_choice):

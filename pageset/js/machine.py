@@ -66,6 +66,7 @@ class Sent:
     headers: dict[str, Value]
     moment: Moment
     source: str
+    is_fetch: bool = False
 
 
 @dataclass(slots=True)

@@ -82,6 +82,7 @@ def _fetch(m: Machine, this: Value, args: Args) -> Value:
         target, options = target.props["url"], or_else(options, target.props["*options"])
     method = or_else(option(m, options, "method"), "GET")
     key = m.send(method, target, header_map(m, option(m, options, "headers")))
+    m.sent[-1].is_fetch = True
     return Promise.of(m, _response(m, key), frozenset({key}))
 
 

@@ -114,8 +114,13 @@ def _around(source: bytes, spans: list[tuple[int, int]]) -> list[bytes]:
     return [source[edges[index] : edges[index + 1]] for index in range(0, len(edges), 2)]
 
 
-def _literal(text: str) -> Any:
-    if (value := json_data(text)) is not NOT_DATA or len(text) > 20_000:
+def read_literal(text: str) -> Any:
+    """The value of an expression made of data alone, else None."""
+    return None if (value := _literal(text, MAX_BYTES)) is NOT_DATA else value
+
+
+def _literal(text: str, longest: int = 20_000) -> Any:
+    if (value := json_data(text)) is not NOT_DATA or len(text) > longest:
         return value
     root = parse(f"[{text}]".encode(errors="replace"))
     if root is None or root.has_error or root.child_count != 1:

@@ -22,6 +22,7 @@ _CALLBACK = re.compile(
     r"""(?:try\s*\{\s*)?(?:[\w$. ='"]{1,200}&&\s*)?[A-Za-z_$][\w$.\[\]'"]{0,200}\s*\(\s*"""
 )
 _CALLBACK_END = re.compile(r"\s*\)[\s;]*(?:\}\s*catch\s*\(\w*\)\s*\{\s*\}[\s;]*)?")
+_LAST_CALLBACK_END = re.compile(rf"(?<=[\]}}]){_CALLBACK_END.pattern}\Z")
 _NOT_BRACKETS = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^"\[\]{}]+', re.DOTALL)
 _STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
 _decoder = json.JSONDecoder(strict=False)
@@ -32,6 +33,14 @@ def _start(text: str) -> tuple[int, bool]:
     start = guard.end() if guard else 0
     callback = _CALLBACK.match(text, start)
     return (callback.end(), True) if callback else (start, False)
+
+
+def _literal(text: str, start: int) -> Any:
+    """JSONP is run as a script, so its argument need not be JSON: `show({price: '9.50'})`."""
+    from pageset.js import read_literal
+
+    end = _LAST_CALLBACK_END.search(text, max(start, len(text) - 200))
+    return read_literal(text[start : end.start()]) if end else None
 
 
 def parse_payload(text: str, max_nesting: int = MAX_NESTING) -> Any:
@@ -48,6 +57,8 @@ def parse_payload(text: str, max_nesting: int = MAX_NESTING) -> Any:
     except RecursionError:
         raise BadReply("too_deep", "JSON is nested deeper than Python can read") from None
     except ValueError as error:
+        if padded and text.startswith(("[", "{"), start) and (literal := _literal(text, start)) is not None:
+            return literal
         begins = f"it begins {text.strip()[:60]!r}" if text.strip() else "it is empty"
         raise BadReply("bad_reply", f"the reply is not JSON ({error}); {begins}") from None
     return value

@@ -1,12 +1,14 @@
 """A page or a reply, with every way to read it. Each reading is made once and kept."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jmespath
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
+from pageset.model.bodies import decode, is_binary
+from pageset.model.errors import BadReply
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import MAX_NESTING, parse_payload
 from pageset.model.requests import Call, Link
@@ -21,6 +23,11 @@ TREE_MEMO = "tree"
 
 _UNREAD: Any = object()
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
+
+
+def is_nothing(found: "parsel.SelectorList[parsel.Selector]") -> bool:
+    """No nodes, or what count(), string() and boolean() give for none."""
+    return not found or (len(found) == 1 and not hasattr(found[0].root, "tag") and not found[0].root)
 
 
 class Response:
@@ -89,12 +96,21 @@ class Response:
 
     def _decode(self) -> tuple[str, str]:
         if self._decoded is None:
-            content_type = self._header("content-type")
-            if content_type.endswith("json"):
-                # Or a <meta charset> inside one of its strings would be believed.
-                content_type += "; charset=utf-8"
-            self._decoded = html_to_unicode(content_type, self.body)
+            page_encoding = self._page._decode if self._page and self._page is not self else None
+            self._decoded = decode(self.body, self._header("content-type"), page_encoding)
         return self._decoded
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the body is a picture, a PDF or anything else that is not text."""
+        return is_binary(self.body, self._header("content-type"))
+
+    def _sent_on(self) -> str | None:
+        """The page to which an htmx reply sends the browser."""
+        told = self._header("hx-redirect") or self._header("hx-location")
+        if told.startswith("{"):
+            told = found[1] if (found := re.search(r'"path"\s*:\s*"([^"]*)"', told)) else ""
+        return self.page._resolve(told.replace("\\/", "/")) if told else None
 
     def _forget(self) -> None:
         """Drop the readings, which are many times the size of the body."""
@@ -121,6 +137,9 @@ class Response:
     def json(self) -> Any:
         """The JSON or JSONP value, whatever the content type says. Raises ValueError for anything else."""
         if self._json is _UNREAD:
+            if self.is_binary:
+                kind = self._header("content-type") or "of no type"
+                raise BadReply("bad_reply", f"the reply is not JSON but binary ({kind})")
             self._json = parse_payload(self.text, self._max_nesting)
         return self._json
 
@@ -151,10 +170,26 @@ class Response:
         if selector.type == "xml":
             return selector.css(query)
         # libxml2 puts whatever follows </html> beside the root element, out of reach of a relative path.
-        return selector.xpath("/*").xpath(css2xpath(query))
+        found = selector.xpath("/*").xpath(css2xpath(query))
+        return found or self._as_browsers_build_it().xpath("/*").xpath(css2xpath(query))
 
     def xpath(self, query: str, **variables: Any) -> "parsel.SelectorList[parsel.Selector]":
-        return self._parsel().xpath(query, **variables)
+        selector = self._parsel()
+        found = selector.xpath(query, **variables)
+        if selector.type == "xml" or not is_nothing(found):
+            return found
+        mended = self._as_browsers_build_it().xpath(query, **variables)
+        return found if is_nothing(mended) else mended
+
+    def _as_browsers_build_it(self) -> "parsel.Selector":
+        """libxml2 adds no <tbody>, and mends bad nesting in its own way. Selectors are written for either tree."""
+        import parsel
+
+        kept = self._memo.setdefault(TREE_MEMO, {})
+        if parsel not in kept:
+            kept[parsel] = parsel.Selector(self.tree.html or "", type="html")
+        selector: parsel.Selector = kept[parsel]
+        return selector
 
     def _inline_scripts(self) -> list[str]:
         if self._scripts is None:
@@ -183,6 +218,6 @@ class Response:
         if self._page is not None:
             return resolve(self.url, reference)
         if self._base is None:
-            tag = self.tree.css_first("base[href]") if self.body else None
+            tag = self.tree.css_first("base[href]") if self.body and not self.is_binary else None
             self._base = (tag and resolve(self.url, tag.attrs.get("href") or "")) or self.url
         return resolve(self._base, reference, self._decode()[0])

@@ -19,6 +19,15 @@ _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#@]*@)?([^/?#]*)")
+_SESSIONS = r"jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|xtcsid|force_sid|cfid|cftoken"
+_SESSION_IN_PATH = re.compile(rf";(?:{_SESSIONS}|sid|sessionid)=[^/;]*", re.IGNORECASE)
+_OF_THE_VISIT = re.compile(
+    rf"(?:{_SESSIONS}|utm_\w+|(?:g|d|fb|y|ms|tt|tw)cl[k]?id|[gw]braid|gad_source|srsltid|igshid|_gl|_ga"
+    r"|mc_[ce]id|_hs(?:enc|mi)|mkt_tok|(?:pk|mtm)_(?:campaign|source|medium|kwd|keyword|content)|spm)="
+    # These also name shops and talks, whose ids are shorter.
+    r"|(?:sid|sess(?:ion)?_?id)=[0-9a-z]{26,}$",
+    re.IGNORECASE,
+)
 
 
 def resolve(base: str | None, reference: str, encoding: str = "utf-8") -> str | None:
@@ -34,6 +43,23 @@ def resolve(base: str | None, reference: str, encoding: str = "utf-8") -> str | 
     except ValueError:
         return None
     return url if url.startswith(("http://", "https://")) else None
+
+
+def in_utf8(reference: str) -> str:
+    """With its query encoded already, so that no page's encoding applies."""
+    path, mark, query = reference.partition("?")
+    return path + mark + _NON_ASCII.sub(lambda found: quote(found[0], errors="replace"), query)
+
+
+def without_visit(url: str) -> str:
+    """A page's URL without the session ids and campaign tags that tell one visit from another."""
+    if "=" not in url:
+        return url
+    head, mark, fragment = url.partition("#")
+    path, _, query = head.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _OF_THE_VISIT.match(pair))
+    bare = _SESSION_IN_PATH.sub("", path)
+    return url if (bare, kept) == (path, query) else bare + "?" * bool(kept) + kept + mark + fragment
 
 
 def encode_params(params: Params) -> str:

@@ -146,6 +146,8 @@ class Reader:
         except BadReply as error:
             if self.name == PAGE:
                 return {}
+            if response.is_binary:
+                return {"contentType": response._header("content-type").lower(), "bytes": len(response.body)}
             claims_json = re.search("json|script", response._header("content-type"))
             if claims_json or error.code != "bad_reply" or WHOLE_DOCUMENT.match(response.text):
                 raise

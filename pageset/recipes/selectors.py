@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 
 from pageset.model.errors import BadReply, JobError
 from pageset.model.jsontext import as_text
-from pageset.model.response import Response
+from pageset.model.response import Response, is_nothing
 from pageset.recipes.css import PlainCss
 from pageset.recipes.source import Place, suggestion
 from pageset.recipes.templates import Missing, Names, Template
@@ -24,6 +24,7 @@ from pageset.recipes.templates import Missing, Names, Template
 _NOT_FOR_HTML5 = re.compile(
     r"\s*(?:<!--.{0,500}?-->\s*)?<(?:t[rdh]|tbody|thead)\b", re.IGNORECASE | re.DOTALL
 )
+_TBODY_STEP = re.compile(r"(?<![\w:@-])tbody(?:\[1\])?/(?!/)")
 _PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", re.ASCII)
 
 
@@ -132,7 +133,11 @@ def xpath(query: str, at: Place) -> Find:
 
     def find(scope: Scope) -> Iterable[Any]:
         node = scope.node if hasattr(scope.node, "xpath") else _document(scope.node, scope)
-        return _from_parsel(node.xpath(query))
+        found = node.xpath(query)
+        if "tbody" in query and is_nothing(found) and not isinstance(node, Response):
+            # In a row's own tree, a table has a <tbody> only if its source has one.
+            found = node.xpath(_TBODY_STEP.sub("", query) or ".")
+        return _from_parsel(found)
 
     return find
 

@@ -41,9 +41,6 @@ def crawl_warnings(
     return [
         *warnings_of(signs.groups(connection, crawl.crawl_id)),
         *(warning("host_blocked", host) for host in hosts),
-        *(
-            warning("links_held", site, url=waiting[site])
-            for site in signs.holding(connection, crawl.crawl_id, waiting)
-        ),
+        *(warning("links_held", site, url=waiting[site]) for site in held),
         *trap_warnings(state),
     ]

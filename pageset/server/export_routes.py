@@ -71,11 +71,12 @@ async def export_crawl(
     jobs: bool = False,
     links: bool = False,
     partial_rows: Annotated[bool, Query(alias="partialRows")] = False,
+    bom: bool = False,
 ) -> Response:
     """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
     record = await service.read(crawls.find_by_id, crawl)
     names = [name.strip() for name in columns.split(",") if name.strip()]
-    selection = Selection(statuses_of(status), kind, interface, names, jobs, links, layout, partial_rows)
+    selection = Selection(statuses_of(status), kind, interface, names, jobs, links, layout, partial_rows, bom)
     chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
     # A bad selection fails here, while it can still be answered with an error.
     first = await anext(chunks, b"")

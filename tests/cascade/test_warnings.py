@@ -31,7 +31,7 @@ def recipe(text):
 )
 def test_an_interface_that_fails_everywhere_draws_a_warning_and_is_retried(site, crawl, failure):
     site["/api/price"], site["/api/stock"] = failure, {"ok": True, "error": None}
-    sets = crawl(three_pages(site, call("/api/price?id=#"), call("/api/stock?id=#")))
+    sets = crawl(three_pages(site, call("/api/price?id=#"), call("/api/stock?id=#")), render="never")
     assert {each.status for each in sets.values()} == {"complete"}
     assert told(crawl) == [("interface_failed", "price", 3)]
 
@@ -77,7 +77,10 @@ def test_every_front_gives_the_same_warnings(site, caplog):
 
 def test_strict_turns_a_warning_into_status_3(site):
     text = "pages: {item: {match: /p/, fetch: false}}"
-    assert "nothing_asked" in run("crawl", site.url("/p/1"), "--recipe", recipe(text), "--strict", status=3).stderr
+    assert (
+        "nothing_asked"
+        in run("crawl", site.url("/p/1"), "--recipe", recipe(text), "--strict", status=3).stderr
+    )
     run("crawl", site.url("/p/1"), "--recipe", recipe(f"strict: true\n{text}"), status=3)
     run("reparse", "--no-strict")
 

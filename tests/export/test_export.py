@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import signal
 import subprocess
+import time
 from datetime import date
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pageset import Handler
-from tests.support.commands import COMMAND, exported, run
+from tests.support.commands import COMMAND, exported, run, start
 from tests.support.site import Reply, call, link, page
 
 RISKY = ["=1+1", "+49 30", "-x", "@home", "\tx", 'a,"b"\nc']
@@ -115,3 +117,37 @@ def test_a_reader_may_leave_early(site, crawl):
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_rows_are_found_beside_other_lists_and_where_some_replies_have_none(site, crawl):
+    for n in (1, 2, 3):
+        site[f"/p/{n}"] = page(call(f"/api/reviews?id={n}"))
+    site["/api/reviews?id=1"] = {"hotTags": [{"tag": "loud"}], "comments": [{"text": "a"}, {"text": "b"}]}
+    site["/api/reviews?id=2"] = {"comments": None}
+    site["/api/reviews?id=3"] = {"hotTags": [], "comments": [{"text": "c"}]}
+    crawl("/p/{1-3}")
+    assert [row["text"] for row in exported("--interface", "reviews")] == ["a", "b", "c"]
+
+
+def test_odd_values_and_spreadsheets(site, crawl):
+    site["/p/1"] = page(call("/api/facts"), title="茶壶")
+    site["/api/facts"] = {"since": "2023-02-30", "story": "x" * 40_000}
+    crawl("/p/1")
+    crawl.last.export("sets.parquet")
+    assert pq.read_table("sets.parquet")["data.facts.since"].to_pylist() == ["2023-02-30"]
+    assert "data.facts.story" in run("export", "-o", "sets.csv", "--bom").stderr
+    assert Path("sets.csv").read_bytes().startswith(b"\xef\xbb\xbfurl,")
+    assert "CSV" in run("export", "--bom", status=2).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_export_leaves_nothing(site, crawl, db, number):
+    site["/p"], site["/api/rows"] = page(call("/api/rows")), [{"n": n} for n in range(20_000)]
+    crawl("/p?id={1-15}", db=db)
+    process = start("export", "--db", db, "--interface", "rows", "-o", "rows.csv")
+    while not list(Path().glob(".*.part")):
+        assert process.poll() is None
+        time.sleep(0.005)
+    process.send_signal(number)
+    assert (process.communicate()[1].strip(), process.returncode) == ("", 130)
+    assert not list(Path().glob("*rows.csv*"))

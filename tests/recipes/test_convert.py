@@ -15,6 +15,11 @@ from pageset.recipes.convert import to_boolean, to_date, to_integer, to_number, 
         ("1.299,00 €", 1299),
         ("1 299,5 zł", 1299.5),
         ("４５.５元", 45.5),
+        ("CHF 1’350.50", 1350.5),
+        ("1'234'567", 1234567),
+        ("1\u202f299,00\u00a0€", 1299),
+        ("₹1,23,456.50", 123456.5),
+        ("١٬٢٣٤٫٥", 1234.5),
         ("4.125", 4.125),
         ("0.125 kg", 0.125),
         ("-$5.50", -5.5),
@@ -86,3 +91,27 @@ def test_what_a_shop_prints_is_read_back(cents, day):
     assert (
         to_date(f"{day:%B} {day.day}, {day.year}") == to_date(f"{day.year}.{day.month}.{day.day}") == str(day)
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "zone"),
+    [
+        ("Tue Jun 10 2025 14:30:00 GMT+0200 (Central European Summer Time)", "+02:00"),
+        ("10 June 2025 14:30 UTC-5", "-05:00"),
+        ("2025-06-10 14:30 GMT+5:30", "+05:30"),
+        ("Tue, 10 Jun 2025 14:30:00 -0700 (PDT)", "-07:00"),
+        ("June 10, 2025 2:30 PM EDT", "-04:00"),
+        ("Tue Jun 10 14:30:00 CEST 2025", "+02:00"),
+        ("2025-06-10 14:30 Europe/Berlin", "+02:00"),
+        ("2025-06-10T14:30:00Z", "+00:00"),
+        ("2025-06-10 14:30", ""),
+    ],
+)
+def test_a_zone_is_kept(printed, zone):
+    assert to_date(printed) == f"2025-06-10T14:30:00{zone}"
+
+
+def test_a_zone_is_not_guessed():
+    assert to_date("10/06/2025 14:30 GMT", "%d/%m/%Y %H:%M %Z") == "2025-06-10T14:30:00+00:00"
+    with pytest.raises(JobError, match="CST"):
+        to_date("2025-06-10 14:30 CST")
