@@ -1,5 +1,6 @@
 """The way in which one set runs: by detection, by its layout's rules, or in the browser."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pageset.cascade.receiving import is_html
@@ -8,9 +9,9 @@ from pageset.model.compression import decompress
 from pageset.model.errors import JobError
 from pageset.model.layout import BROWSER, DETECTION, GRAVE, PROVEN, RULES, Finding
 from pageset.model.options import ALWAYS, AUTO, NEVER
-from pageset.model.page_set import FAILED, QUEUED, SUCCEEDED
+from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.records import Ran
-from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting
+from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting, setting_for
 from pageset.model.response import Response
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class SetWay:
             if role == "lacking" and layout.adds:
                 self.lacks = f"on pages like it only the browser found {layout.adds}"
         is_old = self._cascade.page in self._cascade.receiver.replayed and not crawl.offline
-        return not (is_old and (self.ran == BROWSER or (self.plays and assignment.status != QUEUED)))
+        return not (is_old and self.ran == BROWSER)
 
     async def _ask(self, page: Response, can_render: bool | None) -> None:
         from pageset.discover.layouts import look_of, markup_marks
@@ -82,13 +83,12 @@ class SetWay:
             self.turn = await self._crawl.layouts.turn(set_id, self._look, self._marks, can_render)
 
     def _setting(self) -> Setting:
-        options, turn = self._crawl.options, self.turn
-        asked = [*options.click, *self._cascade.chain.kind.click]
-        unasked = "withheld" if self._crawl.has_credentials else AUTO
-        clicks = NEVER if NEVER in asked else AUTO if AUTO in asked else unasked
-        selectors = [each for each in asked if each not in (AUTO, NEVER)]
-        engine, is_sample = turn and turn.layout.engine, turn is None or turn.role == "try"
-        return Setting(self._crawl.headers.user_agent, clicks, selectors, engine, is_sample)  # type: ignore[arg-type]
+        crawl, turn = self._crawl, self.turn
+        asked = [*crawl.options.click, *self._cascade.chain.kind.click]
+        setting = setting_for(crawl.headers.user_agent, asked, has_credentials=crawl.has_credentials)
+        return replace(
+            setting, engine=turn.layout.engine if turn else None, is_sample=not turn or turn.role == "try"
+        )
 
     async def play(self, page: Response) -> None:
         from pageset.cascade.network import SetNetwork
@@ -132,9 +132,10 @@ class SetWay:
 
     def marks(self) -> set[str]:
         """The page's marks, and those of what came of it."""
-        from pageset.discover.layouts import reply_marks
+        from pageset.discover.layouts import reply_marks, state_marks
 
-        marks = set(self._marks)
+        data = self._cascade.page_data
+        marks = self._marks | state_marks(data.get("state") if isinstance(data, dict) else None)
         for work in self._cascade.works[1:]:
             name = work.job.interface
             if work.status == FAILED and work.error and work.outcome.attempts and not work.aside:

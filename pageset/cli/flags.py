@@ -26,8 +26,20 @@ CrawlOption = Annotated[
     str | None, Option("--crawl", metavar="CRAWL", help="An id or a name; by default the latest.")
 ]
 Output = Annotated[
-    Path | None,
-    Option("-o", "--output", metavar="FILE", help="Export to this file; its extension picks the format."),
+    str | None,
+    Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Export to this file or s3:// URL; its extension picks the format.",
+    ),
+]
+Table = Annotated[
+    str | None,
+    Option("--table", metavar="NAME", help="Export products, variants, reviews or pages, not whole sets."),
+]
+Changed = Annotated[
+    bool, Option("--changed", help="Export only what is new or differs from the crawl before.")
 ]
 Log = Annotated[
     str | None, Option("--log", metavar="FILE", help="Append a JSON line for each job and set; - is stderr.")
@@ -126,6 +138,13 @@ def rendering(
             metavar="auto|always|never", help="Which pages a browser runs. [default: auto, or the recipe's]"
         ),
     ] = None,
+    tabs: Annotated[int | None, _number("N", "Pages that each worker renders at once. [default: 4]")] = None,
+) -> None:
+    launch.settings |= {"render": render, "tabs": tabs}
+
+
+def browsing(
+    launch: "Launch",
     browser: Browser = None,
     click: Annotated[
         list[str] | None,
@@ -143,10 +162,9 @@ def rendering(
         int | None, _number("MB", "A page's memory in the browser. [default: 1024]")
     ] = None,
     max_clicks: Annotated[int | None, _number("N", "Clicks on one page. [default: 500]")] = None,
-    tabs: Annotated[int | None, _number("N", "Pages that each worker renders at once. [default: 4]")] = None,
 ) -> None:
     launch.browser = browser
-    launch.settings |= {"render": render, "click": click, "allow_calls": allow_call, "tabs": tabs}
+    launch.settings |= {"click": click, "allow_calls": allow_call}
     launch.settings |= {
         "render_timeout": render_timeout,
         "render_memory": render_memory,

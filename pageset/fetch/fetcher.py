@@ -117,8 +117,15 @@ class Fetcher:
         while True:
             exchange = await self._hop(request, url, visit, outcome)
             cookies += exchange.cookies
-            location = exchange.header("location") if exchange.status in _REDIRECTS else None
-            if exchange.status == 200 and request.is_page and (location := refresh_target(exchange)):
+            location = (
+                exchange.header("location") if request.follows and exchange.status in _REDIRECTS else None
+            )
+            if (
+                exchange.status == 200
+                and request.is_page
+                and request.follows
+                and (location := refresh_target(exchange))
+            ):
                 # A wall may send its visitor round by a refresh.
                 refuse_wall(exchange, is_page=True)
             if not location:

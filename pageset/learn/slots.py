@@ -61,7 +61,7 @@ class SlotRule:
             interface.noise.add(slot)
             if slot[0] in ("query", "header"):
                 interface.omitted.add(slot)
-        elif self._is_secret(first) and (is_same or slot[0] == "header"):
+        elif self._steps.keeps_secrets and self._is_secret(first) and (is_same or slot[0] == "header"):
             interface.values[slot] = self._steps.secret(label, first)
         elif not is_same or (self._is_alone and is_signature(slot)):
             interface.values[slot] = Text([Unknown(label)])
@@ -118,15 +118,19 @@ class SlotRule:
         return None
 
     def _for_varying(self, values: list[Any]) -> Text | None:
-        if refs := self._tracer.whole(values):
+        refs = self._tracer.whole(values)
+        if refs and '"random"' not in refs[0].source.selector:
             return Text(refs[:1])
         if not all(type(value) in (str, int) for value in values):
             return None
         texts, tracer = [as_text(value) for value in values], self._tracer
-        found = tracer.joined(texts) or tracer.encoded(texts) or self._from_setup(values[0])
+        # That a script made it up is the last guess.
+        found = (None if refs else tracer.joined(texts) or tracer.encoded(texts)) or self._from_setup(
+            values[0]
+        )
         if found and self._slot[0] == "path":
             return tracer.with_segments(found)
-        return found or self._from_page_text(texts) or tracer.cut_out(texts)
+        return found or self._from_page_text(texts) or tracer.cut_out(texts) or Text(refs[:1]) or None
 
     def _from_setup(self, value: Any) -> Text | None:
         first = self._samples[0]
@@ -145,14 +149,17 @@ class SlotRule:
             return None
         label, (scheme, text) = self._label, without_scheme(str(value))
         refs = self._tracer.whole([text] * len(self._samples))
-        if self._is_secret(value) or is_opaque(value):
+        if self._is_secret(value) or is_opaque(value) or (refs and self._slot[:2] == ("header", "cookie")):
             if refs:
                 return Text(filter(None, [scheme, refs[0]]))
             if supplied := self._from_setup(value):
                 return supplied
             if self._is_secret(value):
                 return self._from_page_text([str(value)] * len(self._samples)) if len(text) > 7 else None
-        if self._slot[0] == "header":
+            if self._slot[0] == "path" and (found := self._from_page_text([text] * len(self._samples))):
+                # Such as the id of a release, which the next one changes.
+                return found
+        if self._slot[0] == "header" and len(self._slot) == 2:
             return None
         is_id = self._slot[0] == "path" or ID_NAME.search(label) or _NAMES_A_THING.search(label)
         likely = [
