@@ -3,8 +3,10 @@
 import gzip
 import io
 import os
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -51,6 +53,20 @@ def format_for(path: Target | None, given: str | None, formats: Sequence[str] = 
 
 
 @contextmanager
+def _leaving_on_sigterm() -> Iterator[None]:
+    """By default it would end the process at once, with a half-written file left behind."""
+    is_ours = threading.current_thread() is threading.main_thread()
+    if not is_ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(130))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
 def binary_output(path: Target | BinaryIO | None) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
@@ -93,7 +109,7 @@ def _file(path: Path) -> Iterator[BinaryIO]:
     target = path if direct else path.resolve()
     draft = target if direct else target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        with draft.open("wb") as out:
+        with _leaving_on_sigterm(), draft.open("wb") as out:
             yield out
         if not direct:
             draft.replace(target)

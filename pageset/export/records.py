@@ -9,6 +9,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode, SelectolaxError
 
+from pageset.discover.listing import likelihood, lists_in
 from pageset.export.columns import Path, value_at
 from pageset.model.errors import UsageError
 from pageset.model.page_set import PageSet
@@ -36,19 +37,35 @@ def _bodies(replies: Iterable[Any]) -> Iterator[LexborNode]:
     return (body for reply in replies for html in fragments(reply) if (body := parsed_fragment(html).body))
 
 
+def _likeliest(replies: Iterable[Any], interface: str) -> Path | None:
+    ranks: dict[Path, tuple[Any, ...]] = {}
+    held: Counter[Path] = Counter()
+    for reply in replies:
+        for path, rows, is_marked in lists_in(reply):
+            if rows and all(isinstance(row, dict) for row in rows):
+                place = tuple(map(str, path))
+                ranks[place] = max(ranks.get(place, ()), likelihood(path, rows, is_marked, interface)[:-1])
+                held[place] += 1
+    # Of two lists that are alike but for their names, such as colours and sizes, neither is the rows.
+    best = sorted((((*rank, held[place]), place) for place, rank in ranks.items()), reverse=True)
+    return best[0][1] if best and (len(best) == 1 or best[0][0] > best[1][0]) else None
+
+
 def rows_place(page_sets: Iterable[PageSet], interface: str, asked: str | None) -> Place:
-    """Where the rows lie in an interface's replies. Unless it is `asked`, only if there is just one such place."""
+    """Where the rows lie in an interface's replies. Unless it is `asked`, only if one place stands out."""
     values = (each.data[interface] for each in page_sets if each.data.get(interface))
     replies = [reply for value in islice(values, _SETS_SAMPLED) for reply in _listed(value)]
     found: Counter[Path] = Counter()
     for reply in replies:
         found.update({path: len(value_at(reply, path)) for path in _row_lists(reply)})
     if asked is None:
-        return next(iter(found)) if len(found) == 1 else None
+        return next(iter(found)) if len(found) == 1 else _likeliest(replies, interface)
     if asked == AUTO:
         from pageset.tables.repeats import repeated
 
-        return found.most_common(1)[0][0] if found else repeated(_bodies(replies))
+        if not found:
+            return repeated(_bodies(replies))
+        return _likeliest(replies, interface) or found.most_common(1)[0][0]
     path = tuple(asked.split("."))
     if not replies or any(
         isinstance(reply, dict) and isinstance(value_at(reply, path), list) for reply in replies
@@ -91,7 +108,7 @@ def _rows(value: Any, path: Path | None) -> Iterator[tuple[Any, Any]]:
         if isinstance(inner, list):
             rest = _without(item, path) if path else None
             yield from ((row, rest) for row in inner)
-        else:
+        elif not (path and isinstance(item, dict) and inner is None):
             yield item, None
 
 
