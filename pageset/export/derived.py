@@ -33,7 +33,7 @@ def sheet_of(
     layout: str | None = None,
 ) -> Iterator[Sheet]:
     def derived(part: str) -> Iterator[tuple[Any, Row]]:
-        deriving = Deriving(connection, crawl, part, warn)
+        deriving = Deriving(database, connection, crawl, part, warn)
         return deriving.rows(
             statuses or FINISHED, lambda head: kind in (None, head.kind) and layout in (None, head.layout)
         )

@@ -10,6 +10,7 @@ from pageset.store.database import Database
 from pageset.store.schema import (
     aliases,
     crawls,
+    derived_rows,
     fleet_crawls,
     jobs,
     layouts,
@@ -64,6 +65,7 @@ def _remove_sets(connection: sa.Connection, crawl_id: str) -> int:
         links.c.from_set_id,
         aliases.c.set_id,
         renders.c.set_id,
+        derived_rows.c.set_id,
         page_sets.c.set_id,
     ):
         connection.execute(sa.delete(column.table).where(column.in_(set_ids)))

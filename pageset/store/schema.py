@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-HEAD_REVISION = "0005"
+HEAD_REVISION = "0006"
 
 metadata = MetaData()
 
@@ -80,6 +80,9 @@ page_sets = Table(
     Column("layout_version", Integer),
     Column("signs", Text),
     Column("partial_rows", Text),
+    Column("files", Text),
+    Column("stored_ns", BigInteger),
+    Index("page_sets_by_age", "crawl_id", "stored_ns", info={"where": text("stored_ns IS NOT NULL")}),
     Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
     Index("page_sets_by_status", "crawl_id", "status"),
     Index("page_sets_by_parent", "parent_set_id", info={"where": _HAS_PARENT}),
@@ -172,6 +175,15 @@ renders = Table(
     Column("set_id", Text, primary_key=True),
     Column("record", LargeBinary, nullable=False),
     Column("dom", LargeBinary, nullable=False),
+)
+
+derived_rows = Table(
+    "derived_rows",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("made", Text, nullable=False),
 )
 
 fleet_crawls = Table(

@@ -1,38 +1,53 @@
-"""What tables are derived from."""
+"""What tables are derived from, and the cache of what was derived."""
 
-from collections.abc import Generator, Iterable, Sequence
-from typing import Any
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pageset.store.bulk import select_in
-from pageset.store.schema import jobs, page_sets, renders, responses
+from pageset.store.bulk import insert, select_in
+from pageset.store.schema import crawls, derived_rows, jobs, page_sets, renders, responses
 from pageset.store.sets import IN_ORDER
 
 _sets = page_sets.c
-_AT_A_TIME = 50
+_AT_A_TIME = 500
 _HEADS = sa.select(
     *(_sets.set_id, _sets.url, _sets.final_url, _sets.kind, _sets.status, _sets.fetched_at, _sets.ran),
+    _sets.stored_ns,
     sa.func.coalesce(_sets.layout, _sets.kind).label("layout"),
 )
 
 
-def heads(
-    connection: sa.Connection, crawl_id: str, statuses: Sequence[str], *, with_data: bool = False
-) -> Generator[Any, None, None]:
-    """The sets in the order of an export, without their bodies."""
-    query = _HEADS.add_columns(_sets.data) if with_data else _HEADS
-    query = query.where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses)).order_by(*IN_ORDER)
+class Derived(NamedTuple):
+    set_id: str
+    part: str
+    #: Stands for all that it was made from.
+    stamp: str
+    made: str
+
+
+def heads(connection: sa.Connection, crawl_id: str, statuses: Sequence[str]) -> Generator[Any, None, None]:
+    """The sets in the order of an export, without their data."""
+    query = _HEADS.where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses)).order_by(*IN_ORDER)
     with connection.execute(query, execution_options={"yield_per": _AT_A_TIME}) as result:
         yield from result
 
 
-def with_data(connection: sa.Connection, set_ids: Sequence[str]) -> list[Any]:
-    found = {
-        row.set_id: row
-        for row in select_in(connection, _HEADS.add_columns(_sets.data), _sets.set_id, set_ids)
-    }
-    return [found[set_id] for set_id in set_ids]
+def data(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, str | None]:
+    return dict(select_in(connection, sa.select(_sets.set_id, _sets.data), _sets.set_id, set_ids))
+
+
+def cached(connection: sa.Connection, part: str, stamps: Mapping[str, str]) -> dict[str, str]:
+    """What was made of each set that still has its stamp."""
+    query = sa.select(derived_rows).where(derived_rows.c.part == part)
+    found = select_in(connection, query, derived_rows.c.set_id, stamps)
+    return {row.set_id: row.made for row in found if row.stamp == stamps[row.set_id]}
+
+
+def cache(connection: sa.Connection, crawl_id: str, rows: Sequence[Derived]) -> None:
+    # Nothing would remove the rows of a crawl that was deleted meanwhile.
+    if connection.scalar(sa.select(crawls.c.crawl_id).where(crawls.c.crawl_id == crawl_id)):
+        insert(connection, derived_rows, sorted(rows), replace=True)
 
 
 def pages(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, tuple[str, bytes]]:

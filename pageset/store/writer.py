@@ -1,5 +1,6 @@
 """Group commits. Every write can be repeated, so one whose fate is unknown is simply made again."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -69,7 +70,7 @@ def _finish(connection: sa.Connection, graph: Graph, results: Sequence[SetResult
     graph.forget(result.set_id for result in results if result.set_id not in pending)
     results = [result for result in results if result.set_id in pending]
     rows = [
-        {"id": result.set_id, "pending_run": pending[result.set_id]}
+        {"id": result.set_id, "pending_run": pending[result.set_id], "stored_ns": time.time_ns()}
         | {name: getattr(result, name) for name in _RESULT_COLUMNS}
         | dict(zip(("layout", "ran", "layout_version"), result.ran or (None,) * 3, strict=False))
         for result in results

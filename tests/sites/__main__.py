@@ -5,7 +5,6 @@ python -m tests.sites serve NAME [--products N]
 """
 
 import argparse
-import json
 import shlex
 import signal
 import subprocess
@@ -16,6 +15,8 @@ from collections import Counter
 from contextlib import suppress
 
 from tests.sites import NAMES, missing_tools, serve
+from tests.sites.catalogue import table_problems
+from tests.support.commands import exported
 
 PAGESET = [sys.executable, "-m", "pageset"]
 SHOWN = 5
@@ -31,11 +32,11 @@ def crawl(name: str, products: int, flags: list[str]) -> bool:
         command = [*PAGESET, "crawl", shop.url, "--depth", "4", *database, *shop.flags, *flags]
         done = subprocess.run(command, capture_output=True, text=True)
         seconds = time.monotonic() - started
-        export = subprocess.run([*PAGESET, "export", *database], capture_output=True)
-    records = [json.loads(line) for line in export.stdout.splitlines()]
+        records = exported(*database)
+        tables = [exported(*database, "--table", table) for table in ("products", "reviews")]
     statuses = Counter(record["status"] for record in records)
     sets = ", ".join(f"{count} {status}" for status, count in statuses.most_common()) or "no sets"
-    problems = shop.problems(records)
+    problems = shop.problems(records) + table_problems(shop.products, *tables)
     print(
         f"{name}: exit {done.returncode}; {sets}; {len(problems)} problems; {len(shop.writes)} writes; "
         f"{seconds:.1f} s"

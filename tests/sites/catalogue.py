@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -97,6 +98,15 @@ def problems(products: list[Product], records: Iterable[dict]) -> list[str]:
         for record in sets.get(product.url, ()):
             found += [f"{product.url}: {fault}" for fault in _faults(product, json.dumps(record["data"]))]
     return found
+
+
+def table_problems(products: list[Product], product_rows: list[dict], review_rows: list[dict]) -> list[str]:
+    """Where the tables `products` and `reviews` differ from the truth."""
+    true = Counter((p.url, p.name, p.price, p.description) for p in products)
+    true.update((p.url, r.text, r.author, r.rating) for p in products for r in p.reviews)
+    got = Counter((row["url"], row["name"], row["price"], row["description"]) for row in product_rows)
+    got.update((row["url"], row["text"], row["author"], row["rating"]) for row in review_rows)
+    return [f"no row {row}" for row in true - got] + [f"a wrong row {row}" for row in got - true]
 
 
 def _faults(product: Product, data: str) -> Iterator[str]:
