@@ -67,6 +67,8 @@ class CrawlContext:
         self.shapes = set(crawl.seed_shapes)
         #: The shapes that a seed has shown to be those of its site's items.
         self.item_shapes: set[str] = set()
+        #: Under `pages_per_shape`, the pages taken of each shape, with the set that named each.
+        self.sampled: dict[str, dict[str, str]] = {}
         self.follow_choices: dict[str, str] = {}
         self.take_choices(crawl.state.follow_choices, crawl.state.page_shapes, crawl.state.listing_shapes)
         self._names = dict(crawl.state.interface_names)

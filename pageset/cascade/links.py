@@ -208,7 +208,19 @@ class SetLinks:
             self._unstored.add(key)
         else:
             self._unstored.discard(key)
-            crawl.desk.record(record)
+            self._store(record)
+
+    def _store(self, record: LinkRecord) -> None:
+        if cap := self._crawl.options.pages_per_shape:
+            from pageset.discover import url_shape
+
+            taken = self._crawl.sampled.setdefault(url_shape(record.url), {})
+            # No one listing gives them all, since unlike pages teach most.
+            is_full = len(taken) >= cap or 4 * list(taken.values()).count(record.from_set_id) >= cap
+            if is_full and record.to_set_id not in taken:
+                return
+            taken.setdefault(record.to_set_id, record.from_set_id)
+        self._crawl.desk.record(record)
 
     def _note_if_similar(self, url: str, link: Link) -> None:
         from pageset.discover import url_shape
@@ -229,7 +241,7 @@ class SetLinks:
                 (self._via(key, work, place, record.url), work.job.job_id) for work, place in namers
             )
             if key in self._unstored or (via, job_id) != (record.via, record.job_id):
-                self._crawl.desk.record(record._replace(via=via, job_id=job_id))
+                self._store(record._replace(via=via, job_id=job_id))
 
     def _via(self, key: str, work: Work, place: int, url: str) -> str:
         """Nearer jobs first, then the order within a reply. Nothing in it depends on the crawl's id or on timing."""

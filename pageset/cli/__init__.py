@@ -16,6 +16,7 @@ from pageset.cli import (
     handlers,
     learn,
     probe,
+    recipe,
     recover,
     serve,
     show,
@@ -27,7 +28,7 @@ from pageset.model.errors import PagesetError
 
 app = typer.Typer(
     help="Crawl sites that load their data through async interfaces, and keep each page with its replies.",
-    epilog="Start with: pageset crawl https://shop.example/item/1.html --depth 4",
+    epilog="Start with: pageset crawl https://shop.example/ --depth 4",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -47,6 +48,7 @@ for command in (
     diff.diff,
     delete.delete,
     probe.probe,
+    recipe.recipe,
     learn.learn,
     verify.verify,
     serve.serve,

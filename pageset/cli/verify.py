@@ -7,8 +7,8 @@ from pageset.cli import flags
 from pageset.model.errors import UsageError
 
 if TYPE_CHECKING:
+    from pageset.learn.comparing import Check
     from pageset.runners.launch import Launch
-    from pageset.runners.learning.session import Check
     from pageset.runners.learning.watching import BrowserSettings
 
 Headed = Annotated[bool, Option("--headed", help="Show the browser, to log in and click.")]

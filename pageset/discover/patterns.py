@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from pageset.discover.page_roles import first_page_of
 from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.discover.words import split_url, words
 from pageset.model.urls import origin_of
@@ -61,6 +62,26 @@ def _is_open(url: str, place: int) -> bool:
     return len({url_shape("/".join([origin_of(url), *path])) for path in paths}) == 1
 
 
+def _page_marks(urls: Sequence[str]) -> list[str]:
+    """Patterns for what the later pages of a list add to its path, such as /page/2."""
+    paths = (
+        (url.partition("?")[0].rstrip("/"), first_page_of(url).partition("?")[0].rstrip("/")) for url in urls
+    )
+    added = {path.removeprefix(first) for path, first in paths if path != first and path.startswith(first)}
+    return sorted({re.sub(r"\d+", lambda _: _NUMBER, _escape(text)) for text in added})
+
+
+def _optional(patterns: Sequence[str]) -> str:
+    return f"(?:{'|'.join(patterns)})?" if patterns else ""
+
+
+def listed(urls: Sequence[str]) -> str:
+    """A regular expression for these pages alone, and the later pages of their lists."""
+    paths = sorted({_escape("/".join(path_steps(first_page_of(url)))) for url in urls})
+    either = "" if paths == [""] else f"/{paths[0]}" if len(paths) == 1 else f"/(?:{'|'.join(paths)})"
+    return f"//[^/]+{either}{_optional(_page_marks(urls))}{_END}"
+
+
 class UrlValue(NamedTuple):
     value: str
     name: str
@@ -71,6 +92,12 @@ class UrlValue(NamedTuple):
 class UrlPattern:
     def __init__(self, urls: Sequence[str]) -> None:
         self.origin = origin_of(urls[0])
+        self._page_marks: list[str] = []
+        # Where every URL has a page number, that may be all that tells them apart.
+        if any(first_page_of(url) == url for url in urls):
+            self._page_marks = _page_marks(urls)
+            urls = [first_page_of(url) if _page_marks([url]) or "?" in url else url for url in urls]
+        self._end = _optional(self._page_marks) + _END
         paths = [path_steps(url) for url in urls]
         queries = [dict(split_url(url)[2]) for url in urls]
         shared = [name for name in queries[0] if all(name in query for query in queries)]
@@ -115,11 +142,11 @@ class UrlPattern:
     def match(self) -> str:
         if self.keys and all(isinstance(part, str) for part in self._parts):
             return f"{self._text()}/?\\?(?:.*&)?{_escape(quote(self.keys[0]))}="
-        return self._text() + _END
+        return self._text() + self._end
 
     @property
     def has_number(self) -> bool:
-        return _NUMBER in self.match
+        return _NUMBER in self._text()
 
     @property
     def folder(self) -> str:
@@ -147,7 +174,7 @@ class UrlPattern:
             name = "id" if kind == _NUMBER else "path" if kind == _SEGMENTS else "slug"
             if len(places) > 1 and isinstance(before, str) and before.isalpha():
                 name = f"{before.removesuffix('s')}_{name}"
-            choices.append((name, self._text(place) + _END))
+            choices.append((name, self._text(place) + self._end))
         choices += [(name, f"[?&]{_escape(quote(name))}=([^&#]+)") for name, _ in split_url(url)[2] if name]
         for place in places:
             if self._parts[place][1] == _SEGMENT:
@@ -157,7 +184,7 @@ class UrlPattern:
                     r"[^/?#]*[-_]([^/?#_-]+)",
                     r"([^/?#]+)[-_][^/?#_-]+",
                 )
-                choices += [("id", self._text(place, group) + _END) for group in inner]
+                choices += [("id", self._text(place, group) + self._end) for group in inner]
         choices += [("path", "//[^/]+(/[^?#]+)"), ("url", "^([^#]+)")]
         for name, pattern in choices:
             if found := re.search(pattern, url):

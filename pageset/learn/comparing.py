@@ -42,6 +42,30 @@ class Finding:
     seen: Seen | None = None
 
 
+@dataclass(slots=True)
+class Check:
+    """One page, verified."""
+
+    url: str
+    findings: list[Finding]
+
+    @property
+    def has_gap(self) -> bool:
+        return any(found.verdict in GAPS for found in self.findings)
+
+    def report(self) -> dict[str, Any]:
+        return {"url": self.url, "ok": not self.has_gap, "interfaces": summary(self.findings)}
+
+
+@dataclass(slots=True)
+class Learned:
+    recipe: str
+    notes: list[str]
+    checks: list[Check] = field(default_factory=list)
+    #: What the checks were made on.
+    checked_on: str = ""
+
+
 def _changes(one: Seen, other: Seen) -> list[tuple[JsonPath, Any, Any]]:
     """Where two replies differ. In text, a place is known by the word before it."""
     if one.data is not None and other.data is not None:

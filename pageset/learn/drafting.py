@@ -14,7 +14,8 @@ from pageset.model.urls import CALLBACK, encode_params
 _HEADING = "# A draft. Try it on another page: pageset probe URL --recipe FILE\n"
 
 
-def _seen(reply: Response) -> Seen:
+def seen_of(reply: Response) -> Seen:
+    """A job of detection's, as a browser would have recorded it."""
     call = reply.job.call or Call(reply.job.url)
     head, _, query = reply.job.url.partition("?")
     generated = getattr(call, "generated", ())
@@ -33,8 +34,8 @@ def draft_recipe(responses: Sequence[Response]) -> str:
     page, *replies = responses
     found = (one for response in responses if response._detect for one in response._detect(response))
     links = [one.url for one in found if isinstance(one, Link)]
-    calls = [_seen(reply) for reply in replies if reply.job.interface != PAGE]
-    study = Study([Load(page.url, _seen(page), calls, links=links)])
+    calls = [seen_of(reply) for reply in replies if reply.job.interface != PAGE]
+    study = Study([Load(page.url, seen_of(page), calls, links=links)])
     # Detection read this page's HTML, so it is no empty shell, however little it shows.
     study.is_shell, study.fetch = False, True
-    return _HEADING + write_recipe(study, is_draft=True)[0]
+    return _HEADING + write_recipe([study], is_draft=True)[0]

@@ -267,8 +267,8 @@ def give_names(interfaces: Sequence[Interface]) -> None:
     for interface in interfaces:
         names = [
             name
-            for name in _names(interface)
-            if name[0].isalpha() and len(name) > 1 and name not in _LANGUAGES
+            for name in (interface.first.interface, *_names(interface))
+            if name[:1].isalpha() and len(name) > 1 and name not in _LANGUAGES
         ] or ["content"]
         interface.name = next((name for name in names if name not in taken), None) or unused(names[0], taken)
         taken.append(interface.name)

@@ -24,6 +24,7 @@ _ROLES: dict[str, Role] = {
     "empty": "call",
     "script": "script",
 }
+_PURPOSES = ("sec-purpose", "purpose", "x-moz")
 _CHARSET = re.compile(r";\s*charset=[^;]*", re.IGNORECASE)
 
 
@@ -37,6 +38,9 @@ def _pairs(headers: Any) -> list[tuple[str, str]]:
 
 def _role(entry: dict[str, Any], headers: dict[str, str], content_type: str) -> Role | None:
     stated = headers.get("sec-fetch-dest") or str(entry.get("_resourceType") or "").lower()
+    # A document that the browser fetched ahead was not visited.
+    if re.search("prefetch|prerender", " ".join(headers.get(name, "") for name in _PURPOSES)):
+        return None
     if stated and stated != "other":
         return _ROLES.get(stated)
     # Over plain HTTP, Firefox says neither.

@@ -20,6 +20,8 @@ Markup = tuple[Response, Load]
 Targets = dict[Load, set[str]]
 Columns = dict[Source, set[tuple[Load, str]]]
 
+ANY_ANCHOR = {"css": "a::attr(href)", "all": True}
+
 # A column's values may name pages that the browser did not show, but mostly they must be right.
 _PRECISION = 0.5
 
@@ -34,7 +36,7 @@ def _anchor_rule(markups: Sequence[Markup], pattern: UrlPattern) -> dict[str, An
     ]
     folder = pattern.folder
     is_narrow = re.fullmatch(r"[\w/.#!-]{2,}", folder) and all(folder in href for href, fits in hrefs if fits)
-    return {"css": (f'a[href*="{folder}"]' if is_narrow else "a") + "::attr(href)", "all": True}
+    return {"css": f'a[href*="{folder}"]::attr(href)', "all": True} if is_narrow else ANY_ANCHOR
 
 
 def _templates(value: str, url: str, load: Load) -> Iterator[tuple[str, str]]:

@@ -45,6 +45,9 @@ def _leaves(value: Any) -> Iterator[tuple[JsonPath, str]]:
 def element_selector(response: Response, node: Any, attribute: str) -> str | None:
     """A selector free of this page's own ids, whose first match is `node`."""
     attributes, tag = node.attributes, node.tag
+    # The parser takes any bytes for a name, and a selector does not.
+    if not all(re.fullmatch(r"[a-z][a-z0-9_-]*", name) for name in (tag, attribute)):
+        return None
     choices = [f"#{name}" for name in [attributes.get("id")] if name and _WORD.fullmatch(name)]
     choices += [
         f'{tag}[{key}="{text}"]'

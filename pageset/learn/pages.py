@@ -10,7 +10,7 @@ from pageset.discover.links import json_urls, page_link
 from pageset.discover.patterns import UrlPattern, path_steps
 from pageset.discover.shapes import url_shape
 from pageset.discover.words import squeezed, words
-from pageset.learn.judging import data_calls
+from pageset.learn.judging import data_calls, signs_in
 from pageset.model.job import Job
 from pageset.model.response import Response
 from pageset.model.traffic import Load, Seen, keys_of
@@ -104,18 +104,12 @@ def more_pages(loads: Sequence[Load]) -> list[str]:
     return sorted(fresh, key=novelty, reverse=True)
 
 
-def main_kind(loads: Sequence[Load]) -> list[Load]:
-    """Of a recording's loads, those of the kind with the most pages that made calls."""
+def by_kind(loads: Sequence[Load]) -> list[list[Load]]:
+    """A recording's loads that made calls, by their kind of page."""
     kinds: dict[str, list[Load]] = {}
     for load in loads:
-        if load.document.method == "GET" and data_calls(load):
-            steps = path_steps(load.url)
-            shape = url_shape(load.url)
-            kinds.setdefault(shape if "{" in shape or len(steps) < 2 else "/".join(steps[:-1]), []).append(
-                load
-            )
-    return max(
-        kinds.values(),
-        key=lambda kind: (len({load.url for load in kind}), sum(len(load.calls) for load in kind)),
-        default=[],
-    )
+        if load.document.method == "GET" and any(not signs_in(seen) for seen in data_calls(load)):
+            steps, shape = path_steps(load.url), url_shape(load.url)
+            key = shape if "{" in shape or len(steps) < 2 else "/".join(steps[:-1])
+            kinds.setdefault(key, []).append(load)
+    return list(kinds.values())

@@ -1,17 +1,17 @@
-"""The whole text of a recipe with one kind: its seeds, its setup, and what its user must know."""
+"""The whole text of a recipe: its seeds, its setup, its kinds, and what its user must know."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from pageset.discover.parts import segments
-from pageset.learn.model import Interface
+from pageset.learn.model import Interface, unused
 from pageset.learn.study import Study
 from pageset.learn.writing import KindWriter
 from pageset.model.secrets import Secrets
 from pageset.model.urls import host_of, site_of
-from pageset.recipes.yaml_text import comment, yaml_lines
+from pageset.recipes.yaml_text import Entry, comment, yaml_lines
 
 _SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|jwt", re.IGNORECASE)
 
@@ -37,62 +37,92 @@ def needed_steps(study: Study, interfaces: Sequence[Interface]) -> list[Interfac
     return kept
 
 
-def write_recipe(study: Study, flags: Sequence[str] = (), *, is_draft: bool = False) -> tuple[str, list[str]]:
-    """The recipe, and what its user must know. `flags` are those that the pages were loaded with."""
-    writer = KindWriter(study)
-    for one in study.interfaces if is_draft else ():
-        # A draft is edited by hand, so it shows how to pick from a piece of HTML.
-        if one.first.data is None and "html" in one.first.reply._header("content-type"):
-            writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
-    kind = writer.kind()
-    active = [one for one in study.interfaces if one not in writer.reasons]
-    steps = {step.name: writer.entry(step) for step in needed_steps(study, active)}
-    urls = list(dict.fromkeys(load.url for load in study.loads))
-    recipe: dict[str, Any] = {"name": urlsplit(urls[0]).hostname, "seeds": [writer.seed(url) for url in urls]}
-    recipe |= {"depth": 1} if is_draft else {}
-    recipe |= {"setup": steps} if steps else {}
-    # A URL that is taken whole does not write its host out.
-    if hosts := {
-        host_of(one.first.url) for one in active if one.url and site_of(one.first.url) != site_of(urls[0])
-    }:
-        recipe["hosts"] = sorted(hosts)
-    recipe["pages"] = {study.pattern.noun: kind}
-    lines = list(yaml_lines(recipe))
+def _kind_notes(study: Study, writer: KindWriter) -> list[str]:
+    """What a user must know of one kind."""
+    notes = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
+    if writer.render:
+        notes.append(
+            f"Pages of the kind {study.name} are rendered, so a crawl needs a browser: {writer.render}."
+        )
+    notes += dict.fromkeys(
+        f"{seen.method} {urlsplit(seen.url).path} is not learned, because the browser got {seen.reply.status} for it."
+        for seen in study.refused
+        if seen.reply.status >= 400
+    )
+    doubted: dict[str, list[str]] = {}
+    for one in writer.active:
+        for note in writer.notes(one):
+            if "traced" in note or "no end" in note:
+                doubted.setdefault(note, []).append(one.name)
+    return notes + [f"{', '.join(names)}: {note}" for note, names in doubted.items()]
 
+
+def _needs(studies: Sequence[Study], lines: Sequence[str], flags: Sequence[str]) -> list[str]:
+    """What a crawl must be given besides the recipe."""
     needs = []
     live = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
-    if names := [name for name in study.setup.env if f"${{env.{name}}}" in live]:
+    if names := [name for name in studies[0].setup.env if f"${{env.{name}}}" in live]:
         needs.append(f"Secrets are not written. Set in the environment: {', '.join(names)}")
+    foreign = {name for study in studies for name in study.foreign_cookies}
     if flags:
         needs.append(f"Learned with {', '.join(flags)}; give the same to a crawl.")
-    elif cookies := sorted(filter(_SESSION_COOKIE.search, study.foreign_cookies)):
+    elif cookies := sorted(filter(_SESSION_COOKIE.search, foreign)):
         needs.append(
             f"The browser had the cookies {', '.join(cookies)}; if they are a login, crawl with --cookies."
         )
+    return needs
+
+
+def write_recipe(
+    studies: Sequence[Study],
+    flags: Sequence[str] = (),
+    *,
+    seeds: Sequence[str] = (),
+    hosts: Iterable[str] = (),
+    is_draft: bool = False,
+) -> tuple[str, list[str]]:
+    """The recipe, with a kind for each study, and what its user must know.
+
+    `flags` are those that the pages were loaded with. Without `seeds`, the pages that were studied are the seeds.
+    """
+    writers = {study: KindWriter(study) for study in studies}
+    first, writer = next(iter(writers.items()))
+    for one in first.interfaces if is_draft else ():
+        # A draft is edited by hand, so it shows how to pick from a piece of HTML.
+        if one.first.data is None and "html" in one.first.reply._header("content-type"):
+            writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
+    kinds: dict[str, Any] = {}
+    for study, each in writers.items():
+        why = [f"Rendered, because {each.render}."] if each.render else []
+        kinds[unused(study.name, kinds)] = Entry(each.kind(), why)
+    active = [one for each in writers.values() for one in each.active]
+    steps = {step.name: writer.entry(step) for step in needed_steps(first, active)}
+    urls = list(dict.fromkeys(load.url for study in studies for load in study.loads))
+    seeds = seeds or urls
+    recipe: dict[str, Any] = {
+        "name": urlsplit(seeds[0]).hostname,
+        "seeds": [writer.seed(url) for url in seeds],
+    }
+    recipe |= {"depth": 1} if is_draft else {"strict": True}
+    recipe |= {"setup": steps} if steps else {}
+    # A URL that is taken whole does not write its host out.
+    whole = (one.first.url for one in active if one.url)
+    if hosts := {*hosts, *(host_of(url) for url in whole if site_of(url) != site_of(seeds[0]))}:
+        recipe["hosts"] = sorted(hosts)
+    lines = list(yaml_lines(recipe | {"pages": kinds}))
+
+    needs = _needs(studies, lines, flags)
     heading = [f"Learned from {len(urls)} page{'s' * (len(urls) > 1)}.", *needs]
-    unused_calls = (one.first for one in study.same_everywhere if not _is_a_row_of(one, active))
-    if same := dict.fromkeys(urlsplit(seen.url).path for seen in unused_calls):
+    common = (one for study in studies for one in study.same_everywhere if not _is_a_row_of(one, active))
+    if same := dict.fromkeys(urlsplit(one.first.url).path for one in common):
         heading.append(f"Not kept as data, being the same on every page: {', '.join(list(same)[:12])}")
     text = "\n".join([*(line for note in heading for line in comment(note)), *lines, ""])
     # A secret may also stand under a name that does not look like one.
     secrets = Secrets()
-    for name, value in study.setup.env.items():
+    for name, value in first.setup.env.items():
         if len(value) > 11:
             secrets.add(name, value)
-    text = re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text))
-    left_out = [f"{one.name} is left out, because {reason}." for one, reason in writer.reasons.items()]
-    doubted: dict[str, list[str]] = {}
-    for one in active:
-        for note in writer.notes(one):
-            if "traced" in note or "no end" in note:
-                doubted.setdefault(note, []).append(one.name)
-    doubts = [f"{', '.join(names)}: {note}" for note, names in doubted.items()]
-    refused = dict.fromkeys(
-        f"{seen.method} {secrets.mask(urlsplit(seen.url).path)} is not learned, "
-        f"because the browser got {seen.reply.status} for it."
-        for seen in study.refused
-        if seen.reply.status >= 400
-    )
-    if not (study.page_links or any(one.links for one in active)):
-        doubts.append("No links to further pages were found, so give a crawl its pages as seeds.")
-    return text, [*left_out, *refused, *doubts, *needs]
+    notes = [secrets.mask(note) for study, each in writers.items() for note in _kind_notes(study, each)]
+    if not (any(study.page_links for study in studies) or any(one.links for one in active)):
+        notes.append("No links to further pages were found, so give a crawl its pages as seeds.")
+    return re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text)), [*notes, *needs]

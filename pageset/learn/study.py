@@ -45,15 +45,19 @@ class Study:
         *,
         use_setup: bool = True,
         leads_to: Sequence[UrlPattern] | None = None,
+        setup: Steps | None = None,
     ) -> None:
         """`given` are the headers that the user passes. Without `use_setup`, each page gets its own tokens.
 
         Links are learned to the pages of `leads_to`, or else to those of this kind.
+        The kinds of one recipe share their `setup`.
         """
         self.loads = loads
         self.pattern = pattern_of(loads)
+        #: What a recipe calls the kind, the URLs that it takes, and why its pages are rendered.
+        self.name, self.match, self.render = self.pattern.noun, self.pattern.match, ""
         self._is_vetted = all(load.is_vetted for load in loads)
-        self.setup = NoSteps() if self._is_vetted else Steps()
+        self.setup = setup or (NoSteps() if self._is_vetted else Steps())
         self.interfaces: list[Interface] = []
         #: A call of each interface that never succeeded.
         self.refused: list[Seen] = []

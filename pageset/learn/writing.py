@@ -62,7 +62,14 @@ class KindWriter:
         self._study = study
         self._home = origin_of(study.loads[0].url)
         self.reasons = self._reasons()
+        self.active = [one for one in study.interfaces if one not in self.reasons]
         self.fields: dict[Interface | None, dict[str, Any]] = {}
+        untraced = (one for one in self.reasons if not one.left_out)
+        #: Why only the browser gets all the data of its pages.
+        self.render = study.render or next(
+            (f"{one.name} holds a value that cannot be traced" for one in untraced), ""
+        )
+        self._fetches = study.fetch or bool(self.render)
         self.fields[None] = self._content() if study.fetch and not is_lean else {}
         self._rows = {one: one.rows for one in study.interfaces}
         refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
@@ -113,7 +120,7 @@ class KindWriter:
             elif untraced := sorted(one.untraced - one.omitted, key=str):
                 reasons[one] = (
                     f"{' and '.join(map(described, untraced))} could not be traced to the page or to a reply. "
-                    "If a script computes it, as with a signature, the call needs a handler"
+                    "The browser makes the call; if a script computes the value, a handler could too"
                 )
             elif lacking and lacking[0]:
                 reasons[one] = f"it needs {lacking[0].name}"
@@ -290,7 +297,8 @@ class KindWriter:
     def kind(self) -> dict[str, Any]:
         study = self._study
         interfaces = {one.name: self.entry(one) for one in study.interfaces}
-        kind: dict[str, Any] = {"match": study.pattern.match, "fetch": None if study.fetch else False}
+        kind: dict[str, Any] = {"match": study.match, "fetch": None if self._fetches else False}
+        kind["render"] = bool(self.render) or None
         links = self.links(study.page_links)
         kind |= {"fields": self.fields[None] or None, "links": links}
         kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None

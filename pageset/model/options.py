@@ -51,6 +51,7 @@ class Options:
     follow: str = "similar"
     detect: bool = True
     max_pages: int | None = None
+    pages_per_shape: int | None = None  # for `learn`, which needs only a few pages of each URL shape
     max_paging: int | None = None  # None is DEFAULT_MAX_PAGING, which leaves a set that it cuts partial
     concurrency: int = 8
     rate: float | None = None

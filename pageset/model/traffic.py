@@ -81,6 +81,8 @@ class Seen(Sent):
     written: Sequence[str] = ()
     #: Why the gate kept it from going out.
     refusal: str = ""
+    #: What a crawl has named it.
+    interface: str = ""
 
     @cached_property
     def data(self) -> Any:

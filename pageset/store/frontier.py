@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pageset.model.page_set import QUEUED
+from pageset.model.page_set import QUEUED, SUCCEEDED
 from pageset.model.records import Assignment, JobRecord, Ran, ResponseRecord
 from pageset.store.bulk import select_in
 from pageset.store.layouts import renders_of
@@ -113,3 +113,15 @@ def load_resource(connection: sa.Connection, key: str) -> ResponseRecord | None:
     query = sa.select(responses).where(responses.c.resource == key).order_by(responses.c.fetched_at.desc())
     row = connection.execute(query.limit(1)).first()
     return ResponseRecord(*row) if row else None
+
+
+def seed_urls(connection: sa.Connection, crawl_id: str, limit: int) -> list[str]:
+    query = sa.select(_sets.url).where(_sets.crawl_id == crawl_id, _sets.parent_job_id.is_(None))
+    return list(connection.scalars(query.order_by(_sets.seed_order).limit(limit)))
+
+
+def seed_problem(connection: sa.Connection, crawl_id: str) -> str | None:
+    """Why a seed's own page could not be had."""
+    query = sa.select(jobs.c.message).join(page_sets, _sets.set_id == jobs.c.job_id)
+    query = query.where(_sets.crawl_id == crawl_id, _sets.parent_job_id.is_(None), jobs.c.status != SUCCEEDED)
+    return connection.scalar(query.limit(1))

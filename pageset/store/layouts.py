@@ -10,13 +10,14 @@ import sqlalchemy as sa
 
 from pageset.model.compression import decompress
 from pageset.model.layout import BROWSER, DETECTION, RULES, Layout, Question, closest
-from pageset.model.page_set import FINISHED
+from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store.bulk import insert, select_in
 from pageset.store.schema import crawls, jobs, layouts, page_sets, renders
 from pageset.store.served import served_crawls
 
 _sets = page_sets.c
+_EXAMPLES = 6
 
 
 class _Row(NamedTuple):
@@ -133,6 +134,27 @@ def mark_lacking(connection: sa.Connection, crawl_id: str, run: int) -> None:
         jobs.c.set_id == _sets.set_id, jobs.c.code == "needs_browser", jobs.c.status == "skipped"
     )
     connection.execute(page_sets.update().where(_sets.crawl_id == crawl_id, lacking).values(pending_run=run))
+
+
+def examples(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:
+    """A few sets that show a layout as it is now, with two or more for each of its interfaces where there are."""
+    own = (_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.status.in_((COMPLETE, PARTIAL)))
+    current = sa.or_(_sets.set_id.in_(layout.samples), _sets.layout_version >= layout.version)
+    best = sa.select(_sets.set_id).where(*own, current)
+    order = (_sets.status, sa.case((_sets.ran == BROWSER, 0), else_=1), _sets.depth, _sets.url)
+    chosen = list(connection.scalars(best.order_by(*order).limit(max(_EXAMPLES, len(layout.samples)))))
+    callers = sa.select(sa.func.min(jobs.c.set_id), sa.func.max(jobs.c.set_id))
+    callers = callers.where(jobs.c.set_id.in_(best), jobs.c.status == SUCCEEDED).group_by(jobs.c.interface)
+    is_rare = sa.func.count(sa.distinct(sa.case((jobs.c.set_id.in_(chosen), jobs.c.set_id)))) < 2
+    rare = [set_id for row in connection.execute(callers.having(is_rare).limit(20)) for set_id in row]
+    return list(dict.fromkeys([*chosen, *rare]))
+
+
+def urls(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:
+    """Of up to 500 of its pages, picked by their ids so that they come from all over the site."""
+    query = sa.select(sa.func.coalesce(_sets.final_url, _sets.url))
+    query = query.where(_sets.crawl_id == crawl_id, _sets.layout == layout.name)
+    return sorted(connection.scalars(query.order_by(_sets.set_id).limit(500)))
 
 
 def renders_of(connection: sa.Connection, set_ids: Iterable[str]) -> list[RenderRecord]:

@@ -112,9 +112,10 @@ class Replayer:
         *,
         recording: Sequence[Load] | None = None,
         retries: int | None = None,
+        render: str | None = None,
     ) -> Replay:
         """`recipe` takes the place of the options' own. With a `recording`, no network is used."""
-        options = self._options.changed(recipe_text=recipe, retries=retries)
+        options = self._options.changed(recipe_text=recipe, retries=retries, render=render)
         noting = _Noting(load, recording)
         made = noting.made
         async with self._dry(options, env or {}, noting.before) as dry:

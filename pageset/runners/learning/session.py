@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from pageset.discover.parts import operation_of, segments
-from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Finding, compare, may_share_by_chance, summary
+from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Check, Learned, compare, may_share_by_chance
 from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
-from pageset.learn.pages import main_kind, more_pages
+from pageset.learn.kinds import Kind, arrange
+from pageset.learn.pages import by_kind, more_pages, pattern_of
 from pageset.learn.recipe_text import write_recipe
 from pageset.learn.rules import omit_untraced_headers
+from pageset.learn.steps import Steps
 from pageset.learn.study import Study
 from pageset.model.errors import PagesetError, UsageError
-from pageset.model.options import Options
+from pageset.model.options import NEVER, Options
 from pageset.model.traffic import Load
 from pageset.model.urls import canonical, origin_of, site_of, without_anchor
 from pageset.recipes import patterns
@@ -32,30 +32,6 @@ _PICKS_TRIED = 8
 _WITNESSES = 5
 
 
-@dataclass(slots=True)
-class Check:
-    """One page, verified."""
-
-    url: str
-    findings: list[Finding]
-
-    @property
-    def has_gap(self) -> bool:
-        return any(found.verdict in GAPS for found in self.findings)
-
-    def report(self) -> dict[str, Any]:
-        return {"url": self.url, "ok": not self.has_gap, "interfaces": summary(self.findings)}
-
-
-@dataclass(slots=True)
-class Learned:
-    recipe: str
-    notes: list[str]
-    checks: list[Check] = field(default_factory=list)
-    #: What the checks were made on.
-    checked_on: str = ""
-
-
 class Session:
     def __init__(self, launch: Launch, urls: Sequence[str], say: Callable[[str], None]) -> None:
         self.options = launch.options(Options())
@@ -68,6 +44,7 @@ class Session:
         self._refused: set[str] = set()
 
     def _browsing(self, settings: BrowserSettings) -> AbstractAsyncContextManager[Watcher]:
+        self._access.browsers = settings.programs()
         return watching(self.options, self._access, self.urls, settings, self._say)
 
     async def _load(self, browser: Watcher, url: str, *, watch: bool = False) -> Load:
@@ -163,7 +140,7 @@ class Session:
             samples.append(await self._load(browser, samples[-1].url))
             for is_last in (False, True):
                 study = await self._study(samples)
-                learned = Learned(*write_recipe(study, self._flags()))
+                learned = Learned(*write_recipe([study], self._flags()))
                 unseen = await self._pick(browser, samples)
                 learned.checked_on = (
                     "a page that it did not learn from" if unseen else "a sample, for want of another page"
@@ -181,20 +158,27 @@ class Session:
         wanted = {canonical(url) for url in self.urls}
         if absent := wanted - {canonical(load.url) for load in loads}:
             raise UsageError(f"{path} has no load of {min(absent)}")
-        samples = [load for load in loads if canonical(load.url) in wanted] or main_kind(loads)
-        if not samples:
+        named = [load for load in loads if canonical(load.url) in wanted]
+        groups = [named] if named else by_kind(loads)
+        if not groups:
             raise UsageError(
                 f"{path} shows no page that made a call; open the network tab, reload, and export it"
             )
-        study = Study(samples, self._access.headers)
-        omit_untraced_headers(study)
-        learned = Learned(*write_recipe(study, self._flags()), checked_on="the recording, with no network")
-        replayer = Replayer(self.options, self._access, [load.url for load in samples])
-        for load in {load.url: load for load in samples}.values():
-            replay = await replayer.run(load, learned.recipe, study.setup.env, recording=samples)
-            learned.checks.append(Check(load.url, compare(load, replay, samples)))
-        if others := len({load.url for load in loads} - {load.url for load in samples}):
-            learned.notes.append(f"{others} of its pages are of other kinds; name URLs to learn from those.")
+        kinds = arrange(
+            [Kind(pattern_of(group).noun, group, [load.url for load in group]) for group in groups]
+        )
+        leads_to, setup, studies = [pattern_of(kind.loads) for kind in kinds], Steps(), []
+        for kind in kinds:
+            studies.append(study := Study(kind.loads, self._access.headers, leads_to=leads_to, setup=setup))
+            study.match = kind.match if len(kinds) > 1 else study.match
+            omit_untraced_headers(study)
+        learned = Learned(*write_recipe(studies, self._flags()), checked_on="the recording, with no network")
+        samples = [load for kind in kinds for load in kind.loads]
+        replayer = Replayer(self.options.changed(render=NEVER), self._access, [load.url for load in samples])
+        for kind in kinds:
+            for load in {load.url: load for load in kind.loads}.values():
+                replay = await replayer.run(load, learned.recipe, setup.env, recording=samples)
+                learned.checks.append(Check(load.url, compare(load, replay, kind.loads)))
         if not any("cookie" in seen.headers for load in samples for seen in load.calls):
             learned.notes.append(
                 "The HAR holds no cookies. If the site needs a login, crawl with --cookies or -H."

@@ -8,6 +8,7 @@ from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface
 from pageset.learn.recipe_text import write_recipe
 from pageset.learn.study import Study
+from pageset.model.options import NEVER
 from pageset.model.traffic import Load
 from pageset.runners.learning.replaying import Replayer
 
@@ -32,11 +33,11 @@ class Trimmer:
     async def _trial(self) -> set[Interface]:
         """The interfaces that get what the browser got."""
         study = self.study
-        recipe, _ = write_recipe(study)
+        recipe, _ = write_recipe([study])
         working = set(study.active)
         self._failed = set()
         for load in self._loads:
-            replay = await self._replayer.run(load, recipe, study.setup.env, retries=1)
+            replay = await self._replayer.run(load, recipe, study.setup.env, retries=1, render=NEVER)
             findings = compare(load, replay, study.loads)
             matched = {found.seen for found in findings if found.verdict == MATCHES}
             working -= {one for one in study.active if not matched.issuperset(one.replies(load))}

@@ -1,0 +1,65 @@
+"""A stored crawl's layouts as kinds of page, each with a few of its sets played again offline."""
+
+from collections.abc import Iterator
+
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.recording import as_response, as_seen
+from pageset.learn.drafting import seen_of
+from pageset.learn.kinds import Kind
+from pageset.model.crawl import CrawlRecord
+from pageset.model.layout import BROWSER
+from pageset.model.page_set import SUCCEEDED
+from pageset.model.traffic import Load, Seen, hrefs_in
+from pageset.runners.dry import DrySet, dry_run
+from pageset.runners.launch import Launch
+from pageset.store import frontier, layouts
+from pageset.store.database import Database
+
+
+def _calls(cascade: Cascade) -> Iterator[Seen]:
+    """The page's own calls in their order, and then those that only detection or the pager made."""
+    network = cascade.way.network
+    played = {call.job_id: call for call in network.recording.calls} if network else {}
+    places = {job_id: place for place, job_id in enumerate(played)}
+    for work in sorted(cascade.works[1:], key=lambda work: places.get(work.job.job_id, len(places))):
+        asked, exchange = played.get(work.job.job_id), work.outcome.exchange
+        is_needed = work.status == SUCCEEDED or (asked and (asked.nature == "token" or not work.aside))
+        if exchange and work.response and is_needed:
+            seen = as_seen(asked, exchange) if asked else seen_of(work.response)
+            seen.interface = work.job.interface
+            yield seen
+
+
+def _load(run: DrySet) -> Load | None:
+    cascade = run.cascade
+    if not (cascade and cascade.page.status == SUCCEEDED and (page := cascade.page.outcome.exchange)):
+        return None
+    network = cascade.way.network
+    shown = hrefs_in("".join(network.recording.anchors)) if network else []
+    document = Seen("page", "GET", page.url, {}, "", as_response(page))
+    load = Load(page.url, document, list(_calls(cascade)), links=[*run.links, *shown], is_vetted=True)
+    load.is_cut = any(work.error and work.error.code.endswith("_cap") for work in cascade.works)
+    return load
+
+
+async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
+    blueprint, access = Launch().prepare(crawl.options.changed(plugin_paths=[]), offline=True, only=())
+    kinds = []
+    with database.reading() as connection:
+        async with dry_run(
+            crawl,
+            blueprint,
+            access,
+            offline=True,
+            load_stored=lambda key: frontier.load_resource(connection, key),
+        ) as dry:
+            for layout in layouts.of_crawl(connection, crawl.crawl_id):
+                examples = frontier.stored_sets(
+                    connection, layouts.examples(connection, crawl.crawl_id, layout)
+                )
+                if loads := [load for each in examples if (load := _load(await dry.run_stored(each)))]:
+                    urls = [*(load.url for load in loads), *layouts.urls(connection, crawl.crawl_id, layout)]
+                    render = layout.why if layout.way == BROWSER else ""
+                    was_rendered = any(each.render for each in examples)
+                    kinds.append(Kind(layout.name, loads, urls, render, layout.is_trusted, was_rendered))
+    return kinds
