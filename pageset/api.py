@@ -28,6 +28,7 @@ from pageset.model.errors import PagesetError
 from pageset.model.handler import Handler
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.requests import Seed
+from pageset.model.warnings import CrawlWarning
 from pageset.runners import loop
 from pageset.runners.launch import Launch, local_pool, new_run, next_run
 from pageset.runners.ledger import Mode
@@ -78,6 +79,7 @@ class Settings(TypedDict, total=False):
     render_memory: int
     max_clicks: int
     tabs: int
+    strict: bool
 
 
 class Choice(TypedDict, total=False):
@@ -93,6 +95,8 @@ class Choice(TypedDict, total=False):
     changed: bool
     jobs: bool
     links: bool
+    partial_rows: bool
+    bom: bool
 
 
 _PATH = ((str, os.PathLike), "a path")
@@ -181,6 +185,12 @@ class Crawl:
         """running, finished, interrupted or blocked; under the server also paused or cancelled."""
         with Database(self._location) as database, database.reading() as connection:
             return crawls.find_by_id(connection, self.id).status
+
+    @property
+    def warnings(self) -> list[CrawlWarning]:
+        """What may be wrong with its data, as of the end of its latest run."""
+        with Database(self._location) as database, database.reading() as connection:
+            return crawls.find_by_id(connection, self.id).state.warnings
 
     def counts(self) -> dict[str, int]:
         """The number of sets of each status."""

@@ -33,6 +33,10 @@ def export(
     ] = None,
     jobs: Annotated[bool, Option("--jobs", help="Add each set's jobs.")] = False,
     links: Annotated[bool, Option("--links", help="Add every link to each set.")] = False,
+    partial_rows: Annotated[
+        bool, Option("--partial-rows", help="For a list that failed half-way, the rows that came, not null.")
+    ] = False,
+    bom: Annotated[bool, Option("--bom", help="Mark a CSV file as UTF-8, for Excel.")] = False,
     output: flags.Output = None,
     db: flags.Db = flags.DEFAULT_DB,
 ) -> None:
@@ -59,6 +63,8 @@ def export(
         table=table,
         rows=rows,
         changed=changed,
+        partial_rows=partial_rows,
+        bom=bom,
     )
     wanted = Output.checked(selection, output, format)
     with Database(db) as database:

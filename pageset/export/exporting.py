@@ -49,6 +49,9 @@ class Selection:
     table: str | None = None
     rows: str | None = None
     changed: bool = False
+    partial_rows: bool = False
+    #: Begin a CSV file with the mark by which Excel knows UTF-8.
+    bom: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -130,6 +133,7 @@ def _of_sets(
             layout=selection.layout,
             with_jobs=selection.jobs,
             with_links=selection.links,
+            partial_rows=selection.partial_rows,
         )
         # A reader that leaves early must not leave a cursor to outlive its connection.
         return stack.enter_context(closing(stream))
@@ -240,6 +244,8 @@ def export(
     format = format_for(path, format)
     if isinstance(path, Path) and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
+    if selection.bom and format != "csv":
+        raise UsageError(f"--bom is for CSV, not for {format}")
     sheets = ("products", "reviews", "pages") if format == "xlsx" else ()
     with selected(database, crawl, selection, Voice(say, warn), sheets) as found:
         if format in ("parquet", "xlsx"):
@@ -250,7 +256,7 @@ def export(
                     )
                 return _write_binary(format, found, binary, selection, warn)
         with text_output(path or into) as out:
-            return _write_text(format, found[0], out, selection)
+            return _write_text(format, found[0], out, selection, warn)
 
 
 def as_arrow(database: Database, crawl: CrawlRecord, selection: Selection, warn: Warn) -> Any:
@@ -270,12 +276,13 @@ def _write_binary(format: str, found: list[Records], out: BinaryIO, selection: S
     return write_parquet(found[0].table(), out, own_times=selection.interface is None)
 
 
-def _write_text(format: str, found: Records, out: TextIO, selection: Selection) -> int:
+def _write_text(format: str, found: Records, out: TextIO, selection: Selection, warn: Warn) -> int:
     write = text.write_jsonl if format == "jsonl" else text.write_json
     if format != "csv" and not selection.columns:
         return write(found.records(), out)
     table = found.table()
     names = [column.name for column in table.columns]
     if format == "csv":
-        return text.write_csv(names or ["url"], table.rows(), out)
+        out.write("\ufeff" * selection.bom)
+        return text.write_csv(names or ["url"], table.rows(), out, warn)
     return write((dict(zip(names, row, strict=True)) for row in table.rows()), out)

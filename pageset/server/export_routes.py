@@ -75,6 +75,8 @@ async def export_crawl(
     changed: bool = False,
     jobs: bool = False,
     links: bool = False,
+    partial_rows: Annotated[bool, Query(alias="partialRows")] = False,
+    bom: bool = False,
 ) -> Response:
     """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
     record = await service.read(crawls.find_by_id, crawl)
@@ -90,6 +92,8 @@ async def export_crawl(
         table=table,
         rows=rows or None,
         changed=changed,
+        partial_rows=partial_rows,
+        bom=bom,
     )
     chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
     # A bad selection fails here, while it can still be answered with an error.
