@@ -124,4 +124,4 @@ def seed_problem(connection: sa.Connection, crawl_id: str) -> str | None:
     """Why a seed's own page could not be had."""
     query = sa.select(jobs.c.message).join(page_sets, _sets.set_id == jobs.c.job_id)
     query = query.where(_sets.crawl_id == crawl_id, _sets.parent_job_id.is_(None), jobs.c.status != SUCCEEDED)
-    return connection.scalar(query.limit(1))
+    return connection.scalars(query.limit(1)).first()

@@ -68,8 +68,7 @@ class _SiteRecipe:
 
     async def learned(self, access: Access | None) -> Learned:
         """With `access`, the kinds that the crawl had no reason to trust are tried on the site."""
-        own = {"recipe_text": None, "render": NEVER, "plugin_paths": [], "pages_per_shape": None}
-        options = dataclasses.replace(self._crawl.options, **own)  # type: ignore[arg-type]
+        options = dataclasses.replace(_whole(self._crawl.options), render=NEVER, plugin_paths=[])
         replayer = Replayer(options, access or Access(), list(self._seeds))
         plain = [kind for kind in self._kinds if not kind.render]
         checks = {kind: await self._check(kind, replayer, is_live=access is not None) for kind in plain}
