@@ -1,0 +1,133 @@
+"""Saves the files of a set's page: each once a crawl, under a name made of its content."""
+
+import asyncio
+import hashlib
+import json
+import math
+import mimetypes
+import os
+import secrets
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import filetype
+
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.receiving import is_html
+from pageset.fetch.exchange import Exchange, Request, Sink, Visit
+from pageset.model import remote
+from pageset.model.errors import JobError, PagesetError
+from pageset.model.identity import digest
+from pageset.model.jsontext import dumps
+from pageset.model.records import ResponseRecord
+from pageset.model.urls import canonical, resolve
+
+if TYPE_CHECKING:
+    from pageset.cascade.cascade import Cascade
+
+FILES = "files"
+_MOST_OF_A_SET = 500
+_FAILURE_SECONDS = 10
+_UNKNOWN = "application/octet-stream"
+# These have no signature, so the site's word is taken. No other type gets an extension that way.
+_TEXTS = ("image/svg+xml", "text/csv", "text/plain", "application/json", "application/xml", "text/xml")
+
+
+@cache
+def _types() -> mimetypes.MimeTypes:
+    """Python's own table, which is the same on every machine."""
+    return mimetypes.MimeTypes()
+
+
+def _type_of(start: bytes, declared: str) -> tuple[str, str]:
+    """With its extension."""
+    if known := filetype.guess(start):
+        return known.mime, f".{known.extension}"
+    if declared == "text/html" or start.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html")):
+        raise JobError("not_a_file", "the site sent a page in its place")
+    if declared in _TEXTS:
+        return declared, ".xml" if declared.endswith("/xml") else _types().guess_extension(declared) or ".bin"
+    return _UNKNOWN, ".bin"
+
+
+def _keep(content: IO[bytes], draft: Path, folder: str, declared: str) -> dict[str, Any]:
+    size = content.tell()
+    content.seek(0)
+    media_type, extension = _type_of(content.read(8192), declared)
+    content.seek(0)
+    sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+    content.close()
+    path = f"{folder.rstrip('/')}/{sha256}{extension}"
+    if remote.is_remote(folder):
+        remote.upload(str(draft), path)
+    else:
+        draft.replace(path)
+    return {"path": path, "type": media_type, "bytes": size, "sha256": sha256}
+
+
+async def _download(crawl: CrawlContext, url: str, page: Visit) -> dict[str, Any]:
+    folder = crawl.files_folder
+    if folder is None or crawl.offline:
+        raise JobError("not_stored", "it is not saved yet, and the network is off")
+    draft = Path(tempfile.gettempdir() if remote.is_remote(folder) else folder, f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("w+b") as content:
+            sink = Sink(content, crawl.options.max_body, "--max-body")
+            request = Request(url, is_resource=True, is_anonymous=True, sink=sink)
+            outcome = await crawl.source.fetch(request, Visit(page.page_url, page.proxy, loaded=True))
+            if outcome.error:
+                raise outcome.error
+            assert outcome.exchange
+            declared = outcome.exchange.header("content-type").partition(";")[0].strip().lower()
+            return await asyncio.to_thread(_keep, content, draft, folder, declared)
+    except (OSError, PagesetError) as error:
+        if isinstance(error, JobError):
+            raise
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise JobError("not_saved", f"it cannot be saved in {folder}: {cause}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] | JobError:
+    """What is known of a saved file is a resource of the crawl, so a later run does not fetch it again."""
+    key = digest(24, crawl.crawl_id, FILES, canonical(url))
+
+    async def save() -> tuple[ResponseRecord | JobError, float]:
+        try:
+            facts = await _download(crawl, url, visit)
+        except JobError as error:
+            is_lasting = error.code in ("http_404", "http_410", "robots", "body_too_large", "not_a_file")
+            return error, math.inf if is_lasting else _FAILURE_SECONDS
+        return crawl.archive.store(Exchange(url, 200, [], dumps(facts).encode()), key), math.inf
+
+    found = await crawl.desk.once(key, save, stored=True)
+    return found if isinstance(found, JobError) else {"url": url, **json.loads(crawl.archive.restore(found).body)}
+
+
+def _named(cascade: "Cascade") -> list[str]:
+    page, kind, rendered = cascade.page.response, cascade.chain.kind, cascade.way.rendered
+    assert page
+    if kind.files:
+        return [url for text in kind.files(page) if (url := page._resolve(text) or resolve(None, text))]
+    if any(each.files for each in cascade.crawl.blueprint.plan.kinds) or not is_html(page):
+        return []
+    from pageset.discover.own_files import own_files
+
+    return own_files((rendered and rendered.dom) or page.text, page.url)
+
+
+async def save_files(cascade: "Cascade") -> list[dict[str, Any]]:
+    """One that fails becomes a note of the set."""
+    urls = list(dict.fromkeys(_named(cascade)))
+    found = await asyncio.gather(*(_saved(cascade.crawl, url, cascade.receiver.visit) for url in urls[:_MOST_OF_A_SET]))
+    if len(urls) > _MOST_OF_A_SET:
+        found.append(JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files"))
+    for url, each in zip(urls, found, strict=False):
+        if isinstance(each, JobError):
+            note = cascade.jobs.note(cascade.page, FILES, url, each, handler=None)
+            note.missing = True
+            cascade.works.append(note)
+    return [each for each in found if isinstance(each, dict)]
