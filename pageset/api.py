@@ -60,6 +60,10 @@ class Settings(TypedDict, total=False):
     allow_hosts: Sequence[str]
     headers: Mapping[str, str]
     cookies: Location | None
+    curl: Location | None
+    sitemap: bool
+    since: str | None
+    files: Location | None
     proxies: Sequence[str]
     ca_file: Location | None
     robots: bool
@@ -106,6 +110,9 @@ _FORMS: dict[str, tuple[tuple[type, ...], str]] = {
     "recipe": _PATH,
     "cookies": _PATH,
     "ca_file": _PATH,
+    "curl": _PATH,
+    "files": _PATH,
+    "since": ((str,), "a string"),
     "proxies": _TEXTS,
     "allow_hosts": _TEXTS,
     "browser": _PATH,
@@ -146,7 +153,7 @@ def _launch(given: Settings) -> Launch:
     for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
-    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser")
+    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser", "curl", "since")
     own = {name: value for name in apart if (value := settings.pop(name, None))}
     return Launch(settings, **own)
 

@@ -1,4 +1,4 @@
-"""The cache of table rows, when each set was stored, and the files that were saved for it."""
+"""The cache of table rows, when each set was stored, its saved files, and the URLs of sitemaps."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,4 +24,10 @@ def upgrade() -> None:
         sa.Column("part", sa.Text, primary_key=True),
         sa.Column("stamp", sa.Text, nullable=False),
         sa.Column("made", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "seed_lists",
+        sa.Column("crawl_id", sa.Text, primary_key=True),
+        sa.Column("first_order", sa.BigInteger, primary_key=True),
+        sa.Column("urls", sa.LargeBinary, nullable=False),
     )

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from pageset.browser.traffic import Traffic
 from pageset.model.errors import JobError
 from pageset.model.options import Options
 from pageset.model.rendering import Network, Served
+from pageset.model.urls import origin_of
 
 T = TypeVar("T")
 
@@ -85,8 +86,13 @@ class Tab:
             raise self.traffic.fault
         return task.result()
 
-    async def open(self, user_agent: str) -> None:
+    async def open(self, user_agent: str, storage: Mapping[str, Mapping[str, str]]) -> None:
         send = self._page.send
+        origin = origin_of(self._document.response.url)
+        if origin in storage:
+            fill = f"for (const [k, v] of {json.dumps([*storage[origin].items()])}) localStorage.setItem(k, v)"
+            source = f"if (window === top && location.origin === {json.dumps(origin)}) {fill}"
+            await send("Page.addScriptToEvaluateOnNewDocument", source=source)
         await asyncio.gather(
             send("Page.enable"),
             send("Network.enable", maxPostDataSize=LARGEST_MESSAGE),

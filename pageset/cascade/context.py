@@ -79,7 +79,7 @@ class CrawlContext:
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
         proxies, routes = ProxyPool(access.proxies, access.own_route), Routes(options, self.scope)
         self.fetcher = Fetcher(
-            Policy(options, self.scope, self.headers, self._robots_file), proxies, routes, slots
+            Policy(options, self.scope, self.headers, self.robots_file), proxies, routes, slots
         )
         self.source: Source = through(self.fetcher) if through else self.fetcher
         self.archive = Archive(self.crawl_id, desk, self.secrets, self.headers.session)
@@ -88,7 +88,8 @@ class CrawlContext:
         )
         if offline:
             self.session.pretend(crawl.state.setup_values)
-        self.scripts = Scripts(self.crawl_id, desk, None if offline else self.source, self.archive)
+        self.scripts = Scripts(self.crawl_id, desk, None if offline else self.source, self.archive, options.since)
+        self.files_folder, self.storage = access.files_folder, access.storage
         self.shared = Shared()
         self.batcher = Batcher()
         self.steps = Steps(options.handler_timeout, watchdog)
@@ -123,7 +124,7 @@ class CrawlContext:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)
         return self._names[candidates[-1]]
 
-    async def _robots_file(self, url: str, page_url: str) -> RobotsFile:
+    async def robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
             request = Request(url, is_resource=True, obeys_robots=False, priority=float("inf"))
             outcome = await self.source.fetch(request, self.fetcher.visit(page_url))

@@ -17,7 +17,7 @@ import filetype
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.receiving import is_html
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
-from pageset.model import remote
+from pageset.store import remote
 from pageset.model.errors import JobError, PagesetError
 from pageset.model.identity import digest
 from pageset.model.jsontext import dumps

@@ -80,6 +80,11 @@ class Persistence:
             self._note_short_lists()
         interfaces = self._interfaces() if fetched and not gone else []
         await self._handle_all(interfaces)
+        files = None
+        if self._crawl.options.files:
+            from pageset.cascade.files import save_files
+
+            files = self._crawl.secrets.mask_data(dumps(await save_files(cascade) if interfaces else []))
         if gone:
             status = GONE
         elif fetched:
@@ -90,7 +95,7 @@ class Persistence:
             status = FAILED
         for work in cascade.works:
             cascade.jobs.store(work)
-        return self._record(status, interfaces)
+        return self._record(status, interfaces)._replace(files=files)
 
     def _note_short_lists(self) -> None:
         cascade = self._cascade

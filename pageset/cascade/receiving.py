@@ -10,6 +10,7 @@ from pageset.cascade.chain import Chain, overrides
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.logins import is_login_page
 from pageset.cascade.replay import Replay
+from pageset.cascade.revalidating import fetch_unless_same
 from pageset.cascade.work import Work, build_request
 from pageset.fetch.exchange import Exchange, Outcome
 from pageset.model.errors import BadReply, JobError
@@ -100,7 +101,9 @@ class Receiver:
             send = partial(self._send_batch, work, maker, maker.batch)
             outcome, whole = await self._crawl.batcher.join(maker.batch, call, send)
             return self._judge_late(work, dataclasses.replace(outcome), whole)
-        fetch = partial(self._crawl.source.fetch, request, self.visit, partial(self._judge, work))
+        record = self._assignment.earlier.get(work.key if work.parent else PAGE)
+        earlier = record and self._crawl.archive.restore(record)
+        fetch = partial(fetch_unless_same, self._crawl.source, request, self.visit, earlier, partial(self._judge, work))
         owner = maker or self._chain.claimant_of(request.url)
         shared = owner.shared if owner else None
         if work.parent is None or shared is False or (shared is None and request.method != "GET"):

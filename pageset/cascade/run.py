@@ -63,6 +63,9 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
         else:
             break
         afresh = True
+        if not cascade.again:
+            # The earlier crawl's page may be what holds the stale token.
+            assignment = dataclasses.replace(assignment, earlier={})
         stored = {
             job.job_id: job
             for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]

@@ -6,7 +6,8 @@ from collections import OrderedDict
 
 from pageset.cascade.archive import Archive
 from pageset.cascade.desk import Desk
-from pageset.fetch.exchange import Request, Visit
+from pageset.cascade.revalidating import fetch_unless_same
+from pageset.fetch.exchange import Exchange, Request, Visit
 from pageset.fetch.source import Source
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
@@ -20,7 +21,8 @@ _FAILURE_SECONDS = 10
 
 
 class Scripts:
-    def __init__(self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive) -> None:
+    def __init__(self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive, since: str | None) -> None:
+        self._since = since
         self._crawl_id = crawl_id
         self._desk = desk
         self._source = source
@@ -41,13 +43,23 @@ class Scripts:
             self._loading[url] = asyncio.create_task(self._load(url, visit))
         return await asyncio.shield(self._loading[url])
 
+    async def _earlier(self, url: str) -> Exchange | None:
+        async def nothing() -> tuple[ResponseRecord | None, float]:
+            return None, 0
+
+        if self._since is None:
+            return None
+        record = await self._desk.once(digest(24, self._since, canonical(url)), nothing, stored=True)
+        return record and self._archive.restore(record)
+
     async def _load(self, url: str, visit: Visit) -> Response | JobError:
         key = digest(24, self._crawl_id, canonical(url))
 
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
             if self._source is None:
                 return JobError("not_stored", "it is not stored, and the network is off"), math.inf
-            outcome = await self._source.fetch(Request(url, is_resource=True, priority=math.inf), visit)
+            request = Request(url, is_resource=True, priority=math.inf)
+            outcome = await fetch_unless_same(self._source, request, visit, await self._earlier(url))
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
             assert outcome.error

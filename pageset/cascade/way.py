@@ -87,7 +87,7 @@ class SetWay:
         asked = [*crawl.options.click, *self._cascade.chain.kind.click]
         setting = setting_for(crawl.headers.user_agent, asked, has_credentials=crawl.has_credentials)
         return replace(
-            setting, engine=turn.layout.engine if turn else None, is_sample=not turn or turn.role == "try"
+            setting, engine=turn.layout.engine if turn else None, is_sample=not turn or turn.role == "try", storage=crawl.storage
         )
 
     async def play(self, page: Response) -> None:

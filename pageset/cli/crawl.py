@@ -18,6 +18,7 @@ _COMPLAINTS_SHOWN = 100
     flags.browsing,
     flags.handling,
     flags.fetching,
+    flags.saving,
     flags.working,
 )
 def crawl(
@@ -27,13 +28,17 @@ def crawl(
         Argument(metavar="[SEED]...", help="URLs, which may hold {1-50}, {0-100,20} and {a|b}."),
     ] = None,
     seeds: Annotated[
-        str | None, Option(metavar="FILE", help="Seeds from a list or a CSV file; - is stdin.")
+        str | None, Option(metavar="FILE", help="Seeds from a list, a CSV file or a sitemap; - is stdin.")
     ] = None,
     seed_template: Annotated[
         str | None,
         Option(metavar="URL", help="Makes a URL of each line of --seeds: https://shop.example/item/{}"),
     ] = None,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to find the crawl by.")] = None,
+    sitemap: Annotated[bool, Option("--sitemap", help="Also take the URLs of the seeds' sitemaps.")] = False,
+    since: Annotated[
+        str | None, Option(metavar="CRAWL", help="Reuse what has not changed since this id or name.")
+    ] = None,
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
     table: flags.Table = None,
@@ -48,6 +53,11 @@ def crawl(
 
     if seed_template and not seeds:
         raise UsageError("--seed-template goes with --seeds FILE")
+    if seeds == launch.curl == "-":
+        raise UsageError("--seeds and --curl cannot both read stdin")
+    if seeds and "://" in seeds:
+        raise UsageError("--seeds takes a file; give a sitemap's URL as a seed")
+    launch.settings["sitemap"], launch.since = sitemap or None, since
     complaints = 0
 
     def complain(message: str) -> None:

@@ -53,7 +53,13 @@ Headers = Annotated[
     list[str] | None,
     Option("-H", "--header", metavar="'NAME: VALUE'", help="For the seeds' sites. Repeatable."),
 ]
-Cookies = Annotated[Path | None, Option(metavar="FILE", help="Cookies in Netscape format.")]
+Cookies = Annotated[Path | None, Option(metavar="FILE", help="Cookies in Netscape format or as JSON.")]
+Curl = Annotated[
+    str | None, Option(metavar="FILE", help='Headers and cookies from "Copy as cURL"; - is stdin.')
+]
+Files = Annotated[
+    str | None, Option(metavar="DIR", help="Save pages' pictures and documents in this folder or s3:// URL.")
+]
 Auth = Annotated[str | None, Option(metavar="USER:PASSWORD", envvar="PAGESET_AUTH", help="Basic auth.")]
 Bearer = Annotated[str | None, Option(metavar="TOKEN", envvar="PAGESET_BEARER", help="Bearer auth.")]
 Proxies = Annotated[list[str] | None, Option(metavar="URL", help="An HTTP or SOCKS proxy. Repeatable.")]
@@ -130,6 +136,10 @@ def reaching(
     launch.settings |= {"depth": depth, "max_pages": max_pages}
 
 
+def saving(launch: "Launch", files: Files = None) -> None:
+    launch.settings["files"] = files
+
+
 def rendering(
     launch: "Launch",
     render: Annotated[
@@ -191,6 +201,7 @@ def fetching(
     ] = None,
     header: Headers = None,
     cookies: Cookies = None,
+    curl: Curl = None,
     auth: Auth = None,
     bearer: Bearer = None,
     proxy: Proxies = None,
@@ -209,7 +220,7 @@ def fetching(
 ) -> None:
     launch.headers = parse_headers(header)
     launch.cookies, launch.auth, launch.bearer = cookies, auth, bearer
-    launch.proxies, launch.proxy_file = proxy or [], proxy_file
+    launch.proxies, launch.proxy_file, launch.curl = proxy or [], proxy_file, curl
     launch.settings |= {
         "concurrency": concurrency,
         "rate": rate,

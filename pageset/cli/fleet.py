@@ -19,6 +19,8 @@ def worker(
     handlers: flags.Plugins = None,
     header: flags.Headers = None,
     cookies: flags.Cookies = None,
+    curl: flags.Curl = None,
+    files: flags.Files = None,
     auth: flags.Auth = None,
     bearer: flags.Bearer = None,
     proxy: flags.Proxies = None,
@@ -44,7 +46,7 @@ def worker(
     from pageset.store.database import Database
 
     launch = Launch(
-        {"workers": workers, "ca_file": ca_file}, handlers=[*map(Path, handlers or ())], cookies=cookies
+        {"workers": workers, "ca_file": ca_file, "files": files}, handlers=[*map(Path, handlers or ())], cookies=cookies, curl=curl
     )
     launch.headers, launch.auth, launch.bearer = flags.parse_headers(header), auth, bearer
     launch.proxies, launch.proxy_file, launch.browser = proxy or [], proxy_file, browser

@@ -23,7 +23,7 @@ def _replay(
 
 
 @flags.with_flags(
-    flags.reaching, flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.working
+    flags.reaching, flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.saving, flags.working
 )
 def resume(
     launch: "Launch",
@@ -43,7 +43,7 @@ def resume(
     _replay("resume", launch, crawl, db, (output, table, changed), log)
 
 
-@flags.with_flags(flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.working)
+@flags.with_flags(flags.rendering, flags.browsing, flags.handling, flags.fetching, flags.saving, flags.working)
 def retry(
     launch: "Launch",
     crawl: flags.CrawlArgument = None,

@@ -19,6 +19,7 @@ _EXTRA = ("fastapi", "redis", "starlette", "uvicorn")
     flags.browsing,
     flags.handling,
     flags.fetching,
+    flags.saving,
     flags.working,
 )
 def serve(

@@ -16,7 +16,7 @@ from typing import BinaryIO, TextIO, cast
 import zstandard
 
 from pageset.model.errors import PagesetError, UsageError
-from pageset.model import remote
+from pageset.store import remote
 
 FORMATS = ("jsonl", "json", "csv", "parquet", "xlsx")
 _COMPRESSIONS = (".gz", ".zst")

@@ -65,7 +65,9 @@ def rows_place(page_sets: Iterable[PageSet], interface: str, asked: str | None) 
 
         if not found:
             return repeated(_bodies(replies))
-        return _likeliest(replies, interface) or found.most_common(1)[0][0]
+        best = _likeliest(replies, interface)
+        # A list that never has two rows is hardly what was asked for.
+        return best if best is not None and found[best] > len(replies) else found.most_common(1)[0][0]
     path = tuple(asked.split("."))
     if not replies or any(
         isinstance(reply, dict) and isinstance(value_at(reply, path), list) for reply in replies

@@ -8,7 +8,7 @@ from typing import Any
 from pageset.export.columns import Path, Shape, value_at
 
 #: Fields of a set that an interface of the same name has the older right to.
-_NEWER = ("layout", "rendered")
+_NEWER = ("layout", "rendered", "files")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,40 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from pageset.model.urls import host_of, hostname, is_address, origin_of, resolve, site_of
+
 _LOGIN = re.compile(r"(?P<scheme>https?://)(?P<login>[^/?#]*)@(?P<host>[^/?#]*)", re.IGNORECASE)
+
+
+# They belong to the one request, or to its connection.
+_NO_CREDENTIALS = re.compile(
+    r"Accept(-Encoding)?|Alt-Used|Cache-Control|Connection|Content-.*|Cookie|Host|If-.*|Origin|Pragma|Priority|Range"
+    r"|Referer|Sec-Fetch-.*|Te|Upgrade-Insecure-Requests|X-Requested-With"
+)
+
+
+@dataclass(frozen=True, repr=False, slots=True)
+class Copied:
+    """The request of --curl."""
+
+    url: str
+    method: str
+    #: With names in title case.
+    headers: dict[str, str]
+    body: str | None
+
+    @property
+    def lasting_headers(self) -> dict[str, str]:
+        return {name: value for name, value in self.headers.items() if not _NO_CREDENTIALS.fullmatch(name)}
+
+    @property
+    def cookies(self) -> list[tuple[str, str]]:
+        """The command does not tell their domain, so they go to all of its site."""
+        name, site = hostname(host_of(self.url)), site_of(self.url)
+        place = "; Path=/" + f"; Domain={site}" * (name.endswith(site) and "." in name and not is_address(name))
+        place += "; Secure" * self.url.startswith("https")
+        pairs = (pair.strip() for pair in self.headers.get("Cookie", "").split(";"))
+        return [(origin_of(self.url) + "/", pair + place) for pair in pairs if pair]
 
 
 @dataclass(repr=False, slots=True)
@@ -15,6 +48,10 @@ class Access:
     headers: dict[str, str] = field(default_factory=dict)
     #: As (URL, Set-Cookie value).
     cookies: list[tuple[str, str]] = field(default_factory=list)
+    #: What the browser finds in each origin's localStorage.
+    storage: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: Its headers and cookies are for its own site alone.
+    copied: Copied | None = None
     proxies: list[str] = field(default_factory=list)
     #: An Authorization value for each host whose seed held `user:password@`.
     logins: dict[str, str] = field(default_factory=dict)
@@ -25,15 +62,15 @@ class Access:
     own_route: str = ""
     #: This machine's browsers, as (engine, path): the one to use, and the one that takes over from it.
     browsers: Sequence[tuple[str, str]] = ()
+    #: Where this machine saves files.
+    files_folder: str | None = None
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self.headers or self.cookies or self.logins)
+        return bool(self.headers or self.cookies or self.logins or self.storage or self.copied)
 
     def take_login(self, url: str) -> str:
         """A seed without its `user:password@`, which becomes a header for that host and so is never stored."""
-        from pageset.model.urls import host_of, resolve
-
         found = _LOGIN.match(url)
         if found is None:
             return url
@@ -48,8 +85,10 @@ class Access:
         names = {f"header {name.title()}" for name in self.headers}
         if self.logins:
             names.add("header Authorization")
-        if self.cookies:
+        if self.cookies or self.storage:
             names.add("--cookies")
+        if self.copied:
+            names.add("--curl")
         if self.proxies or _environment_has_proxy(seed_hosts):
             names.add("--proxy")
         return sorted(names)

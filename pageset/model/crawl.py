@@ -15,6 +15,7 @@ BLOCKED = "blocked"
 @dataclass(slots=True)
 class CrawlState:
     #: Seed patterns that are not used up, each as {"url", "context", "request", "first_order", "taken"}.
+    #: One with "listed" in place of "url" stands for that many URLs in the table seed_lists.
     patterns: list[dict[str, Any]] = field(default_factory=list)
     #: The headers, cookies and proxies that it had, by name.
     needs: list[str] = field(default_factory=list)
@@ -33,6 +34,8 @@ class CrawlState:
     times_blocked: int = 0
     #: Each pattern of links that seem to have no end, with an example.
     traps: dict[str, str] = field(default_factory=dict)
+    #: Why each of some sitemaps could not be read.
+    unread_sitemaps: dict[str, str] = field(default_factory=dict)
     #: As of the end of the latest run.
     warnings: list[CrawlWarning] = field(default_factory=list)
 

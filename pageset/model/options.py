@@ -70,6 +70,8 @@ class Options:
     max_url_length: int = 16_384
     ca_file: str | None = None
     since: str | None = None  # the id of the crawl whose responses are asked for conditionally
+    sitemap: bool = False
+    files: str | None = None  # the folder of the machine that began it
     open_headers: dict[str, str] = field(default_factory=dict)  # User-Agent and Accept*
     recipe_text: str | None = None
     recipe_origin: str = "recipe"

@@ -86,6 +86,8 @@ class PageSet:
     #: The name of the template that made the page, and whether a browser ran it.
     layout: str = ""
     rendered: bool = False
+    #: None unless the crawl saved files. Each has `url`, `path`, `type`, `bytes` and `sha256`.
+    files: list[dict[str, Any]] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The set as `pageset export` writes it."""
@@ -107,6 +109,8 @@ class PageSet:
             "layout": self.layout,
             "rendered": self.rendered,
         }
+        if self.files is not None:
+            exported["files"] = self.files
         if self.jobs is not None:
             exported["jobs"] = [job.to_dict() for job in self.jobs]
         if self.linked_from is not None:

@@ -77,6 +77,8 @@ class PageKind:
     #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
     render: bool = False
     click: Sequence[str] = ()
+    #: The URLs that --files saves for a page, once its set has run.
+    files: Callable[[Response], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,8 @@ class Plan:
     max_pages: int | None = None
     detect: bool = True
     strict: bool = False
+    sitemap: bool = False
+    since: str | None = None
     #: Every host written out in the recipe, as `name` or `name:port`. All are in scope. It is asked again
     #: after each `Setup.adopt`, and must also answer before the first.
     hosts: Callable[[], Mapping[str, HostRule]] = dict

@@ -134,6 +134,7 @@ class SetResult(NamedTuple):
     #: What did come of each list that failed half-way.
     partial_rows: str | None = None
     ran: Ran | None = None
+    files: str | None = None
 
 
 class Redirect(NamedTuple):
@@ -190,6 +191,8 @@ class Assignment:
     barred: dict[str, str] = field(default_factory=dict)
     #: Interfaces whose stored replies drew a warning, and are to be fetched again.
     doubted: Collection[str] = ()
+    #: The responses of the crawl of --since: the page's, and each call's by its request key.
+    earlier: dict[str, ResponseRecord] = field(default_factory=dict)
 
 
 def failure(assignment: Assignment, error: JobError) -> SetResult:

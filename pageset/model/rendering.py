@@ -1,6 +1,6 @@
 """What passes between a page set and whatever plays its page: a browser, or the rules learned from one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -66,6 +66,8 @@ class Setting:
     is_sample: bool = False
     #: The seconds of the page's own time that pass after its load.
     wait: float = 15
+    #: What each origin's localStorage holds at the start.
+    storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 def setting_for(user_agent: str, click: Sequence[str], *, has_credentials: bool) -> Setting:

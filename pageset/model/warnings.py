@@ -77,6 +77,11 @@ KINDS = {
         "a seed on {subject} lacks a reply that may name similar pages, so its other links wait",
         "`pageset retry` fetches it and goes on; a crawl with --follow all does not wait",
     ),
+    "sitemap_unread": Kind(
+        "any",
+        "the sitemap at {subject} was not read to its end: {cause}",
+        "its pages may be missing; start a new crawl once it answers, or follow links with --depth",
+    ),
     "trap": Kind(
         "any",
         "pages like {subject} are combinations of a few values, and may never end",

@@ -16,11 +16,12 @@ from pageset.model.plan import PageKind, Plan
 from pageset.model.requests import Seed
 from pageset.model.response import Response
 from pageset.recipes import patterns
+from pageset.recipes.fields import Field
 from pageset.recipes.handlers import Interface, RecipeHandler
 from pageset.recipes.references import RESERVED, Checker, check_kind, in_order
 from pageset.recipes.schema import KindSpec, RecipeSpec, validate
 from pageset.recipes.seeds import seed_url
-from pageset.recipes.selectors import compile_regex, with_variables
+from pageset.recipes.selectors import Scope, compile_regex, with_variables
 from pageset.recipes.session import Hosts, RecipeSetup, Step
 from pageset.recipes.source import MAX_CHARACTERS, Place, Source, suggestion
 from pageset.recipes.templates import Missing, Names, Template, compile_tree
@@ -70,6 +71,8 @@ def compile_recipe(text: str, *, origin: str, variables: Mapping[str, str], env:
         depth=spec.depth,
         max_pages=spec.max_pages,
         strict=spec.strict,
+        sitemap=spec.sitemap,
+        since=spec.since,
         detect=spec.detect,
         hosts=hosts.rules,
         setup=RecipeSetup(steps, hosts, names, base) if steps else None,
@@ -147,8 +150,10 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
     key = Template(spec.key, where) if spec.key else None
     if key and not key.references:
         raise where.error(f"this key is the same for every page; did you mean ${{page.{spec.key}}}?")
+    listing = (at / "files").collecting()
+    files = [Field(each.model_copy(update={"all": True}), listing / n) for n, each in enumerate(spec.files)]
     has_rows = {label for label, part in {PAGE: spec, **spec.interfaces}.items() if part.rows}
-    check_kind(checker, page, interfaces, has_rows, where.references)
+    check_kind(checker, page, interfaces, has_rows, [*where.references, *listing.references])
     handlers = in_order(page, interfaces, at / "interfaces")
     hosts.add(url for handler in handlers for url in handler.urls)
 
@@ -163,6 +168,7 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
         key=_key(key, page) if key else None,
         render=spec.render,
         click=spec.click,
+        files=_files(files, page) if files else None,
     )
 
 
@@ -192,3 +198,11 @@ def _key(template: Template, handler: RecipeHandler) -> Callable[[Response], str
             return None
 
     return key
+
+
+def _files(fields: list[Field], handler: RecipeHandler) -> Callable[[Response], list[str]]:
+    def files(page: Response) -> list[str]:
+        scope = Scope(page, page, handler.progress(page).names, [])
+        return [url for field in fields for url in field.read(scope) if url and isinstance(url, str)]
+
+    return files

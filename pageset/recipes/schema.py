@@ -237,6 +237,8 @@ class KindSpec(ReadingSpec):
     """true runs its pages in a browser: fields read the DOM, and the page's own calls join the data."""
     click: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)] = []
     """auto, never, or CSS selectors of further controls to click."""
+    files: Annotated[list[Selector], BeforeValidator(_listed, json_schema_input_type=list[Selector] | Selector)] = []
+    """The URLs that --files saves. Every match counts."""
     interfaces: dict[str, InterfaceSpec] = {}
 
 
@@ -277,6 +279,10 @@ class RecipeSpec(Spec):
     max_pages: Positive | None = None
     strict: bool = False
     """A warning about the data gives exit status 3."""
+    sitemap: bool = False
+    """Also take the URLs of the seeds' sitemaps."""
+    since: str | None = None
+    """The name of an earlier crawl, whose responses are asked for conditionally."""
     detect: bool = False
     """Also make the calls that detection finds."""
     setup: dict[str, StepSpec] = {}

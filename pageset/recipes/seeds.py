@@ -1,5 +1,6 @@
 """Seeds as people type them, and files of seeds as editors and spreadsheets save them."""
 
+import io
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from pageset.model.requests import Seed
 from pageset.model.urls import resolve
 from pageset.recipes import patterns
 from pageset.recipes.seed_table import Layout, Line, column_name, find_layout, is_url, records
+from pageset.recipes.sitemaps import SitemapFile, is_xml_or_packed
 
 _SAMPLE_LINES = 100
 _LOCAL = re.compile(r"(?:localhost|[\d.]+|\[[^]]*\])(?:[:/?#]|$)", re.IGNORECASE)
@@ -55,8 +57,8 @@ def seed_url(text: str) -> str:
     return _absolute(text)
 
 
-def read_seeds(path: str, *, template: str | None, complain: Callable[[str], None]) -> Iterator[Seed]:
-    """The seeds of a list or CSV file, or of standard input for `-`, read as they are needed.
+def read_seeds(path: str, *, template: str | None, complain: Callable[[str], None]) -> Iterator[Seed | SitemapFile]:
+    """The seeds of a list or CSV file, or of standard input for `-`, read as they are needed; or the sitemap that it is.
 
     Each bad line goes to `complain` and the rest go on. A file that cannot be understood is a UsageError.
     """
@@ -68,7 +70,13 @@ def read_seeds(path: str, *, template: str | None, complain: Callable[[str], Non
         _absolute(next(patterns.expand(_SLOT.sub("1", template))))
     try:
         source = sys.stdin.fileno() if path == "-" else path
-        with open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=path != "-") as file:
+        with (
+            open(source, "rb", closefd=path != "-") as content,
+            io.TextIOWrapper(content, encoding="utf-8-sig", errors="surrogateescape") as file,
+        ):
+            if template is None and is_xml_or_packed(content.peek(1000)):
+                yield SitemapFile(name, content)
+                return
             lines: Iterator[Line] = enumerate(file, 1)
             sample = list(islice(lines, _SAMPLE_LINES))
             if any("\0" in text for _, text in sample):

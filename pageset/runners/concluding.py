@@ -42,5 +42,6 @@ def crawl_warnings(
         *warnings_of(signs.groups(connection, crawl.crawl_id)),
         *(warning("host_blocked", host) for host in hosts),
         *(warning("links_held", site, url=waiting[site]) for site in held),
+        *(warning("sitemap_unread", url, cause=cause) for url, cause in state.unread_sitemaps.items()),
         *trap_warnings(state),
     ]

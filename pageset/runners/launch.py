@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import os
 import re
+import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -12,29 +13,36 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageset.fetch.proxies import clean_proxy, parse_proxy_file
-from pageset.model.access import Access
-from pageset.model.errors import UsageError
+from pageset.model.access import Access, Copied
+from pageset.model.errors import NotFound, UsageError
 from pageset.model.options import ALWAYS, AUTO, NEVER, Options
 from pageset.model.rendering import HOW_TO_GET_ONE
 from pageset.runners.pool import Pool
 
 if TYPE_CHECKING:
     from pageset.cascade.blueprint import Blueprint
+    from pageset.model.crawl import CrawlRecord
     from pageset.model.requests import Seed
+    from pageset.recipes.sitemaps import SitemapFile
     from pageset.runners.ledger import Mode
     from pageset.runners.run import CrawlRun
     from pageset.store.database import Database
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_OPEN = ("user-agent", "accept")
 # Below this many requests in flight, one worker keeps up.
 _CONCURRENCY_PER_WORKER = 16
 
 
-def read_text(path: str | os.PathLike[str], flag: str) -> str:
+def _decoded(content: bytes) -> str:
     from w3lib.encoding import html_to_unicode
 
+    return html_to_unicode("text/plain; charset=utf-8", content)[1]
+
+
+def read_text(path: str | os.PathLike[str], flag: str) -> str:
     try:
-        return html_to_unicode("text/plain; charset=utf-8", Path(path).read_bytes())[1]
+        return _decoded(Path(path).read_bytes())
     except OSError as error:
         raise UsageError(f"{flag} {path}: {error.strerror}") from None
 
@@ -51,6 +59,12 @@ class Launch:
     variables: Mapping[str, object] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     cookies: str | os.PathLike[str] | None = None
+    #: The file of --curl, or the request that it holds.
+    curl: str | os.PathLike[str] | Copied | None = None
+    #: An earlier crawl's id or name.
+    since: str | None = None
+    #: How many URLs sitemaps may give.
+    max_seeds: int | None = None
     proxies: Sequence[str] = ()
     proxy_file: str | os.PathLike[str] | None = None
     auth: str | None = None
@@ -71,6 +85,15 @@ class Launch:
     def named_browser(self) -> str | None:
         return os.fspath(self.browser or self.env.get("PAGESET_BROWSER") or "") or None
 
+    def copied(self) -> Copied | None:
+        from pageset.fetch.curl import LONGEST, parse_curl
+
+        if self.curl == "-":
+            self.curl = parse_curl("stdin", _decoded(sys.stdin.buffer.read(4 * LONGEST)))
+        elif isinstance(self.curl, str | os.PathLike):
+            self.curl = parse_curl(os.fspath(self.curl), read_text(self.curl, "--curl"))
+        return self.curl
+
     def runner(self) -> "type[CrawlRun]":
         from pageset.runners.run import CrawlRun
 
@@ -89,12 +112,15 @@ class Launch:
             headers["Authorization"] = f"Basic {base64.b64encode(self.auth.encode()).decode()}"
         if self.bearer:
             headers["Authorization"] = f"Bearer {self.bearer.strip()}"
-        for name, value in headers.items():
+        copied = self.copied()
+        from_curl = copied.lasting_headers if copied else {}
+        for name, value in [*headers.items(), *(copied.headers.items() if copied else ())]:
             if not _HEADER_NAME.fullmatch(name) or re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
                 raise UsageError(
                     f"the header {name!r} has a character that HTTP forbids in its name or value"
                 )
-        is_open = {name: name.lower().startswith(("user-agent", "accept")) for name in headers}
+        headers = {name: value for name, value in from_curl.items() if name.lower().startswith(_OPEN)} | headers
+        is_open = {name: name.lower().startswith(_OPEN) for name in headers}
         return tuple(
             {n.title(): v for n, v in headers.items() if is_open[n] == side} for side in (True, False)
         )  # type: ignore[return-value]
@@ -120,6 +146,8 @@ class Launch:
 
             changes["ca_file"] = os.path.abspath(changes["ca_file"])
             tls_context(changes["ca_file"])
+        if changes.get("files") and "://" not in (folder := os.fspath(changes["files"])):
+            changes["files"] = os.path.abspath(os.path.expanduser(folder))
         return base.changed(**changes)
 
     def first_options(self) -> Options:
@@ -159,11 +187,58 @@ class Launch:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
         access = Access(self._all_headers()[1], proxies=list(dict.fromkeys(proxies)), env=env)
         access.browsers = () if offline else self._browsers(blueprint)
+        access.copied = self.copied()
         if self.cookies is not None:
             from pageset.fetch.cookies import parse_cookie_file
+            from pageset.fetch.saved_state import parse_saved_state
 
-            access.cookies = parse_cookie_file(Path(self.cookies), read_text(self.cookies, "--cookies"))
+            text = read_text(self.cookies, "--cookies")
+            if text.lstrip().startswith(("{", "[")):
+                access.cookies, access.storage = parse_saved_state(os.fspath(self.cookies), text)
+            else:
+                access.cookies = parse_cookie_file(Path(self.cookies), text)
+        if options.files and not (offline or self.fleet):
+            access.files_folder = _ready_folder(options.files)
         return blueprint, access
+
+
+def _ready_folder(folder: str) -> str:
+    from pageset.store import remote
+
+    if remote.is_remote(folder):
+        remote.check(folder)
+        return folder
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"--files {folder}: {cause}") from None
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"--files {folder}: it cannot be written")
+    return folder
+
+
+def _seed_of(copied: Copied | None) -> list["Seed"]:
+    from pageset.model.requests import Seed
+
+    if copied and copied.method != "GET":
+        raise UsageError(
+            f"the request of --curl is a {copied.method}, so give a page as the seed; "
+            "`pageset probe --curl` drafts a recipe for it"
+        )
+    return [Seed(copied.url.replace("{", "%7B").replace("}", "%7D"))] if copied else []
+
+
+def _earlier(database: "Database", reference: str) -> "CrawlRecord | None":
+    from pageset.store import crawls
+
+    with database.reading() as connection:
+        try:
+            return crawls.find(connection, reference)
+        except NotFound:
+            if crawls.is_id(reference) and len(reference) == 12:
+                raise
+    return None
 
 
 def _require_browser(launch: Launch, options: Options, access: Access) -> None:
@@ -179,12 +254,14 @@ def new_run(
     launch: Launch,
     seeds: Iterable["Seed"],
     *,
-    listed: Iterator["Seed"] | None = None,
+    listed: "Iterator[Seed | SitemapFile] | None" = None,
     name: str | None = None,
     complain: Callable[[str], None] = lambda _: None,
 ) -> "CrawlRun":
     """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
+    from pageset.model.crawl import CrawlState
     from pageset.runners.seeding import Seeding
+    from pageset.runners.sitemaps import Sitemaps
 
     options = launch.first_options()
     blueprint, access = launch.prepare(options)
@@ -192,17 +269,37 @@ def new_run(
     plan = blueprint.plan
     depth = options.depth or (1 if options.recipe_text is None else plan.depth)
     blueprint.options = dataclasses.replace(
-        options, depth=depth, max_pages=options.max_pages or plan.max_pages
+        options, depth=depth, max_pages=options.max_pages or plan.max_pages, sitemap=options.sitemap or plan.sitemap
     )
-    seeding = Seeding(blueprint, access)
-    typed = seeding.checked(list(seeds) or (plan.seeds if listed is None else ()))
-    screened = seeding.screened(listed or (), complain)
-    first = typed[:1] or [seed for seed in [next(screened, None)] if seed]
-    if not first:
-        raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
-    database = open_database()
-    crawl = seeding.create_crawl(database, chain(first, typed[1:], screened), name or plan.name)
-    return launch.runner()(pool, database, crawl, blueprint, access)
+    seeding, sitemaps = Seeding(blueprint, access), Sitemaps(blueprint, access, launch.max_seeds)
+    given = list(seeds) or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
+    typed = seeding.checked(given, sitemaps.concern)
+    every = chain(
+        sitemaps.expanded(typed) if any(map(sitemaps.concern, typed)) else typed,
+        seeding.screened(listed or (), sitemaps, complain),
+    )
+    if (first := next(every, None)) is None:
+        raise sitemaps.why_no_seed() or UsageError(
+            "there is no seed: give a URL, --seeds FILE or a recipe with seeds"
+        )
+    database, state, notices = open_database(), CrawlState(unread_sitemaps=sitemaps.unread), []
+    since = launch.since or plan.since
+    if since and (earlier := _earlier(database, since)):
+        blueprint.options = blueprint.options.changed(since=earlier.crawl_id)
+        # Or which of two interfaces gets a name would be left to chance, and look like a change.
+        taken = blueprint.handler_names
+        state.interface_names = {k: v for k, v in earlier.state.interface_names.items() if v not in taken}
+    elif since:
+        notices.append(f"No earlier crawl is named {since!r}, so this one is made in full")
+    if not options.files and any(kind.files for kind in plan.kinds):
+        notices.append("The recipe names files, which are saved only with --files DIR")
+    # Tonight's crawl must have the name that tomorrow's --since looks for.
+    name = name or plan.name or (since if since and not (earlier and earlier.name != since) else None)
+    crawl = seeding.create_crawl(database, chain([first], every), name, state)
+    run = launch.runner()(pool, database, crawl, blueprint, access)
+    for notice in filter(None, [sitemaps.account(), *notices]):
+        run.progress.notice(notice)
+    return run
 
 
 def next_run(
@@ -211,6 +308,8 @@ def next_run(
     """A further run of a stored crawl."""
     from pageset.store import crawls
 
+    if launch.since or launch.settings.get("sitemap"):
+        raise UsageError("since and sitemap belong to the start of a crawl")
     with database.reading() as connection:
         crawl = crawls.with_seed_scope(connection, crawls.find(connection, reference))
     had, crawl.options = crawl.options, launch.options(crawl.options)

@@ -21,7 +21,7 @@ from pageset.runners.concluding import crawl_warnings, trap_warnings, undecided_
 from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding
 from pageset.runners.traps import Traps
-from pageset.store import crawls, frontier, layouts, served, sets, signs, tallies, writer
+from pageset.store import crawls, earlier, frontier, layouts, served, sets, signs, tallies, writer
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -164,6 +164,8 @@ class Ledger:
 
     def _load_replay(self, connection: sa.Connection, assignments: Sequence[Assignment]) -> None:
         frontier.load_replay(connection, assignments)
+        if self._crawl.options.since and self.mode != "reparse":
+            earlier.load(connection, self._crawl.options.since, assignments)
         if self.mode == "retry":
             signs.load_doubts(connection, assignments, self._crawl.state.warnings)
 
@@ -215,7 +217,7 @@ class Ledger:
             if not question.pages and layout.leases.keys() <= before.keys():
                 return layout, role
         with self._writing() as (connection, _, _):
-            layout = layouts.find_or_make(connection, crawl.crawl_id, question)
+            layout = layouts.find_or_make(connection, crawl.crawl_id, question, crawl.options.since)
             role = layout.role_for(question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
         return layout, role

@@ -2,9 +2,9 @@
 
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from pageset.cascade.blueprint import Blueprint
 from pageset.model.access import Access
@@ -19,15 +19,34 @@ from pageset.model.secrets import Secrets
 from pageset.model.urls import host_of, without_anchor
 from pageset.recipes import patterns
 from pageset.recipes.seeds import seed_url
-from pageset.store import crawls
+from pageset.recipes.sitemaps import SitemapFile
+from pageset.store import crawls, seed_lists
 from pageset.store.bulk import chunks
 from pageset.store.database import Database
 from pageset.store.graph import Graph
+
+if TYPE_CHECKING:
+    from pageset.runners.sitemaps import Sitemaps
 
 SEEDS_AT_A_TIME = 5000
 _LARGEST_PATTERN = 10**12
 _MOST_PATTERN_HOSTS = 100_000
 _MOST_SHAPES = 1000
+# Of sitemaps, this many URLs become sets at once.
+_LISTED_AT_ONCE = 50_000
+
+
+class Listed(NamedTuple):
+    """Some URLs of a sitemap. They are never patterns."""
+
+    #: The seed that led to them. Without one they come from the user's own file, and so widen the scope.
+    source: str | None
+    context: Mapping[str, Any]
+    urls: list[str]
+
+
+def _size(pattern: dict[str, Any]) -> int:
+    return int(pattern.get("listed") or patterns.count(pattern["url"]))
 
 
 class Seeding:
@@ -49,7 +68,7 @@ class Seeding:
             f"the seed {self._secrets.mask(url)} fits no page kind of the recipe ({kinds}); check their match"
         )
 
-    def checked(self, typed: Iterable[Seed]) -> list[Seed]:
+    def checked(self, typed: Iterable[Seed], may_misfit: Callable[[Seed], bool] = lambda _: False) -> list[Seed]:
         """Seeds from the command line, a program or a recipe, where one mistake stops the crawl."""
         seeds = []
         for seed in typed:
@@ -59,19 +78,29 @@ class Seeding:
             elif patterns.count(url) > _LARGEST_PATTERN:
                 raise UsageError(f"the pattern {url} gives more than {_LARGEST_PATTERN:,} URLs")
             seeds.append(dataclasses.replace(seed, url=url))
-            if misfit := self._misfit(seeds[-1]):
+            if (misfit := self._misfit(seeds[-1])) and not may_misfit(seeds[-1]):
                 raise UsageError(misfit)
         return seeds
 
-    def screened(self, listed: Iterable[Seed], complain: Callable[[str], None]) -> Iterator[Seed]:
-        """Seeds from a file, where the rest go on after a bad one."""
+    def screened(
+        self, listed: Iterable[Seed | SitemapFile], sitemaps: "Sitemaps", complain: Callable[[str], None]
+    ) -> Iterator[Seed | Listed]:
+        """Seeds from a file, where the rest go on after a bad one. Those that lead to sitemaps come last."""
+        leading = []
         for seed in listed:
+            if isinstance(seed, SitemapFile):
+                yield from sitemaps.expanded([], seed)
+                continue
             if "@" in seed.url:
                 seed = dataclasses.replace(seed, url=self._access.take_login(seed.url))
-            if misfit := self._misfit(seed):
+            if sitemaps.concern(seed, is_typed=False):
+                leading.append(seed)
+            elif misfit := self._misfit(seed):
                 complain(misfit)
             else:
                 yield seed
+        if leading:
+            yield from sitemaps.expanded(leading)
 
     def _record(self, url: str, context: Any, request: PageRequest | None) -> SeedRecord:
         url = without_anchor(url)
@@ -83,14 +112,21 @@ class Seeding:
     def expand(self, graph: Graph, pattern: dict[str, Any]) -> bool:
         """Add a pattern's next seeds, and say whether it has more."""
         request = PageRequest(**pattern["request"]) if pattern["request"] else None
-        urls = islice(patterns.expand(pattern["url"], pattern["taken"]), SEEDS_AT_A_TIME)
-        seeds = [self._record(seed_url(url), pattern["context"], request) for url in urls]
-        graph.add_seeds(seeds, pattern["first_order"] + pattern["taken"])
+        order = pattern["first_order"] + pattern["taken"]
+        if "listed" in pattern:
+            urls = seed_lists.take(graph.connection, graph.crawl_id, order)
+        else:
+            urls = [*map(seed_url, islice(patterns.expand(pattern["url"], pattern["taken"]), SEEDS_AT_A_TIME))]
+        seeds = [self._record(url, pattern["context"], request) for url in urls]
+        graph.add_seeds(seeds, order)
         pattern["taken"] += len(seeds)
-        return bool(pattern["taken"] < patterns.count(pattern["url"]))
+        return bool(pattern["taken"] < _size(pattern))
 
     def _note(self, url: str) -> None:
         self._hosts.add(host_of(url))
+        self._note_shape(url)
+
+    def _note_shape(self, url: str) -> None:
         if self._blueprint.detects and len(self._shapes) < _MOST_SHAPES:
             from pageset.discover import url_shape
 
@@ -103,16 +139,21 @@ class Seeding:
         for url in chain(samples, islice(patterns.expand(pattern), 100)):
             self._note(seed_url(url))
 
-    def create_crawl(self, database: Database, seeds: Iterable[Seed], name: str | None) -> CrawlRecord:
+    def create_crawl(self, database: Database, seeds: Iterable[Seed | Listed], name: str | None, state: CrawlState | None = None) -> CrawlRecord:
         """A crawl and its seeds are stored in one transaction, so a kill leaves all of them or none."""
-        state, now = CrawlState(), timestamp()
+        state, now = state or CrawlState(), timestamp()
         crawl = CrawlRecord(secrets.token_hex(6), name, RUNNING, now, now, "", self._blueprint.options, state)
         with database.writing() as connection:
             graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
             order = 0
-            for chunk in chunks(seeds, SEEDS_AT_A_TIME):
-                crawl.first_seed = crawl.first_seed or self._secrets.mask(chunk[0].url)
-                order = self._add(graph, chunk, order, state)
+            for kind, run in groupby(seeds, type):
+                for chunk in chunks(cast(Any, run), 1 if kind is Listed else SEEDS_AT_A_TIME):
+                    first = chunk[0].source or chunk[0].urls[0] if kind is Listed else chunk[0].url
+                    crawl.first_seed = crawl.first_seed or self._secrets.mask(first)
+                    if kind is Listed:
+                        order = self._add_listed(graph, chunk[0], order, state)
+                    else:
+                        order = self._add(graph, chunk, order, state)
             if not order:
                 raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
             crawl.seed_hosts, crawl.seed_shapes = sorted(self._hosts), sorted(self._shapes)
@@ -120,6 +161,22 @@ class Seeding:
             state.handler_names = self._blueprint.handler_names
             crawls.add(connection, crawl)
         return crawl
+
+    def _add_listed(self, graph: Graph, listed: Listed, order: int, state: CrawlState) -> int:
+        self._hosts.update(map(host_of, [listed.source] if listed.source else listed.urls))
+        is_early = order < _LISTED_AT_ONCE and not state.patterns
+        for url in listed.urls[:: 1 if is_early else 100]:
+            self._note_shape(url)
+        if is_early:
+            graph.add_seeds([self._record(url, listed.context, None) for url in listed.urls], order)
+            return order + len(listed.urls)
+        seed_lists.add(graph.connection, graph.crawl_id, order, [*map(self._secrets.mask_data, listed.urls)])
+        last = state.patterns[-1] if state.patterns else {}
+        if "listed" not in last or (last["first_order"] + last["listed"], last["context"]) != (order, listed.context):
+            last = {"listed": 0, "context": listed.context, "request": None, "first_order": order, "taken": 0}
+            state.patterns.append(last)
+        last["listed"] += len(listed.urls)
+        return order + len(listed.urls)
 
     def _add(self, graph: Graph, seeds: list[Seed], order: int, state: CrawlState) -> int:
         plain: list[SeedRecord] = []
@@ -147,4 +204,4 @@ class Seeding:
 
 
 def seeds_to_come(state: CrawlState) -> int:
-    return sum(patterns.count(pattern["url"]) - pattern["taken"] for pattern in state.patterns)
+    return sum(_size(pattern) - pattern["taken"] for pattern in state.patterns)

@@ -8,10 +8,9 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from pageset.cascade.blueprint import Blueprint
-from pageset.cascade.context import CrawlContext
 from pageset.fetch.exchange import Request, Sink
 from pageset.model.access import Access
 from pageset.model.errors import JobError, PagesetError, UsageError
@@ -28,9 +27,11 @@ from pageset.recipes.sitemaps import (
     may_be_sitemap,
     read_sitemap,
 )
-from pageset.runners.dry import dry_run, unstored_crawl
 from pageset.runners.seeding import Listed
 from pageset.runners.streaming import in_thread
+
+if TYPE_CHECKING:
+    from pageset.cascade.context import CrawlContext
 
 _USUAL_PLACES = ("/sitemap.xml", "/sitemap_index.xml", "/wp-sitemap.xml", "/sitemap.xml.gz", "/sitemap.txt")
 _IN_ROBOTS = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
@@ -73,7 +74,8 @@ class Sitemaps:
         with tempfile.TemporaryFile() as spool:
             with closing(in_thread(self._all(seeds, file))) as found:
                 for each in found:
-                    pickle.dump(each, spool)
+                    if isinstance(each, Seed) or each.urls:
+                        pickle.dump(each, spool)
             size = spool.tell()
             spool.seek(0)
             while spool.tell() < size:
@@ -94,6 +96,8 @@ class Sitemaps:
             seeds = named
         if not seeds:
             return
+        from pageset.runners.dry import dry_run, unstored_crawl
+
         firsts = [seed_url(next(patterns.expand(seed.url))) for seed in seeds]
         async with dry_run(unstored_crawl(self._blueprint, firsts), self._blueprint, self._access) as dry:
             try:
@@ -104,7 +108,7 @@ class Sitemaps:
                 async for each in self._of_seed(dry.context, seed, first, is_sure=file is not None):
                     yield each
 
-    async def _of_seed(self, crawl: CrawlContext, seed: Seed, first: str, *, is_sure: bool) -> Found:
+    async def _of_seed(self, crawl: "CrawlContext", seed: Seed, first: str, *, is_sure: bool) -> Found:
         looks = is_named_sitemap if patterns.is_pattern(seed.url) else may_be_sitemap
         if is_sure or (seed.request is None and looks(first) and not self._is_claimed(first)):
             for url in map(seed_url, patterns.expand(seed.url)):
@@ -125,7 +129,7 @@ class Sitemaps:
             async for each in self._search(crawl, dataclasses.replace(seed, url=first)):
                 yield each
 
-    async def _search(self, crawl: CrawlContext, seed: Seed) -> Found:
+    async def _search(self, crawl: "CrawlContext", seed: Seed) -> Found:
         origin = origin_of(seed.url)
         robots = await crawl.robots_file(f"{origin}/robots.txt", seed.url)
         if named := self._resolved(origin, _IN_ROBOTS.findall(robots.text.replace("\r", "\n"))):
@@ -143,7 +147,7 @@ class Sitemaps:
             return
         self._note(origin, robots.error.message if robots.error else "robots.txt names none, and none is at the usual places")
 
-    async def _of_each(self, crawl: CrawlContext, urls: Iterable[str], seed: Seed, level: int) -> Found:
+    async def _of_each(self, crawl: "CrawlContext", urls: Iterable[str], seed: Seed, level: int) -> Found:
         for url in urls:
             try:
                 async for each in self._of(crawl, url, seed, level):
@@ -151,7 +155,7 @@ class Sitemaps:
             except BadSitemap as error:
                 self._note(crawl.secrets.mask(url), str(error))
 
-    async def _of(self, crawl: CrawlContext, url: str, seed: Seed, level: int) -> Found:
+    async def _of(self, crawl: "CrawlContext", url: str, seed: Seed, level: int) -> Found:
         """A URL is `_seen` once it has proved to be a sitemap."""
         if url in self._seen:
             return
@@ -184,7 +188,7 @@ class Sitemaps:
         if problem:
             raise problem
 
-    async def _fetch(self, crawl: CrawlContext, url: str, content: IO[bytes]) -> str:
+    async def _fetch(self, crawl: "CrawlContext", url: str, content: IO[bytes]) -> str:
         request = Request(url, sink=Sink(content, LARGEST, "the limit for a sitemap"))
         outcome = await crawl.source.fetch(request, crawl.fetcher.visit(url))
         if outcome.error or not outcome.exchange:

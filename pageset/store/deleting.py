@@ -18,6 +18,7 @@ from pageset.store.schema import (
     page_sets,
     renders,
     responses,
+    seed_lists,
     seed_scopes,
 )
 from pageset.store.served import outbox, served_crawls
@@ -32,7 +33,7 @@ def forget(connection: sa.Connection, crawl_id: str) -> None:
     """Its row in seed_scopes stays, and tells `purge` that there is more to remove."""
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
-    for table in (layouts, fleet_crawls, served_crawls, crawls):
+    for table in (layouts, seed_lists, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
 
 

@@ -57,8 +57,8 @@ class Graph:
     """Changes to one crawl's graph within one transaction."""
 
     def __init__(self, connection: sa.Connection, crawl_id: str, run: int, max_depth: int | None) -> None:
-        self._connection = connection
-        self._crawl_id = crawl_id
+        self.connection = connection
+        self.crawl_id = crawl_id
         self._run = run
         self._max_depth = max_depth
         self.fed_queues: set[str] = set()
@@ -67,19 +67,19 @@ class Graph:
         self.linked: list[str] = []
 
     def _select(self, query: Any, column: sa.ColumnElement[Any], keys: Iterable[str]) -> list[Any]:
-        return select_in(self._connection, query, column, keys)
+        return select_in(self.connection, query, column, keys)
 
     def _aliases_of(self, ids: Iterable[str]) -> dict[str, str]:
         return dict(self._select(sa.select(aliases), aliases.c.alias_id, ids))
 
     def _add_sets(self, new: Sequence[_NewSet]) -> None:
-        insert(self._connection, page_sets, new)
+        insert(self.connection, page_sets, new)
         self.fed_queues.update(row.queue for row in new)
         self.sets_added += len(new)
 
     def add_seeds(self, seeds: Sequence[SeedRecord], first_order: int) -> None:
         """A URL's first seed takes the id that links lead to. Each further context gets a set of its own."""
-        ids = [set_id(self._crawl_id, seed.url, seed.placement.request or "") for seed in seeds]
+        ids = [set_id(self.crawl_id, seed.url, seed.placement.request or "") for seed in seeds]
         rows = self._select(sa.select(_sets.set_id, _sets.parent_set_id, _sets.context), _sets.set_id, ids)
         linked = {row.set_id for row in rows if row.parent_set_id}
         contexts: dict[str, str | None] = dict.fromkeys(self._aliases_of(ids))
@@ -92,7 +92,7 @@ class Graph:
             if own_id in contexts:
                 if contexts[own_id] == context:
                     continue
-                own_id = set_id(self._crawl_id, seed.url, seed.placement.request or "", "seed", context)
+                own_id = set_id(self.crawl_id, seed.url, seed.placement.request or "", "seed", context)
             contexts[own_id] = context
             if own_id in linked:
                 place = {
@@ -107,7 +107,7 @@ class Graph:
             kind, queue, priority, request = seed.placement
             new.append(
                 _NewSet(
-                    *(own_id, self._crawl_id, QUEUED, kind, 1, None, None, own_id, order, ""),
+                    *(own_id, self.crawl_id, QUEUED, kind, 1, None, None, own_id, order, ""),
                     *(
                         queue,
                         -priority,
@@ -120,14 +120,14 @@ class Graph:
                 )
             )
         self._add_sets(new)
-        update_sets(self._connection, page_sets, promoted)
+        update_sets(self.connection, page_sets, promoted)
         self._offer(self._links_from(str(row["id"]) for row in promoted))
 
     def add_links(self, found: Sequence[LinkRecord]) -> None:
         moved = self._aliases_of({link.to_set_id for link in found})
         if moved:
             found = [link._replace(to_set_id=moved.get(link.to_set_id, link.to_set_id)) for link in found]
-        insert(self._connection, links, found, replace=True)
+        insert(self.connection, links, found, replace=True)
         self._offer([link for link in found if link.held_for is None])
 
     def _links_from(self, ids: Iterable[str]) -> list[Any]:
@@ -160,7 +160,7 @@ class Graph:
                         _NewSet(
                             *(
                                 target,
-                                self._crawl_id,
+                                self.crawl_id,
                                 QUEUED,
                                 link.kind,
                                 depth,
@@ -190,7 +190,7 @@ class Graph:
                         moved.append(target)
             self._add_sets(new)
             self.linked += [row.canonical_url for row in new]
-            update_sets(self._connection, page_sets, bettered)
+            update_sets(self.connection, page_sets, bettered)
             offered = self._links_from(moved)
 
     def _rerun(self, row: Any, status: str, context: str) -> int | None:
@@ -216,20 +216,20 @@ class Graph:
     def keep_only_links(self, set_id: str, keys: Iterable[str]) -> None:
         """Drop the links that a set named in an earlier run. The pages that they led to stay."""
         own = links.c.from_set_id == set_id
-        stale = set(self._connection.scalars(sa.select(links.c.link_key).where(own))) - set(keys)
+        stale = set(self.connection.scalars(sa.select(links.c.link_key).where(own))) - set(keys)
         for chunk in chunks(stale):
-            self._connection.execute(links.delete().where(own, links.c.link_key.in_(chunk)))
+            self.connection.execute(links.delete().where(own, links.c.link_key.in_(chunk)))
         if stale:
             # Any link that is left then counts as better.
             children = (_sets.parent_set_id == set_id, ~_sets.via.startswith(HOP))
-            self._connection.execute(page_sets.update().where(*children).values(via="g"))
+            self.connection.execute(page_sets.update().where(*children).values(via="g"))
             self._offer(self._links_from([set_id]))
 
     def _offer_stored(self, *conditions: sa.ColumnElement[bool]) -> None:
         query = sa.select(_sets.set_id).where(
-            _sets.crawl_id == self._crawl_id, _sets.status != QUEUED, *conditions
+            _sets.crawl_id == self.crawl_id, _sets.status != QUEUED, *conditions
         )
-        for chunk in chunks(self._connection.scalars(query).all(), 200):
+        for chunk in chunks(self.connection.scalars(query).all(), 200):
             self._offer(self._links_from(chunk))
 
     def deepen(self, old_depth: int) -> None:
@@ -237,18 +237,18 @@ class Graph:
         self._offer_stored(_sets.depth == old_depth)
 
     def _held(self) -> sa.ColumnElement[bool]:
-        own = sa.select(_sets.set_id).where(_sets.crawl_id == self._crawl_id, _sets.status != QUEUED)
+        own = sa.select(_sets.set_id).where(_sets.crawl_id == self.crawl_id, _sets.status != QUEUED)
         return sa.and_(links.c.from_set_id.in_(own), links.c.held_for.is_not(None))
 
     def settle_held_links(self, similar_sites: Iterable[str], waiting: Collection[str]) -> list[str]:
         """Drop the held links of sites with similar pages. Follow those of the others but `waiting`, and name these."""
         for chunk in chunks(similar_sites):
-            self._connection.execute(links.delete().where(self._held(), links.c.held_for.in_(chunk)))
-        held = self._connection.scalars(sa.select(links.c.held_for).where(self._held()).distinct())
+            self.connection.execute(links.delete().where(self._held(), links.c.held_for.in_(chunk)))
+        held = self.connection.scalars(sa.select(links.c.held_for).where(self._held()).distinct())
         sites = [site for site in held if site not in waiting]
         for chunk in chunks(sites):
             opened = links.update().where(self._held(), links.c.held_for.in_(chunk))
-            self._connection.execute(opened.values(held_for=None))
+            self.connection.execute(opened.values(held_for=None))
         if sites:
             self._offer_stored()
         return sites
@@ -258,25 +258,25 @@ class Graph:
         known_as = self._aliases_of([target]).get(target)
         if redirect.page_job is None:
             is_seed = sa.select(_sets.set_id).where(_sets.set_id == target, _sets.parent_set_id.is_(None))
-            if known_as is None and not self._connection.scalar(is_seed):
+            if known_as is None and not self.connection.scalar(is_seed):
                 self._merge(target, into=source)
             return
         if self._aliases_of([source]):
             return
         if known_as == source:
             # The site now redirects the other way.
-            self._connection.execute(aliases.delete().where(aliases.c.alias_id == target))
+            self.connection.execute(aliases.delete().where(aliases.c.alias_id == target))
         elif known_as:
             self._merge(source, into=known_as)
             return
         self._merge(source, into=target)
-        insert(self._connection, jobs, [redirect.page_job])
+        insert(self.connection, jobs, [redirect.page_job])
         identity = {"id": target, "canonical_url": canonical(redirect.final_url)}
-        update_sets(self._connection, page_sets, [identity])
+        update_sets(self.connection, page_sets, [identity])
 
     def _merge(self, old: str, *, into: str) -> None:
-        execute = self._connection.execute
-        insert(self._connection, aliases, [_Alias(old, into)])
+        execute = self.connection.execute
+        insert(self.connection, aliases, [_Alias(old, into)])
         execute(aliases.update().where(aliases.c.set_id == old).values(set_id=into))
         inbound = [
             LinkRecord(*row)._replace(to_set_id=into)
@@ -295,5 +295,5 @@ class Graph:
     def forget(self, merged: Iterable[str]) -> None:
         """Remove what was stored under the ids of sets that were merged into others."""
         for old in merged:
-            self._connection.execute(jobs.delete().where(jobs.c.set_id == old))
-            self._connection.execute(links.delete().where(links.c.from_set_id == old))
+            self.connection.execute(jobs.delete().where(jobs.c.set_id == old))
+            self.connection.execute(links.delete().where(links.c.from_set_id == old))

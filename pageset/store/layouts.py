@@ -63,7 +63,7 @@ def _named(connection: sa.Connection, crawl_id: str, name: str) -> Layout | None
     return next(iter(of_crawl(connection, crawl_id, layouts.c.name == name)), None)
 
 
-def find_or_make(connection: sa.Connection, crawl_id: str, question: Question) -> Layout:
+def find_or_make(connection: sa.Connection, crawl_id: str, question: Question, since: str | None = None) -> Layout:
     if known := closest(question.structure, of_pattern(connection, crawl_id, question.pattern)):
         return known
     taken = set(
@@ -75,8 +75,9 @@ def find_or_make(connection: sa.Connection, crawl_id: str, question: Question) -
     )
     names = chain([question.name], (f"{question.name}_{number}" for number in count(2)))
     name = next(name for name in names if name not in taken)
+    before = [each for each in of_pattern(connection, since, question.pattern) if each.is_trusted] if since else []
     if question.can_render and (
-        old := closest(question.structure, _served_before(connection, crawl_id, question.pattern))
+        old := closest(question.structure, before or _served_before(connection, crawl_id, question.pattern))
     ):
         return replace(
             old, name=name, inherited=True, leases={}, pages=0, trusted_from=0, false_alarms=0, samples=[]

@@ -47,6 +47,14 @@ seed_scopes = Table(
     Column("shapes", Text, nullable=False),
 )
 
+seed_lists = Table(
+    "seed_lists",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("first_order", BigInteger, primary_key=True),
+    Column("urls", LargeBinary, nullable=False),
+)
+
 _PENDING = text("pending_run IS NOT NULL")
 _HAS_PARENT = text("parent_set_id IS NOT NULL")
 

@@ -117,6 +117,7 @@ def _assemble(
             else None,
             layout=row.layout or row.kind,
             rendered=row.ran == BROWSER,
+            files=json.loads(row.files) if row.files else None,
         )
         for row in rows
     ]

@@ -31,6 +31,7 @@ _RESULT_COLUMNS = (
     "diff_key",
     "signs",
     "partial_rows",
+    "files",
 )
 
 

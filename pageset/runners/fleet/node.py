@@ -36,12 +36,14 @@ _ROUNDS_PER_SWEEP = 4
 
 def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRecord, Blueprint, Access]:
     """A stored crawl with this machine's plugins and secrets. Raises PagesetError if it lacks any."""
-    own = launch.options(dataclasses.replace(crawl.options, plugin_paths=[], ca_file=None))
+    own = launch.options(dataclasses.replace(crawl.options, plugin_paths=[], ca_file=None, files=None))
     options = dataclasses.replace(
-        crawl.options, plugin_paths=own.plugin_paths, ca_file=own.ca_file, workers=None
+        crawl.options, plugin_paths=own.plugin_paths, ca_file=own.ca_file, workers=None, files=crawl.options.files and own.files
     )
     if crawl.options.ca_file and not options.ca_file:
         raise UsageError("it needs --ca-file")
+    if crawl.options.files and not options.files:
+        raise UsageError("it needs --files")
     blueprint, access = launch.prepare(options, offline=offline, only=crawl.state.handler_names)
     needs = crawl.state.needs
     names = [name for name in crawl.state.handler_names if name not in blueprint.handler_names]
@@ -53,7 +55,9 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
     access.headers = {
         name: value for name, value in access.headers.items() if f"header {name.title()}" in needs
     }
-    access.cookies = access.cookies if "--cookies" in needs else []
+    if "--cookies" not in needs:
+        access.cookies, access.storage = [], {}
+    access.copied = access.copied if "--curl" in needs else None
     return dataclasses.replace(crawl, options=options), blueprint, access
 
 
