@@ -37,6 +37,8 @@ from pageset.store import crawls, sets, tallies
 from pageset.store.database import Database
 
 if TYPE_CHECKING:
+    import httpx
+
     from pageset.runners.run import CrawlRun
 
 T = TypeVar("T")
@@ -61,6 +63,7 @@ class Settings(TypedDict, total=False):
     headers: Mapping[str, str]
     cookies: Location | None
     proxies: Sequence[str]
+    transport: "httpx.AsyncBaseTransport | str | None"
     ca_file: Location | None
     robots: bool
     timeout: float
@@ -146,7 +149,7 @@ def _launch(given: Settings) -> Launch:
     for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
-    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser")
+    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser", "transport")
     own = {name: value for name in apart if (value := settings.pop(name, None))}
     return Launch(settings, **own)
 

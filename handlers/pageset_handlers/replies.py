@@ -11,7 +11,7 @@ _PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
 
 
 def _content_type(reply: Response) -> str:
-    return str(reply.headers.get("content-type", "")).lower()
+    return reply.content_type
 
 
 def _parses(reply: Response) -> bool:
@@ -54,7 +54,7 @@ class Json(Jsonp):
     def accepts(self, reply: Response) -> bool:
         if _parses(reply) or reply.text.lstrip().startswith(('{"', "[{", "[[")):
             return True
-        return reply.status != 204 and re.search(r"[/+]json\b", _content_type(reply)) is not None
+        return reply.status not in (204, 205) and re.search(r"[/+]json\b", _content_type(reply)) is not None
 
     async def handle(self, reply: Response) -> Any:
         is_nuxt = reply.url.partition("?")[0].endswith("/_payload.json")

@@ -17,7 +17,7 @@ from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
 from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
-from pageset.fetch.robots import RobotsFile
+from pageset.fetch.robots import PARSED_BYTES, RobotsFile
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
 from pageset.fetch.source import Source
@@ -75,7 +75,8 @@ class CrawlContext:
             self.secrets.add(f"env.{name}", access.env.get(name, ""))
         self.scope = blueprint.scope(crawl.seed_hosts)
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
-        proxies, routes = ProxyPool(access.proxies, access.own_route), Routes(options, self.scope)
+        proxies = ProxyPool(access.proxies, access.own_route, heeds_environment=access.transport is None)
+        routes = Routes(options, self.scope, access.transport)
         self.fetcher = Fetcher(
             Policy(options, self.scope, self.headers, self._robots_file), proxies, routes, slots
         )
@@ -123,7 +124,9 @@ class CrawlContext:
 
     async def _robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
-            request = Request(url, is_resource=True, obeys_robots=False, priority=float("inf"))
+            request = Request(
+                url, is_resource=True, obeys_robots=False, priority=float("inf"), start_only=PARSED_BYTES
+            )
             outcome = await self.source.fetch(request, self.fetcher.visit(page_url))
             if outcome.exchange:
                 self.archive.store(outcome.exchange, digest(24, self.crawl_id, url))

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
 # What detection could not work out, which no longer matters once the page has been played.
 _DOUBTS = ("unresolved", "not_get", "user_action", "unknown_trigger", "script_limit")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
 
@@ -103,7 +104,9 @@ class SetDetection:
 
     @staticmethod
     def _text(script: Response, work: Work) -> str:
-        """A script that names no encoding has its page's."""
+        """A script that names no encoding has its page's. A page sent in its place is not run."""
+        if script.is_binary or _MARKUP.match(script.body):
+            return ""
         if work.response is None or work.response.page._decode()[0] == "utf-8" or script.body.isascii():
             return script.text
         return Response(script.url, body=script.body, headers=script._header_pairs, parent=work.response).text

@@ -216,7 +216,7 @@ class Receiver:
             if (
                 isinstance(work.detected, DetectedCall)
                 and work.detected.expects_json
-                and response.status != 204
+                and response.status not in (204, 205)
             ):
                 response.json()
             handler = self.decoder(response)

@@ -58,6 +58,9 @@ Auth = Annotated[str | None, Option(metavar="USER:PASSWORD", envvar="PAGESET_AUT
 Bearer = Annotated[str | None, Option(metavar="TOKEN", envvar="PAGESET_BEARER", help="Bearer auth.")]
 Proxies = Annotated[list[str] | None, Option(metavar="URL", help="An HTTP or SOCKS proxy. Repeatable.")]
 ProxyFile = Annotated[Path | None, Option(metavar="FILE", help="Proxies, one a line.")]
+Transport = Annotated[
+    str | None, Option(metavar="MODULE:NAME", help="An httpx transport to send requests through.")
+]
 CaFile = Annotated[Path | None, Option(metavar="FILE", help="Also trust this CA (PEM).")]
 Browser = Annotated[
     str | None,
@@ -195,6 +198,7 @@ def fetching(
     bearer: Bearer = None,
     proxy: Proxies = None,
     proxy_file: ProxyFile = None,
+    transport: Transport = None,
     ca_file: CaFile = None,
     no_robots: Annotated[bool, Option("--no-robots", help="Ignore robots.txt.")] = False,
     timeout: Annotated[float | None, _number("S", "Seconds for one whole request. [default: 30]")] = None,
@@ -209,7 +213,7 @@ def fetching(
 ) -> None:
     launch.headers = parse_headers(header)
     launch.cookies, launch.auth, launch.bearer = cookies, auth, bearer
-    launch.proxies, launch.proxy_file = proxy or [], proxy_file
+    launch.proxies, launch.proxy_file, launch.transport = proxy or [], proxy_file, transport
     launch.settings |= {
         "concurrency": concurrency,
         "rate": rate,

@@ -23,6 +23,7 @@ def worker(
     bearer: flags.Bearer = None,
     proxy: flags.Proxies = None,
     proxy_file: flags.ProxyFile = None,
+    transport: flags.Transport = None,
     ca_file: flags.CaFile = None,
     browser: flags.Browser = None,
     db: flags.Db = flags.DEFAULT_DB,
@@ -48,6 +49,7 @@ def worker(
     )
     launch.headers, launch.auth, launch.bearer = flags.parse_headers(header), auth, bearer
     launch.proxies, launch.proxy_file, launch.browser = proxy or [], proxy_file, browser
+    launch.transport = transport
     launch.prepare(launch.options(Options()))
     tasks.require_postgres(db)
     if log:

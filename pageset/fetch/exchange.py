@@ -11,7 +11,6 @@ from email.utils import parsedate_to_datetime
 from pageset.fetch.cookies import Jar, SetCookie
 from pageset.model.errors import JobError
 
-ACCEPT_ENCODING = "gzip, deflate"
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
 
 
@@ -30,6 +29,8 @@ class Request:
     #: False leaves a redirect to the caller.
     follows: bool = True
     priority: float = 0
+    #: Only this many bytes of the body are wanted, however large it is.
+    start_only: int | None = None
     #: A name and the seconds between requests under it, for a page kind or interface with its own rate.
     gate: tuple[str, float] | None = None
 
@@ -61,9 +62,13 @@ class Exchange:
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)
 
+    def first(self, name: str) -> str:
+        """Of a header that holds one value, though a server and its proxy may each have sent it."""
+        return next((value for key, value in self.headers if key == name), "")
+
     def _seconds_until(self, name: str) -> float:
         try:
-            moment = parsedate_to_datetime(self.header(name))
+            moment = parsedate_to_datetime(self.first(name))
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
         except (ValueError, OverflowError):
             return 0
@@ -71,7 +76,7 @@ class Exchange:
     @property
     def retry_after(self) -> float:
         """Seconds that the server asks us to wait; 0 if it does not say, or talks nonsense."""
-        value = self.header("retry-after").strip()
+        value = self.first("retry-after").strip()
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             return float(value)
         return max(self._seconds_until("retry-after"), 0)

@@ -6,12 +6,8 @@ import random
 import re
 import sys
 import time
-from functools import lru_cache
 from http import HTTPStatus
 from urllib.parse import quote
-
-import httpx
-import tenacity
 
 from pageset.fetch.cookies import SetCookie
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
@@ -19,10 +15,12 @@ from pageset.fetch.interstitials import refresh_target, refuse_wall
 from pageset.fetch.pacer import Lane
 from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
+from pageset.fetch.reading import read_body
 from pageset.fetch.robots import Closed
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
 from pageset.fetch.source import Judge
+from pageset.fetch.transports import Outgoing, Transport
 from pageset.model.errors import PASSING, JobError
 from pageset.model.urls import host_of, origin_of, resolve
 
@@ -33,7 +31,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _BANNED = ("http_403", "http_429")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RAW_BYTES = re.compile("[^\x00-\x7f]+")
-_parsed_origin = lru_cache(maxsize=1024)(httpx.URL)
 
 
 class Fetcher:
@@ -59,6 +56,8 @@ class Fetcher:
         await self._attempt(request, visit, judge, outcome)
         if self._worth_retrying(outcome, visit) and self._options.retries:
             # Most requests succeed at once and are spared the cost of a retry loop.
+            import tenacity
+
             await asyncio.sleep(self._backoff(outcome))
             retrying = tenacity.AsyncRetrying(
                 stop=tenacity.stop_after_attempt(self._options.retries),
@@ -118,7 +117,7 @@ class Fetcher:
             exchange = await self._hop(request, url, visit, outcome)
             cookies += exchange.cookies
             location = (
-                exchange.header("location") if request.follows and exchange.status in _REDIRECTS else None
+                exchange.first("location") if request.follows and exchange.status in _REDIRECTS else None
             )
             if (
                 exchange.status == 200
@@ -163,6 +162,8 @@ class Fetcher:
             exchange = await self._send(
                 transport, request, url, policy.headers.build(request, url, host, visit)
             )
+            if exchange.status == 407 and proxy:
+                raise JobError("proxy_error", "the proxy refused its user name or password (HTTP 407)")
             if exchange.status in (429, 503):
                 self._slow_down(lane, exchange, outcome.attempts, time.time() - sent)
             else:
@@ -182,37 +183,29 @@ class Fetcher:
             self._slots.throttle(lane, 0, max(0.1, lane.interval * 1.5), age)
 
     async def _send(
-        self, transport: httpx.AsyncBaseTransport, request: Request, url: str, headers: dict[str, str]
+        self, transport: Transport, request: Request, url: str, headers: dict[str, str]
     ) -> Exchange:
-        origin = origin_of(url)
-        target = url[url.index("/", len(origin)) :].partition("#")[0]
-        try:
-            outgoing = httpx.Request(
-                request.method,
-                _parsed_origin(origin),
-                headers=[
-                    (name.encode(), value.encode(errors="surrogateescape")) for name, value in headers.items()
-                ],
-                stream=httpx.ByteStream(request.body),
-                # httpx's way to send a path and query as they stand, which also spares parsing them again.
-                extensions={"target": target.encode()},
-            )
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise JobError("bad_request", f"the request cannot be sent: {error}") from None
         self.requests_sent += 1
+        arrival, body = None, b""
         try:
             async with asyncio.timeout(self._options.timeout):
-                response = await transport.handle_async_request(outgoing)
-        except TimeoutError:
-            raise JobError(
-                "timeout", f"no whole answer within {self._options.timeout:g} s (--timeout)"
-            ) from None
-        pairs = [
-            (name.decode("latin-1").lower(), value.decode(errors="surrogateescape"))
-            for name, value in response.headers.raw
-        ]
-        cookies = [(url, value) for name, value in pairs if name == "set-cookie"]
-        return Exchange(url, response.status_code, pairs, b"".join(response.stream), cookies)  # type: ignore[arg-type]
+                arrival = await transport.send(
+                    Outgoing(request.method, url.partition("#")[0], headers, request.body)
+                )
+                if request.method != "HEAD":
+                    limit = request.start_only or self._options.max_body
+                    body = await read_body(arrival, limit, start_will_do=bool(request.start_only))
+        except (TimeoutError, JobError) as error:
+            # Of a redirect or a refusal, the status says all that is needed.
+            if arrival is None or arrival.status < 300:
+                late = JobError("timeout", f"no whole answer within {self._options.timeout:g} s (--timeout)")
+                raise error if isinstance(error, JobError) else late from None
+        finally:
+            if arrival:
+                await arrival.close()
+        assert arrival
+        cookies = [(url, value) for name, value in arrival.headers if name == "set-cookie"]
+        return Exchange(url, arrival.status, arrival.headers, body, cookies)
 
     async def close(self) -> None:
         self._policy.close()

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from pageset.fetch.cookies import Jar, SessionJar
-from pageset.fetch.exchange import ACCEPT_ENCODING, Request, Visit
+from pageset.fetch.exchange import Request, Visit
+from pageset.fetch.reading import ACCEPT_ENCODING
 from pageset.fetch.scope import Scope
 from pageset.model.access import Access
 from pageset.model.plan import HostRule
@@ -27,6 +28,11 @@ _PLAIN = (
 
 def _titled(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.title(): value for name, value in headers.items()}
+
+
+def _overlaid(older: list[tuple[str, str]], newer: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    names = {name for name, _ in newer} if older else ()
+    return [*(pair for pair in older if pair[0] not in names), *newer]
 
 
 class Headers:
@@ -75,10 +81,13 @@ class Headers:
             self._host_rules.get(host) or self._host_rules.get(hostname(host)) if self._host_rules else None
         )
 
+    def _cookies(self, url: str, visit: Visit) -> list[tuple[str, str]]:
+        """The set's own take the place of the session's of the same name."""
+        session = (self._users_cookies if visit.logging_in else self.session).pairs_for(url)
+        return _overlaid(session, visit.jar.pairs_for(url))
+
     def cookies_for(self, url: str, visit: Visit) -> dict[str, str]:
-        return (self._users_cookies if visit.logging_in else self.session).sent_to(url) | visit.jar.sent_to(
-            url
-        )
+        return dict(reversed(self._cookies(url, visit)))
 
     def build(self, request: Request, url: str, host: str, visit: Visit) -> dict[str, str]:
         """The headers for one hop, at `url`, of a request."""
@@ -93,22 +102,26 @@ class Headers:
                 headers["Referer"] = f"{page_origin}/"
             if request.method != "GET":
                 headers["Origin"] = page_origin
-        if self._private and self._scope.on_seed_site(host):
-            headers |= self._private
-        if host in self._logins:
-            headers["Authorization"] = self._logins[host]
-        if not visit.logging_in and (rule := self.rule_for(host)):
+        # What was meant for https does not go out in clear, wherever a redirect or a page leads.
+        is_clear = url.startswith("http:")
+        is_downgraded = is_clear and request.url.startswith("https")
+        if not (is_downgraded or (is_clear and visit.loaded and visit.page_url.startswith("https"))):
+            if self._private and self._scope.on_seed_site(host):
+                headers |= self._private
+            if host in self._logins:
+                headers["Authorization"] = self._logins[host]
+        if not visit.logging_in and (rule := self.rule_for(host)) and not is_downgraded:
             headers |= _titled(rule.headers)
         if request.headers:
             own = _titled(request.headers)
             if origin != origin_of(request.url):
                 own = {name: value for name, value in own.items() if name.lower().startswith(_PLAIN)}
             headers |= own
-        cookies = self.cookies_for(url, visit)
+        cookies = self._cookies(url, visit)
         if cookies and self._scope.admits(host):
             typed = (pair.strip().partition("=") for pair in headers.get("Cookie", "").split(";") if pair)
-            merged = {name: value for name, _, value in typed} | cookies
-            headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in merged.items())
+            merged = _overlaid([(name, value) for name, _, value in typed], cookies)
+            headers["Cookie"] = "; ".join(f"{name}={value}" if name else value for name, value in merged)
         # Whatever was asked for, offer only what the transport can inflate within a limit.
         headers["Accept-Encoding"] = ACCEPT_ENCODING
         return headers

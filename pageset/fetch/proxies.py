@@ -4,11 +4,11 @@ import itertools
 import random
 import re
 import time
-import urllib.request
 from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
+from pageset.model.access import environment_proxies, goes_direct
 from pageset.model.errors import UsageError
 from pageset.model.identity import digest
 
@@ -50,19 +50,21 @@ def _from_environment(origin: str, settings: tuple[tuple[str, str], ...]) -> str
     scheme, _, host = origin.partition("://")
     proxies = dict(settings)
     proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
+    if not proxy or goes_direct(host, proxies):
         return None
     return clean_proxy(proxy, f"{scheme.upper()}_PROXY or ALL_PROXY")
 
 
 class ProxyPool:
-    def __init__(self, proxies: Sequence[str], direct_route: str = "") -> None:
+    def __init__(
+        self, proxies: Sequence[str], direct_route: str = "", *, heeds_environment: bool = True
+    ) -> None:
         self._direct_route = direct_route
         self.proxies = list(proxies)
         # Workers start at different places, or the first proxy would get the first request of each.
         self._turns = itertools.count(random.randrange(len(proxies) or 1))
         self._rests: dict[tuple[str, str], tuple[float, float]] = {}
-        self._environment = tuple(urllib.request.getproxies_environment().items())
+        self._environment = tuple(environment_proxies().items()) if heeds_environment else ()
 
     def pick(self, host: str) -> str | None:
         """The next proxy that is not resting, else the one whose rest ends first. None without a pool."""

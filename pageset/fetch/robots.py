@@ -11,7 +11,7 @@ from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
 from pageset.model.urls import origin_of
 
-_PARSED_BYTES = 512 * 1024
+PARSED_BYTES = 512 * 1024
 _GOOD_FOR = 24 * 3600
 _CLOSED_FOR = 30
 _LONGEST_DELAY = 3600
@@ -29,11 +29,11 @@ class RobotsFile:
     def of(cls, outcome: Outcome) -> "RobotsFile":
         exchange, error = outcome.exchange, outcome.error
         if error is None:
-            return cls(exchange.body[:_PARSED_BYTES].decode("utf-8-sig", "replace") if exchange else "")
-        if error.code in ("too_many_redirects", "redirect_loop"):
+            return cls(exchange.body.decode("utf-8-sig", "replace") if exchange else "")
+        if error.code in ("too_many_redirects", "redirect_loop", "bad_redirect"):
             return cls()
         if exchange is None or (error.code == "bot_wall" and exchange.status in (429, 503)):
-            return cls(error=error)
+            return cls(error=JobError(error.code, f"robots.txt cannot be read: {error.message}"))
         if exchange.status < 500 and exchange.status != 429:
             return cls()
         message = f"robots.txt answers {exchange.status}, which closes the site for now"

@@ -1,8 +1,10 @@
 """What gets a crawl into a site. It lives in memory only; the store learns no more than the names."""
 
 import base64
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -21,6 +23,8 @@ class Access:
     #: The environment that a recipe may read.
     env: dict[str, str] = field(default_factory=dict)
 
+    #: An httpx transport in place of pageset's own, or its MODULE:NAME.
+    transport: object = None
     #: Makes this machine a route of its own, as each proxy is, with a rate of its own.
     own_route: str = ""
     #: This machine's browsers, as (engine, path): the one to use, and the one that takes over from it.
@@ -50,7 +54,9 @@ class Access:
             names.add("header Authorization")
         if self.cookies:
             names.add("--cookies")
-        if self.proxies or _environment_has_proxy(seed_hosts):
+        if self.transport is not None:
+            names.add("--transport")
+        elif self.proxies or _environment_has_proxy(seed_hosts):
             names.add("--proxy")
         return sorted(names)
 
@@ -58,11 +64,30 @@ class Access:
         return sorted(set(needs) - set(self.names(seed_hosts)))
 
 
-def _environment_has_proxy(hosts: Iterable[str]) -> bool:
+def environment_proxies() -> dict[str, str]:
+    """HTTP_PROXY and its like, by scheme, with NO_PROXY under "no"."""
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return {}
     import urllib.request
 
-    proxies = urllib.request.getproxies_environment()
-    bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    return not proxies.keys().isdisjoint(("http", "https", "all")) and not all(
-        bypass(host, proxies) for host in hosts
-    )
+    return urllib.request.getproxies_environment()
+
+
+def goes_direct(host: str, proxies: dict[str, str]) -> bool:
+    """Whether NO_PROXY has the host: by name, or as curl reads it, within a network such as 10.0.0.0/8."""
+    import ipaddress
+    import urllib.request
+
+    from pageset.model.urls import hostname
+
+    for entry in re.split(r"[,\s]+", proxies.get("no", "")):
+        with suppress(ValueError):
+            if ipaddress.ip_address(hostname(host)) in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    return bool(urllib.request.proxy_bypass_environment(host, proxies))  # type: ignore[attr-defined]
+
+
+def _environment_has_proxy(hosts: Iterable[str]) -> bool:
+    proxies = environment_proxies()
+    is_set = not proxies.keys().isdisjoint(("http", "https", "all"))
+    return is_set and not all(goes_direct(host, proxies) for host in hosts)

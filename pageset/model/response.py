@@ -94,6 +94,11 @@ class Response:
                 return value
         return ""
 
+    @property
+    def content_type(self) -> str:
+        """The header of that name, in lower case."""
+        return self._header("content-type").lower()
+
     def _decode(self) -> tuple[str, str]:
         if self._decoded is None:
             page_encoding = self._page._decode if self._page and self._page is not self else None

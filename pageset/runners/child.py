@@ -65,7 +65,7 @@ def main() -> None:
     pipes = _take_pipes()
     leave_out_httpx_command()
     manner, *modules = sys.argv[1:]
-    for module in ("pageset.fetch.transport", *modules):
+    for module in ("pageset.fetch.transports.native", *modules):
         import_module(module)
     loop.run(_serve(*pipes, careful=manner == "careful"))
 

@@ -53,6 +53,8 @@ class Launch:
     cookies: str | os.PathLike[str] | None = None
     proxies: Sequence[str] = ()
     proxy_file: str | os.PathLike[str] | None = None
+    #: An httpx transport, or its MODULE:NAME.
+    transport: object = None
     auth: str | None = None
     bearer: str | None = None
     #: An engine's name or path. It belongs to this machine, and is never stored.
@@ -116,10 +118,10 @@ class Launch:
                 "recipe_origin": os.fspath(self.recipe),
             }
         if changes.get("ca_file"):
-            from pageset.fetch.routes import tls_context
+            from pageset.fetch.trust import certificates_in
 
             changes["ca_file"] = os.path.abspath(changes["ca_file"])
-            tls_context(changes["ca_file"])
+            certificates_in(changes["ca_file"], "--ca-file")
         return base.changed(**changes)
 
     def first_options(self) -> Options:
@@ -158,6 +160,13 @@ class Launch:
         if self.proxy_file is not None:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
         access = Access(self._all_headers()[1], proxies=list(dict.fromkeys(proxies)), env=env)
+        if self.transport is not None and not offline:
+            from pageset.fetch.transports.any_httpx import find_transport
+
+            if proxies:
+                raise UsageError("--transport does not go with --proxy; give the transport its proxy itself")
+            find_transport(self.transport)
+            access.transport = self.transport
         access.browsers = () if offline else self._browsers(blueprint)
         if self.cookies is not None:
             from pageset.fetch.cookies import parse_cookie_file
@@ -236,10 +245,10 @@ def next_run(
 
 @asynccontextmanager
 async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
-    """Worker processes, unless some handlers are objects, which only this process has."""
+    """Worker processes, unless some handlers or the transport are objects, which only this process has."""
     given = Options().changed(**launch.settings)
     in_process = None
-    if launch.handler_objects:
+    if launch.handler_objects or not isinstance(launch.transport, str | None):
         from pageset.runners.worker import Worker
 
         def in_process(supervisor: object) -> Worker:

@@ -128,7 +128,8 @@ class Service:
     async def _execute(self, live: Live) -> None:
         """The one place where runs are started."""
         run = live.run
-        if self.settings.launch.fleet and live.source != REDIS and set(run.crawl.state.needs) - {"--proxy"}:
+        credentials = set(run.crawl.state.needs) - {"--proxy", "--transport"}
+        if self.settings.launch.fleet and live.source != REDIS and credentials:
             # The workers would answer by name with credentials of their own, for a site that the client chose.
             raise PagesetError("a client's credentials cannot travel to the fleet's workers")
         run.output_folder = self.settings.output_folder

@@ -1,7 +1,6 @@
 """The address guard, with a fake resolver and transport: no socket is opened."""
 
 import asyncio
-import socket
 
 import httpx
 import pytest
@@ -14,42 +13,33 @@ from pageset.fetch.proxies import ProxyPool
 from pageset.fetch.routes import Routes
 from pageset.fetch.scope import Scope
 from pageset.fetch.slots import Slots
+from pageset.fetch.transports.any_httpx import HttpxTransport
 from pageset.model.access import Access
 from pageset.model.options import Options
 from pageset.model.secrets import Secrets
-from pageset.model.urls import host_of, is_address, resolve
+from pageset.model.urls import host_of, resolve
 
 PUBLIC, PRIVATE = "93.184.216.34", "10.0.0.5"
 
 
-class FakeResolver:
-    def __init__(self, names):
-        self.names = {name: list(answers) for name, answers in names.items()}
-
-    async def resolve(self, host, port=0, family=socket.AF_INET):
-        answers = self.names[host]
-        return [{"host": answers.pop(0) if len(answers) > 1 else answers[0]}]
-
-
 def reached(seed, url, names, redirects=(), resource=False, **options):
     """The addresses that a request from the seed's page would connect to, and its error code."""
-    connected = []
+    connected, answers = [], {name: list(addresses) for name, addresses in names.items()}
 
-    def make_transport(*, resolver, **_):
-        async def answer(request):
-            name = request.url.host
-            connected.append(name if is_address(name) else (await resolver.resolve(name))[0]["host"])
-            location = dict(redirects).get(f"{request.url}{request.extensions['target'].decode()}")
-            headers = {"Location": location} if location else {}
-            return httpx.Response(302 if location else 200, headers=headers, stream=httpx.ByteStream(b""))
+    async def resolver(name):
+        return [answers[name].pop(0) if len(answers[name]) > 1 else answers[name][0]]
 
-        transport = httpx.AsyncBaseTransport()
-        transport.handle_async_request = answer
-        return transport
+    def make_transport(*, addresses, **_):
+        def answer(request):
+            connected.extend(addresses)
+            location = dict(redirects).get(str(request.url))
+            return httpx.Response(302, headers={"Location": location}) if location else httpx.Response(200)
+
+        return HttpxTransport(httpx.MockTransport(answer))
 
     async def fetch():
         settings, scope = Options(robots=False, retries=0, **options), Scope([host_of(seed)], [])
-        routes = Routes(settings, scope, FakeResolver(names), make_transport)
+        routes = Routes(settings, scope, resolver=resolver, make_transport=make_transport)
         headers = Headers({}, Access(), scope, Secrets())
         fetcher = Fetcher(Policy(settings, scope, headers, None), ProxyPool([]), routes, Slots())
         return await fetcher.fetch(Request(resolve(seed, url), is_resource=resource), Visit(seed))

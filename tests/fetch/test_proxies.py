@@ -1,10 +1,14 @@
 """Through real proxies. Each goes out from a loopback address of its own, which the site can see."""
 
+import socketserver
+import ssl
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import trustme
 
 from pageset import PagesetError
 from tests.support.commands import exported, run
@@ -85,6 +89,33 @@ def test_a_wrong_password_fails_and_is_not_shown(shop, proxies, crawl, kind):
     assert "wrong" not in str(found.errors)
 
 
+@pytest.mark.parametrize("kind", [HTTP, SOCKS])
+def test_https_through_a_proxy(make_site, proxies, crawl, kind):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path("ca.pem")
+    secure = make_site(tls=tls)
+    secure["/"] = page()
+    (found,) = crawl(secure.url(), proxies=[proxies[kind]], ca_file="ca.pem").values()
+    assert (found.status, {request.client for request in secure.requests}) == ("complete", {kind})
+
+
+def test_socks_4(site, crawl):
+    class Socks4(socketserver.StreamRequestHandler):
+        def handle(self):
+            asked.append(self.rfile.read(9))
+            self.wfile.write(b"\0\x5a" + bytes(6))
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n<title>By proxy</title>")
+
+    asked = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Socks4) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        sets = crawl("/", proxies=[f"socks4://127.0.0.1:{proxy.server_address[1]}"], robots=False)
+    assert (sets["/"].data["page"]["title"], asked[0][:2], site.requests) == ("By proxy", b"\4\1", [])
+
+
 def test_the_usual_variables(shop, proxies, crawl, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", proxies[HTTP])
     assert crawl("/p")["/p"].data["who"][0]["client"] == HTTP
@@ -93,6 +124,8 @@ def test_the_usual_variables(shop, proxies, crawl, monkeypatch):
         crawl.again("retry")
     monkeypatch.setenv("ALL_PROXY", proxies[SOCKS])
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert crawl("/p")["/p"].data["who"][0]["client"] == "127.0.0.1"
+    monkeypatch.setenv("NO_PROXY", "localhost, 127.0.0.0/8")
     assert crawl("/p")["/p"].data["who"][0]["client"] == "127.0.0.1"
 
 

@@ -98,6 +98,7 @@ LINE = "127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tabc"
     [
         f"# Netscape HTTP Cookie File\n\n#HttpOnly_{LINE}\n".encode(),
         f"\ufeff{LINE}\r\n".encode(),
+        LINE.replace("\t0\t", "\t\t").encode(),
         f"{LINE}\r\n".encode("utf-16"),
         f"  {LINE.expandtabs()}  \n127.0.0.1\tFALSE\t/\tFALSE\t5\told\tx\n.b.example\tTRUE\t/\tFALSE\t0\tb\ty".encode(),
     ],

@@ -1,0 +1,34 @@
+"""The certificates that TLS trusts."""
+
+import os
+import re
+from pathlib import Path
+
+from pageset.model.errors import UsageError
+
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
+
+
+def certificates_in(path: str | Path, named_by: str) -> list[str]:
+    import ssl
+
+    try:
+        found = _CERTIFICATE.findall(Path(path).read_text("latin-1"))
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata="\n".join(found))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{named_by} {path} is not a readable PEM certificate: {error}") from None
+    return found
+
+
+def trusted_roots(ca_file: str | None) -> str:
+    """As PEM: Mozilla's roots, or those of SSL_CERT_FILE or SSL_CERT_DIR, and the user's own."""
+    import certifi
+
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    paths = Path(folder).glob("*.[0-9]") if folder and not file else [Path(file or certifi.where())]
+    texts = [path.read_text("latin-1") for path in paths if path.is_file()]
+    found = [
+        *_CERTIFICATE.findall("".join(texts)),
+        *(certificates_in(ca_file, "--ca-file") if ca_file else ()),
+    ]
+    return "\n".join(dict.fromkeys(found)) + "\n"
