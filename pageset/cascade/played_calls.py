@@ -14,7 +14,7 @@ from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.rendering import Served
-from pageset.model.requests import PlayedCall
+from pageset.model.requests import PlannedCall, PlayedCall
 from pageset.model.response import Response
 from pageset.model.traffic import Sent
 from pageset.model.urls import host_of
@@ -146,6 +146,8 @@ class PlayedCalls:
         before, own = work.outcome.exchange, build_request(call, call.url)
         work.request = dataclasses.replace(work.request, url=own.url, headers=own.headers, body=own.body)
         if work.maker is None:
+            if work.source == "paging" and isinstance(work.job.call, PlannedCall):
+                call.memo = work.job.call.memo  # It keeps its place in its list.
             work.job.call, work.detected = call, None
         cascade.start_again(work)
         await cascade.finished(work)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from pageset.discover.markup import NOT_JSON, json_of
 from pageset.discover.names import list_key
 from pageset.discover.paging import call_of, read_page
 from pageset.discover.scripted import Memo, memo_of
@@ -14,10 +15,14 @@ from pageset.model.traffic import Sent
 
 
 def _turn(reply: Response) -> Memo:
-    """A plugin's call brings no memo, so it takes its place in the list from its parent."""
-    memo, parent = memo_of(reply), reply.parent
-    before = parent._memo.get(ListPage) if parent and not memo.index else None
-    if parent and before and before.named and list_key(parent.job.url) == list_key(reply.job.url):
+    """A call that a plugin or the page made brings no memo, so it takes its place in the list from its parent."""
+    memo, parent, call = memo_of(reply), reply.parent, reply.job.call
+    if parent is None or memo.index:
+        return memo
+    is_pages_own = isinstance(call, PlayedCall) and call.tentative
+    memo.is_json |= is_pages_own and json_of(parent) is not NOT_JSON
+    before = parent._memo.get(ListPage)
+    if before and (is_pages_own or (before.named and list_key(parent.job.url) == list_key(reply.job.url))):
         return replace(memo, index=before.turn.index + 1, seen=before.turn.seen)
     return memo
 

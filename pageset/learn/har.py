@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,16 @@ def _request_body(posted: dict[str, Any]) -> str:
     return encode_params([(pair["name"], pair.get("value", "")) for pair in posted.get("params") or ()])
 
 
+def _from_base64(text: str) -> bytes | None:
+    """None for plain text, which some tools label base64 all the same. Others wrap the lines, or cut the end."""
+    packed = re.sub(r"[\r\n]\s*", "", text.strip()).rstrip("=")
+    packed = packed[:-1] if len(packed) % 4 == 1 else packed
+    try:
+        return base64.b64decode(packed + "=" * (-len(packed) % 4), altchars=b"-_", validate=True)
+    except ValueError:
+        return None
+
+
 def _seen(entry: dict[str, Any]) -> Seen | None:
     request, response = entry["request"], entry.get("response") or {}
     url, status = resolve(None, request["url"]), int(response.get("status") or 0)
@@ -68,10 +79,8 @@ def _seen(entry: dict[str, Any]) -> Seen | None:
     if url is None or role is None or status < 200 or request["method"].upper() == "OPTIONS":
         return None
     text = content.get("text") or ""
-    if content.get("encoding") == "base64":
-        whole = text[: len(text) // 4 * 4]
-        body = base64.b64decode(whole)
-    else:
+    body = _from_base64(text) if content.get("encoding") == "base64" else None
+    if body is None:
         # The browser has decoded it already.
         body, content_type = text.encode(errors="replace"), _CHARSET.sub("", content_type) + "; charset=utf-8"
     reply = Response(
@@ -126,7 +135,7 @@ def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> 
     return placed
 
 
-def read_har(path: Path) -> list[Load]:
+def read_har(path: Path, say: Callable[[str], None]) -> list[Load]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is larger than {MAX_BYTES:,} bytes; record fewer pages")
@@ -139,14 +148,18 @@ def read_har(path: Path) -> list[Load]:
         raise UsageError(f"{path} is not whole JSON ({error}); export the HAR again") from None
     except (KeyError, TypeError, AttributeError):
         raise UsageError(f"{path} is not a HAR: it has no log.entries") from None
-    session = []
+    session, faults = [], []
     for number, entry in enumerate(entries, 1):
         try:
             if seen := _seen(entry):
                 session.append((seen, entry.get("pageref")))
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-            raise UsageError(f"{path}: entry {number} is not as HAR defines it: {cause}") from None
+            faults.append(f"entry {number} is not as HAR defines it: {cause}")
+    if faults and not session:
+        raise UsageError(f"{path}: {faults[0]}")
+    if faults:
+        say(f"Leaving out {len(faults)} of the {len(entries)} entries of {path}; {faults[0]}")
     session.sort(key=lambda pair: pair[0].started)
     placed = _place_on_pages(session, titles)
     _fill_from_cache(placed)

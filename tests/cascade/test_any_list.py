@@ -2,14 +2,17 @@
 
 import json
 import random
-from dataclasses import dataclass, field
+import sys
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
 
+from tests.support.programs import need
 from tests.support.site import Reply, call, page
 
 ASKED_SIZE = 6
+STYLES = ["page", "page0", "offset", "cursor", "next", "header"]
 FIRST_QUERY = {"page": "&page=1", "page0": "&page=0", "offset": "&offset=0"}
 
 
@@ -33,7 +36,7 @@ class Server:
         count = chance.choice([0, 1, 6, 12, chance.randint(2, 30), chance.randint(2, 30)])
         fault = (chance.randint(1, 3), chance.choice(["empty", "500", "404", "html", "error", "same"]))
         return cls(
-            chance.choice(["page", "page0", "offset", "cursor", "next", "header"]),
+            chance.choice(STYLES),
             count,
             chance.choice([ASKED_SIZE, ASKED_SIZE, 4, 3]),
             chance.choice([count, count, None, None, count // 2, count + 5]),
@@ -70,7 +73,8 @@ class Server:
         }
         body |= {} if self.total is None else {"total": self.total}
         body |= {"hasMore": more} if self.has_flag else {}
-        following = f"{asked.path}?cursor=c{start + size}" if more else None
+        own = f"id={query['id']}&" if "id" in query else ""
+        following = f"{asked.path}?{own}cursor=c{start + size}" if more else None
         body |= {"nextCursor": following and f"c{start + size}"} if self.style == "cursor" else {}
         body |= {"next": following} if self.style == "next" else {}
         self.says_more[at] = more and (self.has_flag or self.style not in FIRST_QUERY)
@@ -119,3 +123,53 @@ def test_any_list(site, crawl, way):
         server.check(
             found.status, got if recipe else [row for reply in got for row in reply.get("items", ())]
         )
+
+
+# As a site's own script goes through its list. Detection does not read what a framework has built.
+APP = """
+(async () => {
+  let url = `/api/${location.pathname.split('/')[1]}/list?id=${location.pathname.split('/')[2]}&limit=6FIRST`;
+  for (let n = 1, seen = 0; url && n < 9; n++) {
+    const reply = await fetch(url), body = await reply.json();
+    seen += body.items.length;
+    document.querySelector('ul').innerHTML += body.items.map(row => `<li>${JSON.stringify(row)}`).join('');
+    const next = body.next || (/<(.*)>/.exec(reply.headers.get('Link')) || [])[1];
+    if (!PAGES || !body.items.length || body.hasMore === false) break;
+    if (url.includes('page=')) url = url.replace(/page=(\\d+)/, (_, at) => `page=${+at + 1}`);
+    else if (url.includes('offset=')) url = url.replace(/offset=\\d+/, `offset=${seen}`);
+    else url = body.nextCursor ? url.replace(/(&cursor=.*)?$/, `&cursor=${body.nextCursor}`) : next;
+  }
+})();
+"""
+
+
+@pytest.mark.parametrize("script_pages", [False, True])
+def test_any_list_under_learned_rules(site, crawl, script_pages):
+    chance, servers = random.Random(11), {}
+    for name, style in zip(("pan", "pot", "cup", "jug", "tin", "urn"), STYLES, strict=True):
+        first = replace(Server.drawn(chance), style=style)
+        for n in range(100, 130):
+            # A site has one shape of reply. The first pages, which are the samples, are sound.
+            drawn = (
+                Server.drawn(chance)
+                if n > 105
+                else Server(style, n - 90, 6, n - 90, False, False, "empty", None)
+            )
+            total = None if first.total is None else drawn.count if drawn.total is None else drawn.total
+            servers[name, n] = replace(
+                drawn, style=style, total=total, has_flag=first.has_flag, has_ids=first.has_ids
+            )
+            site[f"/{name}/{n}"] = page(f'<ul></ul><script src="/_next/static/{name}.js"></script>')
+        site[f"/api/{name}/list"] = lambda asked, name=name: servers[name, int(asked.query["id"])]
+        code = APP.replace("FIRST", FIRST_QUERY.get(style, "")).replace("PAGES", json.dumps(script_pages))
+        site[f"/_next/static/{name}.js"] = Reply(code, headers={"Content-Type": "text/javascript"})
+    sets = crawl(
+        *(f"/{name}/{n}" for name, n in servers),
+        browser=need("lightpanda", Path(sys.executable).parent),
+        retries=0,
+    )
+    for (name, n), server in servers.items():
+        found = sets[f"/{name}/{n}"]
+        replies = next(value for key, value in found.data.items() if key != "page") or []
+        server.check(found.status, [row for reply in replies for row in reply.get("items", ())])
+    assert sum(not each.rendered for each in sets.values()) > len(sets) // 3

@@ -1,3 +1,4 @@
+import base64
 import json
 from pathlib import Path
 
@@ -106,6 +107,24 @@ def test_a_form_login_becomes_setup_steps_and_no_secret_is_written(site):
     for secret in (*env.values(), "f0rmT0ken99", "s3cr3tc00kie"):
         assert secret not in text + har.done.stdout + har.done.stderr
     assert har.crawl("/doc/3", env)["body"] == {"text": "3"}
+
+
+@pytest.mark.parametrize("spell", [str, lambda text: base64.encodebytes(text.encode()).decode()])
+def test_odd_base64_is_read_and_a_bad_entry_costs_only_itself(site, spell):
+    site.otherwise = page()
+    site["/api/thing"] = lambda asked: {"maker": int(asked.query["id"]) + 500, "words": "many " * 30}
+    site["/api/maker"] = lambda asked: {"name": asked.query["no"]}
+    har = Recording(site)
+    for number in (11, 12, 13):
+        har.open(f"/p/{number}")
+        thing = har.call(f"/api/thing?id={number}").json()
+        har.entries[-1]["response"]["content"] |= {"encoding": "base64", "text": spell(json.dumps(thing))}
+        har.call(f"/api/maker?no={thing['maker']}")
+    har.entries.insert(2, {"request": None})
+    text, _ = har.learn()
+    assert "entry 3" in har.done.stderr
+    assert "thing" in text.partition("/api/maker")[2]
+    assert har.crawl("/p/99")["maker"] == {"name": "599"}
 
 
 @pytest.mark.parametrize(

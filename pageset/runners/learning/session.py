@@ -177,7 +177,7 @@ class Session:
         return _with_warnings(learned, samples)
 
     async def learn_from_har(self, path: Path) -> Learned:
-        loads = read_har(path)
+        loads = read_har(path, self._say)
         wanted = {canonical(url) for url in self.urls}
         if absent := wanted - {canonical(load.url) for load in loads}:
             raise UsageError(f"{path} has no load of {min(absent)}")
