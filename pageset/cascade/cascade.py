@@ -16,6 +16,7 @@ from pageset.cascade.links import SetLinks
 from pageset.cascade.receiving import Receiver, is_html
 from pageset.cascade.way import SetWay
 from pageset.cascade.work import Work, settle_tree
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
 from pageset.model.identity import set_id
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
 # In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
 PARSES_KEPT = 30
-_SET_ASIDE = ("ignored", "paging_repeat", "paging_end", "not_data")
 
 
 class Cascade:
@@ -210,7 +210,7 @@ class Cascade:
         if error is None:
             work.status = SUCCEEDED
         else:
-            work.status = IGNORED if error.code in _SET_ASIDE else FAILED
+            work.status = IGNORED if error.code in codes.SET_ASIDE else FAILED
 
     def _repeats_its_parent(self, work: Work) -> bool:
         parent = work.parent

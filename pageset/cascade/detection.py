@@ -14,6 +14,7 @@ from pageset.cascade.receiving import Receiver, is_html
 from pageset.cascade.steps import DETECTION
 from pageset.cascade.work import Work
 from pageset.fetch.scope import out_of_scope
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
 from pageset.model.layout import GRAVE
@@ -26,10 +27,6 @@ from pageset.model.urls import canonical, host_of
 if TYPE_CHECKING:
     from pageset.discover.evidence import Evidence
 
-# No retry would get such a script, so it is reported and the set is complete without it.
-_LASTING = ("http_400", "http_404", "http_405", "http_410", "robots", "private_address", "body_too_large")
-# What detection could not work out, which no longer matters once the page has been played.
-_DOUBTS = ("unresolved", "not_get", "user_action", "unknown_trigger", "script_limit")
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
@@ -99,7 +96,7 @@ class SetDetection:
                 if self._crawl.offline and before:
                     note.status = FAILED if before.status == FAILED else SKIPPED
                     note.error = JobError(error.code, before.message or "")
-                elif text.code not in _LASTING and self._crawl.scope.admits(host_of(url)):
+                elif text.code not in codes.LASTING and self._crawl.scope.admits(host_of(url)):
                     note.status = FAILED
 
     @staticmethod
@@ -164,12 +161,12 @@ class SetDetection:
         return {
             f"{GRAVE}{note.job.interface} {call.skipped}"
             for call, note in self._left
-            if call.skipped in _DOUBTS
+            if call.skipped in codes.DOUBTS
         }
 
     def drop_doubts(self, page: Work) -> None:
         """The page has been played, so what it asks for is known."""
-        doubts = {note for call, note in self._left if call.skipped in _DOUBTS}
+        doubts = {note for call, note in self._left if call.skipped in codes.DOUBTS}
         for holder in {note.parent or page for note in doubts} | {page}:
             holder.named = [work for work in holder.named if work not in doubts]
 

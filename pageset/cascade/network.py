@@ -11,6 +11,7 @@ from pageset.discover.gate import Verdict, admitting_pattern, judge, lets_out, r
 from pageset.discover.parts import own_headers
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.rendering import Cause, Served, SetCookie
 from pageset.model.response import Response
@@ -21,9 +22,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from pageset.cascade.cascade import Cascade
-
-# A script that is not there is not there for a visitor either.
-_ABSENT = ("http_400", "http_404", "http_405", "http_410")
 
 
 class SetNetwork:
@@ -118,7 +116,7 @@ class SetNetwork:
             return Served(found)
         if sent.role == "script":
             error = JobError("script_unread", f"the page could not run this script: {found.message}")
-            self.note(sent.url, error, missing=is_ours and found.code not in _ABSENT)
+            self.note(sent.url, error, missing=is_ours and found.code not in codes.ABSENT)
         return None
 
     def take_cookies(self, cookies: "Sequence[SetCookie]") -> None:

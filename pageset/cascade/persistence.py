@@ -11,6 +11,7 @@ from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import is_html
 from pageset.cascade.signs import signs_of
 from pageset.cascade.work import Work, never_existed
+from pageset.model import codes
 from pageset.model.clock import timestamp
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -19,15 +20,6 @@ from pageset.model.jsontext import dumps, storable
 from pageset.model.page_set import COMPLETE, FAILED, GONE, PARTIAL, SKIPPED, SUCCEEDED
 from pageset.model.plan import SetHandler
 from pageset.model.records import SetResult
-
-_GONE = ("http_404", "http_410", "gone")
-# The rows up to a cap are right as far as they go.
-_CUTS = ("paging_cap", "list_short", "too_many_calls", "too_deep")
-_REFUSALS = {"login_page", "reply_retry", "connection_error", "dns_error", "timeout", "proxy_error"} | {
-    "robots_unavailable",
-    "bot_wall",
-    *(f"http_{status}" for status in (401, 403, 419, 429, 502, 503, 504)),
-}
 
 
 @dataclass(slots=True)
@@ -44,7 +36,7 @@ class _Interface:
     @property
     def failed(self) -> bool:
         lacking = [
-            work for work in self.works if _lacks(work) and work.error and work.error.code not in _CUTS
+            work for work in self.works if _lacks(work) and work.error and work.error.code not in codes.CUTS
         ]
         if any(work.status == SUCCEEDED for work in self.works):
             # Such as a next page that was only inferred and is not there.
@@ -73,9 +65,9 @@ class Persistence:
 
     async def result(self) -> SetResult:
         cascade, page = self._cascade, self._page
-        codes = [work.error.code for work in cascade.works if work.error]
+        met = [work.error.code for work in cascade.works if work.error]
         fetched = page.status == SUCCEEDED
-        gone = "gone" in codes or (page.error is not None and page.error.code in _GONE)
+        gone = "gone" in met or (page.error is not None and page.error.code in codes.GONE)
         if fetched and not gone:
             self._note_short_lists()
         interfaces = self._interfaces() if fetched and not gone else []
@@ -84,7 +76,7 @@ class Persistence:
             status = GONE
         elif fetched:
             status = PARTIAL if any(map(self._spoils_the_set, cascade.works)) else COMPLETE
-        elif page.status != FAILED or (codes == ["robots"] and cascade.assignment.parent_job_id):
+        elif page.status != FAILED or (met == ["robots"] and cascade.assignment.parent_job_id):
             status = page.status = SKIPPED
         else:
             status = FAILED
@@ -261,8 +253,8 @@ class Persistence:
 
     def _refusal(self, status: str) -> str | None:
         if status == FAILED and self._page.error:
-            return self._page.error.code if self._page.error.code in _REFUSALS else None
+            return self._page.error.code if self._page.error.code in codes.REFUSALS else None
         if status != PARTIAL:
             return None
-        codes = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
-        return min(map(str, codes)) if codes and codes <= _REFUSALS else None
+        met = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
+        return min(map(str, met)) if met and met <= codes.REFUSALS else None

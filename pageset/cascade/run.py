@@ -6,8 +6,8 @@ from pageset.cascade.blueprint import decode_request
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.persistence import Persistence
-from pageset.cascade.session import EXPIRY_CODES
 from pageset.cascade.work import Work
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment, SetResult, failure
@@ -41,10 +41,10 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             return None, cascade
         turn = cascade.way.turn
         failures = _live_failures(cascade)
-        expiry = min((error.code for _, error in failures if error.code in EXPIRY_CODES), default=None)
+        expiry = min((error.code for _, error in failures if error.code in codes.EXPIRIES), default=None)
         if generation == session.generation:
             session.note(
-                refused={work.job.interface for work, error in failures if error.code in EXPIRY_CODES},
+                refused={work.job.interface for work, error in failures if error.code in codes.EXPIRIES},
                 served={work.job.interface for work in cascade.works if work.status == SUCCEEDED},
             )
         if expiry == "http_403" and renewals:

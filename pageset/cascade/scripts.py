@@ -8,6 +8,7 @@ from pageset.cascade.archive import Archive
 from pageset.cascade.desk import Desk
 from pageset.fetch.exchange import Request, Visit
 from pageset.fetch.source import Source
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
 from pageset.model.records import ResponseRecord
@@ -51,8 +52,7 @@ class Scripts:
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
             assert outcome.error
-            lasting = outcome.error.code in ("http_404", "http_410", "robots", "body_too_large")
-            return outcome.error, math.inf if lasting else _FAILURE_SECONDS
+            return outcome.error, math.inf if outcome.error.code in codes.LASTING else _FAILURE_SECONDS
 
         try:
             found = await self._desk.once(key, fetch, stored=True)

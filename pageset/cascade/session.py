@@ -19,8 +19,6 @@ from pageset.model.requests import Call
 from pageset.model.response import Response
 from pageset.model.secrets import Secrets, is_secret, stand_in
 
-EXPIRY_CODES = ("http_401", "http_403", "http_419", "login_page")
-
 
 @dataclass(slots=True)
 class _Login:

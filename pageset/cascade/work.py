@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from string import digits
 
 from pageset.fetch.exchange import Outcome, Request
+from pageset.model import codes
 from pageset.model.endings import Ending
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -19,8 +20,6 @@ from pageset.model.urls import canonical, encode_params, with_params
 
 #: The first part of a request's key leaves its headers out.
 KEY_WITHOUT_HEADERS = 12
-# A site that answers so to a call that we only inferred has no such interface.
-_NO_SUCH_INTERFACE = ("http_400", "http_404", "http_405", "http_410")
 _DIGITS = tuple(digits)
 _WITHIN_NUMBER = (*_DIGITS, ".")
 
@@ -77,7 +76,7 @@ def never_existed(work: Work) -> bool:
     promised = work.parent and work.parent.job.interface == work.job.interface
     promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
     inferred = isinstance(work.job.call, DetectedCall | PlayedCall) and not promised
-    return inferred and work.error is not None and work.error.code in _NO_SUCH_INTERFACE
+    return inferred and work.error is not None and work.error.code in codes.ABSENT
 
 
 def build_request(call: Call, url: str) -> Request:

@@ -21,14 +21,14 @@ from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
 from pageset.fetch.source import Judge
 from pageset.fetch.transports import Outgoing, Transport
-from pageset.model.errors import PASSING, JobError
+from pageset.model import codes
+from pageset.model.errors import JobError
 from pageset.model.urls import host_of, origin_of, resolve
 
 LONGEST_RETRY_AFTER = 300
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _REDIRECTS = (301, 302, 303, 307, 308)
-_BANNED = ("http_403", "http_429")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RAW_BYTES = re.compile("[^\x00-\x7f]+")
 
@@ -49,7 +49,7 @@ class Fetcher:
 
     def may_move(self, error: JobError) -> bool:
         """Whether another proxy of the pool might fare better."""
-        return len(self._proxies.proxies) > 1 and error.code in (*_BANNED, "proxy_error", "timeout")
+        return len(self._proxies.proxies) > 1 and error.code in codes.MOVING
 
     async def fetch(self, request: Request, visit: Visit, judge: Judge | None = None) -> Outcome:
         outcome = Outcome()
@@ -74,7 +74,7 @@ class Fetcher:
         error = outcome.error
         if error is None or isinstance(error, Closed):
             return False
-        return error.code in PASSING or (not visit.loaded and self.may_move(error))
+        return error.code in codes.RETRIED or (not visit.loaded and self.may_move(error))
 
     @staticmethod
     def _backoff(outcome: Outcome) -> float:

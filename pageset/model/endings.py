@@ -1,6 +1,7 @@
 """How a list ended, judged by the site's own evidence."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from pageset.model.paging import ListPage
@@ -76,6 +77,8 @@ def ending_of(pages: Sequence[ListPage], beyond: Beyond, inline: int = 0) -> End
         lack = f"the site declares {total:,} rows, and {rows:,} came"
     elif reached < count:
         lack = f"the site declares {count:,} pages, and {reached:,} came"
+    elif any(one.repeats and one.said.rows and not after.repeats for one, after in pairwise(pages)):
+        lack = "a page in the middle of the list repeats an earlier one"
     elif last.said.more or (last.said.promises and is_cut):
         lack = "the last reply says that there is more, and no more could be got"
     if lack:

@@ -1,11 +1,5 @@
 """One exception tree. A library's errors are translated into it where they arise."""
 
-#: The codes of failures that another attempt may not have.
-PASSING = frozenset(
-    {"connection_error", "dns_error", "timeout", "body_cut", "proxy_error", "reply_retry"}
-    | {f"http_{status}" for status in (408, 425, 429, 500, 502, 503, 504, *range(520, 525))}
-)
-
 
 class PagesetError(Exception):
     """Something stopped pageset; the message says what, where and what to do."""

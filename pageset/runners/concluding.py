@@ -4,13 +4,11 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from pageset.model import codes
 from pageset.model.crawl import CrawlRecord, CrawlState
-from pageset.model.errors import PASSING
 from pageset.model.urls import site_of
 from pageset.model.warnings import CrawlWarning, warning, warnings_of
 from pageset.store import signs
-
-_MAY_HIDE_LINKS = PASSING | {"bad_reply", "bot_wall", "reply_error", "robots_unavailable", "script_unread"}
 
 
 def undecided_sites(connection: sa.Connection, crawl: CrawlRecord, state: CrawlState) -> dict[str, str]:
@@ -19,8 +17,8 @@ def undecided_sites(connection: sa.Connection, crawl: CrawlRecord, state: CrawlS
     if options.follow != "similar" or not options.detect or options.depth == 1 or options.recipe_text:
         return {}
     found = {}
-    for url, codes in signs.troubled_seeds(connection, crawl.crawl_id):
-        if codes & _MAY_HIDE_LINKS and (site := site_of(url)) not in state.follow_choices:
+    for url, errors in signs.troubled_seeds(connection, crawl.crawl_id):
+        if errors & codes.PASSING and (site := site_of(url)) not in state.follow_choices:
             from pageset.discover.page_roles import is_home
 
             if not is_home(url):

@@ -82,3 +82,12 @@ def test_a_script_that_was_not_read_whole_is_noted_and_gives_no_data(site, crawl
     found = crawl("/item/1")["/item/1"]
     assert (found.status, list(found.data)) == ("complete", ["page"])
     assert [(job.interface, job.status) for job in found.jobs[1:]] == [("script", "skipped")]
+
+
+@pytest.mark.parametrize("between", ["</script><script>", ";"])
+def test_a_call_after_megabytes_of_inline_state(site, crawl, between):
+    state = json.dumps({"sku": 7, "rows": [{"text": "x" * 90, "n": number} for number in range(30_000)]})
+    site["/"] = page(f"<script>window.state = {state}{between}fetch('/api/stock?sku=' + state.sku)</script>")
+    site["/api/stock?sku=7"] = {"left": 2}
+    data = crawl("/")["/"].data
+    assert (data["stock"], len(data["page"]["state"]["state"]["rows"])) == ([{"left": 2}], 30_000)
