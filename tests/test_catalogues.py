@@ -52,7 +52,7 @@ def test_the_source_uses_the_declared_codes_and_no_others():
             place = TAKE_A_CODE.get(ast.unparse(node.func).rpartition(".")[2])
             given = [] if place is None else node.args[place : place + 1]
             given += [keyword.value for keyword in node.keywords if keyword.arg == "skipped"]
-            used |= {each.value for each in given if isinstance(each, ast.Constant)}
+            used |= {each.value for each in given if isinstance(each, ast.Constant) and each.value}
     assert len(used) > 50
     assert used - CODES.keys() == set()
     assert {code for code in CODES if not code.startswith("http_")} - texts == set()

@@ -47,7 +47,17 @@ def test_the_chain_is_listed_in_order_with_origins():
     Path("plugins/_common.py").write_text("TOP = 5")
     Path("plugins/test_a.py").write_text("1 / 0")
     chain = json.loads(run("handlers", "list", "--handlers", "plugins", "--json").stdout)
-    assert [entry["name"] for entry in chain] == ["b", "a", "page", "jsonp", "json", "xml", "html", "text"]
+    assert [entry["name"] for entry in chain] == [
+        "b",
+        "a",
+        "page",
+        "binary",
+        "jsonp",
+        "json",
+        "xml",
+        "html",
+        "text",
+    ]
     assert chain[0]["source"].endswith("b.py:4")
     assert chain[-1]["origin"] == "built in"
 

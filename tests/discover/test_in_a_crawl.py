@@ -81,7 +81,10 @@ def test_a_script_that_was_not_read_whole_is_noted_and_gives_no_data(site, crawl
     )
     found = crawl("/item/1")["/item/1"]
     assert (found.status, list(found.data)) == ("complete", ["page"])
-    assert [(job.interface, job.status) for job in found.jobs[1:]] == [("script", "skipped")]
+    assert [(job.status, job.code) for job in found.jobs[1:]] == [
+        ("skipped", "script_limit"),
+        ("skipped", "needs_browser"),
+    ]
 
 
 @pytest.mark.parametrize("between", ["</script><script>", ";"])

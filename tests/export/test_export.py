@@ -42,7 +42,7 @@ def table(*arguments):
 def test_json_has_the_promised_shape_and_only_finished_sets(crawled):
     page_sets = exported("--jobs", "--links")
     keys = "url finalUrl kind depth status fetchedAt context"
-    keys += " crawlId jobId parentJobId rootJobId parentSetId data errors"
+    keys += " crawlId jobId parentJobId rootJobId parentSetId data errors layout rendered"
     assert [list(each) for each in page_sets] == [[*keys.split(), "jobs", "linkedFrom"]] * 3
     assert (
         " ".join(page_sets[0]["jobs"][0])
