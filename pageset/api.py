@@ -37,6 +37,8 @@ from pageset.store import crawls, sets, tallies
 from pageset.store.database import Database
 
 if TYPE_CHECKING:
+    import httpx
+
     from pageset.runners.run import CrawlRun
 
 T = TypeVar("T")
@@ -65,6 +67,7 @@ class Settings(TypedDict, total=False):
     since: str | None
     files: Location | None
     proxies: Sequence[str]
+    transport: "httpx.AsyncBaseTransport | str | None"
     ca_file: Location | None
     robots: bool
     timeout: float
@@ -153,7 +156,17 @@ def _launch(given: Settings) -> Launch:
     for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
-    apart = ("recipe", "handlers", "variables", "headers", "cookies", "proxies", "browser", "curl", "since")
+    apart: tuple[str, ...] = (
+        "recipe",
+        "handlers",
+        "variables",
+        "headers",
+        "cookies",
+        "proxies",
+        "browser",
+        "transport",
+    )
+    apart += ("curl", "since")
     own = {name: value for name in apart if (value := settings.pop(name, None))}
     return Launch(settings, **own)
 

@@ -90,7 +90,9 @@ class Tab:
         send = self._page.send
         origin = origin_of(self._document.response.url)
         if origin in storage:
-            fill = f"for (const [k, v] of {json.dumps([*storage[origin].items()])}) localStorage.setItem(k, v)"
+            fill = (
+                f"for (const [k, v] of {json.dumps([*storage[origin].items()])}) localStorage.setItem(k, v)"
+            )
             source = f"if (window === top && location.origin === {json.dumps(origin)}) {fill}"
             await send("Page.addScriptToEvaluateOnNewDocument", source=source)
         await asyncio.gather(

@@ -6,7 +6,7 @@ import json
 import math
 import mimetypes
 import os
-import secrets
+import platform
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -17,12 +17,13 @@ import filetype
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.receiving import is_html
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
-from pageset.store import remote
+from pageset.model.codes import LASTING
 from pageset.model.errors import JobError, PagesetError
 from pageset.model.identity import digest
 from pageset.model.jsontext import dumps
 from pageset.model.records import ResponseRecord
 from pageset.model.urls import canonical, resolve
+from pageset.store import remote
 
 if TYPE_CHECKING:
     from pageset.cascade.cascade import Cascade
@@ -57,7 +58,7 @@ def _keep(content: IO[bytes], draft: Path, folder: str, declared: str) -> dict[s
     content.seek(0)
     media_type, extension = _type_of(content.read(8192), declared)
     content.seek(0)
-    sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
     content.close()
     path = f"{folder.rstrip('/')}/{sha256}{extension}"
     if remote.is_remote(folder):
@@ -67,13 +68,16 @@ def _keep(content: IO[bytes], draft: Path, folder: str, declared: str) -> dict[s
     return {"path": path, "type": media_type, "bytes": size, "sha256": sha256}
 
 
-async def _download(crawl: CrawlContext, url: str, page: Visit) -> dict[str, Any]:
+async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> dict[str, Any]:
     folder = crawl.files_folder
     if folder is None or crawl.offline:
         raise JobError("not_stored", "it is not saved yet, and the network is off")
-    draft = Path(tempfile.gettempdir() if remote.is_remote(folder) else folder, f".{secrets.token_hex(8)}.part")
+    # What a killed run left under this name is written over when the file is fetched again.
+    draft = Path(
+        tempfile.gettempdir() if remote.is_remote(folder) else folder, f".{key}.{platform.node()}.part"
+    )
     try:
-        with draft.open("w+b") as content:
+        with await asyncio.to_thread(draft.open, "w+b") as content:
             sink = Sink(content, crawl.options.max_body, "--max-body")
             request = Request(url, is_resource=True, is_anonymous=True, sink=sink)
             outcome = await crawl.source.fetch(request, Visit(page.page_url, page.proxy, loaded=True))
@@ -97,14 +101,18 @@ async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] 
 
     async def save() -> tuple[ResponseRecord | JobError, float]:
         try:
-            facts = await _download(crawl, url, visit)
+            facts = await _download(crawl, url, key, visit)
         except JobError as error:
-            is_lasting = error.code in ("http_404", "http_410", "robots", "body_too_large", "not_a_file")
+            is_lasting = error.code in LASTING
             return error, math.inf if is_lasting else _FAILURE_SECONDS
         return crawl.archive.store(Exchange(url, 200, [], dumps(facts).encode()), key), math.inf
 
     found = await crawl.desk.once(key, save, stored=True)
-    return found if isinstance(found, JobError) else {"url": url, **json.loads(crawl.archive.restore(found).body)}
+    return (
+        found
+        if isinstance(found, JobError)
+        else {"url": url, **json.loads(crawl.archive.restore(found).body)}
+    )
 
 
 def _named(cascade: "Cascade") -> list[str]:
@@ -122,7 +130,9 @@ def _named(cascade: "Cascade") -> list[str]:
 async def save_files(cascade: "Cascade") -> list[dict[str, Any]]:
     """One that fails becomes a note of the set."""
     urls = list(dict.fromkeys(_named(cascade)))
-    found = await asyncio.gather(*(_saved(cascade.crawl, url, cascade.receiver.visit) for url in urls[:_MOST_OF_A_SET]))
+    found = await asyncio.gather(
+        *(_saved(cascade.crawl, url, cascade.receiver.visit) for url in urls[:_MOST_OF_A_SET])
+    )
     if len(urls) > _MOST_OF_A_SET:
         found.append(JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files"))
     for url, each in zip(urls, found, strict=False):

@@ -103,7 +103,9 @@ class Receiver:
             return self._judge_late(work, dataclasses.replace(outcome), whole)
         record = self._assignment.earlier.get(work.key if work.parent else PAGE)
         earlier = record and self._crawl.archive.restore(record)
-        fetch = partial(fetch_unless_same, self._crawl.source, request, self.visit, earlier, partial(self._judge, work))
+        fetch = partial(
+            fetch_unless_same, self._crawl.source, request, self.visit, earlier, partial(self._judge, work)
+        )
         owner = maker or self._chain.claimant_of(request.url)
         shared = owner.shared if owner else None
         if work.parent is None or shared is False or (shared is None and request.method != "GET"):
@@ -219,7 +221,7 @@ class Receiver:
             if (
                 isinstance(work.detected, DetectedCall)
                 and work.detected.expects_json
-                and response.status != 204
+                and response.status not in (204, 205)
             ):
                 response.json()
             handler = self.decoder(response)

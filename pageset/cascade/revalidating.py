@@ -15,7 +15,9 @@ _OF_THE_BODY = ("content-length", "content-encoding", "content-type", "transfer-
 
 def _renewed(earlier: Exchange, answer: Exchange) -> Exchange | None:
     # The body may hold a token that belongs to a cookie which this visit was not given.
-    lacking = {cookie_name(each) for _, each in earlier.cookies} - {cookie_name(each) for _, each in answer.cookies}
+    lacking = {cookie_name(each) for _, each in earlier.cookies} - {
+        cookie_name(each) for _, each in answer.cookies
+    }
     if lacking or answer.url != earlier.url:
         return None
     fresh = [pair for pair in answer.headers if pair[0] not in _OF_THE_BODY]

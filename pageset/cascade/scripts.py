@@ -9,6 +9,7 @@ from pageset.cascade.desk import Desk
 from pageset.cascade.revalidating import fetch_unless_same
 from pageset.fetch.exchange import Exchange, Request, Visit
 from pageset.fetch.source import Source
+from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
 from pageset.model.records import ResponseRecord
@@ -21,7 +22,9 @@ _FAILURE_SECONDS = 10
 
 
 class Scripts:
-    def __init__(self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive, since: str | None) -> None:
+    def __init__(
+        self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive, since: str | None
+    ) -> None:
         self._since = since
         self._crawl_id = crawl_id
         self._desk = desk
@@ -63,8 +66,7 @@ class Scripts:
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
             assert outcome.error
-            lasting = outcome.error.code in ("http_404", "http_410", "robots", "body_too_large")
-            return outcome.error, math.inf if lasting else _FAILURE_SECONDS
+            return outcome.error, math.inf if outcome.error.code in codes.LASTING else _FAILURE_SECONDS
 
         try:
             found = await self._desk.once(key, fetch, stored=True)

@@ -25,6 +25,7 @@ def worker(
     bearer: flags.Bearer = None,
     proxy: flags.Proxies = None,
     proxy_file: flags.ProxyFile = None,
+    transport: flags.Transport = None,
     ca_file: flags.CaFile = None,
     browser: flags.Browser = None,
     db: flags.Db = flags.DEFAULT_DB,
@@ -46,10 +47,14 @@ def worker(
     from pageset.store.database import Database
 
     launch = Launch(
-        {"workers": workers, "ca_file": ca_file, "files": files}, handlers=[*map(Path, handlers or ())], cookies=cookies, curl=curl
+        {"workers": workers, "ca_file": ca_file, "files": files},
+        handlers=[*map(Path, handlers or ())],
+        cookies=cookies,
+        curl=curl,
     )
     launch.headers, launch.auth, launch.bearer = flags.parse_headers(header), auth, bearer
     launch.proxies, launch.proxy_file, launch.browser = proxy or [], proxy_file, browser
+    launch.transport = transport
     launch.prepare(launch.options(Options()))
     tasks.require_postgres(db)
     if log:

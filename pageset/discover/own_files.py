@@ -10,7 +10,9 @@ from pageset.discover.words import word_set, words
 from pageset.model.urls import canonical, resolve
 
 _PICTURE = re.compile(r"[^?#]*\.(?:jpe?g|png|webp|avif|gif|tiff?)(?:[?#]|$)", re.IGNORECASE)
-_DOCUMENT = re.compile(r"[^?#]*\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|epub|zip|dwg|dxf|ste?p)(?:[?#]|$)", re.IGNORECASE)
+_DOCUMENT = re.compile(
+    r"[^?#]*\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|epub|zip|dwg|dxf|ste?p)(?:[?#]|$)", re.IGNORECASE
+)
 _FRAME_TAGS = ("nav", "aside", "dialog", "button", "template")
 _FRAME_ROLES = ("banner", "navigation", "contentinfo", "complementary")
 _AROUND = word_set(
@@ -68,9 +70,13 @@ def _picture(image: LexborNode, base: str, url: str, own_words: set[str]) -> str
         # It stands for a larger picture, which is taken from the link, or for another page.
         return None
     sizes = [size for name in ("width", "height") if (size := attributes.get(name) or "").isdecimal()]
-    if any(len(size) < 3 and int(size) < _SMALLEST for size in sizes) or _names(image) & _ORNAMENTS - {"loading"}:
+    if any(len(size) < 3 and int(size) < _SMALLEST for size in sizes) or _names(image) & _ORNAMENTS - {
+        "loading"
+    }:
         return None
-    given = (source for name in _SOURCES if (source := attributes.get(name)) and not source.startswith("data:"))
+    given = (
+        source for name in _SOURCES if (source := attributes.get(name)) and not source.startswith("data:")
+    )
     source = next(given, None) or _widest(attributes.get("data-srcset") or attributes.get("srcset") or "")
     return source if source and not _is_ornament(source, own_words) else None
 
@@ -96,7 +102,7 @@ def own_files(html: str, url: str) -> list[str]:
                 found.append(address)
     # Where scripts draw the gallery, this is all that the markup has.
     shared = tree.css_first('meta[property="og:image"][content]')
-    address = shared and resolve(base, shared.attrs.get("content") or "")
+    address = resolve(base, shared.attrs.get("content") or "") if shared else None
     if address and address not in framing and not _is_ornament(address, own_words):
         found += [address] * all(_DOCUMENT.match(each) for each in found)
     return [each.partition("#")[0] for each in found if canonical(each) != canonical(url)]

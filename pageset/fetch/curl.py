@@ -14,8 +14,12 @@ _BASH = re.compile(
     r"""|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<one>.)|(?P<bare>[^\s'"\\$]+|\$)|(?P<open>.)""",
     re.DOTALL,
 )
-_CMD = re.compile(r"""(?P<gap>\s+)|"(?P<double>(?:[^"\\]|\\.|"")*)"|(?P<bare>[^\s"]+)|(?P<open>.)""", re.DOTALL)
-_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]{1,3})|(.))", re.DOTALL)
+_CMD = re.compile(
+    r"""(?P<gap>\s+)|"(?P<double>(?:[^"\\]|\\.|"")*)"|(?P<bare>[^\s"]+)|(?P<open>.)""", re.DOTALL
+)
+_ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]{1,3})|(.))", re.DOTALL
+)
 _CONTROLS = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 _START = re.compile(r"^[ \t]*(?:[$>%][ \t]+)?curl(?:\.exe)?(?=\s)", re.MULTILINE | re.IGNORECASE)
 _AS_HEADER = {"-A": "User-Agent", "--user-agent": "User-Agent", "-e": "Referer", "--referer": "Referer"}
@@ -91,7 +95,9 @@ def _copied(command: str) -> Copied:
             headers[name.strip().removesuffix(";").title()] = text.strip()
     # The words themselves stay out of the message, since a stray one may be a secret.
     if len(urls) != 1 or not (url := resolve(None, urls[0])):
-        raise ValueError(f"it must hold one http(s) URL, and has {len(urls)} words that are no option's value")
+        raise ValueError(
+            f"it must hold one http(s) URL, and has {len(urls)} words that are no option's value"
+        )
     if "=" not in (headers.get("Cookie") or "="):
         raise ValueError("its cookies are the name of a file; give that to --cookies")
     if data:
@@ -106,7 +112,9 @@ def parse_curl(name: str, text: str) -> Copied:
     if (start := _START.search(text)) is None:
         raise UsageError(f'{name} holds no curl command; use "Copy as cURL" in the browser\'s Network panel')
     if re.match(r"\s*[‘“]", text[start.end() :]):
-        raise UsageError(f"{name} has curly quotes, as a word processor makes them; paste it into a plain editor")
+        raise UsageError(
+            f"{name} has curly quotes, as a word processor makes them; paste it into a plain editor"
+        )
     try:
         return _copied(text[start.end() :])
     except ValueError as error:

@@ -7,12 +7,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import IO, NamedTuple
 
 from pageset.fetch.cookies import Jar, SetCookie
 from pageset.model.errors import JobError
 
-ACCEPT_ENCODING = "gzip, deflate"
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
+
+
+class Sink(NamedTuple):
+    """A file that takes a successful response's body as it arrives."""
+
+    file: IO[bytes]
+    limit: int
+    #: What a message calls the limit.
+    limit_name: str
 
 
 @dataclass(slots=True)
@@ -26,10 +35,15 @@ class Request:
     is_resource: bool = False
     #: Likewise the host of a service that holds a site's reviews, search or products.
     service: str | None = None
+    #: It gets no credentials and no cookies, whatever its host.
+    is_anonymous: bool = False
+    sink: Sink | None = None
     obeys_robots: bool = True
     #: False leaves a redirect to the caller.
     follows: bool = True
     priority: float = 0
+    #: Only this many bytes of the body are wanted, however large it is.
+    start_only: int | None = None
     #: A name and the seconds between requests under it, for a page kind or interface with its own rate.
     gate: tuple[str, float] | None = None
 
@@ -61,9 +75,13 @@ class Exchange:
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)
 
+    def first(self, name: str) -> str:
+        """Of a header that holds one value, though a server and its proxy may each have sent it."""
+        return next((value for key, value in self.headers if key == name), "")
+
     def _seconds_until(self, name: str) -> float:
         try:
-            moment = parsedate_to_datetime(self.header(name))
+            moment = parsedate_to_datetime(self.first(name))
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
         except (ValueError, OverflowError):
             return 0
@@ -71,7 +89,7 @@ class Exchange:
     @property
     def retry_after(self) -> float:
         """Seconds that the server asks us to wait; 0 if it does not say, or talks nonsense."""
-        value = self.header("retry-after").strip()
+        value = self.first("retry-after").strip()
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             return float(value)
         return max(self._seconds_until("retry-after"), 0)

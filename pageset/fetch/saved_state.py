@@ -33,7 +33,9 @@ def parse_saved_state(name: str, text: str) -> tuple[list[SetCookie], Storage]:
     try:
         cookies = [_cookie(entry) for entry in state.get("cookies", ())]
         storage = {
-            origin_of(resolve(None, each["origin"]) or ""): {item["name"]: str(item["value"]) for item in items}
+            origin_of(resolve(None, each["origin"]) or ""): {
+                item["name"]: str(item["value"]) for item in items
+            }
             for each in state.get("origins", ())
             if (items := each.get("localStorage"))
         }

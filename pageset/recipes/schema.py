@@ -237,7 +237,9 @@ class KindSpec(ReadingSpec):
     """true runs its pages in a browser: fields read the DOM, and the page's own calls join the data."""
     click: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)] = []
     """auto, never, or CSS selectors of further controls to click."""
-    files: Annotated[list[Selector], BeforeValidator(_listed, json_schema_input_type=list[Selector] | Selector)] = []
+    files: Annotated[
+        list[Selector], BeforeValidator(_listed, json_schema_input_type=list[Selector] | Selector)
+    ] = []
     """The URLs that --files saves. Every match counts."""
     interfaces: dict[str, InterfaceSpec] = {}
 

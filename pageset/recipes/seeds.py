@@ -57,8 +57,10 @@ def seed_url(text: str) -> str:
     return _absolute(text)
 
 
-def read_seeds(path: str, *, template: str | None, complain: Callable[[str], None]) -> Iterator[Seed | SitemapFile]:
-    """The seeds of a list or CSV file, or of standard input for `-`, read as they are needed; or the sitemap that it is.
+def read_seeds(
+    path: str, *, template: str | None, complain: Callable[[str], None]
+) -> Iterator[Seed | SitemapFile]:
+    """The seeds of a list or CSV file, or of standard input for `-`, read as they are needed; or its sitemap.
 
     Each bad line goes to `complain` and the rest go on. A file that cannot be understood is a UsageError.
     """

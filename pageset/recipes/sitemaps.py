@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import NamedTuple
 from xml.parsers import expat
 
 LARGEST = 500_000_000
@@ -29,6 +29,8 @@ _HOLDERS = {
     "feed": ("entry", "link"),
 }
 
+Buffered = io.BufferedReader | io.BufferedRandom
+
 
 class BadSitemap(Exception):
     pass
@@ -40,7 +42,7 @@ class NoSitemap(BadSitemap):
 
 class SitemapFile(NamedTuple):
     name: str
-    content: IO[bytes]
+    content: Buffered
 
 
 class Entries(NamedTuple):
@@ -66,9 +68,8 @@ def is_xml_or_packed(start: bytes) -> bool:
     return start.startswith(_GZIP) or _XML.match(_trimmed(plain)) is not None
 
 
-def _pieces(content: IO[bytes]) -> Iterator[bytes]:
-    reader = content if isinstance(content, io.BufferedReader) else io.BufferedReader(content)  # type: ignore[type-var]
-    source = gzip.GzipFile(fileobj=reader) if reader.peek(2).startswith(_GZIP) else reader
+def _pieces(content: Buffered) -> Iterator[bytes]:
+    source = gzip.GzipFile(fileobj=content, mode="rb") if content.peek(2).startswith(_GZIP) else content
     size = 0
     try:
         while piece := source.read(_STEP):
@@ -149,7 +150,7 @@ def _elements(pieces: Iterator[bytes]) -> Iterator[Entries]:
             raise problem
 
 
-def read_sitemap(content: IO[bytes]) -> Iterator[Entries]:
+def read_sitemap(content: Buffered) -> Iterator[Entries]:
     """Its URLs as they are written, some at a time. BadSitemap comes after those that stand before the fault."""
     pieces = _pieces(content)
     start = _trimmed(next(pieces, b""))

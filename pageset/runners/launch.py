@@ -67,6 +67,8 @@ class Launch:
     max_seeds: int | None = None
     proxies: Sequence[str] = ()
     proxy_file: str | os.PathLike[str] | None = None
+    #: An httpx transport, or its MODULE:NAME.
+    transport: object = None
     auth: str | None = None
     bearer: str | None = None
     #: An engine's name or path. It belongs to this machine, and is never stored.
@@ -119,7 +121,9 @@ class Launch:
                 raise UsageError(
                     f"the header {name!r} has a character that HTTP forbids in its name or value"
                 )
-        headers = {name: value for name, value in from_curl.items() if name.lower().startswith(_OPEN)} | headers
+        headers = {
+            name: value for name, value in from_curl.items() if name.lower().startswith(_OPEN)
+        } | headers
         is_open = {name: name.lower().startswith(_OPEN) for name in headers}
         return tuple(
             {n.title(): v for n, v in headers.items() if is_open[n] == side} for side in (True, False)
@@ -142,10 +146,10 @@ class Launch:
                 "recipe_origin": os.fspath(self.recipe),
             }
         if changes.get("ca_file"):
-            from pageset.fetch.routes import tls_context
+            from pageset.fetch.trust import certificates_in
 
             changes["ca_file"] = os.path.abspath(changes["ca_file"])
-            tls_context(changes["ca_file"])
+            certificates_in(changes["ca_file"], "--ca-file")
         if changes.get("files") and "://" not in (folder := os.fspath(changes["files"])):
             changes["files"] = os.path.abspath(os.path.expanduser(folder))
         return base.changed(**changes)
@@ -186,6 +190,13 @@ class Launch:
         if self.proxy_file is not None:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
         access = Access(self._all_headers()[1], proxies=list(dict.fromkeys(proxies)), env=env)
+        if self.transport is not None and not offline:
+            from pageset.fetch.transports.any_httpx import find_transport
+
+            if proxies:
+                raise UsageError("--transport does not go with --proxy; give the transport its proxy itself")
+            find_transport(self.transport)
+            access.transport = self.transport
         access.browsers = () if offline else self._browsers(blueprint)
         access.copied = self.copied()
         if self.cookies is not None:
@@ -269,7 +280,10 @@ def new_run(
     plan = blueprint.plan
     depth = options.depth or (1 if options.recipe_text is None else plan.depth)
     blueprint.options = dataclasses.replace(
-        options, depth=depth, max_pages=options.max_pages or plan.max_pages, sitemap=options.sitemap or plan.sitemap
+        options,
+        depth=depth,
+        max_pages=options.max_pages or plan.max_pages,
+        sitemap=options.sitemap or plan.sitemap,
     )
     seeding, sitemaps = Seeding(blueprint, access), Sitemaps(blueprint, access, launch.max_seeds)
     given = list(seeds) or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
@@ -335,10 +349,10 @@ def next_run(
 
 @asynccontextmanager
 async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
-    """Worker processes, unless some handlers are objects, which only this process has."""
+    """Worker processes, unless some handlers or the transport are objects, which only this process has."""
     given = Options().changed(**launch.settings)
     in_process = None
-    if launch.handler_objects:
+    if launch.handler_objects or not isinstance(launch.transport, str | None):
         from pageset.runners.worker import Worker
 
         def in_process(supervisor: object) -> Worker:

@@ -68,7 +68,9 @@ class Seeding:
             f"the seed {self._secrets.mask(url)} fits no page kind of the recipe ({kinds}); check their match"
         )
 
-    def checked(self, typed: Iterable[Seed], may_misfit: Callable[[Seed], bool] = lambda _: False) -> list[Seed]:
+    def checked(
+        self, typed: Iterable[Seed], may_misfit: Callable[[Seed], bool] = lambda _: False
+    ) -> list[Seed]:
         """Seeds from the command line, a program or a recipe, where one mistake stops the crawl."""
         seeds = []
         for seed in typed:
@@ -116,7 +118,9 @@ class Seeding:
         if "listed" in pattern:
             urls = seed_lists.take(graph.connection, graph.crawl_id, order)
         else:
-            urls = [*map(seed_url, islice(patterns.expand(pattern["url"], pattern["taken"]), SEEDS_AT_A_TIME))]
+            urls = [
+                *map(seed_url, islice(patterns.expand(pattern["url"], pattern["taken"]), SEEDS_AT_A_TIME))
+            ]
         seeds = [self._record(url, pattern["context"], request) for url in urls]
         graph.add_seeds(seeds, order)
         pattern["taken"] += len(seeds)
@@ -139,7 +143,13 @@ class Seeding:
         for url in chain(samples, islice(patterns.expand(pattern), 100)):
             self._note(seed_url(url))
 
-    def create_crawl(self, database: Database, seeds: Iterable[Seed | Listed], name: str | None, state: CrawlState | None = None) -> CrawlRecord:
+    def create_crawl(
+        self,
+        database: Database,
+        seeds: Iterable[Seed | Listed],
+        name: str | None,
+        state: CrawlState | None = None,
+    ) -> CrawlRecord:
         """A crawl and its seeds are stored in one transaction, so a kill leaves all of them or none."""
         state, now = state or CrawlState(), timestamp()
         crawl = CrawlRecord(secrets.token_hex(6), name, RUNNING, now, now, "", self._blueprint.options, state)
@@ -172,7 +182,10 @@ class Seeding:
             return order + len(listed.urls)
         seed_lists.add(graph.connection, graph.crawl_id, order, [*map(self._secrets.mask_data, listed.urls)])
         last = state.patterns[-1] if state.patterns else {}
-        if "listed" not in last or (last["first_order"] + last["listed"], last["context"]) != (order, listed.context):
+        if "listed" not in last or (last["first_order"] + last["listed"], last["context"]) != (
+            order,
+            listed.context,
+        ):
             last = {"listed": 0, "context": listed.context, "request": None, "first_order": order, "taken": 0}
             state.patterns.append(last)
         last["listed"] += len(listed.urls)

@@ -116,7 +116,9 @@ class Sitemaps:
                     async for each in self._of(crawl, url, dataclasses.replace(seed, url=url), 1):
                         yield each
                 except BadSitemap as error:
-                    is_meant = is_sure or (is_named_sitemap(url) and (".xml" in url or not isinstance(error, NoSitemap)))
+                    is_meant = is_sure or (
+                        is_named_sitemap(url) and (".xml" in url or not isinstance(error, NoSitemap))
+                    )
                     if is_meant or url in self._seen or not self._blueprint.chain_for(url):
                         self._note(crawl.secrets.mask(url), str(error))
                     else:
@@ -145,7 +147,12 @@ class Sitemaps:
                     continue
                 self._note(origin + place, str(error))
             return
-        self._note(origin, robots.error.message if robots.error else "robots.txt names none, and none is at the usual places")
+        self._note(
+            origin,
+            robots.error.message
+            if robots.error
+            else "robots.txt names none, and none is at the usual places",
+        )
 
     async def _of_each(self, crawl: "CrawlContext", urls: Iterable[str], seed: Seed, level: int) -> Found:
         for url in urls:
@@ -205,7 +212,9 @@ class Sitemaps:
 
     def _wanted(self, urls: list[str]) -> list[str]:
         kept = [url for url in urls if self._filter.search(url)] if self._filter else urls
-        fitting = [url for url in kept if self._blueprint.chain_for(url)] if self._blueprint.plan.kinds else kept
+        fitting = (
+            [url for url in kept if self._blueprint.chain_for(url)] if self._blueprint.plan.kinds else kept
+        )
         self._passed_over["do not match --follow"] += len(urls) - len(kept)
         self._passed_over["fit no page kind of the recipe"] += len(kept) - len(fitting)
         self._taken += len(fitting)
@@ -226,5 +235,9 @@ class Sitemaps:
 
     def why_no_seed(self) -> PagesetError | None:
         for url, cause in self.unread.items():
-            return PagesetError(f"cannot read the sitemap of {url}: {cause}" if url == origin_of(url) else f"cannot read the sitemap {url}: {cause}")
+            return PagesetError(
+                f"cannot read the sitemap of {url}: {cause}"
+                if url == origin_of(url)
+                else f"cannot read the sitemap {url}: {cause}"
+            )
         return PagesetError(f"there is no seed: {account}") if (account := self.account()) else None

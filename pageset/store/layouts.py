@@ -63,7 +63,9 @@ def _named(connection: sa.Connection, crawl_id: str, name: str) -> Layout | None
     return next(iter(of_crawl(connection, crawl_id, layouts.c.name == name)), None)
 
 
-def find_or_make(connection: sa.Connection, crawl_id: str, question: Question, since: str | None = None) -> Layout:
+def find_or_make(
+    connection: sa.Connection, crawl_id: str, question: Question, since: str | None = None
+) -> Layout:
     if known := closest(question.structure, of_pattern(connection, crawl_id, question.pattern)):
         return known
     taken = set(
@@ -75,7 +77,9 @@ def find_or_make(connection: sa.Connection, crawl_id: str, question: Question, s
     )
     names = chain([question.name], (f"{question.name}_{number}" for number in count(2)))
     name = next(name for name in names if name not in taken)
-    before = [each for each in of_pattern(connection, since, question.pattern) if each.is_trusted] if since else []
+    before = (
+        [each for each in of_pattern(connection, since, question.pattern) if each.is_trusted] if since else []
+    )
     if question.can_render and (
         old := closest(question.structure, before or _served_before(connection, crawl_id, question.pattern))
     ):

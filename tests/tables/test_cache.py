@@ -23,7 +23,10 @@ def test_rows_are_cached_until_their_set_runs_again(site, crawl, rows, db):
     execute(db, "UPDATE derived_rows SET made = replace(made, 'Red pan', 'From the cache')")
     assert rows("products")[-1]["name"] == "From the cache"
     crawl.again("retry")
-    assert [(row["name"], row["price"]) for row in rows("products")] == [("Blue kettle", 12.5), ("Red pan", 24.9)]
+    assert [(row["name"], row["price"]) for row in rows("products")] == [
+        ("Blue kettle", 12.5),
+        ("Red pan", 24.9),
+    ]
     run("delete", crawl.last.id, "--db", db)
     assert execute(db, "SELECT count(*) FROM derived_rows") == 0
 

@@ -38,7 +38,11 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
     """A stored crawl with this machine's plugins and secrets. Raises PagesetError if it lacks any."""
     own = launch.options(dataclasses.replace(crawl.options, plugin_paths=[], ca_file=None, files=None))
     options = dataclasses.replace(
-        crawl.options, plugin_paths=own.plugin_paths, ca_file=own.ca_file, workers=None, files=crawl.options.files and own.files
+        crawl.options,
+        plugin_paths=own.plugin_paths,
+        ca_file=own.ca_file,
+        workers=None,
+        files=crawl.options.files and own.files,
     )
     if crawl.options.ca_file and not options.ca_file:
         raise UsageError("it needs --ca-file")

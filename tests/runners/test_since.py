@@ -1,0 +1,62 @@
+import hashlib
+
+import pytest
+
+import pageset
+from tests.support.commands import comparable, exported, run
+from tests.support.site import Reply, call, page, redirect
+
+
+@pytest.fixture
+def shop(site):
+    """The bodies by path. It answers conditional requests, and notes what it sent whole."""
+    bodies = {
+        "/item/1": page(call("/price/1"), '<script src="/app.js"></script>'),
+        "/app.js": "fetch('/stock/1')",
+        "/price/1": {"amount": 10},
+        "/stock/1": {"left": 3},
+    }
+
+    def answer(request):
+        if request.path not in bodies:
+            return Reply("", 404)
+        tag = f'"{hashlib.sha1(str(bodies[request.path]).encode()).hexdigest()}"'
+        if request.headers["If-None-Match"] == tag:
+            return Reply("", 304, {"ETag": tag})
+        site.whole.append(request.path)
+        return Reply(bodies[request.path], headers={"ETag": tag})
+
+    site.otherwise, site.whole = answer, []
+    return bodies
+
+
+def test_one_line_serves_every_night_and_the_new_crawl_is_whole(site, shop, db):
+    site["/old"] = redirect("/item/1")
+    nightly = ("crawl", site.url("/old"), "--since", "nightly", "--db", db)
+    assert "No earlier crawl is named 'nightly'" in run(*nightly).stderr
+    first, site.whole, shop["/price/1"] = pageset.open_crawl("nightly", db=db), [], {"amount": 9}
+    run(*nightly)
+    assert site.whole == ["/price/1"]
+    before = exported("--db", db)
+    assert (before[0]["data"]["price"], before[0]["data"]["stock"]) == ([{"amount": 9}], [{"left": 3}])
+    run("delete", first.id, "--db", db)
+    run("reparse", "--db", db)
+    assert comparable(exported("--db", db)) == comparable(before)
+
+
+def test_a_page_is_fetched_whole_if_its_304_lacks_the_cookie_that_it_came_with(site, crawl):
+    date = {"Last-Modified": "Mon, 05 Jan 2026 10:00:00 GMT"}
+    site["/"] = lambda request: (
+        Reply("", 304)
+        if request.headers["If-Modified-Since"]
+        else Reply(page(call("/price")), headers=date | {"Set-Cookie": "visit=1"})
+    )
+    site["/price"] = lambda request: {"cookie": request.headers["Cookie"]}
+    crawl("/")
+    assert crawl("/", since=crawl.last.id)["/"].data["price"] == [{"cookie": "visit=1"}]
+    assert [bool(each.headers["If-Modified-Since"]) for each in site.hits("/")] == [False, True, False]
+
+
+def test_an_id_that_no_crawl_has_is_an_error(site):
+    with pytest.raises(pageset.PagesetError, match="no crawl has the id"):
+        pageset.crawl(site.url(), since="0123456789ab")
