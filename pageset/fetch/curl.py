@@ -10,7 +10,7 @@ from pageset.model.urls import resolve
 
 LONGEST = 1_000_000
 _BASH = re.compile(
-    r"""(?P<gap>(?:\s|\\[ \t]*\n)+)|\$'(?P<escaped>(?:[^'\\]|\\.)*)'|'(?P<single>[^']*)'"""
+    r"""(?P<gap>(?:\s|\\[ \t]*\n|(?<=\s)#[^\n]*)+)|\$'(?P<escaped>(?:[^'\\]|\\.)*)'|'(?P<single>[^']*)'"""
     r"""|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<one>.)|(?P<bare>[^\s'"\\$]+|\$)|(?P<open>.)""",
     re.DOTALL,
 )
@@ -108,7 +108,7 @@ def _copied(command: str) -> Copied:
 def parse_curl(name: str, text: str) -> Copied:
     if len(text) > LONGEST:
         raise UsageError(f"{name} is longer than {LONGEST:,} characters")
-    text = re.sub(r"^[ \t]*(?:```.*|#.*)$", "", re.sub(r"\r\n?", "\n", text), flags=re.MULTILINE)
+    text = re.sub(r"\r\n?", "\n", text).rstrip().removesuffix("\n```")
     if (start := _START.search(text)) is None:
         raise UsageError(f'{name} holds no curl command; use "Copy as cURL" in the browser\'s Network panel')
     if re.match(r"\s*[‘“]", text[start.end() :]):
