@@ -26,7 +26,7 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
             records = value if isinstance(value, list) else [value]
             if handler.many and any(work.status == SUCCEEDED for work in works):
                 signs["no_rows"][name] = int(not records)
-            for field in handler.fields if records else ():
+            for field in (f for f in handler.fields if records and f not in handler.optional):
                 is_empty = all(record.get(field) in (None, "", []) for record in records)
                 signs["empty_field"][f"{name}.{field}"] = int(is_empty)
     for work in cascade.works:

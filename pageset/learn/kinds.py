@@ -31,6 +31,8 @@ class Kind:
     was_rendered: bool = True
     #: Links that scripts put on all its pages, and that no rule gives.
     fixed_links: list[str] = field(default_factory=list)
+    #: Further loads, which only test what is learned.
+    spare: list[Load] = field(default_factory=list)
     match: str = ""
 
     def takes(self, other: "Kind") -> bool:
@@ -58,6 +60,7 @@ def arrange(kinds: Sequence[Kind]) -> list[Kind]:
         else:
             large = next(kind for kind in reversed(left) if small.takes(kind))
             large.loads, large.urls = large.loads + small.loads, large.urls + small.urls
+            large.spare += small.spare
             large.render, large.is_proven = large.render or small.render, False
             large.match = UrlPattern(large.urls).match
     return ordered

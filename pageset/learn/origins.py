@@ -42,8 +42,8 @@ def _leaves(value: Any) -> Iterator[tuple[JsonPath, str]]:
             yield path, str(leaf)
 
 
-def element_selector(response: Response, node: Any, attribute: str) -> str | None:
-    """A selector free of this page's own ids, whose first match is `node`."""
+def element_selector(response: Response, node: Any, attribute: str, own: str = "") -> str | None:
+    """A selector free of this page's own ids, and of the path step `own`, whose first match is `node`."""
     attributes, tag = node.attributes, node.tag
     # The parser takes any bytes for a name, and a selector does not.
     if not all(re.fullmatch(r"[a-z][a-z0-9_-]*", name) for name in (tag, attribute)):
@@ -51,12 +51,13 @@ def element_selector(response: Response, node: Any, attribute: str) -> str | Non
     choices = [f"#{name}" for name in [attributes.get("id")] if name and _WORD.fullmatch(name)]
     choices += [
         f'{tag}[{key}="{text}"]'
-        for key in ("name", "property", "itemprop", "rel")
-        if (text := attributes.get(key)) and re.fullmatch(r"[A-Za-z:_-]+", text)
+        for key in ("name", "property", "itemprop", "rel", *["type"] * (tag == "link"))
+        if (text := attributes.get(key)) and re.fullmatch(r"[A-Za-z:_/+-]+", text)
     ]
     classes = [name for name in (attributes.get("class") or "").split() if _WORD.fullmatch(name)]
     choices += [f"{tag}.{name}[{attribute}]" for name in classes]
-    if folder := re.match(r"[A-Za-z_./-]+[/?]", attributes.get(attribute) or ""):
+    value = attributes.get(attribute) or ""
+    if folder := re.match(r"[A-Za-z_./-]+[/?]", value.partition(own)[0] if own else value):
         choices.insert(
             len(choices) if choices[:1] and choices[0][0] == "#" else 0, f'{tag}[{attribute}^="{folder[0]}"]'
         )

@@ -26,6 +26,7 @@ from pageset.discover.names import OFFSET_KEYS, PAGE_KEYS
 from pageset.discover.noise import ENVELOPE
 from pageset.discover.paging import call_of, rules_of
 from pageset.discover.parts import Slot, fingerprint, label_of
+from pageset.discover.patterns import path_steps
 from pageset.discover.words import squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import is_passing
@@ -67,22 +68,23 @@ def _selector(place: JsonPath) -> dict[str, str]:
     return {"header": str(place[1])} if place[:1] == (HEADER,) else {"json": expression(place)}
 
 
-def _next_selectors(seen: Seen) -> Iterator[tuple[str, dict[str, str]]]:
+def _next_selectors(seen: Seen, page_url: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each URL that a reply names, with its selector."""
     if link := Listing(None, seen.reply._header_pairs).link:
         yield link, {"header": "link"}
     for path, value in seen.leaves.items():
         if isinstance(value, str) and set(value) & set("/?") and all(isinstance(step, str) for step in path):
             yield value, {"json": expression(path)}
+    own = "".join(path_steps(page_url)[-1:])
     for node in seen.reply.tree.css("*") if seen.data is None else ():
         for attribute, text in node.attributes.items():
-            if text and set(text) & set("/?") and (css := element_selector(seen.reply, node, attribute)):
+            if text and set(text) & set("/?") and (css := element_selector(seen.reply, node, attribute, own)):
                 yield text, {"css": f"{css}::attr({attribute})"}
 
 
 def _link_to(before: Sample, after: Sample) -> list[Any]:
     target = canonical(after.seen.url, call=True)
-    found = _next_selectors(before.seen) if after.seen.method == "GET" else ()
+    found = _next_selectors(before.seen, before.load.url) if after.seen.method == "GET" else ()
     return [s for text, s in found if canonical(resolve(before.seen.url, text) or "", call=True) == target]
 
 
@@ -227,7 +229,8 @@ def _implied(interface: Interface) -> dict[str, Any]:
         found, key=lambda f: f[2].rule.style != "next"
     ):
         if rule.style == "next":
-            named = (s for text, s in _next_selectors(seen) if resolve(seen.url, text) == following)
+            page = next(load.url for load in interface.loads if seen in interface.replies(load))
+            named = (s for text, s in _next_selectors(seen, page) if resolve(seen.url, text) == following)
             if selector := _selector(place) if place else next(named, None):
                 return {"next": selector}
         elif listing.rows is None or rule.param == IN_PATH:

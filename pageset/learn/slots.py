@@ -160,7 +160,10 @@ class SlotRule:
                 # Such as the id of a release, which the next one changes.
                 return found
         if self._slot[0] == "header" and len(self._slot) == 2:
-            return None
+            is_own_url = all(sample.load.url == value for sample in self._samples)
+            return Text([ref for ref in refs if ref.source.in_url and is_own_url][:1]) or None
+        if in_row := [ref for ref in refs if ref.source.in_row]:
+            return Text(in_row[:1])
         is_id = self._slot[0] == "path" or ID_NAME.search(label) or _NAMES_A_THING.search(label)
         likely = [
             ref

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -65,6 +66,7 @@ class Study:
         self._use_setup = use_setup and not self._is_vetted
         self._lists = {load: page_lists(load.page) for load in loads}
         self._on_page = {load: self._page_values(load) for load in loads}
+        self._forget_own_keys()
         for load, made_up in random_values(loads).items():
             self._on_page[load] |= made_up
         for group in group_calls(loads, self.pattern):
@@ -95,6 +97,16 @@ class Study:
         found |= markup_values(None, load.page, wanted_text(load.calls)) | header_values(None, load.page)
         lists = self._lists[load].items()
         return found | {source: items for source, items in lists if not isinstance(items[0], dict | list)}
+
+    def _forget_own_keys(self) -> None:
+        """A path through a key that is made for one page, such as a hash of its URL, finds nothing on another."""
+        pages = Counter(
+            source for found in {k.url: v for k, v in self._on_page.items()}.values() for source in found
+        )
+        for found in self._on_page.values():
+            for source in [source for source in found if pages[source] <= 1 < max(pages.values())]:
+                if any(map(is_opaque, re.findall(r"[\w-]{16,}", source.selector))):
+                    del found[source]
 
     def _known(self, sample: Sample) -> Values:
         """All that the page had by the time of a call."""

@@ -79,7 +79,7 @@ def ending_of(pages: Sequence[ListPage], beyond: Beyond, inline: int = 0) -> End
         lack = f"the site declares {count:,} pages, and {reached:,} came"
     elif any(one.repeats and one.said.rows and not after.repeats for one, after in pairwise(pages)):
         lack = "a page in the middle of the list repeats an earlier one"
-    elif last.said.more or (last.said.promises and is_cut):
+    elif last.said.more or (last.said.promises and is_cut and last.said.more is None):
         lack = "the last reply says that there is more, and no more could be got"
     if lack:
         return Ending("unpaged" if first.is_unpaged else "short", rows, total, lack)

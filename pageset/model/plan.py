@@ -1,6 +1,6 @@
 """What a recipe compiles to. The cascade runs a plan without knowing where it came from."""
 
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,6 +38,8 @@ class SetHandler(Handler):
     batch: Batch | None = None
     #: The keys of its records, which the summary watches for coming back empty.
     fields: Sequence[str] = ()
+    #: Those that a condition asks about, and so may well be empty.
+    optional: Collection[str] = ()
 
     def conclude(self, page: Response) -> Iterable[Call | Link]:
         """Called, in the kind's order, whenever nothing of the set is in flight.

@@ -150,6 +150,9 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
     has_rows = {label for label, part in {PAGE: spec, **spec.interfaces}.items() if part.rows}
     check_kind(checker, page, interfaces, has_rows, where.references)
     handlers = in_order(page, interfaces, at / "interfaces")
+    conditions = [ref for one in interfaces for ref in one.asking_references if "when" in ref.place.path]
+    for handler in handlers:
+        handler.optional = {ref.path[0] for ref in conditions if ref.root == handler.name and ref.path}
     hosts.add(url for handler in handlers for url in handler.urls)
 
     pattern = compile_regex(with_variables(spec.match, at / "match"), at / "match")

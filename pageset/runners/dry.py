@@ -40,11 +40,10 @@ class DryRun:
         self._desk = desk
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
-        # As a seed, since a seed's set never moves to another id.
-        result, cascade = await run_set(
-            self.context, dataclasses.replace(assignment, depth=1, parent_job_id=None)
-        )
-        assert result
+        result, cascade = await run_set(self.context, assignment)
+        if result is None:
+            # It would move to another id, which a seed's set never does.
+            return await self.run_stored(dataclasses.replace(assignment, depth=1, parent_job_id=None))
         found = [
             r for r in self._desk.records if isinstance(r, LinkRecord) and r.from_set_id == assignment.set_id
         ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.model.compression import decompress
-from pageset.model.layout import BROWSER, DETECTION, RULES, Layout, Question, closest
+from pageset.model.layout import BROWSER, DETECTION, RULES, SAMPLING, Layout, Question, closest
 from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store.bulk import insert, select_in
@@ -17,7 +17,7 @@ from pageset.store.schema import crawls, jobs, layouts, page_sets, renders
 from pageset.store.served import served_crawls
 
 _sets = page_sets.c
-_EXAMPLES = 6
+_EXAMPLES, _SPARE = 6, 30
 
 
 class _Row(NamedTuple):
@@ -136,18 +136,21 @@ def mark_lacking(connection: sa.Connection, crawl_id: str, run: int) -> None:
     connection.execute(page_sets.update().where(_sets.crawl_id == crawl_id, lacking).values(pending_run=run))
 
 
-def examples(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:
-    """A few sets that show a layout as it is now, with two or more for each of its interfaces where there are."""
+def examples(connection: sa.Connection, crawl_id: str, layout: Layout) -> tuple[list[str], list[str]]:
+    """A few sets that show a layout as it is now, with two for each interface where there are; and some more."""
     own = (_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.status.in_((COMPLETE, PARTIAL)))
     current = sa.or_(_sets.set_id.in_(layout.samples), _sets.layout_version >= layout.version)
-    best = sa.select(_sets.set_id).where(*own, current)
+    # While it is studied anew, its samples are too few to go by.
+    best = sa.select(_sets.set_id).where(*own, sa.true() if layout.way == SAMPLING else current)
     order = (_sets.status, sa.case((_sets.ran == BROWSER, 0), else_=1), _sets.depth, _sets.url)
     chosen = list(connection.scalars(best.order_by(*order).limit(max(_EXAMPLES, len(layout.samples)))))
     callers = sa.select(sa.func.min(jobs.c.set_id), sa.func.max(jobs.c.set_id))
     callers = callers.where(jobs.c.set_id.in_(best), jobs.c.status == SUCCEEDED).group_by(jobs.c.interface)
     is_rare = sa.func.count(sa.distinct(sa.case((jobs.c.set_id.in_(chosen), jobs.c.set_id)))) < 2
     rare = [set_id for row in connection.execute(callers.having(is_rare).limit(20)) for set_id in row]
-    return list(dict.fromkeys([*chosen, *rare]))
+    chosen = list(dict.fromkeys([*chosen, *rare]))
+    spare = best.where(_sets.set_id.not_in(chosen)).order_by(*order[:2], _sets.set_id).limit(_SPARE)
+    return chosen, list(connection.scalars(spare))
 
 
 def urls(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:

@@ -20,7 +20,7 @@ from pageset.runners.learning.stored import stored_kinds
 from pageset.store import crawls, frontier
 from pageset.store.database import Database
 
-_MOST_SEEDS = 100
+_MOST_SEEDS, _MOST_TAKEN = 100, 4
 _SHORT_CRAWL = {"depth": 5, "max_pages": 400, "pages_per_shape": 40, "follow": "all", "workers": 1}
 
 
@@ -46,8 +46,21 @@ class _SiteRecipe:
     def _study_again(self, kind: Kind) -> None:
         self._studies[kind] = study_kind(kind, self._kinds, self._given)
 
+    async def _widen(self, kind: Kind, replayer: Replayer) -> None:
+        """Study also the spare pages that show something new."""
+        recipe, taken = self._written().recipe, 0
+        for load in kind.spare:
+            replay = await replayer.run(load, recipe, recording=[*kind.loads, load], retries=1)
+            if any(found.verdict in GAPS for found in compare(load, replay, [*kind.loads, load])):
+                kind.loads.append(load)
+                self._study_again(kind)
+                recipe, taken = self._written().recipe, taken + 1
+                if kind.render or taken == _MOST_TAKEN:
+                    return
+
     async def _check(self, kind: Kind, replayer: Replayer, *, is_live: bool) -> Check:
         """Mends what the recipe misses on the kind's pages, if need be by having them rendered."""
+        await self._widen(kind, replayer)
         recipe, missed = self._written().recipe, []
         for load in kind.loads:
             is_asked = is_live and not kind.is_proven and load is kind.loads[-1]

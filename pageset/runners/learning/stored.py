@@ -9,8 +9,9 @@ from pageset.learn.kinds import Kind
 from pageset.model.crawl import CrawlRecord
 from pageset.model.layout import BROWSER
 from pageset.model.page_set import SUCCEEDED
+from pageset.model.records import Assignment
 from pageset.model.traffic import Load, Seen, hrefs_in
-from pageset.runners.dry import DrySet, dry_run
+from pageset.runners.dry import DryRun, DrySet, dry_run
 from pageset.runners.launch import Launch
 from pageset.store import frontier, layouts
 from pageset.store.database import Database
@@ -42,6 +43,10 @@ def _load(run: DrySet) -> Load | None:
     return load
 
 
+async def _loads(dry: DryRun, sets: list[Assignment]) -> list[Load]:
+    return [load for each in sets if (load := _load(await dry.run_stored(each)))]
+
+
 async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
     blueprint, access = Launch().prepare(crawl.options.changed(plugin_paths=[]), offline=True, only=())
     kinds = []
@@ -54,12 +59,15 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
             load_stored=lambda key: frontier.load_resource(connection, key),
         ) as dry:
             for layout in layouts.of_crawl(connection, crawl.crawl_id):
-                examples = frontier.stored_sets(
-                    connection, layouts.examples(connection, crawl.crawl_id, layout)
-                )
-                if loads := [load for each in examples if (load := _load(await dry.run_stored(each)))]:
+                chosen, spare = layouts.examples(connection, crawl.crawl_id, layout)
+                examples = frontier.stored_sets(connection, chosen)
+                if loads := await _loads(dry, examples):
                     urls = [*(load.url for load in loads), *layouts.urls(connection, crawl.crawl_id, layout)]
-                    render = layout.why if layout.way == BROWSER else ""
-                    was_rendered = any(each.render for each in examples)
-                    kinds.append(Kind(layout.name, loads, urls, render, layout.is_trusted, was_rendered))
+                    kind = Kind(layout.name, loads, urls, is_proven=layout.is_trusted)
+                    kind.was_rendered = any(each.render for each in examples)
+                    if layout.way == BROWSER:
+                        kind.render = layout.why
+                    else:
+                        kind.spare = await _loads(dry, frontier.stored_sets(connection, spare))
+                    kinds.append(kind)
     return kinds
