@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pageset.cli import flags
-from pageset.model.errors import PagesetError, UsageError
+from pageset.model.errors import UsageError
 
 
 def delete(
@@ -22,9 +22,8 @@ def delete(
     from collections import Counter
 
     from pageset.cli.terminal import say
-    from pageset.store import crawls, deleting, fleet
+    from pageset.store import crawls, deleting
     from pageset.store.database import Database
-    from pageset.store.locks import CrawlLock
 
     if bool(chosen) == (keep is not None):
         raise UsageError("name the crawls to delete, or give --keep N")
@@ -39,17 +38,7 @@ def delete(
                 if keep and seen[crawl.name] > keep:
                     doomed.append(crawl)
         for crawl in doomed:
-            lock = CrawlLock(database.engine, database.path, crawl.crawl_id)
-            try:
-                with database.writing() as connection:
-                    lock.acquire()
-                    if fleet.is_running(connection, crawl.crawl_id):
-                        raise PagesetError(
-                            f"the fleet is running crawl {crawl.crawl_id}; `pageset stop` it first"
-                        )
-                    deleting.forget(connection, crawl.crawl_id)
-            finally:
-                lock.release()
+            deleting.forget(database, crawl.crawl_id)
             say(f"Deleted crawl {crawl.crawl_id} of {crawl.created_at}")
             deleting.purge(database)
         if not doomed:

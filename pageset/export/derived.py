@@ -11,7 +11,6 @@ from pageset.export.columns import Shape
 from pageset.export.deriving import Deriving
 from pageset.export.sheet import Row, Sheet
 from pageset.model.crawl import CrawlRecord
-from pageset.model.jsontext import as_text
 from pageset.model.page_set import FINISHED
 from pageset.store.database import Database
 from pageset.tables.columns import BOOKKEEPING, TABLES
@@ -31,11 +30,14 @@ def sheet_of(
     statuses: Sequence[str] = (),
     kind: str | None = None,
     layout: str | None = None,
+    most_sets: int | None = None,
 ) -> Iterator[Sheet]:
     def derived(part: str) -> Iterator[tuple[Any, Row]]:
         deriving = Deriving(database, connection, crawl, part, warn)
         return deriving.rows(
-            statuses or FINISHED, lambda head: kind in (None, head.kind) and layout in (None, head.layout)
+            statuses or FINISHED,
+            lambda head: kind in (None, head.kind) and layout in (None, head.layout),
+            most_sets,
         )
 
     with closing(Sheet()) as sheet:
@@ -80,18 +82,3 @@ class Fullness:
         return f"Filled in {self._table}: " + ", ".join(
             f"{n} {share:d}%" for n, share in zip(names, shares, strict=True)
         )
-
-
-def search(rows: Iterable[Row], wanted: str, limit: int, offset: int) -> tuple[list[Row], int]:
-    """Some of the rows that hold all the wanted words, and how many do."""
-    words, total = wanted.casefold().split(), 0
-    found: list[Row] = []
-    for row in rows:
-        values = (
-            value for name, value in row.items() if value and (name == "url" or name not in BOOKKEEPING)
-        )
-        text = " ".join(map(as_text, values)).casefold() if words else ""
-        if all(word in text for word in words):
-            found += [row] * (offset <= total < offset + limit)
-            total += 1
-    return found, total

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -143,7 +144,7 @@ class Deriving:
                 table_rows.cache(connection, self._crawl.crawl_id, rows)
 
     def rows(
-        self, statuses: Sequence[str], keep: Callable[[Any], bool]
+        self, statuses: Sequence[str], keep: Callable[[Any], bool], most: int | None
     ) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Each set's head with what was made of it, in the order of an export."""
         connection, crawl_id = self._connection, self._crawl.crawl_id
@@ -155,7 +156,7 @@ class Deriving:
         running: deque[_Batch] = deque()
         with self._stack, closing(table_rows.heads(connection, crawl_id, statuses)) as heads:
             self._stack.callback(self._save)
-            for some in chunks(filter(keep, heads), _SETS_A_TASK):
+            for some in chunks(islice(filter(keep, heads), most), _SETS_A_TASK):
                 running.append(self._begin(some))
                 if len(running) > 2 * self._cores:
                     yield from self._finish(running.popleft())

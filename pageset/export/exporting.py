@@ -4,16 +4,20 @@ import difflib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from pageset.export import text
-from pageset.export.diff import changed_sets
+from pageset.export.columns import Shape
+from pageset.export.diff import changed_sets, diff
 from pageset.export.files import Target, binary_output, format_for, text_output
 from pageset.export.records import interface_rows, rows_place
 from pageset.export.table import Table
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
+from pageset.model.jsontext import dumps
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.store import crawls, layouts, sets, tallies
 from pageset.store.database import Database
@@ -52,11 +56,22 @@ class Selection:
     partial_rows: bool = False
     #: Begin a CSV file with the mark by which Excel knows UTF-8.
     bom: bool = False
+    #: A part of each set's URL.
+    url: str = ""
+    #: The changes since the crawl before, of the table or else of the sets.
+    diff: bool = False
+    #: See Grid.find.
+    search: str = ""
+    sort: str = ""
+    #: Only the first sets, for a preview.
+    most_sets: int | None = None
 
     @property
     def is_open(self) -> bool:
         """It does not say what a record is to be."""
-        return not (self.table or self.interface or self.columns or self.jobs or self.links)
+        return not (
+            self.table or self.interface or self.columns or self.jobs or self.links or self.diff or self.url
+        )
 
     def check(self) -> None:
         if self.table is not None:
@@ -66,6 +81,10 @@ class Selection:
         if (self.table or self.interface) and (self.jobs or self.links):
             other = "--table" if self.table else "--interface"
             raise UsageError(f"--jobs and --links belong to whole sets, so they do not go with {other}")
+        if self.diff and (self.interface or self.table not in (None, "products", "variants")):
+            raise UsageError("changes are of products, variants or whole sets")
+        if self.url and (self.table or self.diff):
+            raise UsageError("a URL filter is for sets and interfaces; search a table instead")
         if self.rows and not self.interface:
             raise UsageError("--rows goes with --interface NAME")
 
@@ -131,12 +150,13 @@ def _of_sets(
             statuses=selection.statuses or FINISHED,
             kind=selection.kind,
             layout=selection.layout,
+            url_part=selection.url,
             with_jobs=selection.jobs,
             with_links=selection.links,
             partial_rows=selection.partial_rows,
         )
         # A reader that leaves early must not leave a cursor to outlive its connection.
-        return stack.enter_context(closing(stream))
+        return islice(stack.enter_context(closing(stream)), selection.most_sets)
 
     where = None
     if interface and (interface in detected or selection.rows):
@@ -180,7 +200,9 @@ def _of_tables(
     from pageset.export.table_diff import changed_rows
 
     only = {"statuses": selection.statuses, "kind": selection.kind, "layout": selection.layout}
-    sheet = stack.enter_context(sheet_of(database, connection, crawl, names, voice.warn, **only))  # type: ignore[arg-type]
+    sheet = stack.enter_context(
+        sheet_of(database, connection, crawl, names, voice.warn, most_sets=selection.most_sets, **only)
+    )  # type: ignore[arg-type]
     old = earlier and stack.enter_context(
         sheet_of(database, connection, crawls.find_by_id(connection, earlier), names, voice.warn)
     )
@@ -205,6 +227,41 @@ def _of_tables(
     return [of(name) for name in names]
 
 
+def _of_changes(
+    database: Database, connection: Any, crawl: CrawlRecord, table: str | None, warn: Warn
+) -> Records:
+    from pageset.export.table_diff import table_diff
+
+    before = crawls.baseline(connection, crawl)
+    if before is None:
+        raise UsageError("there is no earlier crawl to compare with")
+
+    def records() -> Iterator[dict[str, Any]]:
+        if table is None:
+            yield from (each._asdict() for each in diff(connection, before.crawl_id, crawl.crawl_id))
+            return
+        for each in table_diff(database, connection, before, crawl, table, warn):
+            yield {k: v for k, v in each._asdict().items() if k != "variant" or table == "variants"}
+
+    def in_columns() -> Table:
+        shape = Shape({"dict"})
+        for record in records():
+            # An old and a new value are a cell each, whatever they hold.
+            shape.see({k: dumps(v) if isinstance(v, dict | list) else v for k, v in record.items()})
+        return Table(records, shape=shape, warn=warn)
+
+    return Records("changes", records, in_columns, lambda: None)
+
+
+def _narrowed(found: Records, selection: Selection, stack: ExitStack) -> Records:
+    from pageset.export.grid import Grid
+
+    table = found.table()
+    grid = stack.enter_context(closing(Grid(table.columns, found.records())))
+    records = partial(grid.records, grid.find(selection.search, selection.sort))
+    return found._replace(records=records, table=lambda: table.of(records))
+
+
 @contextmanager
 def selected(
     database: Database, crawl: CrawlRecord, selection: Selection, voice: Voice, tables: Sequence[str] = ()
@@ -219,11 +276,15 @@ def selected(
             if before is None:
                 voice.say("There is no earlier crawl to compare with, so all is new")
             earlier = before.crawl_id if before else None
-        if selection.table or (tables and selection.is_open):
+        if selection.diff:
+            found = [_of_changes(database, connection, crawl, selection.table, voice.warn)]
+        elif selection.table or (tables and selection.is_open):
             names = [selection.table] if selection.table else tables
             found = _of_tables(database, connection, crawl, selection, names, earlier, voice, stack)
         else:
             found = [_of_sets(connection, crawl, selection, earlier, voice.warn, stack)]
+        if selection.search or selection.sort:
+            found = [_narrowed(each, selection, stack) for each in found]
         yield found
     for each in found:
         each.conclude()

@@ -1,5 +1,6 @@
 """Records as a table of dotted columns."""
 
+import copy
 import difflib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -84,6 +85,12 @@ class Table:
                 + (f'; did you mean "{close[0]}"?' if close else "")
             )
         return Column(name, (name,), Shape())
+
+    def of(self, records: Callable[[], Iterable[dict[str, Any]]]) -> "Table":
+        """The same columns over other records."""
+        other = copy.copy(self)
+        other._records = records
+        return other
 
     def rows(self) -> Iterator[list[Any]]:
         for record in self._records():

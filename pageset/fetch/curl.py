@@ -36,7 +36,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _words(command: str) -> Iterator[str]:
-    is_cmd = re.match(r'\s*(?:--url\s+)?\^"', command) or re.search(r'"\s+\^[ \t]*\n', command)
+    is_cmd = re.match(r"""[^'"]*(?:\^"|"[^"\n]*"[^\n]* \^[ \t]*\n)""", command)
     if is_cmd:
         # A caret takes the line's end away; the line break that follows it at once is meant.
         command = re.sub(r"\^[ \t]*\n(\n?)|\^(.)", lambda found: found[2] or found[1] or " ", command)

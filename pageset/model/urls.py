@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ada_url import join_url, normalize_url
 from publicsuffixlist import PublicSuffixList
@@ -16,6 +16,7 @@ Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
 _CALLBACK_PAIR = re.compile(f"(?:{CALLBACK.pattern})=", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_ESCAPED_LETTERS = re.compile(r"(?:%[89a-fA-F][0-9a-fA-F])+")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#@]*@)?([^/?#]*)")
@@ -49,6 +50,11 @@ def in_utf8(reference: str) -> str:
     """With its query encoded already, so that no page's encoding applies."""
     path, mark, query = reference.partition("?")
     return path + mark + _NON_ASCII.sub(lambda found: quote(found[0], errors="replace"), query)
+
+
+def readable(url: str) -> str:
+    """With its letters beyond ASCII as a person would type them."""
+    return _ESCAPED_LETTERS.sub(lambda found: unquote(found[0]), url) if "%" in url else url
 
 
 def without_visit(url: str) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import difflib
 import os
 import re
 import sys
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from pageset.store.database import Database
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_SEEDS_REMEMBERED = 100
 _OPEN = ("user-agent", "accept")
 # Below this many requests in flight, one worker keeps up.
 _CONCURRENCY_PER_WORKER = 16
@@ -157,6 +159,11 @@ class Launch:
     def first_options(self) -> Options:
         """For a crawl that starts now."""
         options = self.options(Options())
+        if options.follow != "similar" and options.follow.isalpha():
+            for word in difflib.get_close_matches(options.follow.lower(), ["similar"], cutoff=0.8):
+                raise UsageError(
+                    f'--follow "{options.follow}" would be taken for a pattern; did you mean {word}?'
+                )
         is_plain = options.detect and options.recipe_text is None
         if self.fleet and not self.may_render and options.render != ALWAYS:
             # Its workers would use their own browsers.
@@ -297,6 +304,8 @@ def new_run(
             "there is no seed: give a URL, --seeds FILE or a recipe with seeds"
         )
     database, state, notices = open_database(), CrawlState(unread_sitemaps=sitemaps.unread), []
+    if listed is None and len(typed) <= _SEEDS_REMEMBERED:
+        state.typed_seeds = [seeding.masked(seed.url) for seed in typed]
     since = launch.since or plan.since
     if since and (earlier := _earlier(database, since)):
         blueprint.options = blueprint.options.changed(since=earlier.crawl_id)

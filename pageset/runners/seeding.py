@@ -59,6 +59,9 @@ class Seeding:
         self._hosts: set[str] = set()
         self._shapes: set[str] = set()
 
+    def masked(self, url: str) -> str:
+        return self._secrets.mask(url)
+
     def _misfit(self, seed: Seed) -> str | None:
         url = seed_url(next(patterns.expand(seed.url))) if patterns.is_pattern(seed.url) else seed.url
         if self._blueprint.chain_for(url, seed.request):

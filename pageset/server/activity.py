@@ -3,13 +3,18 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
+from pageset.model.clock import timestamp
+from pageset.model.errors import StoreError
 from pageset.model.page_set import FAILED
 from pageset.runners.progress import Progress
+from pageset.store import served, tallies
 
 _SECONDS_KEPT = 300
+_LATELY_SECONDS = 3
 
 #: A count's subject and its label, such as ("sets", "partial").
 Counts = Counter[tuple[str, str]]
@@ -30,6 +35,7 @@ class Activity:
         #: Of runs that have ended, and of whatever is no run.
         self.counted: Counts = Counter()
         self.samples: deque[dict[str, float]] = deque(maxlen=_SECONDS_KEPT)
+        self._marks: dict[str, int] = {}
         self._watched: dict[int, Progress] = {}
 
     @contextmanager
@@ -43,10 +49,26 @@ class Activity:
     def totals(self) -> Counts:
         return sum(map(_counts, self._watched.values()), self.counted.copy())
 
-    async def sample(self) -> None:
+    def _elsewhere(self, connection: Any) -> tuple[int, ...]:
+        """The sets, requests and errors that the command line's crawls have stored since the last look."""
+        lately, found = time.time() - _LATELY_SECONDS, [(0, 0, 0)]
+        marks = {
+            each: tallies.last_stored(connection, each)
+            for each in served.run_elsewhere(connection, timestamp(lately))
+        }
+        for crawl_id, mark in marks.items():
+            after = self._marks.get(crawl_id) or int(lately * 1e9)
+            found.append(tallies.work_between(connection, crawl_id, after, mark))
+        self._marks = marks
+        return tuple(map(sum, zip(*found, strict=True)))
+
+    async def sample(self, read: Callable[..., Awaitable[Any]]) -> None:
         before, then = self.totals(), time.monotonic()
         while True:
             await asyncio.sleep(1)
+            others = (0, 0, 0)
+            with suppress(StoreError):
+                others = await read(self._elsewhere)
             totals, now = self.totals(), time.monotonic()
             new = totals - before
             counts = {
@@ -54,6 +76,9 @@ class Activity:
                 "requests": new["requests", ""],
                 "errors": new["jobs", FAILED],
             }
-            rates = {name: round(number / (now - then), 1) for name, number in counts.items()}
+            rates = {
+                name: round((counts[name] + other) / (now - then), 1)
+                for name, other in zip(counts, others, strict=True)
+            }
             self.samples.append({"time": round(time.time(), 1), **rates})
             before, then = totals, now

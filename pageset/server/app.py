@@ -12,10 +12,19 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from pageset.model.errors import NotFound, PagesetError, StoreError
-from pageset.server import crawl_routes, export_routes, set_routes, shapes, status_routes, yispider_routes
+from pageset.server import (
+    crawl_routes,
+    export_routes,
+    set_routes,
+    shapes,
+    status_routes,
+    table_routes,
+    yispider_routes,
+)
 from pageset.server.guard import Guard
 from pageset.server.service import Conflict, Service
 from pageset.server.views import Json
+from pageset.server.watching import Watches
 from pageset.store.locks import Busy
 
 _STATIC = Path(__file__).with_name("static")
@@ -47,8 +56,8 @@ def make_app(service: Service) -> ASGIApp:
         exception_handlers=dict.fromkeys((PagesetError, RequestValidationError, HTTPException), _explain),
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
-    for routes in (crawl_routes, set_routes, export_routes, status_routes, yispider_routes):
+    app.state.service, app.state.watches = service, Watches(service)
+    for routes in (crawl_routes, set_routes, table_routes, export_routes, status_routes, yispider_routes):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
 

@@ -3,35 +3,51 @@
 import asyncio
 import dataclasses
 import json
-from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic.alias_generators import to_camel
 
-from pageset.model.crawl import RUNNING
-from pageset.model.errors import PagesetError, UsageError
-from pageset.model.jsontext import dumps
+from pageset.fetch.curl import parse_curl
+from pageset.model.errors import UsageError
+from pageset.model.options import Options
 from pageset.model.requests import Seed
 from pageset.server import shapes, vetting
-from pageset.server.service import CANCELLED, PAUSED, WAITING
+from pageset.server.service import CANCELLED, PAUSED, Given
 from pageset.server.settings import API
 from pageset.server.views import Id, Json, Limit, Offset, Serving, crawl_view, crawl_views
+from pageset.store import crawls, frontier
 
 router = APIRouter(prefix="/api/crawls", tags=["crawls"])
 
-_WATCH_SECONDS = 0.5
+_MOST_SEEDS_TOLD = 10_000
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
+def _given(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
+    return (
+        Given(asked.headers, parse_curl("curl", asked.curl) if asked.curl else None, max_pages)
+        if asked
+        else Given()
+    )
+
+
+def _given_again(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
+    for name, value in asked.headers.items() if asked else ():
+        if not value.strip():
+            raise UsageError(f"the header {name} is empty")
+    return _given(asked, max_pages)
+
+
 @router.post("", status_code=201, response_model=shapes.Crawl)
 async def start_crawl(service: Serving, asked: shapes.NewCrawl) -> Response:
     """The crawl is stored when the reply comes, and goes on after a restart."""
     settings, urls = service.settings, [seed.url for seed in asked.seeds]
-    if not urls and asked.recipe is None:
+    if not (urls or asked.recipe or asked.curl):
         raise UsageError("there is no seed: give seeds, or a recipe that has some")
     await asyncio.to_thread(vetting.check_seeds, urls, settings.max_seeds)
     chosen = asked.options.model_dump()
@@ -40,6 +56,7 @@ async def start_crawl(service: Serving, asked: shapes.NewCrawl) -> Response:
         await vetting.check_recipe(text, "recipe", asked.variables, urls, settings.max_seeds)
         chosen["recipe_text"] = text
     launch = dataclasses.replace(settings.for_client(chosen, asked.headers), variables=asked.variables)
+    launch.curl = _given(asked).curl
     seeds = [Seed(seed.url, seed.context or {}) for seed in asked.seeds]
     crawl_id = await service.start(API, launch, seeds, asked.name)
     return Json(await crawl_view(service, crawl_id), 201, {"Location": f"{router.prefix}/{crawl_id}"})
@@ -62,28 +79,35 @@ async def read_crawl(service: Serving, crawl: Id) -> Response:
     return Json(await crawl_view(service, crawl))
 
 
+@router.delete("/{crawl}", status_code=204)
+async def delete_crawl(service: Serving, crawl: Id) -> None:
+    """With all that it stored, except saved files. If this server is running it, it stops first."""
+    await service.delete(crawl)
+
+
+@router.get("/{crawl}/request", response_model=shapes.NewCrawl)
+async def read_request(service: Serving, crawl: Id) -> Response:
+    """What would start it again, with `since`. Credentials are not among it, nor over 10,000 seeds."""
+    record = await service.read(crawls.find_by_id, crawl)
+    seeds = record.state.typed_seeds or await service.read(frontier.seed_urls, crawl, _MOST_SEEDS_TOLD + 1)
+    had, usual = record.options, Options()
+    names = (name for name in shapes.CrawlOptions.model_fields if getattr(had, name) != getattr(usual, name))
+    options = {to_camel(name): getattr(had, name) for name in names} | {"since": crawl}
+    if had.files:
+        options["files"] = True
+    return Json(
+        {"seeds": seeds if len(seeds) <= _MOST_SEEDS_TOLD else [], "name": record.name, "options": options}
+        | {"recipe": had.recipe_text, "variables": had.variables}
+    )
+
+
 @router.get(
     "/{crawl}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
 )
-async def watch_crawl(service: Serving, crawl: Id) -> Response:
+async def watch_crawl(request: Request, service: Serving, crawl: Id) -> Response:
     """Server-sent events: the crawl whenever it changes. The stream ends when the crawl stops."""
-    first = await crawl_view(service, crawl)
-
-    async def events() -> AsyncIterator[str]:
-        view, sent = first, None
-        while not service.closing:
-            # A comment keeps a proxy from closing a quiet stream.
-            yield ":\n\n" if view == sent else f"data: {dumps(view)}\n\n"
-            if view["status"] not in (RUNNING, WAITING):
-                return
-            await asyncio.sleep(_WATCH_SECONDS)
-            try:
-                sent, view = view, await crawl_view(service, crawl)
-            except PagesetError as error:
-                yield f"event: error\ndata: {dumps({'error': str(error)})}\n\n"
-                return
-
-    return EventStream(events())
+    await service.read(crawls.find_by_id, crawl)
+    return EventStream(request.app.state.watches.events(crawl), headers={"X-Accel-Buffering": "no"})
 
 
 @router.post("/{crawl}/pause", response_model=shapes.Crawl)
@@ -101,14 +125,14 @@ async def cancel_crawl(service: Serving, crawl: Id) -> Response:
 
 
 @router.post("/{crawl}/resume", response_model=shapes.Crawl)
-async def resume_crawl(service: Serving, crawl: Id, given: shapes.Credentials | None = None) -> Response:
+async def resume_crawl(service: Serving, crawl: Id, given: shapes.Further | None = None) -> Response:
     """Run the unfinished sets. A crawl that had headers must be given them again."""
-    await service.again(crawl, "resume", given.headers if given else {})
+    await service.again(crawl, "resume", _given_again(given, given and given.max_pages))
     return Json(await crawl_view(service, crawl))
 
 
 @router.post("/{crawl}/retry", response_model=shapes.Crawl)
 async def retry_crawl(service: Serving, crawl: Id, given: shapes.Credentials | None = None) -> Response:
     """Run the partial, failed and skipped sets of a finished crawl. Only what failed is fetched."""
-    await service.again(crawl, "retry", given.headers if given else {})
+    await service.again(crawl, "retry", _given_again(given))
     return Json(await crawl_view(service, crawl))

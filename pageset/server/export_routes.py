@@ -5,14 +5,15 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, BinaryIO, Literal, cast
+from typing import Annotated, BinaryIO, Literal, cast
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from pageset.export.exporting import Selection, export, statuses_of
 from pageset.server import shapes
-from pageset.server.views import Id, Json, Limit, Offset, Serving
+from pageset.server.table_routes import Diff, Search, Sort, TableName
+from pageset.server.views import Id, Serving, attachment
 from pageset.store import crawls
 
 router = APIRouter(prefix="/api", tags=["page sets"])
@@ -24,7 +25,6 @@ _TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-TableName = Literal["products", "variants", "reviews", "pages"]
 _CHUNK = 256 * 1024
 # An export holds a thread and a snapshot of the store, so a client that stops reading is dropped.
 _STALLED_SECONDS = 300
@@ -77,8 +77,12 @@ async def export_crawl(
     links: bool = False,
     partial_rows: Annotated[bool, Query(alias="partialRows")] = False,
     bom: bool = False,
+    url: Annotated[shapes.Text, Query(description="A part of each set's URL.")] = "",
+    diff: Diff = False,
+    q: Search = "",
+    sort: Sort = "",
 ) -> Response:
-    """The finished sets. Each parameter is the flag of `pageset export` with the same name."""
+    """The finished sets. Most parameters are flags of `pageset export`, and the rest are as for `rows`."""
     record = await service.read(crawls.find_by_id, crawl)
     names = [name.strip() for name in columns.split(",") if name.strip()]
     selection = Selection(
@@ -94,6 +98,10 @@ async def export_crawl(
         changed=changed,
         partial_rows=partial_rows,
         bom=bom,
+        url=url,
+        diff=diff,
+        search=q,
+        sort=sort,
     )
     chunks = _chunks(lambda out: export(service.database, record, selection, None, format, into=out))
     # A bad selection fails here, while it can still be answered with an error.
@@ -105,28 +113,9 @@ async def export_crawl(
             async for chunk in chunks:
                 yield chunk
 
-    headers = {"Content-Disposition": f'attachment; filename="pageset-{crawl}.{format}"'}
+    headers = attachment(
+        record,
+        [table or interface or "sets", "changes" * (diff or changed), layout, *selection.statuses, url, q],
+        format,
+    )
     return StreamingResponse(body(), media_type=_TYPES[format], headers=headers)
-
-
-@router.get("/crawls/{crawl}/tables/{table}", response_model=shapes.TableRows)
-async def search_table(
-    service: Serving,
-    crawl: Id,
-    table: TableName,
-    q: Annotated[
-        shapes.Text, Query(description="Words that a row's values must all hold, in any letter case.")
-    ] = "",
-    limit: Limit = 100,
-    offset: Offset = 0,
-) -> Response:
-    """The rows of a table that hold some words."""
-    from pageset.export.derived import search, sheet_of
-
-    def read(connection: Any) -> Response:
-        record = crawls.find_by_id(connection, crawl)
-        with sheet_of(service.database, connection, record, [table], lambda _: None) as sheet:
-            items, total = search(sheet.rows(table), q, limit, offset)
-        return Json({"items": items, "total": total})
-
-    return await service.read(read)

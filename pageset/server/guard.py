@@ -7,7 +7,7 @@ import socket
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pageset.model.urls import is_address
@@ -25,11 +25,16 @@ _SAFE_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+_SIGN_IN = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>Sign in · pageset</title><main><h1>This server needs its token</h1>
+<p><a href="">Try again</a>, and give the token as the password. Any user name will do.
+<p>The token is what the server was started with, as <code>--token</code> or <code>PAGESET_TOKEN</code>.</main>
+"""
 
 
 class _Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        self.response = JSONResponse({"error": message}, status)
+    def __init__(self, status: int, message: str, page: str | None = None) -> None:
+        self.response = HTMLResponse(page, status) if page else JSONResponse({"error": message}, status)
         if status == 401:
             self.response.headers["WWW-Authenticate"] = 'Basic realm="pageset: the token is the password"'
 
@@ -102,7 +107,11 @@ class Guard:
             with contextlib.suppress(ValueError):
                 given = base64.b64decode(value).partition(b":")[2]
         if not hmac.compare_digest(given, self._token.encode()):
-            raise _Refusal(401, "the token is missing or wrong; send it as `Authorization: Bearer TOKEN`")
+            raise _Refusal(
+                401,
+                "the token is missing or wrong; send it as `Authorization: Bearer TOKEN`",
+                _SIGN_IN if "text/html" in headers.get("accept", "") else None,
+            )
 
     async def _whole_body(self, headers: Headers, receive: Receive) -> Message:
         declared, body = int(headers.get("content-length", 0)), bytearray()

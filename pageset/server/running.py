@@ -112,7 +112,7 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
             publisher = Publisher(service, redis)
             stack.push_async_callback(_last_sets, publisher)
         stack.push_async_callback(service.close)
-        await stack.enter_async_context(_meanwhile(service.activity.sample()))
+        await stack.enter_async_context(_meanwhile(service.activity.sample(service.read)))
         await stack.enter_async_context(_meanwhile(service.sweep()))
         if redis:
             chores = {

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import logging
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
+from pageset.model.access import Copied
 from pageset.model.crawl import BLOCKED, FINISHED, INTERRUPTED
 from pageset.model.errors import PagesetError, StoreError
 from pageset.model.jsontext import storable
@@ -18,8 +20,9 @@ from pageset.runners.ledger import Mode
 from pageset.runners.pool import Pool
 from pageset.runners.run import CrawlRun
 from pageset.server.activity import Activity
+from pageset.server.grids import Grids
 from pageset.server.settings import API, REDIS, Settings
-from pageset.store import crawls, fleet, served
+from pageset.store import crawls, deleting, fleet, served
 from pageset.store.database import Database
 from pageset.store.locks import Busy, CrawlLock, is_being_run
 from pageset.store.served import Served
@@ -38,6 +41,14 @@ class Conflict(PagesetError):
     """The crawl is in no state for what was asked."""
 
 
+class Given(NamedTuple):
+    """What a client brings to a further run."""
+
+    headers: Mapping[str, str] = {}
+    curl: Copied | None = None
+    max_pages: int | None = None
+
+
 @dataclass(slots=True)
 class Live:
     run: CrawlRun
@@ -45,6 +56,8 @@ class Live:
     #: It waits for its turn under --max-crawls.
     waiting: bool = True
     halted_as: str | None = None
+    #: The run's notices before this one came with its start, and are no problem.
+    told: int = 0
     task: asyncio.Task[None] = field(init=False)
 
 
@@ -53,6 +66,7 @@ class Service:
         self.settings, self.database, self._pool = settings, database, pool
         self.live: dict[str, Live] = {}
         self.activity = Activity()
+        self.grids = Grids(database)
         #: What keeps a background chore from its work just now, by the chore's name.
         self.troubles: dict[str, str] = {}
         #: Set whenever a set is committed.
@@ -94,7 +108,7 @@ class Service:
             await self._enlist(run, source)
         return run.crawl.crawl_id
 
-    async def again(self, crawl_id: str, mode: Mode, headers: Mapping[str, str]) -> None:
+    async def again(self, crawl_id: str, mode: Mode, given: Given) -> None:
         async with self._control:
             crawl = await self.read(crawls.find_by_id, crawl_id)
             entry = await self.read(served.find, crawl_id)
@@ -106,10 +120,11 @@ class Service:
                 raise Conflict(f"crawl {crawl_id} is not finished; resume it first")
             if entry is None and not self.settings.trusts_clients:
                 raise Conflict(f"crawl {crawl_id} began on the command line; run `pageset {mode}` there")
-            await self._go_on(crawl_id, entry.source if entry else API, mode, headers)
+            await self._go_on(crawl_id, entry.source if entry else API, mode, given)
 
-    async def _go_on(self, crawl_id: str, source: str, mode: Mode, headers: Mapping[str, str]) -> None:
-        launch = self.settings.for_next_run(source, headers)
+    async def _go_on(self, crawl_id: str, source: str, mode: Mode, given: Given) -> None:
+        launch = self.settings.for_next_run(source, given.headers)
+        launch.curl, launch.settings["max_pages"] = given.curl, given.max_pages
         run = await asyncio.to_thread(next_run, self._pool, self.database, launch, crawl_id, mode)
         if run.crawl.crawl_id != crawl_id:
             raise Conflict(f"another crawl has the name {crawl_id}; delete that one first")
@@ -121,7 +136,7 @@ class Service:
             crawl.crawl_id, source, True, run.mode, crawl.run + 1, time.time() + _SWEEP_SECONDS, None
         )
         await self.write(served.put, entry)
-        live = self.live[crawl.crawl_id] = Live(run, source)
+        live = self.live[crawl.crawl_id] = Live(run, source, told=len(run.progress.notices))
         live.task = asyncio.create_task(self._see_through(live))
         live.task.add_done_callback(lambda _: self.live.pop(crawl.crawl_id))
 
@@ -184,6 +199,22 @@ class Service:
             if live is None or live.waiting:
                 await self.write(self._mark, crawl_id, status, live is not None)
 
+    async def delete(self, crawl_id: str) -> None:
+        """It is gone when this returns. What it stored goes afterwards, or with the next delete."""
+        await self.read(crawls.find_by_id, crawl_id)
+        if crawl_id in self.live:
+            await self.halt(crawl_id, CANCELLED)
+        async with self._control:
+            await asyncio.to_thread(deleting.forget, self.database, crawl_id)
+        self.grids.forget(crawl_id)
+        threading.Thread(target=self._purge, name="pageset delete", daemon=True).start()
+
+    def _purge(self) -> None:
+        try:
+            deleting.purge(self.database)
+        except StoreError as error:
+            _log.warning("what a deleted crawl stored stays until the next delete: %s", error)
+
     def _stop(self, live: Live, status: str) -> None:
         live.halted_as = live.halted_as or status
         if live.waiting:
@@ -220,7 +251,7 @@ class Service:
                     # A retry that has begun has marked its sets, and goes on as any crawl does.
                     begun = (await self.read(crawls.find_by_id, crawl_id)).run == entry.run
                     await self._go_on(
-                        crawl_id, entry.source, "resume" if begun else cast(Mode, entry.mode), {}
+                        crawl_id, entry.source, "resume" if begun else cast(Mode, entry.mode), Given()
                     )
                 except StoreError:
                     raise

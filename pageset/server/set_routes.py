@@ -19,11 +19,26 @@ from pageset.store import crawls, sets, tallies, trees
 
 router = APIRouter(prefix="/api", tags=["page sets"])
 
+# The first word that a body's type holds.
+_EXTENSIONS = {
+    "json": ".json",
+    "html": ".html",
+    "xml": ".xml",
+    "script": ".js.txt",
+    "csv": ".csv",
+    "text/": ".txt",
+}
+
 
 def _listing(connection: Any, nodes: Sequence[trees.Node], total: int) -> Response:
     counts = trees.child_counts(connection, [node.set_id for node in nodes])
     items = [node_entry(node) | {"children": counts.get(node.set_id, 0)} for node in nodes]
     return Json({"items": items, "total": total})
+
+
+def _extension(content_type: str) -> str:
+    known = (extension for word, extension in _EXTENSIONS.items() if word in content_type.lower())
+    return next(known, ".bin")
 
 
 def _page_set(connection: Any, set_id: str, with_jobs: bool) -> PageSet:
@@ -61,6 +76,7 @@ async def list_sets(
     crawl: Id,
     status: Annotated[list[str] | None, Query(description="Such as partial,failed.")] = None,
     url: Annotated[shapes.Text, Query(description="A part of the URL, in any letter case.")] = "",
+    layout: Annotated[shapes.Name | None, Query()] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
@@ -69,7 +85,9 @@ async def list_sets(
 
     def read(connection: Any) -> Response:
         crawls.find_by_id(connection, crawl)
-        found = trees.matching(connection, crawl, statuses=statuses, url_part=url, limit=limit, offset=offset)
+        found = trees.matching(
+            connection, crawl, statuses=statuses, url_part=url, layout=layout, limit=limit, offset=offset
+        )
         return _listing(connection, *found)
 
     return await service.read(read)
@@ -83,11 +101,19 @@ async def list_interfaces(service: Serving, crawl: Id) -> Response:
     for tally in await service.read(tallies.jobs_by_outcome, crawl):
         entry = found.setdefault(
             tally.interface,
-            {"interface": tally.interface, "jobs": Counter(), "codes": Counter(), "meanSeconds": None},
+            {
+                "interface": tally.interface,
+                "jobs": Counter(),
+                "codes": Counter(),
+                "causes": [],
+                "meanSeconds": None,
+            },
         )
         entry["jobs"][tally.status] += tally.jobs
         if tally.code:
             entry["codes"][tally.code] += tally.jobs
+            cause = {"code": tally.code, "status": tally.status, "jobs": tally.jobs}
+            entry["causes"].append(cause | {"message": tally.example_message})
         elif tally.status == SUCCEEDED:
             entry["meanSeconds"] = tally.seconds
     # The page first, and last those that were never called.
@@ -98,6 +124,18 @@ async def list_interfaces(service: Serving, crawl: Id) -> Response:
 @router.get("/sets/{page_set}", response_model=shapes.PageSet)
 async def read_set(service: Serving, page_set: Id) -> Response:
     return Json((await service.read(_page_set, page_set, False)).to_dict())
+
+
+@router.get("/sets/{page_set}/path", response_model=shapes.SetNodes)
+async def read_path(service: Serving, page_set: Id) -> Response:
+    """The sets from its seed down to it."""
+
+    def read(connection: Any) -> Response:
+        if not (path := trees.path_to(connection, page_set)):
+            raise NotFound(f"there is no page set {page_set}")
+        return _listing(connection, path, len(path))
+
+    return await service.read(read)
 
 
 @router.get("/sets/{page_set}/jobs", response_model=shapes.Jobs)
@@ -125,7 +163,7 @@ async def read_body(service: Serving, page_set: Id, job: Id) -> Response:
             raise NotFound(f"page set {page_set} holds no response for the job {job}")
         original = dict(json.loads(stored.headers)).get("content-type", "")
         headers = {
-            "Content-Disposition": f'attachment; filename="{job}.bin"',
+            "Content-Disposition": f'attachment; filename="{job}{_extension(original)}"',
             "Content-Security-Policy": "sandbox; default-src 'none'",
             "X-Original-Content-Type": "".join(sign for sign in original if " " <= sign <= "~").strip(),
         }

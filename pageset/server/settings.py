@@ -17,7 +17,16 @@ API, TASK, REDIS = "api", "task", "redis"
 
 _SHORTEST_TOKEN = 16
 # These belong to the operator's own seeds and recipe.
-_ONLY_FOR_REDIS = ("depth", "max_pages", "follow", "detect", "allow_hosts", "recipe_text", "recipe_origin")
+_ONLY_FOR_REDIS = (
+    "depth",
+    "max_pages",
+    "follow",
+    "detect",
+    "allow_hosts",
+    "recipe_text",
+    "recipe_origin",
+    "files",
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -86,11 +95,18 @@ class Settings:
             del settings["render"]
         settings |= {name: value for name, value in chosen.items() if value is not None}
         settings["allow_private"] = self.trusts_clients
+        if settings.pop("files", False):
+            if not own.settings.get("files"):
+                raise UsageError("this server saves no files, since it was not started with --files")
+            settings["files"] = own.settings["files"]
+        since = settings.pop("since", None)
         agent = {name: value for name, value in own.headers.items() if name.lower() == "user-agent"}
         return Launch(
             settings,
             handlers=() if "recipe_text" in settings else own.handlers,
             headers=agent | dict(headers),
+            since=since,
+            max_seeds=self.max_seeds,
             proxies=own.proxies,
             proxy_file=own.proxy_file,
             transport=own.transport,

@@ -77,10 +77,20 @@ class CrawlOptions(Given):
     click: Annotated[list[Text], Field(max_length=100)] | None = None
     allow_calls: Annotated[list[Text], Field(max_length=100)] | None = None
     max_clicks: Count | None = None
+    sitemap: bool | None = None
+    since: Name | None = None
+    files: bool | None = Field(None, description="Save them in the folder of the server's --files.")
 
 
 class Credentials(Given):
     headers: dict[Name, Text] = Field({}, description="For the seeds' sites. They are never stored.")
+    curl: Annotated[str, StringConstraints(min_length=1)] | None = Field(
+        None, description='The text of "Copy as cURL". It is never stored.'
+    )
+
+
+class Further(Credentials):
+    max_pages: Count | None = Field(None, description="A new limit, which counts the pages so far.")
 
 
 def _as_entry(seed: Any) -> Any:
@@ -135,6 +145,10 @@ class Crawl(Shown):
     warnings: list[CrawlWarning] = Field(description="What may be wrong with its data.")
     needs: list[str] = Field(description="The credentials that a further run must be given again.")
     problem: str | None = Field(description="Why it stopped, or what it waits for.")
+    seeds_to_come: int = Field(description="The URLs of patterns and sitemaps that are not yet sets.")
+    limit_reached: int | None = Field(description="Its maxPages, if it finished with pages left.")
+    failure: str | None = Field(description="Its first seed's error, if it finished without any page.")
+    before: str | None = Field(description="The crawl that its changes are measured from.")
 
 
 class Crawls(Shown):
@@ -158,9 +172,44 @@ class SetNodes(Shown):
     total: int
 
 
+class TableColumn(Shown):
+    name: str
+    filled: int = Field(description="How many of all rows have a value.")
+
+
 class TableRows(Shown):
     items: list[dict[str, Any]]
-    total: int
+    total: int = Field(description="The rows that the search finds.")
+    set_ids: list[str | None] = Field(description="The set of each item.")
+    columns: list[TableColumn]
+    rows: int = Field(description="All rows.")
+    warnings: list[str]
+    current: bool = Field(description="Whether it shows all that the crawl has stored.")
+
+
+class Origin(Shown):
+    job_id: str
+    interface: str
+    url: str
+    before: str
+    found: str = Field(description="Empty if the reply has the value in another form.")
+    after: str
+
+
+class Layout(Shown):
+    name: str
+    pattern: str | None
+    pages: int
+    rendered: int
+    way: str = Field(description="detection, rules or recipe, which run over HTTP; or browser")
+    why: str
+
+
+class Cause(Shown):
+    code: str
+    status: str
+    jobs: int
+    message: str | None = Field(description="That of one of the jobs.")
 
 
 class PageSet(Shown):
@@ -180,6 +229,9 @@ class PageSet(Shown):
     parent_set_id: str | None
     data: dict[str, Any]
     errors: list[dict[str, Any]]
+    layout: str
+    rendered: bool
+    files: list[dict[str, Any]] | None = None
 
 
 class Job(Shown):
@@ -210,11 +262,12 @@ class Interface(Shown):
     interface: str
     jobs: dict[str, int] = Field(description="The number of jobs of each status.")
     codes: dict[str, int] = Field(description="Why jobs failed or were skipped.")
+    causes: list[Cause]
     mean_seconds: float | None = Field(description="Of the jobs that succeeded.")
 
 
 class Sample(Shown):
-    """Rates a second, over all crawls of this server. An error is a failed job."""
+    """Rates a second, over the crawls of this server and of the command line. An error is a failed job."""
 
     time: float
     sets: float

@@ -1,16 +1,20 @@
 """What the routes share: the service, JSON replies, and a crawl as clients see it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
 
 from pageset.export.overview import crawl_overview
-from pageset.model.crawl import INTERRUPTED, RUNNING
+from pageset.model.crawl import FINISHED, INTERRUPTED, RUNNING, CrawlRecord
 from pageset.model.jsontext import dumps
+from pageset.model.page_set import PRESENT, QUEUED
+from pageset.model.urls import host_of
+from pageset.runners.seeding import seeds_to_come
 from pageset.server.service import WAITING, Service
 from pageset.server.shapes import ID_PATTERN
-from pageset.store import crawls, served
+from pageset.store import crawls, served, trees
 
 
 async def _service(request: Request) -> Service:
@@ -33,6 +37,31 @@ class Json(Response):
         return dumps(content).encode()
 
 
+def attachment(crawl: CrawlRecord, parts: Iterable[str | None], extension: str) -> dict[str, str]:
+    """A download whose name tells it from the others."""
+    title = crawl.name or host_of(crawl.first_seed)
+    words = (
+        re.sub(r"[^\w.]+", "-", part, flags=re.ASCII)[:40].strip("-.") for part in (title, *parts) if part
+    )
+    name = "-".join([*filter(None, words), crawl.crawl_id])
+    return {"Content-Disposition": f'attachment; filename="{name}.{extension}"'}
+
+
+def _outcome(connection: Any, crawl: CrawlRecord, sets: dict[str, int]) -> dict[str, Any]:
+    """What a status of `finished` does not tell."""
+    limit, to_come, is_over = crawl.options.max_pages, seeds_to_come(crawl.state), crawl.status == FINISHED
+    got_nothing = is_over and not any(sets[status] for status in PRESENT)
+    before = crawls.baseline(connection, crawl)
+    # Unnamed crawls of other sites have nothing to do with each other.
+    is_related = before and (crawl.name or crawl.options.since or before.first_seed == crawl.first_seed)
+    return {
+        "seedsToCome": to_come,
+        "limitReached": limit if is_over and (sets[QUEUED] or to_come) else None,
+        "failure": trees.first_error(connection, crawl.crawl_id) if got_nothing else None,
+        "before": before.crawl_id if before and is_related else None,
+    }
+
+
 async def _views(service: Service, choose: Any) -> dict[str, Any]:
     def read(connection: Any) -> dict[str, Any]:
         ids, total = choose(connection)
@@ -41,6 +70,7 @@ async def _views(service: Service, choose: Any) -> dict[str, Any]:
             crawl, entry = crawls.find_by_id(connection, crawl_id), served.find(connection, crawl_id)
             view = crawl_overview(service.database, connection, crawl)
             view |= {"source": entry.source if entry else served.COMMAND, "needs": crawl.state.needs}
+            view |= _outcome(connection, crawl, view["sets"])
             # What the server noted is void once the command line has run the crawl.
             entry = entry if entry and crawl.run <= entry.run else None
             view["problem"] = entry and entry.problem
@@ -55,7 +85,8 @@ async def _views(service: Service, choose: Any) -> dict[str, Any]:
     for view in found["items"]:
         if live := service.live.get(view["crawlId"]) or before.get(view["crawlId"]):
             view["status"] = WAITING if live.waiting else RUNNING
-            view["problem"] = "; ".join(live.run.progress.notices[-3:]) or None
+            view |= {"problem": "; ".join(live.run.progress.notices[live.told :][-3:]) or None}
+            view |= {"limitReached": None, "failure": None}
     return found
 
 

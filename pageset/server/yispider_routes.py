@@ -11,7 +11,7 @@ from pageset.model.errors import NotFound, PagesetError, UsageError
 from pageset.model.jsontext import storable
 from pageset.server import shapes, vetting
 from pageset.server.nodes import list_nodes
-from pageset.server.service import CANCELLED, PAUSED, WAITING, Conflict, Service
+from pageset.server.service import CANCELLED, PAUSED, WAITING, Conflict, Given, Service
 from pageset.server.settings import TASK
 from pageset.server.views import Json, Serving, crawl_views
 from pageset.store import crawls
@@ -80,7 +80,7 @@ async def run_task(service: Serving, name: str = "") -> None:
     if task["status"] in (FINISHED, CANCELLED):
         await _start(service, (await service.read(crawls.find_by_id, task["crawlId"])).options.recipe_text)
     elif task["status"] not in (RUNNING, WAITING):
-        await service.again(task["crawlId"], "resume", {})
+        await service.again(task["crawlId"], "resume", Given())
 
 
 async def _halt(service: Service, name: str, status: str) -> None:

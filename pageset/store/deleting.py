@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from pageset.store import fleet
 from pageset.store.crawls import has_prefix
 from pageset.store.database import Database
+from pageset.store.locks import Busy, CrawlLock
 from pageset.store.schema import (
     aliases,
     crawls,
@@ -29,8 +31,20 @@ _ROWS_PER_STEP = 1000
 _GAP_SECONDS = 0.11
 
 
-def forget(connection: sa.Connection, crawl_id: str) -> None:
-    """Its row in seed_scopes stays, and tells `purge` that there is more to remove."""
+def forget(database: Database, crawl_id: str) -> None:
+    """Raises Busy for one that runs. Its row in seed_scopes stays, and tells `purge` that there is more."""
+    lock = CrawlLock(database.engine, database.path, crawl_id)
+    try:
+        with database.writing() as connection:
+            lock.acquire()
+            if fleet.is_running(connection, crawl_id):
+                raise Busy(f"the fleet is running crawl {crawl_id}; `pageset stop` it first")
+            _forget(connection, crawl_id)
+    finally:
+        lock.release()
+
+
+def _forget(connection: sa.Connection, crawl_id: str) -> None:
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
     for table in (layouts, seed_lists, fleet_crawls, served_crawls, crawls):

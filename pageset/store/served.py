@@ -110,3 +110,13 @@ def outbox_size(connection: sa.Connection) -> int:
 
 def remove_from_outbox(connection: sa.Connection, entry_ids: Iterable[int]) -> None:
     connection.execute(outbox.delete().where(outbox.c.entry_id.in_(list(entry_ids))))
+
+
+def run_elsewhere(connection: sa.Connection, since: str) -> list[str]:
+    """The crawls that have changed since a time, in a run that no server began."""
+    is_served = sa.exists().where(
+        served_crawls.c.crawl_id == crawls.c.crawl_id, served_crawls.c.run >= crawls.c.run
+    )
+    return list(
+        connection.scalars(sa.select(crawls.c.crawl_id).where(crawls.c.updated_at >= since, ~is_served))
+    )

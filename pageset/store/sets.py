@@ -1,21 +1,33 @@
 """Reading page sets whole, for export, diff and the Python API."""
 
 import json
+import string
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
+from pageset.model.jsontext import storable
 from pageset.model.layout import BROWSER
 from pageset.model.page_set import FINISHED, UNUSED, PageSet, StoredJob
 from pageset.model.records import ResponseRecord
+from pageset.model.urls import resolve, without_anchor
 from pageset.store.bulk import select_in
 from pageset.store.schema import jobs, links, page_sets, responses
 
 _sets = page_sets.c
 IN_ORDER = (_sets.depth, _sets.seed_order, _sets.via)
 _AT_A_TIME = 100
+
+
+def has_url_part(typed: str) -> sa.ColumnElement[bool]:
+    """In a set's own or final URL, however it is encoded, and whatever anchor was copied along."""
+    part = without_anchor(storable(typed)) or storable(typed)
+    forms = {part, quote(part, safe=string.punctuation), resolve(None, part) if "/" in part[8:] else None}
+    columns = (_sets.url, _sets.final_url)
+    return sa.or_(*(each.icontains(form, autoescape=True) for form in forms if form for each in columns))
 
 
 def stream(
@@ -25,6 +37,7 @@ def stream(
     statuses: Sequence[str] = FINISHED,
     kind: str | None = None,
     layout: str | None = None,
+    url_part: str = "",
     with_jobs: bool = False,
     with_links: bool = False,
     partial_rows: bool = False,
@@ -34,6 +47,8 @@ def stream(
     query = sa.select(page_sets).where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses))
     if kind is not None:
         query = query.where(_sets.kind == kind)
+    if url_part:
+        query = query.where(has_url_part(url_part))
     if layout is not None:
         query = query.where(sa.func.coalesce(_sets.layout, _sets.kind) == layout)
     with connection.execute(query.order_by(*IN_ORDER), execution_options={"yield_per": _AT_A_TIME}) as result:

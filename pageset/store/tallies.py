@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from pageset.model.page_set import SUCCEEDED, UNUSED
+from pageset.model.page_set import FAILED, SUCCEEDED, UNUSED
 from pageset.store.schema import jobs, links, page_sets
 
 _sets = page_sets.c
@@ -27,6 +27,24 @@ class JobTally(NamedTuple):
 def sets_by_status(connection: sa.Connection, crawl_id: str) -> dict[str, int]:
     query = sa.select(_sets.status, sa.func.count()).where(_sets.crawl_id == crawl_id).group_by(_sets.status)
     return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def last_stored(connection: sa.Connection, crawl_id: str) -> int:
+    """When a set's result was last stored, in nanoseconds; 0 if an earlier release stored them all."""
+    query = sa.select(sa.func.max(_sets.stored_ns)).where(
+        _sets.crawl_id == crawl_id, _sets.stored_ns.is_not(None)
+    )
+    return connection.scalar(query) or 0
+
+
+def work_between(connection: sa.Connection, crawl_id: str, after: int, until: int) -> tuple[int, int, int]:
+    """The sets that were stored between two such times, their requests, and their failed jobs."""
+    sums = (sa.func.sum(jobs.c.attempts), sa.func.count(sa.case((jobs.c.status == FAILED, 1))))
+    query = sa.select(sa.func.count(_sets.set_id.distinct()), *sums).join(jobs, jobs.c.set_id == _sets.set_id)
+    row = connection.execute(
+        query.where(_sets.crawl_id == crawl_id, _sets.stored_ns.between(after + 1, until))
+    ).one()
+    return row[0], int(row[1] or 0), row[2]
 
 
 def kinds(connection: sa.Connection, crawl_id: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Finding a node and walking the tree of sets, a screenful at a time."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,11 @@ import sqlalchemy as sa
 
 from pageset.model.errors import NotFound
 from pageset.model.identity import SET_ID_LENGTH, set_id
-from pageset.model.jsontext import storable
 from pageset.model.urls import resolve
 from pageset.store import crawls
 from pageset.store.bulk import select_in
 from pageset.store.schema import aliases, jobs, page_sets
-from pageset.store.sets import IN_ORDER
+from pageset.store.sets import IN_ORDER, has_url_part
 
 _sets = page_sets.c
 _CRAWLS_SEARCHED = 50
@@ -36,6 +36,22 @@ def nodes(connection: sa.Connection, set_ids: Iterable[str]) -> list[Node]:
     return [Node(*row) for row in select_in(connection, _NODES, _sets.set_id, set_ids)]
 
 
+def set_at(connection: sa.Connection, crawl_id: str, url: str) -> str | None:
+    wanted = set_id(crawl_id, url)
+    wanted = connection.scalar(sa.select(aliases.c.set_id).where(aliases.c.alias_id == wanted)) or wanted
+    return connection.scalar(sa.select(_sets.set_id).where(_sets.set_id == wanted))
+
+
+def path_to(connection: sa.Connection, set_id: str) -> list[Node]:
+    """From its seed down to a set."""
+    path: dict[str, Node] = {}
+    above: str | None = set_id
+    while above and above not in path and (found := nodes(connection, [above])):
+        path[above] = found[0]
+        above = found[0].parent_set_id
+    return list(reversed(path.values()))
+
+
 def find(connection: sa.Connection, reference: str, crawl: str | None) -> tuple[Node, str]:
     """The set and the job that an id, a unique id prefix or a URL picks."""
     if crawls.is_id(reference):
@@ -46,12 +62,8 @@ def find(connection: sa.Connection, reference: str, crawl: str | None) -> tuple[
     )
     if url is not None and searched:
         for record in searched:
-            wanted = set_id(record.crawl_id, url)
-            wanted = (
-                connection.scalar(sa.select(aliases.c.set_id).where(aliases.c.alias_id == wanted)) or wanted
-            )
-            if found := nodes(connection, [wanted]):
-                return found[0], wanted
+            if wanted := set_at(connection, record.crawl_id, url):
+                return nodes(connection, [wanted])[0], wanted
         # A call, or a page that is no plain GET. Neither is indexed by URL, so only one crawl is searched.
         own = sa.select(_sets.set_id).where(_sets.crawl_id == searched[0].crawl_id)
         query = sa.select(jobs.c.set_id, jobs.c.job_id).where(jobs.c.set_id.in_(own), jobs.c.url == url)
@@ -108,6 +120,7 @@ def matching(
     *,
     statuses: Sequence[str] = (),
     url_part: str = "",
+    layout: str | None = None,
     below: str | None = None,
     max_depth: int | None = None,
     limit: int,
@@ -118,7 +131,9 @@ def matching(
     if statuses:
         conditions.append(_sets.status.in_(statuses))
     if url_part:
-        conditions.append(_sets.url.icontains(storable(url_part), autoescape=True))
+        conditions.append(has_url_part(url_part))
+    if layout:
+        conditions.append(sa.func.coalesce(_sets.layout, _sets.kind) == layout)
     if max_depth is not None:
         conditions.append(_sets.depth <= max_depth)
     if below:
@@ -128,3 +143,11 @@ def matching(
     rows = connection.execute(_NODES.where(*conditions).order_by(*IN_ORDER).limit(limit).offset(offset))
     found = [Node(*row) for row in rows]
     return found, connection.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
+
+
+def first_error(connection: sa.Connection, crawl_id: str) -> str | None:
+    """Of the crawl's first seed."""
+    for node in children(connection, crawl_id, None, 1):
+        for error in json.loads(node.errors or "[]"):
+            return f"{node.url}: {error['message']}"
+    return None

@@ -91,8 +91,10 @@ class _SiteRecipe:
         return learned
 
 
-async def recipe_of(database: Database, reference: str | None, access: Access | None = None) -> Learned:
-    """What a crawl learned. Without `access` it needs neither network nor browser."""
+async def recipe_of(
+    database: Database, reference: str | None, access: Access | None = None, *, layout: str | None = None
+) -> Learned:
+    """What a crawl learned, or only of one `layout`. Without `access` it needs neither network nor browser."""
     with database.reading() as connection:
         crawl = crawls.with_seed_scope(connection, crawls.find(connection, reference))
         seeds = frontier.seed_urls(connection, crawl.crawl_id, _MOST_SEEDS + 1)
@@ -104,6 +106,10 @@ async def recipe_of(database: Database, reference: str | None, access: Access | 
         raise UsageError(
             f"crawl {crawl.crawl_id} {why}; `pageset learn {crawl.first_seed}` learns from the site"
         )
+    if layout is not None:
+        if not (kinds := [kind for kind in kinds if kind.name == layout]):
+            raise UsageError(f'crawl {crawl.crawl_id} has no page of a layout "{layout}" to learn from')
+        seeds = [load.url for load in kinds[0].loads]
     learned = await _SiteRecipe(crawl, kinds, seeds[:_MOST_SEEDS]).learned(access)
     if len(seeds) > _MOST_SEEDS:
         learned.notes.append(

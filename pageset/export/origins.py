@@ -1,0 +1,64 @@
+"""Finds a value in the stored replies of its set."""
+
+import html
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from pageset.model.compression import decompress
+from pageset.model.errors import NotFound
+from pageset.model.job import PAGE
+from pageset.model.page_set import SUCCEEDED, StoredJob
+from pageset.model.response import Response
+from pageset.store import layouts, sets
+
+_AROUND = 400
+_MOST_REPLIES = 500
+
+
+def _spellings(value: str) -> list[str]:
+    forms = [value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], html.escape(value)]
+    if value.replace(".", "", 1).isdecimal():
+        forms.append(value.replace(".", ","))
+    return [form for form in forms if form]
+
+
+def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tuple[StoredJob, str]]:
+    """Of the place that `source` names; with no source, of every reply and then of the page."""
+    found = sets.by_id(connection, [set_id], with_jobs=True)
+    jobs = [job for each in found for job in each.jobs or () if job.status == SUCCEEDED]
+    place = source.partition(" ")[0]
+    interface = place.removeprefix("data.") if place.startswith("data.") else PAGE
+    wanted = [job for job in jobs if job.interface == interface] if source else [*jobs[1:], *jobs[:1]]
+    for job in wanted[:_MOST_REPLIES]:
+        if place == "dom" and (dom := layouts.dom_of(connection, set_id)):
+            yield job, dom
+        elif stored := sets.response_of(connection, set_id, job.job_id):
+            yield (
+                job,
+                Response(job.url, body=decompress(stored.body), headers=json.loads(stored.headers)).text,
+            )
+
+
+def origin_of_value(connection: sa.Connection, set_id: str, value: str, source: str) -> dict[str, Any]:
+    def origin(job: StoredJob, text: str, at: int, found: str) -> dict[str, Any]:
+        end = at + len(found)
+        around = {
+            "before": text[max(at - _AROUND, 0) : at],
+            "found": found,
+            "after": text[end : end + _AROUND],
+        }
+        return {"jobId": job.job_id, "interface": job.interface, "url": job.url, **around}
+
+    likeliest = None
+    for job, text in _texts(connection, set_id, source):
+        for form in _spellings(value):
+            if (at := text.find(form)) >= 0:
+                return origin(job, text, at, form)
+        # The value was converted, as "InStock" is from a count.
+        likeliest = likeliest or (origin(job, text, 0, "") if source else None)
+    if likeliest is None:
+        raise NotFound("no stored reply of this set holds that value as it is written here")
+    return likeliest

@@ -1,0 +1,138 @@
+"""A crawl's data as a table, its layouts, and where a value came from."""
+
+import asyncio
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from pageset.export.exporting import Selection
+from pageset.export.origins import origin_of_value
+from pageset.model.crawl import RUNNING
+from pageset.model.page_set import FINISHED
+from pageset.runners import loop
+from pageset.server import shapes
+from pageset.server.service import Service
+from pageset.server.views import Id, Json, Limit, Offset, Serving, attachment
+from pageset.store import crawls, layouts, tallies, trees
+
+router = APIRouter(prefix="/api", tags=["tables"])
+
+TableName = Literal["products", "variants", "reviews", "pages"]
+Search = Annotated[
+    shapes.Text, Query(description="Words that a row's values must all hold, in any letter case.")
+]
+Sort = Annotated[shapes.Text, Query(description="A column's name; with - before it, in reverse.")]
+Diff = Annotated[bool, Query(description="What changed since the crawl before, as `pageset diff` has it.")]
+
+
+def _set_ids(connection: Any, crawl: str, records: list[dict[str, Any]]) -> list[str | None]:
+    urls = {record["url"] for record in records if "jobId" not in record}
+    found = {url: trees.set_at(connection, crawl, url) for url in urls}
+    return [record.get("jobId") or found[record["url"]] for record in records]
+
+
+async def _rows(
+    service: Service, crawl: str, selection: Selection, part: slice, q: str, sort: str, wait: bool
+) -> Response:
+    def state(connection: Any) -> tuple[Any, ...]:
+        record, counts = crawls.find_by_id(connection, crawl), tallies.sets_by_status(connection, crawl)
+        before = selection.diff and crawls.baseline(connection, record)
+        stamp = [tallies.last_stored(connection, each.crawl_id) for each in (record, before) if each]
+        return record, stamp, sum(counts.get(status, 0) for status in FINISHED)
+
+    record, stamp, sets = await service.read(state)
+    made = await service.grids.get(
+        record, selection, stamp, sets, is_running=record.status == RUNNING, wait=wait
+    )
+    if made is None:
+        return Json(
+            {
+                "items": [],
+                "total": 0,
+                "setIds": [],
+                "columns": [],
+                "rows": 0,
+                "warnings": [],
+                "current": False,
+            }
+        )
+    grid = made.grid
+
+    def read(connection: Any) -> Response:
+        found = grid.find(q, sort)
+        records = list(grid.records(found[part]))
+        return Json(
+            {
+                "items": [{column.name: column.read(each) for column in grid.columns} for each in records],
+                "total": len(found),
+                "setIds": _set_ids(connection, crawl, records),
+                "columns": [
+                    {"name": c.name, "filled": n} for c, n in zip(grid.columns, grid.filled, strict=True)
+                ],
+                "rows": grid.size,
+                "warnings": made.warnings if grid.size or selection.interface else [],
+                "current": made.stamp == stamp,
+            }
+        )
+
+    return await service.read(read)
+
+
+@router.get("/crawls/{crawl}/rows", response_model=shapes.TableRows)
+async def read_rows(
+    service: Serving,
+    crawl: Id,
+    table: TableName | None = None,
+    interface: Annotated[shapes.Name | None, Query()] = None,
+    rows: Annotated[shapes.Text, Query(description="auto, a path or a CSS selector.")] = "",
+    diff: Diff = False,
+    q: Search = "",
+    sort: Sort = "",
+    limit: Limit = 100,
+    offset: Offset = 0,
+    wait: Annotated[bool, Query(description="false soon gives what there is; see `current`.")] = True,
+) -> Response:
+    """Some rows of a table, of an interface or of the changes. With none of these named, of `products`."""
+    table = table or (None if interface or diff else "products")
+    selection = Selection(table=table, interface=interface, rows=rows or None, diff=diff)
+    return await _rows(service, crawl, selection, slice(offset, offset + limit), q, sort, wait)
+
+
+@router.get("/sets/{page_set}/origin", response_model=shapes.Origin)
+async def find_origin(
+    service: Serving,
+    page_set: Id,
+    value: Annotated[shapes.Text, Query(description="A value, or its start.")],
+    source: Annotated[shapes.Text, Query(description="What the table's `sources` has for it.")] = "",
+) -> Response:
+    """The reply that a value came from, and the text around it."""
+    return Json(await service.read(origin_of_value, page_set, value, source))
+
+
+@router.get("/crawls/{crawl}/layouts", response_model=list[shapes.Layout])
+async def list_layouts(service: Serving, crawl: Id) -> Response:
+    """How the pages of each layout ran, and why."""
+    await service.read(crawls.find_by_id, crawl)
+    return Json(
+        [
+            {"name": each.name, "pattern": each.layout and each.layout.pattern, "pages": each.pages}
+            | {"rendered": each.rendered, "way": each.account[0], "why": each.account[1]}
+            for each in await service.read(layouts.tallies, crawl)
+        ]
+    )
+
+
+@router.get(
+    "/crawls/{crawl}/recipe", response_class=Response, responses={200: {"content": {"application/yaml": {}}}}
+)
+async def read_recipe(
+    service: Serving, crawl: Id, layout: Annotated[shapes.Name | None, Query()] = None
+) -> Response:
+    """What the crawl learned of the site, or of one layout, as a recipe. Nothing is fetched for it."""
+    from pageset.runners.learning.site import recipe_of
+
+    record = await service.read(crawls.find_by_id, crawl)
+    learned = await asyncio.to_thread(lambda: loop.run(recipe_of(service.database, crawl, layout=layout)))
+    return Response(
+        learned.recipe, media_type="application/yaml", headers=attachment(record, [layout], "yaml")
+    )
