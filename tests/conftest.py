@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import pageset
+from tests.support.engines import PROGRAMS, lightpanda_program
 from tests.support.programs import Postgres
 from tests.support.site import Site
 
@@ -25,6 +26,17 @@ def _no_browser(monkeypatch):
     folder = str(Path(__file__).parent / "support" / "no_browser")
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
+
+
+@pytest.fixture(params=PROGRAMS)
+def engine(request):
+    """The path of each browser in turn."""
+    return PROGRAMS[request.param]()
+
+
+@pytest.fixture
+def lightpanda():
+    return lightpanda_program()
 
 
 @pytest.fixture

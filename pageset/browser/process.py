@@ -1,6 +1,7 @@
 """An engine's process: shut in, and sure to end with the process that started it."""
 
 import asyncio
+import atexit
 import os
 import shutil
 import socket
@@ -27,6 +28,7 @@ def _unheard() -> socket.socket:
     """Bound, so that no program can listen there, and never listening."""
     held = socket.socket()
     held.bind(("127.0.0.1", 0))
+    atexit.register(held.close)
     return held
 
 

@@ -101,12 +101,12 @@ class Traffic:
         url, role = request["url"], self._role_of(paused)
         served = None
         with suppress(EngineGone, CommandFailed):
-            if not url.startswith(("http://", "https://")):
+            if not url.startswith(("http://", "https://")) or (
+                kind == "Other" and url.endswith("/favicon.ico")
+            ):
                 pass
             elif request["method"] == "OPTIONS":
                 served = Served(Response(url, status=204))
-            elif kind == "EventSource":
-                self.refuse_stream(url)
             elif role:
                 sent = Sent(role, request["method"], url, headers, _body_of(request))
                 if role == "page":

@@ -4,6 +4,7 @@ import contextlib
 import json
 import threading
 import time
+from base64 import b64encode
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
@@ -29,6 +30,11 @@ def page(*parts, title="A page"):
 def call(url):
     """A tag that makes a browser load `url`."""
     return f'<div hx-get="{url}" hx-trigger="load"></div>'
+
+
+def script(code):
+    """Code that only a browser runs: detection does not read through `eval`."""
+    return f"<script>eval(decodeURIComponent(escape(atob('{b64encode(code.encode()).decode()}'))))</script>"
 
 
 def link(url):

@@ -20,7 +20,7 @@ Navigator.prototype.sendBeacon = () => true;
 for (const name of ["SharedWorker", "RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"]) delete window[name];
 delete Navigator.prototype.serviceWorker;
 
-window.WebSocket = class WebSocket extends EventTarget {
+class DeadStream extends EventTarget {
   static CONNECTING = 0;
   static OPEN = 1;
   static CLOSING = 2;
@@ -41,7 +41,9 @@ window.WebSocket = class WebSocket extends EventTarget {
   }
   send() {}
   close() {}
-};
+}
+window.WebSocket = class WebSocket extends DeadStream {};
+window.EventSource = class EventSource extends DeadStream {};
 
 // A router that a click sends to another page would load that page's data into this one.
 const place = (url) => (url.pathname + (/^#[/!]/.test(url.hash) ? url.hash.split("?")[0] : "")).replace(/(\/page\/\d+)?\/?$/, "/");

@@ -1,0 +1,116 @@
+"""A crawl renders a few pages of a layout, and runs the rest in the cheapest way that gives the same."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.rendering.shop import Shop
+from tests.support.commands import comparable, exported, run
+from tests.support.site import call, link, page
+
+
+@pytest.fixture
+def command(site, lightpanda):
+    def crawl(*flags, status=0):
+        return run("crawl", site.url(), "--depth", 2, "--browser", lightpanda, *flags, status=status).stderr
+
+    return crawl
+
+
+def rendered(records):
+    return sum(record["rendered"] for record in records)
+
+
+def same_whichever_way(records):
+    return comparable([record | {"rendered": None} for record in records])
+
+
+def test_learned_rules_give_the_export_of_the_browser(site, command, db):
+    shop = Shop(site, 40, recalled={31})
+    summary = command("--db", db)
+    learned = exported("--db", db)
+    assert shop.lacking(learned) == []
+    assert rendered(learned) < 12
+    assert "rules" in summary
+    command("--render", "always", "--db", "always.db")
+    assert rendered(always := exported("--db", "always.db")) == 41
+    assert same_whichever_way(learned) == same_whichever_way(always)
+    site.requests.clear()
+    run("reparse", "--db", db)
+    assert not site.requests
+    assert exported("--db", db) == learned
+    assert len(exported("--db", db, "--layout", "item")) == 40
+
+
+def test_detection_is_enough_where_the_browser_finds_no_more(site, command):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(20)))
+    site.otherwise = lambda request: page(call(f"/api/price?id={request.path[6:]}"))
+    site["/api/price"] = lambda request: request.query
+    assert "the browser found no more than detection" in " ".join(command().split())
+    assert rendered(exported()) < 7
+
+
+def test_a_signed_call_keeps_its_layout_in_the_browser_and_is_named(site, command):
+    shop = Shop(site, 8, signed=True)
+    assert '"sign"' in command()
+    assert (shop.lacking(exported()), rendered(exported())) == ([], 9)
+    assert ">12</main>" in run("show", site.url("/item/4"), "--rendered").stdout
+
+
+@pytest.mark.parametrize("name", ["endpoint", "parameter", "release"])
+def test_a_change_in_the_middle_of_a_crawl_is_mended(site, command, name):
+    shop = Shop(site, 50)
+    shop.before_page = lambda number: number == 30 and shop.names.update({name: "q7c1d0b3e9"})
+    command("--concurrency", 2)
+    assert shop.lacking(exported()) == []
+    assert rendered(exported()) < 25
+
+
+def test_a_change_before_resume_is_mended(site, command, lightpanda):
+    shop = Shop(site, 40)
+    command("--max-pages", 20)
+    shop.names["parameter"] = "code"
+    run("resume", "--max-pages", 100, "--browser", lightpanda)
+    assert shop.lacking(exported()) == []
+
+
+@pytest.mark.parametrize("how", ["recipe", "learn"])
+def test_a_written_recipe_gives_the_site_and_tells_when_it_has_changed(site, command, lightpanda, how):
+    shop = Shop(site, 14, recalled={5, 9})
+    if how == "recipe":
+        command()
+        run("recipe", "-o", "shop.yaml")
+    else:
+        run("learn", site.url(), "-o", "shop.yaml", "--browser", lightpanda)
+    assert "strict: true" in Path("shop.yaml").read_text()
+    shop.names["release"] = "r00aa11bb2"
+    run("crawl", "--recipe", "shop.yaml")
+    assert (shop.lacking(exported()), rendered(exported())) == ([], 0)
+    shop.names["parameter"] = "code"
+    assert "offer failed on every page" in run("crawl", "--recipe", "shop.yaml", status=3).stderr
+
+
+def test_a_recipe_has_the_kind_rendered_that_needs_it(site, command, lightpanda):
+    shop = Shop(site, 5, signed=True)
+    command()
+    assert '"sign"' in run("recipe", "-o", "shop.yaml").stderr
+    run("crawl", "--recipe", "shop.yaml", "--browser", lightpanda)
+    assert (shop.lacking(exported()), rendered(exported())) == ([], 5)
+
+
+def test_probe_shows_what_only_the_browser_found(site, lightpanda):
+    Shop(site, 1)
+    shown = run("probe", site.url("/item/1"), "--browser", lightpanda).stdout
+    assert all(word in shown for word in ("offer", "reviews", "browser"))
+
+
+def test_a_listing_stands_for_its_items_on_all_its_pages(site, crawl):
+    for nth in (1, 2, 3):
+        items = "".join(f'<li><a href="/item/{nth}{n}">Item {n}</a></li>' for n in range(6))
+        further = f'<a rel="next" href="/shelf/tools?page={nth + 1}">Next</a>' * (nth < 3)
+        site[f"/shelf/tools?page={nth}"] = page(f"<ul>{items}</ul>", further, link("/shelf/toys"))
+    site["/shelf/tools"], site.otherwise = site.routes["/shelf/tools?page=1"], page()
+    depths = {path: each.depth for path, each in crawl("/shelf/tools", depth=2).items()}
+    assert [depth for path, depth in depths.items() if "item" in path] == [2] * 18
+    assert depths["/shelf/tools?page=3"] == 1
+    assert list(crawl("/shelf/tools", depth=1)) == ["/shelf/tools"]
