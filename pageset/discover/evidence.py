@@ -16,6 +16,7 @@ from pageset.model.traffic import Sent
 
 _CONTROLS = "button:not([disabled]), [role=tab], a[href='#'], a[href^='javascript:'], a:not([href])"
 _HIDDEN = re.compile(r"display:\s*none")
+_PACKED = re.compile(rb"eval\((?:function\(p,|atob\(|unescape\(|decodeURI)")
 _MOST_CONTROLS = 200
 
 
@@ -65,6 +66,9 @@ def evidence_of(
             if call.at_load:
                 return Evidence(f"it asks for {call.method} {call.url} as it loads", True)
             waiting = call
-    if (waiting or is_framework) and (control := _control_to_click(page)):
+    is_packed = _PACKED.search(page.body) is not None
+    if (waiting or is_framework or is_packed) and (control := _control_to_click(page)):
         return Evidence(f"{control} may show more", True)
+    if is_packed:
+        return Evidence("it runs packed code, whose requests cannot be read", False)
     return Evidence("a framework builds it, whose requests cannot be read", False) if is_framework else None

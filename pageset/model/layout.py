@@ -194,9 +194,8 @@ class Layout:
 def is_like(structure: Collection[str], layout: Layout) -> float:
     """How alike a page's structure is to a layout's; 0 if it is too far off to be of it."""
     shared = len(set(structure).intersection(layout.structure))
-    likeness = (
-        shared / (len(structure) + len(layout.structure) - shared) if structure or layout.structure else 1
-    )
+    # On a page with next to no names, one more says little.
+    likeness = (shared + 2) / (len(structure) + len(layout.structure) - shared + 2)
     # Directly under the root, any page may stand beside any other.
     is_telling = not layout.pattern.partition("/")[2].startswith("{slug}")
     return likeness if likeness >= (0.25 if is_telling else 0.6) else 0

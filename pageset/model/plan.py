@@ -38,7 +38,7 @@ class SetHandler(Handler):
     batch: Batch | None = None
     #: The keys of its records, which the summary watches for coming back empty.
     fields: Sequence[str] = ()
-    #: Those that a condition asks about, and so may well be empty.
+    #: Those that decide whether calls are made, and so may well be empty.
     optional: Collection[str] = ()
 
     def conclude(self, page: Response) -> Iterable[Call | Link]:

@@ -151,8 +151,12 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
     check_kind(checker, page, interfaces, has_rows, where.references)
     handlers = in_order(page, interfaces, at / "interfaces")
     conditions = [ref for one in interfaces for ref in one.asking_references if "when" in ref.place.path]
+    asked = [
+        *((ref.root, ref.path) for ref in conditions),
+        *((one.each, one.each_path) for one in interfaces),
+    ]
     for handler in handlers:
-        handler.optional = {ref.path[0] for ref in conditions if ref.root == handler.name and ref.path}
+        handler.optional = {path[0] for root, path in asked if root == handler.name and path}
     hosts.add(url for handler in handlers for url in handler.urls)
 
     pattern = compile_regex(with_variables(spec.match, at / "match"), at / "match")

@@ -5,7 +5,8 @@ import hashlib
 from tests.support.site import Reply, link, page, script
 
 CODE = """const box = document.querySelector("main"), get = async (url) => (await fetch(url)).json();
-get(`/api/${box.dataset.release}/ENDPOINT?PARAMETER=${box.dataset.sku}` + SIGNATURE).then((offer) => box.append(offer.price));
+get(`/api/${box.dataset.release}/ENDPOINT?PARAMETER=${box.dataset.sku}` + SIGNATURE)
+  .then((offer) => box.append(offer.price));
 document.querySelector("button").onclick = async function () {
   for (let n = 1, more = true; more; n++) ({ more } = await get(`/api/reviews?item=${box.dataset.sku}&page=${n}`));
 };

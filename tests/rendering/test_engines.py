@@ -61,7 +61,8 @@ def test_redirects_are_followed_for_the_page_and_for_its_calls(site, render):
 
 
 def test_cookies_pass_whole_both_ways_and_sets_share_none(site, render):
-    code = """document.cookie = "mine=" + location.pathname.slice(1) + "xyz"; localStorage.n = +(localStorage.n || 0) + 1;
+    code = """document.cookie = "mine=" + location.pathname.slice(1) + "xyz";
+        localStorage.n = +(localStorage.n || 0) + 1;
         fetch("/api/offer").then(() => fetch("/api/price?v=" + localStorage.n + /late=\\w+/.exec(document.cookie)))"""
     site["/a"] = site["/b"] = lambda request: Reply(
         page(script(code)), headers={"Set-Cookie": f"page={request.path[1:]}; HttpOnly"}

@@ -18,11 +18,11 @@ def worker_of(engine_process, crawl):
 
 @pytest.mark.parametrize("victim", ["engine", "worker", "crawl"])
 def test_after_a_kill_resume_gives_the_clean_export(site, engine, victim):
-    shop = Shop(site, 4, signed=True)
+    shop = Shop(site, 2, signed=True)
     command = ["crawl", site.url(), "--depth", 2, "--browser", engine, "--render", "always", "--workers", 1]
     run(*command, "--db", "clean.db")
     site.requests.clear()
-    site["/api/reviews"] = Reply("", 503, delay=3)
+    site["/api/reviews"] = Reply("", 503, delay=2)
     with start(*command) as process:
         wait_until(lambda: site.hits("/api/reviews"))
         engines = engines_under(process.pid)

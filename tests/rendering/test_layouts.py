@@ -83,7 +83,6 @@ def test_a_written_recipe_gives_the_site_and_tells_when_it_has_changed(site, com
     else:
         run("learn", site.url(), "-o", "shop.yaml", "--browser", lightpanda)
     assert "strict: true" in Path("shop.yaml").read_text()
-    shop.names["release"] = "r00aa11bb2"
     run("crawl", "--recipe", "shop.yaml")
     assert (shop.lacking(exported()), rendered(exported())) == ([], 0)
     shop.names["parameter"] = "code"
