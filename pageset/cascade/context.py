@@ -80,7 +80,7 @@ class CrawlContext:
         proxies = ProxyPool(access.proxies, access.own_route, heeds_environment=access.transport is None)
         routes = Routes(options, self.scope, access.transport)
         self.fetcher = Fetcher(
-            Policy(options, self.scope, self.headers, self._robots_file), proxies, routes, slots
+            Policy(options, self.scope, self.headers, self.robots_file), proxies, routes, slots
         )
         self.source: Source = through(self.fetcher) if through else self.fetcher
         self.archive = Archive(self.crawl_id, desk, self.secrets, self.headers.session)
@@ -89,7 +89,10 @@ class CrawlContext:
         )
         if offline:
             self.session.pretend(crawl.state.setup_values)
-        self.scripts = Scripts(self.crawl_id, desk, None if offline else self.source, self.archive)
+        self.scripts = Scripts(
+            self.crawl_id, desk, None if offline else self.source, self.archive, options.since
+        )
+        self.files_folder, self.storage = access.files_folder, access.storage
         self.shared = Shared()
         self.batcher = Batcher()
         self.steps = Steps(options.handler_timeout, watchdog)
@@ -124,7 +127,7 @@ class CrawlContext:
             self._names[candidates[-1]] = await self.desk.name_interface(candidates)
         return self._names[candidates[-1]]
 
-    async def _robots_file(self, url: str, page_url: str) -> RobotsFile:
+    async def robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
             request = Request(
                 url, is_resource=True, obeys_robots=False, priority=float("inf"), start_only=PARSED_BYTES

@@ -17,8 +17,9 @@ _LINKS_SHOWN = 25
 def probe(
     launch: "Launch",
     page: Annotated[
-        str, Argument(metavar="URL|FILE", help="A page, or a saved one, for which no network is used.")
-    ],
+        str | None,
+        Argument(metavar="[URL|FILE]", help="A page, or a saved one, for which no network is used."),
+    ] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="Where a saved page came from.")] = None,
     output: Annotated[
         Path | None,
@@ -28,7 +29,8 @@ def probe(
 ) -> None:
     """Show one page's calls and links, and store nothing.
 
-    With --recipe or --handlers it shows every field's value too.
+    With --recipe or --handlers it shows every field's value too. With --curl of an API call it drafts
+    that call's interface.
 
     Example: pageset probe https://shop.example/item/1.html -o recipe.yaml
     """
@@ -44,28 +46,32 @@ def probe(
         raise UsageError(f"{output} exists, and a draft would overwrite it; choose another name")
     with plugins_to_stderr():
         probed = loop.run(probe_page(launch, page, url, warn))
-    report = probed.report(with_data=bool(launch.recipe or launch.handlers))
+    report = probed.report(with_data=bool(launch.recipe or launch.handlers or probed.copied))
     # Before anything is printed, since a reader such as `head` may leave early.
-    if output:
+    draft = ""
+    if output or (probed.copied and not launch.recipe):
         from pageset.learn.drafting import draft_recipe
 
+        draft = probed.cascade.crawl.secrets.mask(draft_recipe(probed.responses(), fetch=not probed.is_blank))
+    if output:
         try:
-            output.write_text(
-                probed.cascade.crawl.secrets.mask(draft_recipe(probed.responses())), encoding="utf-8"
-            )
+            output.write_text(draft, encoding="utf-8")
         except OSError as error:
             raise PagesetError(f"cannot write {output}: {error.strerror}") from None
     if as_json:
         print_json(report)
     else:
         _describe(report)
+        if draft and not output:
+            print(f"\n{draft}")
     unread = [note for note in report["notes"] if probed.saved and note["code"] == "script_unread"]
     if unread:
         warn(f"The page's {len(unread)} external scripts were not read, since a saved page uses no network")
     for note in (note for note in report["notes"] if note not in unread):
         warn(f"{note['code']}: {note['message']} — {note['url']}")
     if output:
-        say(f"Drafted {output}. Try it with: pageset probe {report['url']} --recipe {output}")
+        again = " --curl FILE" * bool(launch.curl)
+        say(f"Drafted {output}. Try it with: pageset probe {report['url']} --recipe {output}{again}")
     if "data" in report and report["status"] == "partial" and not probed.saved:
         raise Exit(3)
 

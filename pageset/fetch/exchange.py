@@ -7,11 +7,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import IO, NamedTuple
 
 from pageset.fetch.cookies import Jar, SetCookie
 from pageset.model.errors import JobError
 
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
+
+
+class Sink(NamedTuple):
+    """A file that takes a successful response's body as it arrives."""
+
+    file: IO[bytes]
+    limit: int
+    #: What a message calls the limit.
+    limit_name: str
 
 
 @dataclass(slots=True)
@@ -25,6 +35,9 @@ class Request:
     is_resource: bool = False
     #: Likewise the host of a service that holds a site's reviews, search or products.
     service: str | None = None
+    #: It gets no credentials and no cookies, whatever its host.
+    is_anonymous: bool = False
+    sink: Sink | None = None
     obeys_robots: bool = True
     #: False leaves a redirect to the caller.
     follows: bool = True

@@ -15,7 +15,7 @@ from pageset.fetch.interstitials import refresh_target, refuse_wall
 from pageset.fetch.pacer import Lane
 from pageset.fetch.policy import Policy
 from pageset.fetch.proxies import ProxyPool
-from pageset.fetch.reading import read_body
+from pageset.fetch.reading import pour_body, read_body
 from pageset.fetch.robots import Closed
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
@@ -170,7 +170,7 @@ class Fetcher:
                 slot.successes += 1
         finally:
             self._slots.release(slot)
-        if exchange.cookies:
+        if exchange.cookies and not request.is_anonymous:
             policy.keep_cookies(exchange, visit)
         return exchange
 
@@ -192,7 +192,9 @@ class Fetcher:
                 arrival = await transport.send(
                     Outgoing(request.method, url.partition("#")[0], headers, request.body)
                 )
-                if request.method != "HEAD":
+                if request.sink and 200 <= arrival.status < 300:
+                    await pour_body(arrival, request.sink, self._options.max_body)
+                elif request.method != "HEAD":
                     limit = request.start_only or self._options.max_body
                     body = await read_body(arrival, limit, start_will_do=bool(request.start_only))
         except (TimeoutError, JobError) as error:

@@ -1,5 +1,6 @@
 """The headers of each request: who we are, where we came from, and credentials only where they belong."""
 
+import re
 from collections.abc import Mapping
 from importlib.metadata import version
 
@@ -10,9 +11,10 @@ from pageset.fetch.scope import Scope
 from pageset.model.access import Access
 from pageset.model.plan import HostRule
 from pageset.model.secrets import Secrets
-from pageset.model.urls import hostname, origin_of
+from pageset.model.urls import hostname, origin_of, site_of, site_of_host
 
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_JSON_TEXTS = re.compile(r'"(\w*(?:token|key|secret|jwt)\w*)"\s*:\s*"([^"\\]+)"', re.IGNORECASE)
 # They describe the browser that a header list was copied from, and their values turn up in ordinary content.
 _PLAIN = (
     "user-agent",
@@ -46,10 +48,21 @@ class Headers:
         self._secrets = secrets
         self._host_rules: Mapping[str, HostRule] = {}
         self.session = SessionJar(secrets)
-        self.session.store(access.cookies)
+        cookies = [*(access.copied.cookies if access.copied else ()), *access.cookies]
+        self.session.store(cookies)
         self._users_cookies = Jar()
-        self._users_cookies.store(access.cookies)
+        self._users_cookies.store(cookies)
         self._hide(self._private)
+        self._copied_site = access.copied and site_of(access.copied.url)
+        copied = access.copied.lasting_headers if access.copied else {}
+        self._copied = {name: value for name, value in copied.items() if name not in self._open}
+        self._hide(self._copied)
+        for stored in access.storage.values():
+            for name, value in stored.items():
+                secrets.add(f"storage.{name}", value)
+                # An app's token mostly lies within JSON, and goes out alone.
+                for key, text in _JSON_TEXTS.findall(value):
+                    secrets.add(f"storage.{name}.{key}", text)
         for login in access.logins.values():
             self._hide({"Authorization": login})
 
@@ -102,10 +115,14 @@ class Headers:
                 headers["Referer"] = f"{page_origin}/"
             if request.method != "GET":
                 headers["Origin"] = page_origin
+        if request.is_anonymous:
+            return headers | {"Accept-Encoding": "identity"}
         # What was meant for https does not go out in clear, wherever a redirect or a page leads.
         is_clear = url.startswith("http:")
         is_downgraded = is_clear and request.url.startswith("https")
         if not (is_downgraded or (is_clear and visit.loaded and visit.page_url.startswith("https"))):
+            if self._copied and site_of_host(host) == self._copied_site:
+                headers |= self._copied
             if self._private and self._scope.on_seed_site(host):
                 headers |= self._private
             if host in self._logins:
@@ -123,5 +140,5 @@ class Headers:
             merged = _overlaid([(name, value) for name, _, value in typed], cookies)
             headers["Cookie"] = "; ".join(f"{name}={value}" if name else value for name, value in merged)
         # Whatever was asked for, offer only what the transport can inflate within a limit.
-        headers["Accept-Encoding"] = ACCEPT_ENCODING
+        headers["Accept-Encoding"] = "identity" if request.sink else ACCEPT_ENCODING
         return headers

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 
+from pageset.fetch.exchange import Sink
 from pageset.fetch.transports import Arrival
 from pageset.model.errors import JobError
 
@@ -69,8 +70,8 @@ _INFLATERS: dict[str, Inflate] = {
 }
 
 
-def _too_large(limit: int) -> JobError:
-    return JobError("body_too_large", f"the body is larger than {limit:,} bytes (--max-body)")
+def _too_large(limit: int, name: str = "--max-body") -> JobError:
+    return JobError("body_too_large", f"the body is larger than {limit:,} bytes ({name})")
 
 
 def _inflated(body: bytes, encodings: str, limit: int, *, may_be_cut: bool) -> bytes:
@@ -128,3 +129,17 @@ async def read_body(arrival: Arrival, limit: int, *, start_will_do: bool) -> byt
     if len(body) > limit:
         raise _too_large(limit)
     return body
+
+
+async def pour_body(arrival: Arrival, sink: Sink, limit_in_memory: int) -> None:
+    """A body is asked for unpacked. One that comes packed all the same has to fit in memory."""
+    file, headers = sink.file, dict(arrival.headers)
+    file.seek(0)
+    file.truncate()
+    if headers.get("content-encoding", "identity") != "identity":
+        file.write(await read_body(arrival, limit_in_memory, start_will_do=False))
+        return
+    while (part := await arrival.read(in_parts=True)) is not None:
+        if file.tell() + len(part) > sink.limit:
+            raise _too_large(sink.limit, sink.limit_name)
+        file.write(part)

@@ -26,10 +26,12 @@ def seen_of(reply: Response) -> Seen:
     if call.form is not None:
         headers.setdefault("content-type", "application/x-www-form-urlencoded")
     body = encode_params(call.form or ()) if call.json is None else dumps(call.json)
+    if isinstance(call.body, str):
+        body = call.body
     return Seen(role, call.method, head + "?" * bool(pairs) + "&".join(pairs), headers, body, reply)
 
 
-def draft_recipe(responses: Sequence[Response]) -> str:
+def draft_recipe(responses: Sequence[Response], *, fetch: bool = True) -> str:
     """`responses` are the page's, and then its calls', each after the one that named it."""
     page, *replies = responses
     found = (one for response in responses if response._detect for one in response._detect(response))
@@ -37,5 +39,5 @@ def draft_recipe(responses: Sequence[Response]) -> str:
     calls = [seen_of(reply) for reply in replies if reply.job.interface != PAGE]
     study = Study([Load(page.url, seen_of(page), calls, links=links)])
     # Detection read this page's HTML, so it is no empty shell, however little it shows.
-    study.is_shell, study.fetch = False, True
+    study.is_shell, study.fetch = False, fetch
     return _HEADING + write_recipe([study], is_draft=True)[0]

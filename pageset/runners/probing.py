@@ -1,6 +1,8 @@
 """One page, live or saved, run as a crawl would run it, and the account of that run."""
 
+import dataclasses
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +11,21 @@ from typing import Any
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.desk import RESERVED_NAMES
 from pageset.cascade.work import Work
+from pageset.model.access import Copied
 from pageset.model.errors import PagesetError, UsageError
+from pageset.model.handler import Handler
 from pageset.model.job import PAGE
 from pageset.model.layout import BROWSER
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
-from pageset.model.requests import Seed
+from pageset.model.requests import Call, Seed
 from pageset.model.response import Response
-from pageset.model.urls import resolve
+from pageset.model.urls import host_of, origin_of, resolve
 from pageset.recipes.seeds import seed_url
 from pageset.runners.dry import DrySet, dry_run, unstored_crawl
 from pageset.runners.launch import Launch
 
 _UNKNOWN_URL = "https://saved.invalid/"
+_OF_A_CALL = ("Accept", "Content-Type", "X-Requested-With")
 
 
 @dataclass(slots=True)
@@ -28,6 +33,9 @@ class Probed:
     run: DrySet
     cascade: Cascade
     saved: bool
+    #: The API call of --curl was made for it; if `is_blank`, with no page to go by.
+    copied: bool = False
+    is_blank: bool = False
 
     def _is_note(self, work: Work) -> bool:
         return (
@@ -91,7 +99,62 @@ def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], N
     return body, url
 
 
-async def probe_page(launch: Launch, page: str, url: str | None, warn: Callable[[str], None]) -> Probed:
+class _CopiedCall(Handler):
+    def __init__(self, copied: Copied) -> None:
+        self._copied = copied
+        words = re.findall(
+            r"[a-z][a-z_]{2,}", re.sub(r"^\w+://[^/]*|\.\w+$", "", copied.url.partition("?")[0].lower())
+        )
+        self.name = next((word for word in reversed(words) if word not in RESERVED_NAMES), "api")
+        self.hosts = [host_of(copied.url)]
+
+    def discover(self, response: Response) -> list[Call]:
+        copied = self._copied
+        own = {name: copied.headers[name] for name in _OF_A_CALL if name in copied.headers}
+        return [Call(copied.url, method=copied.method, headers=own, body=copied.body)]
+
+    def handle(self, reply: Response) -> Any:
+        return reply.json() if reply.text.lstrip()[:1] in ("{", "[") else reply.text
+
+
+def _is_call(copied: Copied) -> bool:
+    """A browser asks for HTML first only when it opens a page."""
+    accept = copied.headers.get("Accept")
+    is_page = (
+        accept.startswith("text/html") if accept else not re.search(r"/api\b|graphql|\.json\b", copied.url)
+    )
+    return copied.method != "GET" or not is_page or "X-Requested-With" in copied.headers
+
+
+async def _probe_call(launch: Launch, copied: Copied, page: str | None) -> Probed:
+    """The call is made on behalf of its page, so that the draft can tell which of its values come from there."""
+    handler = _CopiedCall(copied)
+    launch = dataclasses.replace(launch, handlers=[handler], settings=launch.settings | {"detect": False})
+    blueprint, access = launch.prepare(launch.first_options())
+    page = page or resolve(None, copied.headers.get("Referer", ""))
+    seed = Seed(access.take_login(seed_url(page or origin_of(copied.url))))
+    async with dry_run(unstored_crawl(blueprint, [seed.url]), blueprint, access) as dry:
+        run = await dry.run(seed) if page else None
+        if is_blank := not (run and run.cascade and run.cascade.page.status == SUCCEEDED):
+            run = await dry.run(seed, b"<html></html>")
+    assert run and run.cascade
+    if not any(work.maker is handler and work.status == SUCCEEDED for work in run.cascade.works):
+        raise PagesetError(f"the request of --curl failed: {json.loads(run.result.errors)[0]['message']}")
+    return Probed(run, run.cascade, saved=False, copied=True, is_blank=is_blank)
+
+
+async def probe_page(
+    launch: Launch, page: str | None, url: str | None, warn: Callable[[str], None]
+) -> Probed:
+    copied = launch.copied()
+    if copied and _is_call(copied):
+        if not (launch.recipe or launch.handlers or url):
+            return await _probe_call(launch, copied, page)
+        page = page or copied.headers.get("Referer")
+    elif copied:
+        page = page or copied.url
+    if page is None:
+        raise UsageError("give a page to probe: a URL, a saved FILE or --curl FILE")
     options = launch.first_options()
     saved = "://" not in page and (url is not None or Path(page).exists() or page.endswith((".html", ".htm")))
     saved = saved and (Path(page).exists() or url is not None or "/" not in page.lstrip("./"))

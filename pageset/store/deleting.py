@@ -10,6 +10,7 @@ from pageset.store.database import Database
 from pageset.store.schema import (
     aliases,
     crawls,
+    derived_rows,
     fleet_crawls,
     jobs,
     layouts,
@@ -17,6 +18,7 @@ from pageset.store.schema import (
     page_sets,
     renders,
     responses,
+    seed_lists,
     seed_scopes,
 )
 from pageset.store.served import outbox, served_crawls
@@ -31,7 +33,7 @@ def forget(connection: sa.Connection, crawl_id: str) -> None:
     """Its row in seed_scopes stays, and tells `purge` that there is more to remove."""
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
-    for table in (layouts, fleet_crawls, served_crawls, crawls):
+    for table in (layouts, seed_lists, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
 
 
@@ -64,6 +66,7 @@ def _remove_sets(connection: sa.Connection, crawl_id: str) -> int:
         links.c.from_set_id,
         aliases.c.set_id,
         renders.c.set_id,
+        derived_rows.c.set_id,
         page_sets.c.set_id,
     ):
         connection.execute(sa.delete(column.table).where(column.in_(set_ids)))

@@ -25,7 +25,7 @@ class _Arrival:
             for name, value in response.headers.raw
         ]
 
-    async def read(self) -> bytes | None:
+    async def read(self, *, in_parts: bool = False) -> bytes | None:
         try:
             return await anext(self._parts, None)
         except Exception as error:

@@ -45,11 +45,11 @@ class _Arrival:
             (str(name, "latin-1"), str(value, "utf-8", "surrogateescape")) for name, value in response.headers
         ]
 
-    async def read(self) -> bytes | None:
+    async def read(self, *, in_parts: bool = False) -> bytes | None:
         if (response := self._response) is None:
             return None
         try:
-            if self._parts is None and response.content_length is not None:
+            if self._parts is None and response.content_length is not None and not in_parts:
                 self._response = None
                 return bytes(await response.bytes())
             self._parts = self._parts or response.stream()
