@@ -199,10 +199,14 @@ def _of_tables(
     from pageset.export.derived import Fullness, shape_of, sheet_of
     from pageset.export.table_diff import changed_rows
 
-    only = {"statuses": selection.statuses, "kind": selection.kind, "layout": selection.layout}
+    only: dict[str, Any] = {
+        "statuses": selection.statuses,
+        "kind": selection.kind,
+        "layout": selection.layout,
+    }
     sheet = stack.enter_context(
         sheet_of(database, connection, crawl, names, voice.warn, most_sets=selection.most_sets, **only)
-    )  # type: ignore[arg-type]
+    )
     old = earlier and stack.enter_context(
         sheet_of(database, connection, crawls.find_by_id(connection, earlier), names, voice.warn)
     )

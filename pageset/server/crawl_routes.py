@@ -127,7 +127,7 @@ async def cancel_crawl(service: Serving, crawl: Id) -> Response:
 @router.post("/{crawl}/resume", response_model=shapes.Crawl)
 async def resume_crawl(service: Serving, crawl: Id, given: shapes.Further | None = None) -> Response:
     """Run the unfinished sets. A crawl that had headers must be given them again."""
-    await service.again(crawl, "resume", _given_again(given, given and given.max_pages))
+    await service.again(crawl, "resume", _given_again(given, given.max_pages if given else None))
     return Json(await crawl_view(service, crawl))
 
 

@@ -81,7 +81,8 @@ class Grids:
     ) -> Made | None:
         """Unless it may `wait`, it soon gives what there is: an older table, a part of one, or none."""
         key = (crawl.crawl_id, selection)
-        entry = self._entries[key] = self._entries.pop(key, None) or _Entry()
+        entry = self._entries.setdefault(key, _Entry())
+        self._entries.move_to_end(key)
         if len(self._entries) > _KEPT:
             self._entries.popitem(last=False)[1].is_wanted = False
         is_own = False

@@ -79,7 +79,7 @@ class CrawlOptions(Given):
     max_clicks: Count | None = None
     sitemap: bool | None = None
     since: Name | None = None
-    files: bool | None = Field(None, description="Save them in the folder of the server's --files.")
+    files: bool | None = Field(default=None, description="Save them in the folder of the server's --files.")
 
 
 class Credentials(Given):

@@ -39,7 +39,7 @@ def nodes(connection: sa.Connection, set_ids: Iterable[str]) -> list[Node]:
 def set_at(connection: sa.Connection, crawl_id: str, url: str) -> str | None:
     wanted = set_id(crawl_id, url)
     wanted = connection.scalar(sa.select(aliases.c.set_id).where(aliases.c.alias_id == wanted)) or wanted
-    return connection.scalar(sa.select(_sets.set_id).where(_sets.set_id == wanted))
+    return wanted if nodes(connection, [wanted]) else None
 
 
 def path_to(connection: sa.Connection, set_id: str) -> list[Node]:

@@ -134,9 +134,7 @@ def test_products_are_searched_and_lead_to_their_set(visit, server, site):
         )
     path = server.crawl(site.url("/item/{0-2}"))
     server.wait(path)
-    assert [row["price"] for row in server.get(f"{path}/tables/products", q="BLUE", offset=1)["items"]] == [
-        12.5
-    ]
+    assert [row["price"] for row in server.get(f"{path}/rows", q="BLUE", offset=1)["items"]] == [12.5]
     tab = visit(server, path)
     tab.get_by_label("Table", exact=True).select_option("products")
     expect(tab.locator("#rows tbody tr")).to_have_count(3)

@@ -26,8 +26,8 @@ export async function drawRows(crawlId, isWanted) {
   show(byId("rows-note"), table && "Reading…");
   if (!table) return show(byId("rows"));
   byId("rows-file").href = `api/crawls/${crawlId}/export?format=csv&table=${table}`;
-  const query = { q: byId("rows-query").value.trim(), limit: SHOWN };
-  const { items, total } = await get(`api/crawls/${crawlId}/tables/${table}`, query);
+  const query = { table, q: byId("rows-query").value.trim(), limit: SHOWN };
+  const { items, total } = await get(`api/crawls/${crawlId}/rows`, query);
   if (!isWanted()) return;
   const names = COLUMNS[table];
   const rows = items.map((row) => element("tr", {}, names.map((name, index) => cell(crawlId, row, name, index))));
