@@ -62,7 +62,8 @@ class Shop:
             record = by_url.get(self.site.url(f"/item/{number}"), {"status": None})
             if record["status"] != "complete":
                 return False
-            replies = [reply for name, some in record["data"].items() if name != "page" for reply in some]
+            data = [some for name, some in record["data"].items() if name != "page" and some]
+            replies = [reply for some in data for reply in (some if isinstance(some, list) else [some])]
             rows = [row["id"] for reply in replies for row in reply.get("rows", [reply] * ("id" in reply))]
             return (
                 {"price": number * 3} in replies
