@@ -9,7 +9,8 @@ def test_a_server_renders_and_reuses_a_sites_layouts(start_server, site, lightpa
     rendered = []
     for _ in range(2):
         server.wait(path := server.crawl(site.url(), options={"depth": 2}))
-        assert shop.lacking(records := server.exported(path)) == []
+        records = server.exported(path)
+        assert shop.lacking(records) == []
         rendered.append(sum(each["rendered"] for each in records if each["layout"] == "item"))
     assert rendered[1] == 1 < rendered[0] < 12
 
