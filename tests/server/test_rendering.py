@@ -9,7 +9,8 @@ def test_a_server_renders_and_reuses_a_sites_layouts(start_server, site, lightpa
     rendered = []
     for _ in range(2):
         server.wait(path := server.crawl(site.url(), options={"depth": 2}))
-        assert shop.lacking(records := server.exported(path)) == []
+        records = server.exported(path)
+        assert shop.lacking(records) == []
         rendered.append(sum(each["rendered"] for each in records if each["layout"] == "item"))
     assert rendered[1] == 1 < rendered[0] < 12
 
@@ -36,5 +37,6 @@ def test_a_fleet_worker_without_a_browser_leaves_sets_for_one_that_has_one(postg
         plain.wait()
         fleet.add("one", "two", flags=["--browser", lightpanda])
         fleet.run("retry")
-        assert shop.lacking(records := exported("--db", fleet.db)) == []
+        records = exported("--db", fleet.db)
+        assert shop.lacking(records) == []
         assert sum(each["rendered"] for each in records) < 9
