@@ -37,5 +37,6 @@ def test_a_fleet_worker_without_a_browser_leaves_sets_for_one_that_has_one(postg
         plain.wait()
         fleet.add("one", "two", flags=["--browser", lightpanda])
         fleet.run("retry")
-        assert shop.lacking(records := exported("--db", fleet.db)) == []
+        records = exported("--db", fleet.db)
+        assert shop.lacking(records) == []
         assert sum(each["rendered"] for each in records) < 9
