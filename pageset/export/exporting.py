@@ -58,6 +58,8 @@ class Selection:
     bom: bool = False
     #: A part of each set's URL.
     url: str = ""
+    #: Whole sets, where a workbook would hold the tables.
+    whole_sets: bool = False
     #: The changes since the crawl before, of the table or else of the sets.
     diff: bool = False
     #: See Grid.find.
@@ -69,9 +71,8 @@ class Selection:
     @property
     def is_open(self) -> bool:
         """It does not say what a record is to be."""
-        return not (
-            self.table or self.interface or self.columns or self.jobs or self.links or self.diff or self.url
-        )
+        of_sets = self.whole_sets or self.columns or self.jobs or self.links or self.url
+        return not (of_sets or self.table or self.interface or self.diff)
 
     def check(self) -> None:
         if self.table is not None:

@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TextIO, cast
@@ -50,6 +51,18 @@ def format_for(path: Target | None, given: str | None, formats: Sequence[str] = 
     if isinstance(path, str):
         remote.check(path)
     return chosen
+
+
+@cache
+def missing_formats() -> dict[str, str]:
+    """Why each format that cannot be written here cannot."""
+    missing = {}
+    for format, module in _NEEDING_EXTRAS.items():
+        try:
+            import_module(module)
+        except PagesetError as error:
+            missing[format] = str(error)
+    return missing
 
 
 @contextmanager

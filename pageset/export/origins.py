@@ -2,7 +2,9 @@
 
 import html
 import json
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,13 +18,26 @@ from pageset.store import layouts, sets
 
 _AROUND = 400
 _MOST_REPLIES = 500
+_MOST_PLACES = 1000
 
 
-def _spellings(value: str) -> list[str]:
+def _spellings(value: str) -> re.Pattern[str]:
+    if number := re.fullmatch(r"(\d+)(?:\.(\d+))?", value):
+        fraction = f"[.,]{number[2]}0*" if number[2] else "(?:[.,]0+)?"
+        return re.compile(rf"(?<![\w.,/-]){number[1]}{fraction}(?![\w-]|[.,]\d)")
     forms = [value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], html.escape(value)]
-    if value.replace(".", "", 1).isdecimal():
-        forms.append(value.replace(".", ","))
-    return [form for form in forms if form]
+    return re.compile("|".join(map(re.escape, forms)))
+
+
+def _likeliest(text: str, value: str, source: str) -> re.Match[str] | None:
+    """A short value stands in many places. The one nearest behind the name of its field is taken."""
+    name = re.findall(r"[\w-]+", source.partition(" ")[2])[-1:]
+
+    def distance(found: re.Match[str]) -> int:
+        at = text.rfind(name[0], max(found.start() - _AROUND, 0), found.start()) if name else -1
+        return found.start() - at if at >= 0 else _AROUND
+
+    return min(islice(_spellings(value).finditer(text), _MOST_PLACES), key=distance, default=None)
 
 
 def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tuple[StoredJob, str]]:
@@ -54,9 +69,8 @@ def origin_of_value(connection: sa.Connection, set_id: str, value: str, source: 
 
     likeliest = None
     for job, text in _texts(connection, set_id, source):
-        for form in _spellings(value):
-            if (at := text.find(form)) >= 0:
-                return origin(job, text, at, form)
+        if found := _likeliest(text, value, source):
+            return origin(job, text, found.start(), found[0])
         # The value was converted, as "InStock" is from a count.
         likeliest = likeliest or (origin(job, text, 0, "") if source else None)
     if likeliest is None:

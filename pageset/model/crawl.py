@@ -34,8 +34,8 @@ class CrawlState:
     times_blocked: int = 0
     #: Each pattern of links that seem to have no end, with an example.
     traps: dict[str, str] = field(default_factory=dict)
-    #: The seeds as they were typed, if they were few.
-    typed_seeds: list[str] = field(default_factory=list)
+    #: The seeds as they were typed, if they were few. It is empty if they were the recipe's.
+    typed_seeds: list[str] | None = None
     #: Why each of some sitemaps could not be read.
     unread_sitemaps: dict[str, str] = field(default_factory=dict)
     #: As of the end of the latest run.

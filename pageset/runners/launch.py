@@ -293,7 +293,8 @@ def new_run(
         sitemap=options.sitemap or plan.sitemap,
     )
     seeding, sitemaps = Seeding(blueprint, access), Sitemaps(blueprint, access, launch.max_seeds)
-    given = list(seeds) or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
+    seeds = list(seeds)
+    given = seeds or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
     typed = seeding.checked(given, sitemaps.concern)
     every = chain(
         sitemaps.expanded(typed) if any(map(sitemaps.concern, typed)) else typed,
@@ -306,6 +307,8 @@ def new_run(
     database, state, notices = open_database(), CrawlState(unread_sitemaps=sitemaps.unread), []
     if listed is None and len(typed) <= _SEEDS_REMEMBERED:
         state.typed_seeds = [seeding.masked(seed.url) for seed in typed]
+    if given is plan.seeds:
+        state.typed_seeds = []
     since = launch.since or plan.since
     if since and (earlier := _earlier(database, since)):
         blueprint.options = blueprint.options.changed(since=earlier.crawl_id)

@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic.alias_generators import to_camel
 
 from pageset.fetch.curl import parse_curl
+from pageset.model.access import Copied
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
 from pageset.model.requests import Seed
@@ -28,19 +29,17 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
+def _copied(asked: shapes.Credentials) -> Copied | None:
+    return parse_curl("curl", asked.curl) if asked.curl else None
+
+
 def _given(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
-    return (
-        Given(asked.headers, parse_curl("curl", asked.curl) if asked.curl else None, max_pages)
-        if asked
-        else Given()
-    )
-
-
-def _given_again(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
-    for name, value in asked.headers.items() if asked else ():
+    if asked is None:
+        return Given()
+    for name, value in asked.headers.items():
         if not value.strip():
             raise UsageError(f"the header {name} is empty")
-    return _given(asked, max_pages)
+    return Given(asked.headers, _copied(asked), max_pages)
 
 
 @router.post("", status_code=201, response_model=shapes.Crawl)
@@ -56,7 +55,7 @@ async def start_crawl(service: Serving, asked: shapes.NewCrawl) -> Response:
         await vetting.check_recipe(text, "recipe", asked.variables, urls, settings.max_seeds)
         chosen["recipe_text"] = text
     launch = dataclasses.replace(settings.for_client(chosen, asked.headers), variables=asked.variables)
-    launch.curl = _given(asked).curl
+    launch.curl = _copied(asked)
     seeds = [Seed(seed.url, seed.context or {}) for seed in asked.seeds]
     crawl_id = await service.start(API, launch, seeds, asked.name)
     return Json(await crawl_view(service, crawl_id), 201, {"Location": f"{router.prefix}/{crawl_id}"})
@@ -89,7 +88,8 @@ async def delete_crawl(service: Serving, crawl: Id) -> None:
 async def read_request(service: Serving, crawl: Id) -> Response:
     """What would start it again, with `since`. Credentials are not among it, nor over 10,000 seeds."""
     record = await service.read(crawls.find_by_id, crawl)
-    seeds = record.state.typed_seeds or await service.read(frontier.seed_urls, crawl, _MOST_SEEDS_TOLD + 1)
+    if (seeds := record.state.typed_seeds) is None:
+        seeds = await service.read(frontier.seed_urls, crawl, _MOST_SEEDS_TOLD + 1)
     had, usual = record.options, Options()
     names = (name for name in shapes.CrawlOptions.model_fields if getattr(had, name) != getattr(usual, name))
     options = {to_camel(name): getattr(had, name) for name in names} | {"since": crawl}
@@ -127,12 +127,12 @@ async def cancel_crawl(service: Serving, crawl: Id) -> Response:
 @router.post("/{crawl}/resume", response_model=shapes.Crawl)
 async def resume_crawl(service: Serving, crawl: Id, given: shapes.Further | None = None) -> Response:
     """Run the unfinished sets. A crawl that had headers must be given them again."""
-    await service.again(crawl, "resume", _given_again(given, given.max_pages if given else None))
+    await service.again(crawl, "resume", _given(given, given.max_pages if given else None))
     return Json(await crawl_view(service, crawl))
 
 
 @router.post("/{crawl}/retry", response_model=shapes.Crawl)
 async def retry_crawl(service: Serving, crawl: Id, given: shapes.Credentials | None = None) -> Response:
     """Run the partial, failed and skipped sets of a finished crawl. Only what failed is fetched."""
-    await service.again(crawl, "retry", _given_again(given))
+    await service.again(crawl, "retry", _given(given))
     return Json(await crawl_view(service, crawl))

@@ -142,8 +142,11 @@ async def read_path(service: Serving, page_set: Id) -> Response:
 async def list_jobs(service: Serving, page_set: Id, limit: Limit = 100, offset: Offset = 0) -> Response:
     """The page's job, and after each job those that its response named."""
     jobs = (await service.read(_page_set, page_set, True)).jobs or []
+    levels: dict[str | None, int] = {}
+    for job in jobs:
+        levels[job.job_id] = levels.get(job.parent_job_id, -1) + 1
     items = [
-        job.to_dict() | {"started": job.started, "elapsed": job.elapsed}
+        job.to_dict() | {"level": levels[job.job_id], "started": job.started, "elapsed": job.elapsed}
         for job in jobs[offset : offset + limit]
     ]
     return Json({"items": items, "total": len(jobs)})

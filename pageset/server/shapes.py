@@ -249,6 +249,7 @@ class Job(Shown):
     ending: dict[str, Any] | None = Field(
         None, description="Of the list that it begins: how, rows and total."
     )
+    level: int = Field(description="0 for the page, 1 for what it named, and so on.")
     started: float | None = Field(description="Seconds since the epoch.")
     elapsed: float | None = Field(description="Seconds.")
 
@@ -282,6 +283,7 @@ class Health(Shown):
 class Activity(Shown):
     samples: list[Sample]
     troubles: dict[str, str]
+    missing_formats: dict[str, str] = Field(description="The formats whose extra is not installed.")
 
 
 class TaskReply(Shown):

@@ -1,10 +1,12 @@
 """How the server is doing: health, metrics and the chart's samples."""
 
+import asyncio
 from collections.abc import Mapping
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
+from pageset.export.files import missing_formats
 from pageset.model.errors import StoreError
 from pageset.model.page_set import FAILED, FINISHED, IGNORED, SKIPPED, SUCCEEDED
 from pageset.server import shapes
@@ -62,4 +64,7 @@ async def metrics(service: Serving) -> Response:
 @router.get("/api/activity", response_model=shapes.Activity)
 async def read_activity(service: Serving) -> Response:
     """Throughput and errors for each second of the last five minutes, and what is out of order."""
-    return Json({"samples": list(service.activity.samples), "troubles": service.troubles})
+    missing = await asyncio.to_thread(missing_formats)
+    return Json(
+        {"samples": list(service.activity.samples), "troubles": service.troubles, "missingFormats": missing}
+    )

@@ -1,5 +1,6 @@
 import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,8 @@ def _shared(tmp_path_factory, *flags):
         for name, value in os.environ.items()
         if not (name.startswith("PAGESET_") or name.lower().endswith("_proxy"))
     }
+    # As in every test that names no browser.
+    env["PYTHONPATH"] = str(Path(__file__).parents[1] / "support" / "no_browser")
     server = Server(tmp_path_factory.mktemp("server"), *flags, env=env | {"SHOP_KEY": "the-operators-key"})
     yield server
     server.stop()

@@ -1,4 +1,5 @@
-import { byId, number, shape, show } from "./dom.js";
+import { byId, shape, show } from "./dom.js";
+import { number } from "./words.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [30, 300, 8, 98];
 const SECONDS_AVERAGED = 3;
@@ -24,8 +25,9 @@ export function drawChart(samples) {
     byId("chart"),
     grid,
     shape("polygon", { class: "area", points: `${line("sets")} ${floor}` }),
-    shape("polyline", { class: "errors", points: line("errors") }),
     shape("polyline", { class: "sets", points: line("sets") }),
+    // Last and dashed, so that both show where every set fails.
+    shape("polyline", { class: "errors", points: line("errors") }),
   );
   const span = seconds > 60 ? `last ${seconds / 60} minutes` : `last ${seconds} seconds`;
   const peak = (name) => Math.max(0, ...samples.map((sample) => sample[name]));

@@ -1,5 +1,7 @@
 // Elements are built from text nodes alone, so nothing from a crawled site is ever read as markup.
 
+import { number, readable } from "./words.js";
+
 export const byId = (id) => document.getElementById(id);
 
 function fill(node, attributes, children) {
@@ -17,13 +19,18 @@ export const element = (tag, attributes = {}, ...children) => fill(document.crea
 export const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// Leaves an unchanged part alone, so that a selection or the focus within it survives each refresh.
+// Leaves unchanged children alone, so that a selection, the focus or a scroll position survives each refresh.
 export function show(parent, ...children) {
-  const fresh = element("div", {}, ...children).childNodes;
-  const same = fresh.length === parent.childNodes.length;
-  if (!same || [...fresh].some((child, index) => !child.isEqualNode(parent.childNodes[index]))) {
-    parent.replaceChildren(...fresh);
-  }
+  const old = [...parent.childNodes];
+  const fresh = [...element("div", {}, ...children).childNodes];
+  const links = () => [...parent.querySelectorAll("a")];
+  const focused = links().indexOf(document.activeElement);
+  fresh.forEach((child, index) => {
+    if (!old[index]) parent.append(child);
+    else if (!child.isEqualNode(old[index])) old[index].replaceWith(child);
+  });
+  for (const child of old.slice(fresh.length)) child.remove();
+  links()[focused]?.focus({ preventScroll: true });
 }
 
 // Puts nodes in order and moves only those that are out of place, since a moved node loses the focus.
@@ -40,13 +47,22 @@ export function tell(notice, text) {
   show(notice, text);
 }
 
-export const number = (value) => value.toLocaleString("en");
-export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const badge = (status) => element("span", { class: "badge", "data-status": status }, status);
-export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-export const withoutScheme = (url) => url.replace(/^https?:\/\//, "");
+export const badge = (text, status = text) => element("span", { class: "badge", "data-status": status }, text);
 
-export function duration(seconds) {
-  if (seconds === null) return "–";
-  return seconds < 1 ? `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms` : `${seconds.toFixed(1)} s`;
+// Too long a URL loses its start, since its end tells it from the others.
+export const urlText = (url, text = url) =>
+  element("span", { class: "cut url", title: readable(url) }, element("bdi", { dir: "ltr" }, readable(text)));
+
+// Fills a footer that holds a link back, a text and a link on. `to` gives the address of an offset.
+export function showPager(pager, offset, step, total, to) {
+  const [back, range, on] = pager.children;
+  pager.hidden = total <= step && !offset;
+  for (const [link, target, isOpen] of [
+    [back, Math.max(Math.min(offset - step, total - 1), 0), offset > 0],
+    [on, offset + step, offset + step < total],
+  ]) {
+    link.href = to(isOpen ? target : offset);
+    link.ariaDisabled = isOpen ? null : "true";
+  }
+  show(range, offset < total ? `${number(offset + 1)}–${number(Math.min(offset + step, total))} of ${number(total)}` : "");
 }

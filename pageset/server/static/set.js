@@ -1,50 +1,16 @@
-// One page set: its errors, a waterfall of its jobs, and its data.
+// One page set: the way to it, where a value came from, its errors, its jobs and its data.
 
-import { get } from "./api.js";
-import { badge, byId, counted, duration, element, moment, number, show } from "./dom.js";
+import { here, href, wholeNumber } from "./address.js";
+import { get, setPath } from "./api.js";
+import { badge, byId, element, show, showPager, tell, urlText } from "./dom.js";
+import { Part } from "./part.js";
+import { statusWord } from "./standing.js";
+import { bodyOf, drawWaterfall } from "./waterfall.js";
+import { counted, moment, readable, sentence, withoutScheme } from "./words.js";
 
 const JOBS_AT_A_TIME = 100;
 const LONGEST_TEXT = 200_000;
-// Jobs that a resume or a retry ran much later are drawn after a short gap.
-const LONGEST_GAP = 5;
-
-function timeline(jobs) {
-  const starts = new Map();
-  let [end, left] = [null, 0];
-  for (const job of jobs.filter(({ started }) => started !== null).sort((a, b) => a.started - b.started)) {
-    if (end === null) left = job.started;
-    else if (job.started - end > LONGEST_GAP) left += job.started - end - (end - left) / 10;
-    starts.set(job, job.started - left);
-    end = Math.max(end ?? 0, job.started + (job.elapsed ?? 0));
-  }
-  return { starts, span: Math.max((end ?? 0) - left, 1e-6) };
-}
-
-function waterfall(set, jobs) {
-  const { starts, span } = timeline(jobs);
-  const percent = (seconds) => `${((seconds / span) * 100).toFixed(2)}%`;
-  const levels = new Map();
-  const rows = jobs.map((job) => {
-    const level = (levels.get(job.parentJobId) ?? -1) + 1;
-    levels.set(job.jobId, level);
-    const place = starts.has(job) && { marginLeft: percent(starts.get(job)), width: percent(job.elapsed ?? 0) };
-    const title = [`${job.method} ${job.url}`, counted(job.attempts, "attempt"), job.message].filter(Boolean).join("\n");
-    const note = job.message ?? "no request of its own";
-    const body = `api/sets/${set.jobId}/jobs/${job.jobId}/body`;
-    const name = job.httpStatus ? element("a", { href: body }, job.interface) : job.interface;
-    return element(
-      "tr",
-      { title, "data-status": job.status },
-      element("td", { class: "cut", style: { paddingLeft: `${16 + Math.min(level, 4) * 9}px` } }, name),
-      element("td", { class: "verdict" }, job.httpStatus ?? job.status),
-      element("td", { class: "cut quiet" }, place ? element("div", { class: "span", style: place }) : note),
-      element("td", { class: "number quiet" }, duration(job.elapsed)),
-    );
-  });
-  const headings = ["Job", "HTTP", `Timeline${starts.size ? ` · ${duration(span)}` : ""}`, "Time"];
-  const head = element("thead", {}, element("tr", {}, headings.map((text) => element("th", {}, text))));
-  return element("table", { class: "waterfall", "aria-label": "Jobs" }, head, element("tbody", {}, rows));
-}
+let crawl = null;
 
 function json(title, value) {
   const text = JSON.stringify(value, null, 2);
@@ -58,54 +24,84 @@ function json(title, value) {
 const failure = (error) =>
   element(
     "li",
-    {},
+    { class: "notice" },
     element("strong", {}, error.interface),
     ` ${error.message} `,
-    element("span", { class: "code" }, error.code),
-    element("div", { class: "code cut quiet", title: error.url }, error.url),
+    element("span", { class: "code verdict errors" }, error.code),
+    error.url && element("div", { class: "code line quiet" }, urlText(error.url)),
   );
 
-export async function drawSet(id, isWanted, offset = 0) {
-  const panel = byId("set");
-  if (!id) return show(panel, element("p", { class: "empty" }, "Choose a page set to see its data and its jobs."));
-  const [set, jobs] = await Promise.all([
-    get(`api/sets/${id}`),
-    get(`api/sets/${id}/jobs`, { limit: JOBS_AT_A_TIME, offset }),
-  ]);
-  if (!isWanted()) return;
-  const turn = async (to, label) => {
-    await drawSet(id, isWanted, to);
-    const buttons = [...panel.querySelectorAll("footer button:enabled")];
-    (buttons.find((button) => button.textContent === label) ?? buttons[0])?.focus();
-  };
-  const pager = (label, to) =>
-    element("button", { onclick: () => turn(to, label), disabled: to < 0 || to >= jobs.total ? "" : null }, label);
-  const facts = [set.kind, `level ${set.depth}`, counted(jobs.total, "job"), set.fetchedAt && moment(set.fetchedAt)];
+async function readSet({ crawlId, id }) {
+  const [set, path] = await Promise.all([get(setPath(id)), get(`${setPath(id)}/path`)]).catch((error) => {
+    throw error.status < 500 ? Object.assign(error, { message: "This crawl has no such page set." }) : error;
+  });
+  if (set.crawlId !== crawlId) throw Object.assign(new Error("This page set belongs to another crawl."), { status: 404 });
+  return { set, path: path.items };
+}
+
+function drawSet(found, error) {
+  byId("set-close").href = href({ set: "" });
+  byId("set-body").hidden = byId("set-json").hidden = !found;
+  tell(byId("set-note"), !found && (error?.message ?? "Reading…"));
+  const { set, path } = found ?? {};
+  show(byId("set-url"), set ? urlText(set.url) : "Page set");
+  show(byId("set-status"), set && badge(statusWord(crawl, set.status), set.status));
+  const facts = set && [set.layout, `level ${set.depth}`, set.rendered && "rendered", set.fetchedAt && moment(set.fetchedAt)];
+  show(byId("set-facts"), facts?.filter(Boolean).join(" · "));
+  if (!found) return show(byId("set-data"));
+  byId("set-json").href = setPath(set.jobId);
+  const parent = path.at(-2);
+  const ways = [
+    parent && ["Found on", element("a", { href: href({ set: parent.jobId }) }, urlText(parent.url, withoutScheme(parent.url)))],
+    set.finalUrl && set.finalUrl !== set.url && ["Led to", urlText(set.finalUrl)],
+  ];
+  show(byId("set-ways"), ways.filter(Boolean).map(([how, where]) => element("li", { class: "line" }, element("span", {}, how), where)));
+  show(byId("set-errors"), set.errors.slice(0, 100).map(failure));
+  const waits = statusWord(crawl, "queued") === "queued" ? "It waits for its turn." : "The crawl ended before its turn.";
   show(
-    panel,
-    element(
-      "div",
-      { class: "heading" },
-      element(
-        "div",
-        { class: "titles" },
-        element("div", { class: "line" }, element("h2", { class: "cut code", title: set.url }, set.url), badge(set.status)),
-        element("p", { class: "quiet cut" }, facts.filter(Boolean).join(" · ")),
-      ),
-      element("a", { class: "button", href: `api/sets/${id}` }, "Open JSON"),
-    ),
-    set.errors.length > 0 && element("ul", { class: "failures", "aria-label": "Errors" }, set.errors.slice(0, 100).map(failure)),
-    jobs.total > 0 && element("div", { class: "scrolls" }, waterfall(set, jobs.items)),
-    jobs.total > JOBS_AT_A_TIME &&
-      element(
-        "footer",
-        {},
-        pager("Earlier jobs", offset - JOBS_AT_A_TIME),
-        element("span", { class: "quiet" }, `${offset + 1}–${offset + jobs.items.length} of ${number(jobs.total)}`),
-        pager("Later jobs", offset + JOBS_AT_A_TIME),
-      ),
-    ...(Object.keys(set.context).length ? json("Context", set.context) : []),
-    ...(set.status === "queued" ? [element("p", { class: "empty" }, "It waits for its turn.")] : json("Data", set.data)),
+    byId("set-data"),
+    Object.keys(set.context).length > 0 && json("Context", set.context),
+    set.status === "queued" ? element("p", { class: "empty" }, waits) : json("Data", set.data),
   );
-  return set.status;
+}
+
+function drawJobs(found) {
+  const { set, jobs } = here();
+  drawWaterfall(set, found?.items ?? []);
+  // It stays while the next jobs are read, and so keeps the focus.
+  if (found) showPager(byId("job-pages"), wholeNumber(jobs), JOBS_AT_A_TIME, found.total, (to) => href({ jobs: to }));
+}
+
+function drawOrigin(found, error) {
+  const { set, column, source } = here();
+  const title = element("h3", {}, `Where ${column} came from`);
+  if (!found) return show(byId("origin"), title, element("p", { class: "quiet" }, error ? `${sentence(error.message)}.` : "Reading…"));
+  const reply = element("a", { href: bodyOf(set, found.jobId), download: "", title: readable(found.url) }, found.interface);
+  const remark = found.found ? "" : " It has the value in another form.";
+  const excerpt = { tabindex: 0, role: "region", "aria-label": "The reply" };
+  show(
+    byId("origin"),
+    title,
+    element("p", { class: "quiet" }, "The reply of ", reply, `${source ? `, at ${source}` : ""}.${remark}`),
+    element("pre", excerpt, found.before, found.found && element("mark", {}, found.found), found.after),
+  );
+}
+
+export const chosenSet = new Part(readSet, drawSet);
+const jobs = new Part(({ id, offset }) => get(`${setPath(id)}/jobs`, { limit: JOBS_AT_A_TIME, offset }), drawJobs);
+const origin = new Part(({ id, ...query }) => get(`${setPath(id)}/origin`, query), drawOrigin);
+
+export function updateSet(chosen, crawlVersion) {
+  const { set: id, value, source, jobs: offset } = here();
+  const isOpen = Boolean(chosen && id);
+  crawl = chosen;
+  byId("set").hidden = !isOpen;
+  byId("origin").hidden = !value;
+  // A finished set changes only when its crawl is run again.
+  const version = chosenSet.data?.set.status === "complete" ? chosen?.status : crawlVersion;
+  return Promise.all([
+    chosenSet.update(isOpen && { crawlId: crawl.crawlId, id }, version),
+    jobs.update(isOpen && { id, offset: wholeNumber(offset) }, version),
+    origin.update(isOpen && value && { id, value, source }, version),
+  ]);
 }

@@ -1,15 +1,18 @@
 // The tree of page sets. It holds only what is open, a hundred rows of a level at a time.
 
-import { get } from "./api.js";
-import { arrange, badge, byId, counted, element, number, show, withoutScheme } from "./dom.js";
+import { amend, go, here, wholeNumber } from "./address.js";
+import { crawlPath, get } from "./api.js";
+import { arrange, badge, byId, element, show, urlText } from "./dom.js";
+import { statusWord } from "./standing.js";
+import { counted, number, withoutScheme } from "./words.js";
 
 const STEP = 100;
 const MOST_PER_REQUEST = 1000;
 const list = byId("tree");
 
 class Level {
-  constructor(parent) {
-    Object.assign(this, { parent, wanted: STEP, items: [], total: 0 });
+  constructor(parent, wanted = 0) {
+    Object.assign(this, { parent, wanted: Math.max(wanted, STEP), items: [], total: 0 });
   }
 }
 
@@ -17,12 +20,14 @@ export class Tree {
   #levels = new Map();
   #nodes = new Map();
   #rows = [];
+  #subject;
   #query = {};
   #current = null;
-  #chosen = null;
+  // From a seed down to the chosen set.
+  #path = [];
+  #revealed = null;
 
-  constructor(onChoose, onError) {
-    this.onChoose = onChoose;
+  constructor(onError) {
     const handle = (method) => (event) => {
       const row = this.#rows.find(({ key }) => this.#nodes.get(key).contains(event.target));
       if (row) method.call(this, row, event).catch(onError);
@@ -31,22 +36,42 @@ export class Tree {
     list.addEventListener("keydown", handle(this.#key));
   }
 
-  get #filtered() {
-    return Boolean(this.#query.status || this.#query.url);
+  get isFiltered() {
+    return Object.values(this.#query).some(Boolean);
   }
 
-  reset(crawl, query) {
-    [this.crawl, this.#query, this.#current] = [crawl, query, null];
-    this.#levels = new Map([[null, new Level(null)]]);
+  // Starts afresh if the crawl or the filter is another.
+  show(crawl, query) {
+    const subject = JSON.stringify([crawl.crawlId, query]);
+    this.crawl = crawl;
+    if (subject !== this.#subject) {
+      this.#subject = subject;
+      [this.#query, this.#current, this.#path, this.#revealed] = [query, null, [], null];
+      this.#levels = new Map([[null, new Level(null, wholeNumber(here().shown))]]);
+    }
     this.#draw();
-    show(byId("tree-note"), "Loading…");
   }
 
-  choose(id) {
-    this.#chosen = id;
+  // Opens the levels above the chosen set, and brings it into view.
+  async reveal(path) {
+    const id = path.at(-1).jobId;
+    if (id === this.#revealed) return;
+    [this.#path, this.#revealed, this.#current] = [path, id, id];
+    const closed = this.isFiltered ? [] : path.slice(0, -1).filter(({ jobId }) => !this.#levels.has(jobId));
+    await Promise.all(closed.map(({ jobId }) => this.#toggle(jobId)));
     this.#draw();
+    const node = this.#nodes.get(id);
+    const offset = node && node.offsetTop - list.scrollTop;
+    if (offset < 0 || offset > list.clientHeight - node?.offsetHeight) list.scrollTop = node.offsetTop - list.clientHeight / 2;
   }
 
+  // Goes to the first row, and with `choose` shows its set.
+  enter(choose) {
+    this.#focus(this.#rows[0]);
+    if (choose && this.#rows[0]) go({ set: this.#rows[0].key });
+  }
+
+  // Gives the number of seeds, or of the sets that match.
   async refresh() {
     const levels = this.#levels;
     // A set that found a better parent may be gone from under its old one.
@@ -55,15 +80,11 @@ export class Tree {
       levels.delete(level.parent);
     };
     await Promise.all([...levels.values()].map((level) => this.#load(level, 0).catch(forget(level))));
-    if (levels !== this.#levels) return;
-    const { total } = levels.get(null);
-    const note = this.#filtered ? counted(total, "matching set") : counted(total, "seed");
-    show(byId("tree-note"), `${note} · Arrow keys move and open, Enter shows a set`);
-    this.#draw();
+    return { total: levels.get(null).total };
   }
 
   async #load(level, from) {
-    const path = `api/crawls/${this.crawl}/${this.#filtered ? "sets" : "tree"}`;
+    const path = `${crawlPath(this.crawl.crawlId)}/${this.isFiltered ? "sets" : "tree"}`;
     const query = { ...this.#query, parent: level.parent };
     const items = level.items.slice(0, from);
     let page;
@@ -77,11 +98,13 @@ export class Tree {
 
   #flatten(level, depth, seen, above) {
     const rows = [];
-    for (const [index, set] of level.items.entries()) {
+    // The way to the chosen set shows even where it lies beyond the rows that are loaded.
+    const onPath = this.isFiltered || !level.total ? [] : this.#path.filter((set) => set.parentSetId === level.parent);
+    for (const [index, set] of [...level.items, ...onPath].entries()) {
       if (seen.has(set.jobId)) continue;
       seen.add(set.jobId);
       const below = this.#levels.get(set.jobId);
-      const opens = set.children > 0 && !this.#filtered;
+      const opens = set.children > 0 && !this.isFiltered;
       rows.push({ key: set.jobId, set, level, depth, index, opens, open: Boolean(below), above });
       if (below) rows.push(...this.#flatten(below, depth + 1, seen, set));
     }
@@ -93,7 +116,7 @@ export class Tree {
     const root = this.#levels.get(null);
     this.#rows = root ? this.#flatten(root, 1, new Set()) : [];
     const has = (key) => this.#rows.some((row) => row.key === key);
-    const stop = [this.#current, this.#chosen].find(has) ?? this.#rows[0]?.key;
+    const stop = [this.#current, here().set].find(has) ?? this.#rows[0]?.key;
     this.#nodes = new Map(this.#rows.map((row) => [row.key, this.#node(row, row.key === stop)]));
     arrange(list, [...this.#nodes.values()]);
   }
@@ -108,16 +131,16 @@ export class Tree {
       show(node, element("span", { class: "more" }, `Show ${Math.min(STEP, left)} more of ${number(left)}`));
       return node;
     }
-    Object.assign(node, { ariaSelected: key === this.#chosen, ariaExpanded: opens ? open : null });
-    Object.assign(node, { ariaPosInSet: index + 1, ariaSetSize: level.total, title: set.url });
+    Object.assign(node, { ariaSelected: key === here().set, ariaExpanded: opens ? open : null });
+    Object.assign(node, { ariaPosInSet: index + 1, ariaSetSize: level.total });
     const origin = above && /^https?:\/\/[^/]+(?=\/)/.exec(above.url)[0];
     const label = origin && set.url.startsWith(`${origin}/`) ? set.url.slice(origin.length) : withoutScheme(set.url);
     show(
       node,
       element("span", { class: "twisty", "aria-hidden": true }),
-      element("span", { class: "cut code" }, label),
+      urlText(set.url, label),
       opens && element("span", { class: "quiet" }, counted(set.children, "set")),
-      badge(set.status),
+      badge(statusWord(this.crawl, set.status), set.status),
     );
     return node;
   }
@@ -133,16 +156,20 @@ export class Tree {
     if (!this.#levels.delete(id)) {
       const level = new Level(id);
       this.#levels.set(id, level);
-      await this.#load(level, 0);
+      await this.#load(level, 0).catch((error) => {
+        this.#levels.delete(id);
+        throw error;
+      });
     }
     this.#draw();
   }
 
   async #activate(row) {
-    if (row.set) return this.onChoose(row.key);
+    if (row.set) return go({ set: row.key });
     const from = row.level.items.length;
     row.level.wanted = from + STEP;
     await this.#load(row.level, from);
+    if (!row.level.parent) amend({ shown: row.level.wanted });
     this.#focus({ key: row.level.items[from]?.jobId });
   }
 
