@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.server.serving import EXPOSED, Server
+from tests.browser import chromium
+from tests.server.serving import EXPOSED, TOKEN, Server
 from tests.support.site import page
 
 
@@ -55,3 +56,26 @@ def gate(site):
     event.page = lambda _: event.wait(60) and page()
     yield event
     event.set()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page, which may load nothing from elsewhere and throw nothing."""
+    faults = []
+    with browser.new_context(http_credentials={"username": "me", "password": TOKEN}) as context:
+
+        def visit(server, path=""):
+            tab = context.new_page()
+            tab.on("pageerror", lambda error: faults.append(error.stack))
+            tab.on("request", lambda request: server.url in request.url[:30] or faults.append(request.url))
+            tab.goto(f"{server.url}/#{path.removeprefix('/api/crawls/')}")
+            return tab
+
+        yield visit
+    assert faults == []

@@ -10,6 +10,7 @@ import { done, isLive, left } from "./standing.js";
 import { counted, number, sentence, share } from "./words.js";
 
 const AT_A_TIME = 100;
+const SETS_BEFORE_PRODUCTS = 100;
 const TABLES = ["products", "variants", "reviews", "pages"];
 const CHANGES = { products: "products", variants: "variants", sets: "all data" };
 const pointDownload = download(byId("data-download"), "csv");
@@ -31,7 +32,8 @@ async function read({ crawlId, table, isDiff, rows, ...query }) {
   };
   const found = await of(table || "products");
   // A site that is no shop opens on its pages.
-  return table || isDiff || found.rows || !found.columns.length || !done(crawl) ? found : of("pages");
+  const isSettled = isLive(crawl) ? done(crawl) >= SETS_BEFORE_PRODUCTS && found.columns.length : found.current && done(crawl);
+  return table || isDiff || found.rows || !isSettled ? found : of("pages");
 }
 
 function drawPicker(choice, isDiff) {
@@ -73,7 +75,7 @@ function notes(found, isDiff) {
     isFallback && `No product has been found, so these are the pages.${deeper}`,
     ...found.warnings.map((text) => `${sentence(text)}.`),
     lacking > 0 && !found.warnings.length && `Rows or values may be missing: ${counted(lacking, "set")} failed in whole or in part.`,
-    left(crawl) > 0 && !isLive(crawl) && `Left out: ${counted(left(crawl), "set")} that did not run.`,
+    left(crawl) > 0 && !isLive(crawl) && !crawl.limitReached && `Left out: ${counted(left(crawl), "set")} that did not run.`,
   ];
 }
 
