@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import tempfile
+import venv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -33,10 +35,12 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def measure(*command: object) -> Cost:
+def measure(*command: object, statuses: Sequence[int] = (0,)) -> Cost:
     words = [sys.executable, "-S", "-c", _STARTER, *map(str, command)]
-    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
-    if done.returncode:
+    # An installed program does not compile itself at each start.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    done = subprocess.run(words, cwd=ROOT, env=env, capture_output=True, text=True)
+    if done.returncode not in statuses:
         sys.exit(f"{command} ended with {done.returncode}:\n{done.stderr[-3000:]}")
     return Cost(*map(float, done.stdout.split()))
 
@@ -69,3 +73,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
     for row in (headings, ["---"] * len(headings), *rows):
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+def installed(commit: str) -> list[str]:
+    """The command of pageset as of a commit, in an environment of its own, which is kept for the next run."""
+    git = ["git", "-C", str(ROOT)]
+    full = subprocess.check_output([*git, "rev-parse", "--verify", f"{commit}^{{commit}}"], text=True).strip()
+    folder = Path(sys.prefix, "commits", full)
+    python = str(folder / "bin" / "python")
+    if not (folder / "bin" / "pageset").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            subprocess.run([*git, "archive", "-o", f"{scratch}/source.tar.gz", full], check=True)
+            venv.create(folder, with_pip=True, clear=True)
+            subprocess.run([python, "-m", "pip", "install", "-q", f"{scratch}/source.tar.gz"], check=True)
+    # -P, or the checkout in the working folder would be imported.
+    return [python, "-P", "-m", "pageset"]

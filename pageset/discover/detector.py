@@ -29,9 +29,7 @@ _MOUNT_POINTS = (
 )
 _INLINE_DATA = "script[type='application/ld+json'],script#__NEXT_DATA__,script[data-sveltekit-fetched]"
 _PRELOADS = "link[href]:is([rel~=modulepreload],[rel~=preload][as=script],[rel~=prefetch][as=script])"
-_MAY_REQUEST = re.compile(
-    r"fetch|XMLHttpRequest|axios|\$|jQuery|Zepto|createElement|write|import|require|define|use\("
-)
+_MAY_REQUEST = "$ fetch jQuery XMLHttpRequest axios Zepto createElement write import require define use("
 
 
 def _scripts_of(response: Response) -> PageScripts | None:
@@ -136,7 +134,7 @@ class Detector:
         earlier = before.filled(scripts, 0) if before else []
         sources = [*earlier, *own.filled(scripts, len(earlier))]
         if not (own.sources or own.attributes) or not any(
-            source.url or _MAY_REQUEST.search(source.text) for source in sources
+            source.url or any(word in source.text for word in _MAY_REQUEST.split()) for source in sources
         ):
             return None
         holders = [before, own] if before else [own]

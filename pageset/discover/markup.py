@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from pageset.model.errors import BadReply
 from pageset.model.response import TREE_MEMO, Response
 
-_DATA_NAME = re.compile(r"data-[a-z0-9_-]{1,60}(?=\s*=)")
+_DATA_NAME = re.compile(rb"data-[a-z0-9_-]{1,60}(?=\s*=)")
 URL_ATTRIBUTE = re.compile(
     r"data-(?:[\w-]*[-_])?(?:\w*url|uri|src|source|href|endpoint|ajax|api|load|remote|include|fetch|fragment)"
     r"(?:-value)?"
@@ -43,20 +43,19 @@ NOT_JSON = object()
 class Markup:
     def __init__(self, tree: LexborHTMLParser, text: str):
         self.tree = tree
-        self._text = text.lower()
+        #: Bytes are put in lower case, and searched, several times as fast as text that is not ASCII.
+        self.lowered = text.encode(errors="replace").lower()
 
     def has(self, needle: str) -> bool:
-        return needle in self._text
+        return needle.encode() in self.lowered
 
     @cached_property
     def marked(self) -> list[tuple[LexborNode, dict[str, str | None]]]:
         """Scripts, links and every element that may mark an interface, in document order."""
-        text = self._text
-        names = sorted(
-            n for n in set(_DATA_NAME.findall(text)) if n in _OTHER_DATA or URL_ATTRIBUTE.fullmatch(n)
-        )
+        found = map(bytes.decode, set(_DATA_NAME.findall(self.lowered)))
+        names = sorted(name for name in found if name in _OTHER_DATA or URL_ATTRIBUTE.fullmatch(name))
         selectors = ["script", "link", *(f"[{name}]" for name in names[:_MAX_NAMES])]
-        selectors += [selector for needle, selector in _SELECTORS.items() if needle in text]
+        selectors += [selector for needle, selector in _SELECTORS.items() if self.has(needle)]
         nodes = {node.mem_id: node for node in self.tree.css(",".join(selectors))}
         return [(node, node.attributes) for node in nodes.values()]
 

@@ -15,7 +15,9 @@ _PAGE_NUMBER = re.compile(
     rf"/(?:{_PAGE})[/_-]?(\d{{1,6}})(?=/|\.html?|\?|$)|(?<=[?&])(?:{_PAGE}|page_n\w+|offset|start|p)=(\d{{1,6}})(?:&|$)",
     re.IGNORECASE,
 )
-_MAY_PAGE = re.compile(rf"rel=.?next|[/?&;](?:{_PAGE}|offset|start|p)\w*[/_=-]?\d", re.IGNORECASE)
+_HREFS = re.compile(rb"""href\s*=\s*["']?([^"'>]*)""")
+_MAY_PAGE = re.compile(rf"[/?&;](?:{_PAGE}|offset|start|p)\w*[/_=-]?\d".encode())
+_SAYS_NEXT = re.compile(rb"rel=.?next")
 _HOME = re.compile(
     r"(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|default|home)(?:\.\w+)?)?(?:/?#)?", re.IGNORECASE
 )
@@ -55,8 +57,10 @@ def is_page_of(url: str, page_url: str) -> bool:
 
 def further_pages(response: Response, page_url: str) -> list[str]:
     """The later pages of the list at `page_url` that some markup links to."""
-    markup = markup_of(response) if _MAY_PAGE.search(response.text) else None
+    markup = markup_of(response)
     if markup is None:
+        return []
+    if not (_SAYS_NEXT.search(markup.lowered) or _MAY_PAGE.search(b" ".join(_HREFS.findall(markup.lowered)))):
         return []
     first, own = _numbered(page_url)
     found = []

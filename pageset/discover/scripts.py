@@ -9,7 +9,7 @@ from typing import Literal
 
 from selectolax.lexbor import LexborNode
 
-from pageset.discover.markup import Markup
+from pageset.discover.markup import Markup, markup_of
 from pageset.js import LOAD, Source, callback_name, imports
 from pageset.model.response import Response
 from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
@@ -36,13 +36,20 @@ _TRACKER = re.compile(
 )
 # What these frameworks build takes seconds to read, and gives no call.
 _FRAMEWORK_FILE = re.compile(r"/_next/static/|/_nuxt/|/_app/immutable/")
-_FRAMEWORK = re.compile(
-    rf"{_FRAMEWORK_FILE.pattern}|___gatsby|__remixContext|__reactRouter|<astro-island|ng-version=|<app-root|data-reactroot"
-    r"""|<script[^>]*(?:type=["']?module[^>]*/assets/|/static/js/main\.)"""
+_FRAMEWORK_MARKS = (
+    "___gatsby",
+    "__remixcontext",
+    "__reactrouter",
+    "<astro-island",
+    "ng-version=",
+    "<app-root",
 )
+_FRAMEWORK_SCRIPT = re.compile(rb"""<script[^>]*(?:type=["']?module[^>]*/assets/|/static/js/main\.)""")
 _TRACKING_FILE = re.compile(
     r"/(?:gtm|gtag|analytics|matomo|piwik|fbevents|tracking|tracker|recaptcha)[.\w-]*\.js$"
 )
+# Monitoring agents, as their makers have them pasted into a page. They are long, and ask for no data.
+_MONITOR = re.compile(r"\bwindow\.(?:NREUM|BOOMR|ue_i\w\w|DD_RUM|dT_)\b|\bYa\.Rum\b")
 _DELIVERY_HOST = re.compile(
     r"cdn|static|asset|img|image|media|cloudfront|akamai|amazonaws|azureedge|fastly|localhost"
 )
@@ -56,7 +63,10 @@ _CALLS_OWN_FUNCTION = re.compile(
 
 
 def runs_a_framework(page: Response) -> bool:
-    return _FRAMEWORK.search(page.text) is not None
+    if (markup := markup_of(page)) is None:
+        return False
+    marks = (*_FRAMEWORK_FILE.pattern.split("|"), *_FRAMEWORK_MARKS, "data-reactroot")
+    return any(map(markup.has, marks)) or _FRAMEWORK_SCRIPT.search(markup.lowered) is not None
 
 
 def _is_program(url: str) -> bool:
@@ -192,7 +202,8 @@ def page_scripts(markup: Markup, page: Response) -> PageScripts:
         else:
             number += 1
             source = Source(node.text(), f"inline script {number}", runs_as, None, node)
-            (deferred if is_module else found.sources).append(source)
+            if not _MONITOR.search(source.text, 0, 60):
+                (deferred if is_module else found.sources).append(source)
     found.sources += deferred
     found.attributes = list(_attribute_code(markup))
     return found

@@ -26,6 +26,9 @@ _FRAMEWORKS = {
 }
 
 
+IN_COMPONENTS = "it bundles {}, whose components may make calls that only a browser finds"
+
+
 @dataclass(frozen=True, slots=True)
 class Bundled:
     #: The start of the function that is jQuery itself.
@@ -55,10 +58,19 @@ def _polyfills(root: Node, source: bytes) -> Iterator[int]:
             yield module.start_byte
 
 
+def _framework(source: bytes) -> str | None:
+    return next((name for mark, name in _FRAMEWORKS.items() if mark in source), None)
+
+
+def unread_framework(source: bytes) -> str | None:
+    """Why a bundle is not worth reading. One that also has jQuery is of a site with a widget or two, and is."""
+    return None if _JQUERY in source else _framework(source)
+
+
 def bundled_in(root: Node, source: bytes) -> Bundled:
     around = _functions_around(root, source.find(_JQUERY))
     return Bundled(
         next((node.start_byte for node in around if node.end_byte - node.start_byte > _JQUERY_BYTES), None),
         frozenset(_polyfills(root, source)),
-        next((name for mark, name in _FRAMEWORKS.items() if mark in source), None),
+        _framework(source),
     )

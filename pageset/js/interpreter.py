@@ -9,13 +9,14 @@ from tree_sitter import Node
 
 from pageset.js.arrays import ARRAY_METHODS, ITERATOR, Collection
 from pageset.js.builtins import FUNCTION_METHODS, OBJECT_METHODS
+from pageset.js.bundles import IN_COMPONENTS
 from pageset.js.expressions import Expressions
 from pageset.js.frameworks import call_foreign
 from pageset.js.machine import TOTAL_STEPS
 from pageset.js.promises import Promise
 from pageset.js.source import Unit
 from pageset.js.strings import string_member
-from pageset.js.syntax import has_token, parts, text_of
+from pageset.js.syntax import has_token, is_async, parts, text_of
 from pageset.js.urls import Params
 from pageset.js.values import (
     UNDEFINED,
@@ -59,8 +60,7 @@ class Interpreter(Expressions):
             return UNKNOWN
         self.steps -= min(_STEPS_PER_POLYFILL * len(unit.script.bundled.polyfills_at), TOTAL_STEPS)
         if framework := unit.script.bundled.framework:
-            why = f"it bundles {framework}, whose components may make calls that only `pageset learn` finds"
-            self.problems.setdefault(unit.url or unit.name, why)
+            self.problems.setdefault(unit.url or unit.name, IN_COMPONENTS.format(framework))
         outer, self.unit = self.unit, unit
         try:
             return self.run_body(unit.script.root, scope)
@@ -210,7 +210,7 @@ class Interpreter(Expressions):
         finally:
             self.unit, self._stack, self.maybe_returned, self.maybe_left = outer
         is_generator = node.type.startswith("generator")
-        if not (is_generator or has_token(node, "async")):
+        if not (is_generator or is_async(node)):
             return result
         # The caller does not wait for what the function awaited.
         promise, self.moment = Promise.of(self, result), moment

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pageset.js.document import Document, Page, Reply
 from pageset.js.evaluation import Evaluation, Notes, Site
-from pageset.js.source import Unit, inline, parsed
+from pageset.js.source import Unit, fingerprint, inline, parsed
 from pageset.js.tape import Trace, Traces
 from pageset.js.values import (
     HOLE,
@@ -51,18 +51,23 @@ class RequestReader:
         return self._traces.recorded
 
     def read(self, document: Document, replies: Mapping[RequestKey, Reply]) -> Reading:
-        loaded = [(parsed(s.text), []) if s.url else inline(s.text) for s in document.sources]
+        # A file is parsed only if no trace serves.
+        loaded = [(None, []) if s.url else inline(s.text) for s in document.sources]
         page = Page(document, [values for _, values in loaded], replies)
 
         def record() -> Trace[Notes]:
-            units = [Unit(loaded[at][0], s.name, s.url, at) for at, s in enumerate(document.sources)]
+            units = [
+                Unit(loaded[at][0] or parsed(s.text), s.name, s.url, at)
+                for at, s in enumerate(document.sources)
+            ]
             return Evaluation(document, units, page).record()
 
         scripts = tuple(
-            (script.serial, s.name, s.kind, s.trigger, s.inside)
+            (script.serial if script else fingerprint(s.text), s.name, s.kind, s.trigger, s.inside)
             for (script, _), s in zip(loaded, document.sources, strict=True)
         )
-        key = (scripts, tuple(document.modules.items()), document.earlier, frozenset(replies))
+        modules = tuple((url, fingerprint(text)) for url, text in document.modules.items())
+        key = (scripts, modules, document.earlier, frozenset(replies))
         slots, trace = self._traces.run(key, page, record)
         sites, problems, late_scripts = trace.notes
         outputs = others = trace.results(slots)

@@ -9,22 +9,32 @@ from __future__ import annotations
 import itertools
 import threading
 import time
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from cachetools import LRUCache, cached
 from tree_sitter import Node
 
-from pageset.js.bundles import Bundled, bundled_in
+from pageset.js.bundles import IN_COMPONENTS, Bundled, bundled_in, unread_framework
+from pageset.js.inline_data import MARK, with_data, without_data
 from pageset.js.syntax import NOT_DATA, data_of, json_data, key_of, parse, parts
 
 MAX_BYTES = 2_000_000
 PARSE_SECONDS = 5.0
 # Parsing against a deadline makes every later read of the tree slower, so small scripts go without.
 _ALWAYS_QUICK = 100_000
-_MAX_FAMILIES = 256
+# A tree takes some forty times its source, and data about ten times.
+_SOURCE_KEPT = 1_000_000
+_DATA_KEPT = 3_000_000
+_LEAST_WEIGHT = 1000
+_LONG = 4000
+_LEAST_BUNDLE = 30_000
 _MAX_FAMILY_NODES = 30_000
 _LITERALS = frozenset({"string", "number", "object", "array", "template_string", "true", "false", "null"})
+_MARK = MARK.encode()
 _serials = itertools.count()
 
 
@@ -35,7 +45,8 @@ class Script:
     #: The index among a page's values, by the byte range of each varying literal.
     slots: dict[tuple[int, int], int] = field(default_factory=dict)
     bundled: Bundled = field(default_factory=Bundled)
-    serial: int = field(default_factory=lambda: next(_serials))
+    #: What tells it from other scripts, also after it has left the cache and been parsed again.
+    serial: Hashable = field(default_factory=lambda: next(_serials))
     #: Where the grammar took `await(…)` for a call of a function named await.
     awaits: set[int] = field(default_factory=set)
     hoisted: dict[int, list[str]] = field(default_factory=dict)
@@ -51,11 +62,27 @@ class Unit:
     position: int = 0
 
 
-@lru_cache(maxsize=96)
+def fingerprint(text: str) -> Hashable:
+    """Stands for a text in a key, which then does not keep it in memory."""
+    return len(text), hash(text)
+
+
+def _weight(script: Script) -> int:
+    return _LEAST_WEIGHT + (script.root.end_byte if script.root else 0)
+
+
+@cached(LRUCache(MAX_BYTES + _SOURCE_KEPT, _weight), fingerprint, threading.Lock())
 def parsed(text: str) -> Script:
-    source = text.encode(errors="replace")
+    script = _parsed(text.encode(errors="replace"))
+    script.serial = fingerprint(text)
+    return script
+
+
+def _parsed(source: bytes) -> Script:
     if len(source) > MAX_BYTES:
         return Script(None, f"it is larger than {MAX_BYTES // 1_000_000} MB")
+    if len(source) > _LEAST_BUNDLE and (framework := unread_framework(source)):
+        return Script(None, IN_COMPONENTS.format(framework))
     deadline = time.thread_time() + PARSE_SECONDS
     root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > _ALWAYS_QUICK else None)
     if root is None:
@@ -63,7 +90,7 @@ def parsed(text: str) -> Script:
     return Script(root, bundled=bundled_in(root, source))
 
 
-@lru_cache(maxsize=96)
+@cached(LRUCache(1000), fingerprint, threading.Lock())
 def imports(text: str) -> tuple[str, ...]:
     """What a module imports statically."""
     if "import" not in text and "export" not in text:
@@ -72,10 +99,11 @@ def imports(text: str) -> tuple[str, ...]:
     return tuple(key_of(source) for n in statements if (source := n.child_by_field_name("source")))
 
 
-@dataclass
+@dataclass(eq=False)
 class _Family:
     """Scripts that are the same outside their literals."""
 
+    shape: tuple[bytes, ...]
     first: Script
     source: bytes
     spans: list[tuple[int, int]]
@@ -84,7 +112,11 @@ class _Family:
     between: list[str] = field(default_factory=list)
 
     def admit(self, literals: list[bytes]) -> None:
-        differing = {i for i, (start, end) in enumerate(self.spans) if self.source[start:end] != literals[i]}
+        differing = {
+            index
+            for index, (start, end) in enumerate(self.spans)
+            if self.source[start:end] != literals[index] or _MARK in literals[index]
+        }
         if differing <= set(self.varying):
             return
         self.varying = sorted({*self.varying, *differing})
@@ -147,30 +179,56 @@ def _literals(root: Node) -> list[tuple[tuple[int, int], Any]] | None:
     return None
 
 
-_families: dict[tuple[bytes, ...], _Family] = {}
-_templates: list[_Family] = []
+_families: LRUCache[tuple[bytes, ...], _Family] = LRUCache(_SOURCE_KEPT, lambda family: _weight(family.first))
+# Those of them that have slots.
+_templates: WeakKeyDictionary[_Family, None] = WeakKeyDictionary()
+_recent: LRUCache[Hashable, tuple[Script, list[Any], int]] = LRUCache(_DATA_KEPT, lambda found: found[2])
+_seen: LRUCache[Hashable, bool] = LRUCache(1000)
 _lock = threading.Lock()
 
 
-@lru_cache(maxsize=256)
 def inline(text: str) -> tuple[Script, list[Any]]:
     """The Script of an inline script, and the values of its slots."""
     with _lock:
-        for family in _templates:
-            if len(text) <= MAX_BYTES and (values := family.match(text)) is not None:
-                return family.script, values
-        script = parsed(text)
-        literals = _literals(script.root) if script.root else None
-        if not literals:
-            return script, []
-        source, spans = text.encode(errors="replace"), [span for span, _ in literals]
-        shape = tuple(_around(source, spans))
-        if len(_families) >= _MAX_FAMILIES and shape not in _families:
-            oldest = _families.pop(next(iter(_families)))
-            _templates[:] = [family for family in _templates if family is not oldest]
-        family = _families.setdefault(shape, _Family(script, source, spans, script))
-        was_template = bool(family.varying)
-        family.admit([source[start:end] for start, end in spans])
-        if family.varying and not was_template:
-            _templates.insert(0, family)
-        return family.script, [literals[index][1] for index in family.varying]
+        if found := _recent.get(key := fingerprint(text)):
+            return found[:2]
+        code, data = without_data(text)
+        script, values = _in_family(code)
+        if data:
+            values = [with_data(value, data) for value in values]
+        if data:
+            # What looked like data stands in a string or a comment.
+            script, values = _in_family(text)
+        weight = _LEAST_WEIGHT + len(text) + 3 * (0 if script.slots else _weight(script))
+        with suppress(ValueError):
+            _recent[key] = script, values, weight
+        return script, values
+
+
+def _may_have_kin(text: str) -> bool:
+    """Finding a long script's literals costs more than parsing it, so that waits until a like one has come."""
+    if len(text) < _LONG or MARK in text:
+        return True
+    likeness = text[:12], text.count("function"), text.count("return")
+    is_known, _seen[likeness] = likeness in _seen, True
+    return is_known
+
+
+def _in_family(text: str) -> tuple[Script, list[Any]]:
+    for family in _templates if len(text) <= MAX_BYTES else ():
+        if text.startswith(family.between[0]) and (values := family.match(text)) is not None:
+            _families.get(family.shape)  # It stays the longer.
+            return family.script, values
+    script = parsed(text)
+    literals = _literals(script.root) if script.root and _may_have_kin(text) else None
+    if not literals:
+        return script, []
+    source, spans = text.encode(errors="replace"), [span for span, _ in literals]
+    shape = tuple(_around(source, spans))
+    family = _families.get(shape) or _Family(shape, script, source, spans, script)
+    with suppress(ValueError):
+        _families[shape] = family
+    family.admit([source[start:end] for start, end in spans])
+    if family.varying:
+        _templates[family] = None
+    return family.script, [literals[index][1] for index in family.varying]

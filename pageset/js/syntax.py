@@ -60,6 +60,12 @@ def has_token(node: Node, token: str) -> bool:
     return any(child.type == token for child in node.children)
 
 
+def is_async(function: Node) -> bool:
+    if function.type == "method_definition":
+        return has_token(function, "async")
+    return (first := function.child(0)) is not None and first.type == "async"
+
+
 def unescape(text: str) -> str:
     if "\\" not in text:
         return text
