@@ -41,4 +41,4 @@ tests/node_modules: tests/package.json
 
 # About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
 bench: .venv-bench/installed
-	for name in compare scale fleet intake; do .venv-bench/bin/python -m benchmarks.$$name || exit; done
+	for name in compare scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

@@ -1,6 +1,6 @@
 """What a recipe compiles to. The cascade runs a plan without knowing where it came from."""
 
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,6 +38,8 @@ class SetHandler(Handler):
     batch: Batch | None = None
     #: The keys of its records, which the summary watches for coming back empty.
     fields: Sequence[str] = ()
+    #: Those that decide whether calls are made, and so may well be empty.
+    optional: Collection[str] = ()
 
     def conclude(self, page: Response) -> Iterable[Call | Link]:
         """Called, in the kind's order, whenever nothing of the set is in flight.
@@ -77,6 +79,8 @@ class PageKind:
     #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
     render: bool = False
     click: Sequence[str] = ()
+    #: The URLs that --files saves for a page, once its set has run.
+    files: Callable[[Response], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +118,8 @@ class Plan:
     max_pages: int | None = None
     detect: bool = True
     strict: bool = False
+    sitemap: bool = False
+    since: str | None = None
     #: Every host written out in the recipe, as `name` or `name:port`. All are in scope. It is asked again
     #: after each `Setup.adopt`, and must also answer before the first.
     hosts: Callable[[], Mapping[str, HostRule]] = dict

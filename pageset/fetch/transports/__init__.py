@@ -19,8 +19,8 @@ class Arrival(Protocol):
     #: With lower-case names.
     headers: list[tuple[str, str]]
 
-    async def read(self) -> bytes | None:
-        """The next part of the body as it was sent, which is all of it if its length was declared; then None."""
+    async def read(self, *, in_parts: bool = False) -> bytes | None:
+        """The next part of the body as it was sent; then None. Unless `in_parts`, it may well be all of it."""
 
     async def close(self) -> None: ...
 
