@@ -26,6 +26,10 @@ def missing_tools(name: str) -> list[str]:
     return _shop_class(name).missing_tools()
 
 
+def changes_of(name: str) -> list[str]:
+    return list(_shop_class(name).renames)
+
+
 def build(name: str) -> Path:
     """Install and build a shop, unless the cache has it. Returns its folder there."""
     make = _shop_class(name).make

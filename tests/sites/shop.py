@@ -57,7 +57,6 @@ class Shop:
         self.requests: list[Request] = []
         self.writes: list[Request] = []
         self.names = {kind: before for kind, (before, _) in self.renames.items()}
-        self.drifts = list(self.renames)
         # At least three pages to a category in a small shop, and not hundreds in a large one.
         self.page_size = min(48, max(5, count // 30))
         self._by_key = {key: p for p in self.products for key in (str(p.id), p.slug, p.sku)}
