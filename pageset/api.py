@@ -31,15 +31,15 @@ from pageset.model.requests import Seed
 from pageset.model.warnings import CrawlWarning
 from pageset.runners import loop
 from pageset.runners.launch import Launch, local_pool, new_run, next_run
-from pageset.runners.ledger import Mode
 from pageset.runners.streaming import finished_sets, in_thread
+from pageset.runners.supervisor.transactions import Mode
 from pageset.store import crawls, sets, tallies
 from pageset.store.database import Database
 
 if TYPE_CHECKING:
     import httpx
 
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.supervisor.local_run import CrawlRun
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]

@@ -5,7 +5,7 @@ import json
 import secrets as randomness
 import time
 
-from pageset.cascade.desk import Desk
+from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.cookies import SessionJar, cookie_name
 from pageset.fetch.exchange import Exchange
 from pageset.model.clock import timestamp
@@ -16,8 +16,8 @@ from pageset.model.secrets import Secrets
 
 
 class Archive:
-    def __init__(self, crawl_id: str, desk: Desk, secrets: Secrets, session: SessionJar) -> None:
-        self._desk = desk
+    def __init__(self, crawl_id: str, runner: RunnerPort, secrets: Secrets, session: SessionJar) -> None:
+        self._runner = runner
         self._secrets = secrets
         self._session = session
         # Ids that rise keep the index's writes on its last pages. The crawl's id in front finds them all.
@@ -49,7 +49,7 @@ class Archive:
             exchange.fetched_at,
             resource,
         )
-        self._desk.record(record)
+        self._runner.record(record)
         return record
 
     def restore(self, record: ResponseRecord) -> Exchange:

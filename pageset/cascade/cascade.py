@@ -7,15 +7,15 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pageset.cascade.blueprint import decode_request
 from pageset.cascade.chain import Chain
+from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.detection import SetDetection
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
 from pageset.cascade.receiving import Receiver, is_html
+from pageset.cascade.running_job import RunningJob, settle_tree
 from pageset.cascade.way import SetWay
-from pageset.cascade.work import Work, settle_tree
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -63,12 +63,12 @@ class Cascade:
         #: The set is to run again from its page, in the way that `way.turn` says.
         self.again = False
         #: Every job, in reading order, once `run` has returned.
-        self.works: list[Work] = []
+        self.works: list[RunningJob] = []
         #: What the built-in handler makes of the page.
         self.page_data: Any = None
-        self._starting: list[tuple[Work, JobRecord | None]] = []
-        self._running: dict[Work, asyncio.Task[None]] = {}
-        self._detected: set[Work] = set()
+        self._starting: list[tuple[RunningJob, JobRecord | None]] = []
+        self._running: dict[RunningJob, asyncio.Task[None]] = {}
+        self._detected: set[RunningJob] = set()
 
     async def run(self) -> None:
         self._starting.append((self.page, self.receiver.replay.jobs.get(self.assignment.set_id)))
@@ -115,22 +115,22 @@ class Cascade:
             self._running[work] = self._tasks.create_task(self._run_job(work, stored))
         self._starting.clear()
 
-    def start(self, parent: Work, work: Work, *, paging: bool) -> bool:
+    def start(self, parent: RunningJob, work: RunningJob, *, paging: bool) -> bool:
         """Run a call that the page made. False if the set has no room for it."""
         is_added = self._add(parent, work, paging=paging)
         self._start_waiting()
         return is_added
 
-    def start_again(self, work: Work) -> None:
+    def start_again(self, work: RunningJob) -> None:
         work.status = QUEUED
         self._starting.append((work, None))
         self._start_waiting()
 
-    async def finished(self, work: Work) -> None:
+    async def finished(self, work: RunningJob) -> None:
         while not self._running[work].done():
             await asyncio.wait([self._running[work]])
 
-    def is_detected(self, work: Work) -> bool:
+    def is_detected(self, work: RunningJob) -> bool:
         """Whether detection named it before the page was played."""
         return work in self._detected
 
@@ -141,7 +141,7 @@ class Cascade:
             if self._starting:
                 return
 
-    async def _run_job(self, work: Work, stored: JobRecord | None) -> None:
+    async def _run_job(self, work: RunningJob, stored: JobRecord | None) -> None:
         if not work.job.interface:
             name = await self.detection.interface_name(work)
             work.job.interface = work.job.interface or name
@@ -170,13 +170,13 @@ class Cascade:
                 page._replace_text(self.way.rendered.dom)
         return not self.again
 
-    async def _lighten(self, work: Work, response: Response) -> None:
+    async def _lighten(self, work: RunningJob, response: Response) -> None:
         """Most of a set's time goes in waiting for calls, which it need not do with trees in memory."""
         if work is self.page and work.status == SUCCEEDED and self.chain.is_built_in(self.chain.page):
             # It alone would have the page parsed again. If it fails, it does so again in its turn.
             with suppress(JobError):
                 if is_html(response):
-                    self.page_data = await self.crawl.steps.handle(
+                    self.page_data = await self.crawl.guarded.handle(
                         self.assignment, self.chain.page, response, own=True
                     )
         if work is not self.page or self.way.ran != RULES:
@@ -189,7 +189,7 @@ class Cascade:
         if is_read and not (self.chain.has_plugins or self.crawl.detector or self.way.plays):
             self.receiver.drop_body(work)
 
-    async def _receive(self, work: Work, stored: JobRecord | None) -> None:
+    async def _receive(self, work: RunningJob, stored: JobRecord | None) -> None:
         if work is self.page and not self.chain.kind.fetch:
             work.response = Response(work.request.url, job=work.job, context=self.context)
             work.response._cookies = partial(self.crawl.headers.cookies_for, visit=self.receiver.visit)
@@ -212,7 +212,7 @@ class Cascade:
         else:
             work.status = IGNORED if error.code in codes.SET_ASIDE else FAILED
 
-    def _repeats_its_parent(self, work: Work) -> bool:
+    def _repeats_its_parent(self, work: RunningJob) -> bool:
         parent = work.parent
         if (
             parent is None
@@ -237,13 +237,13 @@ class Cascade:
         target = set_id(self.crawl.crawl_id, final_url)
         if assignment.parent_job_id is None:
             if canonical(final_url) != canonical(assignment.url):
-                self.crawl.desk.record(Redirect(assignment.set_id, target, final_url, None))
+                self.crawl.runner.record(Redirect(assignment.set_id, target, final_url, None))
         elif target != assignment.set_id:
             job = self.jobs.record_of(self.page)._replace(set_id=target, job_id=target)
-            self.crawl.desk.record(Redirect(assignment.set_id, target, final_url, job))
+            self.crawl.runner.record(Redirect(assignment.set_id, target, final_url, job))
             self.moved = True
 
-    def _expand(self, work: Work) -> None:
+    def _expand(self, work: RunningJob) -> None:
         """Let the handlers name what follows from a response."""
         response, handler = work.response, work.handler
         assert response
@@ -262,7 +262,7 @@ class Cascade:
 
     def _ask(
         self,
-        work: Work,
+        work: RunningJob,
         handler: Handler,
         method: str,
         function: Callable[[Response], Any],
@@ -273,7 +273,7 @@ class Cascade:
         step = "detection" if built_in else f"{handler.name}.{method}"
         try:
             # What it yields before it raises still counts.
-            self.crawl.steps.call(
+            self.crawl.guarded.call(
                 self.assignment, step, lambda: found.extend(self._bounded(function(response)))
             )
         except JobError as error:
@@ -295,7 +295,9 @@ class Cascade:
             if calls > self.crawl.options.max_calls:
                 return
 
-    def _take(self, parent: Work, maker: Handler | None, found: Iterable[Call | Link], method: str) -> None:
+    def _take(
+        self, parent: RunningJob, maker: Handler | None, found: Iterable[Call | Link], method: str
+    ) -> None:
         for place, each in enumerate(found):
             try:
                 if isinstance(each, Link):
@@ -311,7 +313,7 @@ class Cascade:
                     JobError("handler_error", f"it yielded a bad {type(each).__name__}: {error}"),
                 )
 
-    def _take_call(self, parent: Work, maker: Handler | None, call: Call, *, paging: bool) -> None:
+    def _take_call(self, parent: RunningJob, maker: Handler | None, call: Call, *, paging: bool) -> None:
         assert parent.response
         interface = maker.name if maker else parent.job.interface if paging else ""
         if isinstance(call, PlannedCall) and call.skipped:
@@ -339,7 +341,7 @@ class Cascade:
         else:
             self._add(parent, work, paging=paging)
 
-    def _add(self, parent: Work, work: Work, *, paging: bool) -> bool:
+    def _add(self, parent: RunningJob, work: RunningJob, *, paging: bool) -> bool:
         options = self.crawl.options
         work.nesting = parent.nesting + (not paging)
         if self.jobs.calls_made >= options.max_calls:
@@ -358,7 +360,7 @@ class Cascade:
         ).missing = True
         return False
 
-    def _meet(self, parent: Work, work: Work, twin: Work, *, paging: bool) -> None:
+    def _meet(self, parent: RunningJob, work: RunningJob, twin: RunningJob, *, paging: bool) -> None:
         """A call was named that the set already has."""
         if paging and parent.descends_from(twin):
             error = JobError("paging_repeat", "the next page is one that came before, so the list ends here")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pageset.cascade.archive import Archive
 from pageset.cascade.batching import Batcher
-from pageset.cascade.blueprint import Blueprint
-from pageset.cascade.desk import Desk
+from pageset.cascade.compiled_crawl import CompiledCrawl
+from pageset.cascade.guarded_calls import GuardedCalls, Watchdog
+from pageset.cascade.runner_port import RunnerPort
 from pageset.cascade.scripts import Scripts
 from pageset.cascade.session import Session
 from pageset.cascade.sharing import Shared
-from pageset.cascade.steps import Steps, Watchdog
 from pageset.fetch.exchange import Request
 from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
@@ -44,9 +44,9 @@ class CrawlContext:
     def __init__(
         self,
         crawl: CrawlRecord,
-        blueprint: Blueprint,
+        compiled: CompiledCrawl,
         access: Access,
-        desk: Desk,
+        runner: RunnerPort,
         slots: Slots,
         detectors: Detectors,
         *,
@@ -56,13 +56,13 @@ class CrawlContext:
     ) -> None:
         """`through` puts a Source of the caller's own in front of the network."""
         self.crawl_id = crawl.crawl_id
-        self.blueprint = blueprint
-        self.options = options = blueprint.options
-        self.desk = desk
+        self.compiled = compiled
+        self.options = options = compiled.options
+        self.runner = runner
         self.offline = offline
         self.detectors = detectors
         self.detector = detectors.static
-        self.has_credentials = access.has_credentials or blueprint.plan.setup is not None
+        self.has_credentials = access.has_credentials or compiled.plan.setup is not None
         self.has_browser = bool(access.browsers)
         self.shapes = set(crawl.seed_shapes)
         #: The shapes that a seed has shown to be those of its site's items.
@@ -73,9 +73,9 @@ class CrawlContext:
         self.take_choices(crawl.state.follow_choices, crawl.state.page_shapes, crawl.state.listing_shapes)
         self._names = dict(crawl.state.interface_names)
         self.secrets = Secrets()
-        for name in blueprint.plan.env_names:
+        for name in compiled.plan.env_names:
             self.secrets.add(f"env.{name}", access.env.get(name, ""))
-        self.scope = blueprint.scope(crawl.seed_hosts)
+        self.scope = compiled.scope(crawl.seed_hosts)
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
         proxies = ProxyPool(access.proxies, access.own_route, heeds_environment=access.transport is None)
         routes = Routes(options, self.scope, access.transport)
@@ -83,26 +83,26 @@ class CrawlContext:
             Policy(options, self.scope, self.headers, self.robots_file), proxies, routes, slots
         )
         self.source: Source = through(self.fetcher) if through else self.fetcher
-        self.archive = Archive(self.crawl_id, desk, self.secrets, self.headers.session)
+        self.archive = Archive(self.crawl_id, runner, self.secrets, self.headers.session)
         self.session = Session(
-            blueprint.plan, desk, self.source, self.fetcher.visit, self.headers, self.secrets
+            compiled.plan, runner, self.source, self.fetcher.visit, self.headers, self.secrets
         )
         if offline:
             self.session.pretend(crawl.state.setup_values)
         self.scripts = Scripts(
-            self.crawl_id, desk, None if offline else self.source, self.archive, options.since
+            self.crawl_id, runner, None if offline else self.source, self.archive, options.since
         )
         self.files_folder, self.storage = access.files_folder, access.storage
         self.shared = Shared()
         self.batcher = Batcher()
-        self.steps = Steps(options.handler_timeout, watchdog)
+        self.guarded = GuardedCalls(options.handler_timeout, watchdog)
         self._players: dict[str, Renderer] = {}
 
     @cached_property
     def layouts(self) -> "Layouts":
         from pageset.cascade.layouts import Layouts
 
-        return Layouts(self.desk)
+        return Layouts(self.runner)
 
     def player(self, rules: str | None) -> Renderer:
         from pageset.cascade.rules import RulesPlayer
@@ -124,7 +124,7 @@ class CrawlContext:
 
     async def interface_name(self, candidates: Sequence[str]) -> str:
         if candidates[-1] not in self._names:
-            self._names[candidates[-1]] = await self.desk.name_interface(candidates)
+            self._names[candidates[-1]] = await self.runner.name_interface(candidates)
         return self._names[candidates[-1]]
 
     async def robots_file(self, url: str, page_url: str) -> RobotsFile:
@@ -138,7 +138,7 @@ class CrawlContext:
             file = RobotsFile.of(outcome)
             return file, file.good_for
 
-        return await self.desk.once(url, fetch)
+        return await self.runner.once(url, fetch)
 
     async def close(self) -> None:
         self.scripts.close()

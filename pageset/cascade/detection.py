@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.guarded_calls import DETECTION
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
 from pageset.cascade.receiving import Receiver, is_html
-from pageset.cascade.steps import DETECTION
-from pageset.cascade.work import Work
+from pageset.cascade.running_job import RunningJob
 from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
 from pageset.model.errors import JobError
@@ -31,7 +31,7 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
 
-def _spelled_loosely(work: Work) -> tuple[str, str, frozenset[tuple[str, str]]]:
+def _spelled_loosely(work: RunningJob) -> tuple[str, str, frozenset[tuple[str, str]]]:
     """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
     path, _, query = canonical(work.job.url, call=True).partition("?")
     pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
@@ -48,10 +48,10 @@ class SetDetection:
         self._links = links
         self._receiver = receiver
         self._scripts: dict[str, str | None] = {}
-        self._families: dict[Work, dict[str, set[str]]] = {}
+        self._families: dict[RunningJob, dict[str, set[str]]] = {}
         self._page_calls: list[DetectedCall] | None = None
         #: The calls that were seen and not made, with the note on each.
-        self._left: list[tuple[DetectedCall, Work]] = []
+        self._left: list[tuple[DetectedCall, RunningJob]] = []
 
     def paging_and_links(self, response: Response) -> Sequence[Call | Link]:
         detector = self._crawl.detector
@@ -60,8 +60,8 @@ class SetDetection:
         paging = detector.paging(response) if response.parent else []
         return [*paging, *self._links.detected(detector, response)]
 
-    async def calls(self, work: Work, response: Response) -> Sequence[DetectedCall]:
-        detector, step = self._crawl.detector, self._crawl.steps.call
+    async def calls(self, work: RunningJob, response: Response) -> Sequence[DetectedCall]:
+        detector, step = self._crawl.detector, self._crawl.guarded.call
         assert detector
         try:
             while urls := step(self._assignment, DETECTION, detector.script_urls, response, self._scripts):
@@ -78,7 +78,7 @@ class SetDetection:
             self._page_calls = calls
         return calls
 
-    async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
+    async def _read_scripts(self, work: RunningJob, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
         self._scripts |= {
             url: self._text(known, work) for url in urls if (known := scripts.known(url)) is not None
@@ -100,7 +100,7 @@ class SetDetection:
                     note.status = FAILED
 
     @staticmethod
-    def _text(script: Response, work: Work) -> str:
+    def _text(script: Response, work: RunningJob) -> str:
         """A script that names no encoding has its page's. A page sent in its place is not run."""
         if script.is_binary or _MARKUP.match(script.body):
             return ""
@@ -108,7 +108,7 @@ class SetDetection:
             return script.text
         return Response(script.url, body=script.body, headers=script._header_pairs, parent=work.response).text
 
-    async def interface_name(self, work: Work) -> str:
+    async def interface_name(self, work: RunningJob) -> str:
         from pageset.discover.names import name_candidates, own_candidates
 
         url, page_url = work.request.url, self._receiver.visit.page_url
@@ -125,14 +125,14 @@ class SetDetection:
                 merged = own
         return await self._crawl.interface_name(merged)
 
-    def got_a_program(self, work: Work) -> bool:
+    def got_a_program(self, work: RunningJob) -> bool:
         """Whether a detected call brought code. Some shops serve JSON as .js, and that is data."""
         if not (work.source and work.response and work.job.url.partition("?")[0].endswith((".js", ".mjs"))):
             return False
         is_unclaimed = work.maker is None and work.handler and work.handler.name in ("text", "html")
         return bool(is_unclaimed) and _PROGRAM.search(work.response.text) is not None
 
-    def refusal(self, url: str, parent: Work) -> JobError | None:
+    def refusal(self, url: str, parent: RunningJob) -> JobError | None:
         """Why a detected call is not made after all."""
         host = host_of(url)
         return (
@@ -140,7 +140,7 @@ class SetDetection:
         )
 
     def skip(
-        self, parent: Work, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
+        self, parent: RunningJob, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
     ) -> None:
         if why.code in ("script_limit", "script_unread"):
             interface = "script"
@@ -164,7 +164,7 @@ class SetDetection:
             if call.skipped in codes.DOUBTS
         }
 
-    def drop_doubts(self, page: Work) -> None:
+    def drop_doubts(self, page: RunningJob) -> None:
         """The page has been played, so what it asks for is known."""
         doubts = {note for call, note in self._left if call.skipped in codes.DOUBTS}
         for holder in {note.parent or page for note in doubts} | {page}:

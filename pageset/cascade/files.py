@@ -107,7 +107,7 @@ async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] 
             return error, math.inf if is_lasting else _FAILURE_SECONDS
         return crawl.archive.store(Exchange(url, 200, [], dumps(facts).encode()), key), math.inf
 
-    found = await crawl.desk.once(key, save, stored=True)
+    found = await crawl.runner.once(key, save, stored=True)
     return (
         found
         if isinstance(found, JobError)
@@ -120,7 +120,7 @@ def _named(cascade: "Cascade") -> list[str]:
     assert page
     if kind.files:
         return [url for text in kind.files(page) if (url := page._resolve(text) or resolve(None, text))]
-    if any(each.files for each in cascade.crawl.blueprint.plan.kinds) or not is_html(page):
+    if any(each.files for each in cascade.crawl.compiled.plan.kinds) or not is_html(page):
         return []
     from pageset.discover.own_files import own_files
 

@@ -3,7 +3,7 @@
 from pageset.cascade.chain import Chain
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.replay import Replay
-from pageset.cascade.work import KEY_WITHOUT_HEADERS, Work, build_request, request_key
+from pageset.cascade.running_job import KEY_WITHOUT_HEADERS, RunningJob, build_request, request_key
 from pageset.fetch.exchange import Request
 from pageset.model.errors import JobError
 from pageset.model.handler import Handler
@@ -26,13 +26,13 @@ class SetJobs:
         self._assignment = assignment
         self._chain = chain
         self._replay = replay
-        self._by_id: dict[str, Work] = {}
-        self._alike: dict[str, list[Work]] = {}
+        self._by_id: dict[str, RunningJob] = {}
+        self._alike: dict[str, list[RunningJob]] = {}
         #: Only in a set whose page is played: a browser's calls have clocks and signatures of their own.
-        self._by_likeness: dict[str, Work] | None = None
+        self._by_likeness: dict[str, RunningJob] | None = None
         self.calls_made = 0
 
-    def _likeness(self, work: Work) -> str:
+    def _likeness(self, work: RunningJob) -> str:
         if isinstance(work.job.call, PlayedCall):
             return work.job.call.likeness
         from pageset.discover.noise import likeness
@@ -45,20 +45,20 @@ class SetJobs:
     def index_likenesses(self) -> None:
         self._by_likeness = {self._likeness(work): work for work in reversed(self.calls())}
 
-    def calls(self) -> list[Work]:
+    def calls(self) -> list[RunningJob]:
         return [work for works in self._alike.values() for work in works if work.parent]
 
-    def alike(self, likeness: str) -> Work | None:
+    def alike(self, likeness: str) -> RunningJob | None:
         return (self._by_likeness or {}).get(likeness)
 
-    def page(self, call: Call) -> Work:
+    def page(self, call: Call) -> RunningJob:
         assignment, kind = self._assignment, self._chain.kind
         request = build_request(call, call.url)
         request.url, request.is_page, request.priority = call.url, True, kind.priority
         request.gate = self._gate(self._chain.page)
         root = assignment.root_job_id or assignment.set_id
         job = Job(assignment.set_id, assignment.parent_job_id, root, PAGE, call.method, call.url)
-        work = Work(job, request, request_key(request, call, self._crawl.secrets))
+        work = RunningJob(job, request, request_key(request, call, self._crawl.secrets))
         self._alike[work.key[:KEY_WITHOUT_HEADERS]] = [work]
         return work
 
@@ -73,7 +73,9 @@ class SetJobs:
         )
         return (f"{self._crawl.crawl_id} {kind.name} {handler.name}", 1 / rate) if handler and rate else None
 
-    def propose(self, parent: Work, call: Call, url: str, maker: Handler | None, interface: str) -> Work:
+    def propose(
+        self, parent: RunningJob, call: Call, url: str, maker: Handler | None, interface: str
+    ) -> RunningJob:
         """A job for a call, which belongs to the set only once it is added."""
         request = build_request(call, url)
         request.priority = self._chain.kind.priority + (maker.priority if maker else 0) + _CALLS_FIRST
@@ -94,10 +96,10 @@ class SetJobs:
             made_by,
         )
         if isinstance(call, DetectedCall):
-            return Work(job, request, key, maker, call.source, call)
-        return Work(job, request, key, maker)
+            return RunningJob(job, request, key, maker, call.source, call)
+        return RunningJob(job, request, key, maker)
 
-    def twin(self, work: Work) -> Work | None:
+    def twin(self, work: RunningJob) -> RunningJob | None:
         """The job that already makes this call. Between detection and a handler, headers do not count."""
         for other in self._alike.get(work.key[:KEY_WITHOUT_HEADERS], ()):
             if other.parent is None:
@@ -110,10 +112,10 @@ class SetJobs:
             played if played and played.source == "browser" and played.maker in (None, work.maker) else None
         )
 
-    def is_repeated(self, work: Work) -> bool:
+    def is_repeated(self, work: RunningJob) -> bool:
         return len(self._alike[work.key[:KEY_WITHOUT_HEADERS]]) > 1
 
-    def add(self, parent: Work, work: Work) -> JobRecord | None:
+    def add(self, parent: RunningJob, work: RunningJob) -> JobRecord | None:
         """Take a proposed job into the set, and give what an earlier run stored of it."""
         stored = self._replay.find(work.job.job_id, work.key, detected=work.source is not None)
         if stored is None and work.maker and self._replay.jobs:
@@ -129,21 +131,21 @@ class SetJobs:
         self._attach(parent, work)
         return stored
 
-    def _attach(self, parent: Work, work: Work) -> None:
+    def _attach(self, parent: RunningJob, work: RunningJob) -> None:
         work.parent, work.ordinal, work.level = parent, len(parent.named), parent.level + 1
         self._by_id[work.job.job_id] = work
         parent.named.append(work)
 
     def note(
         self,
-        parent: Work,
+        parent: RunningJob,
         interface: str,
         url: str,
         error: JobError,
         *,
         handler: Handler | None,
         method: str = "GET",
-    ) -> Work:
+    ) -> RunningJob:
         """A job that sends nothing: it stands for a call that was skipped, or for a handler's fault."""
         key = digest(KEY_WITHOUT_HEADERS, interface, method, self._crawl.secrets.mask(url), error.code)
         job_id = self._assignment.set_id + key
@@ -151,17 +153,17 @@ class SetJobs:
             parent.named.append(known)
             return known
         job = Job(job_id, parent.job.job_id, parent.job.root_job_id, interface, method, url)
-        work = Work(job, Request(url), key, handler, status=SKIPPED, error=error)
+        work = RunningJob(job, Request(url), key, handler, status=SKIPPED, error=error)
         self._attach(parent, work)
         return work
 
-    def fault(self, parent: Work, handler: Handler | None, error: JobError) -> None:
+    def fault(self, parent: RunningJob, handler: Handler | None, error: JobError) -> None:
         interface = handler.name if handler else "detection"
         self.note(
             parent, interface, parent.job.url, error, handler=handler, method=parent.job.method
         ).status = FAILED
 
-    def record_of(self, work: Work) -> JobRecord:
+    def record_of(self, work: RunningJob) -> JobRecord:
         job, outcome, error, mask = work.job, work.outcome, work.error, self._crawl.secrets.mask
         exchange = outcome.exchange
         return JobRecord(
@@ -185,7 +187,7 @@ class SetJobs:
             *(work.ending.stored() if work.ending else ()),
         )
 
-    def store(self, work: Work) -> None:
+    def store(self, work: RunningJob) -> None:
         """Store a job, if it has changed since it was last stored."""
         state = (
             work.status,
@@ -198,4 +200,4 @@ class SetJobs:
         )
         if state != work.recorded:
             work.recorded = state
-            self._crawl.desk.record(self.record_of(work))
+            self._crawl.runner.record(self.record_of(work))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pageset.cascade.desk import Desk
+from pageset.cascade.runner_port import RunnerPort
 from pageset.discover.layouts import Look
 from pageset.model.layout import BROWSER, Layout, Question, Role, closest
 
@@ -32,8 +32,8 @@ class _Known:
 
 
 class Layouts:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, runner: RunnerPort) -> None:
+        self._runner = runner
         self._by_pattern: OrderedDict[str, dict[str, _Known]] = OrderedDict()
 
     def _known(self, look: Look) -> _Known | None:
@@ -75,7 +75,7 @@ class Layouts:
         question = Question(
             set_id, look.pattern, look.name, sorted(look.structure), list(marks), pages, can_render
         )
-        layout, role = await self._desk.ask_layout(question)
+        layout, role = await self._runner.ask_layout(question)
         among = self._by_pattern.setdefault(look.pattern, {})
         before, fresh = among.get(layout.name), _Known(layout, frozenset(layout.marks))
         fresh.pages = (before.pages if before else 0) + (role == "go")

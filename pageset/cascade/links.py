@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.work import Work
+from pageset.cascade.running_job import RunningJob
 from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.identity import context_key, digest, set_id
@@ -34,21 +34,21 @@ class SetLinks:
         self._assignment = assignment
         self._context = context
         self._is_seed = assignment.parent_job_id is None
-        self._chooses = crawl.blueprint.chooses_links
+        self._chooses = crawl.compiled.chooses_links
         self._site = site_of(assignment.url)
         self._seen_similar = False
         #: For each link, what was last stored of it and every (job, place in its reply) that named it.
-        self._found: dict[str, tuple[LinkRecord, list[tuple[Work, int]]]] = {}
+        self._found: dict[str, tuple[LinkRecord, list[tuple[RunningJob, int]]]] = {}
         self._unstored: set[str] = set()
         self._further: set[str] = set()
         #: The links of a seed that may be a listing, which wait until all are known.
-        self._undecided: list[tuple[DetectedLink, Work, int]] | None = None
+        self._undecided: list[tuple[DetectedLink, RunningJob, int]] | None = None
         #: The URL of each link that playing the page showed, and the links that anything else named.
         self._shown: dict[str, str] = {}
         self._named: set[str] = set()
         self._places = itertools.count(_FIRST_SHOWN)
         self._own_shape = ""
-        self._cut_at: tuple[Work, str] | None = None
+        self._cut_at: tuple[RunningJob, str] | None = None
         self.shapes = crawl.shapes
         # A crawl under a recipe has its own levels, and one of an earlier release keeps those that it began with.
         self._knows_listings = crawl.options.render is not None and crawl.options.recipe_text is None
@@ -92,14 +92,14 @@ class SetLinks:
             links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
         )
 
-    def add_shown(self, anchors: str, page: Work) -> None:
+    def add_shown(self, anchors: str, page: RunningJob) -> None:
         """The links of a played page."""
         if detector := self._crawl.detector:
             shown = Response(self._page.url, body=anchors.encode(errors="replace"), headers=_UTF8_HTML)
             for link in self.detected(detector, shown):
                 self.add(link, page, next(self._places))
 
-    def add_onward(self, url: str, page: Work) -> None:
+    def add_onward(self, url: str, page: RunningJob) -> None:
         """A page that sends its visitor on by script is followed as a further page is."""
         from pageset.discover.links import page_link
 
@@ -144,9 +144,9 @@ class SetLinks:
         self._seen_similar = True
         choice = self._crawl.follow_choices.get(self._site, "similar")
         self._crawl.take_choices({self._site: choice}, shapes, [listing] if listing else [])
-        self._crawl.desk.record(SimilarSeen(self._site, shapes, listing))
+        self._crawl.runner.record(SimilarSeen(self._site, shapes, listing))
 
-    def add(self, link: Link, work: Work, place: int) -> None:
+    def add(self, link: Link, work: RunningJob, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""
         crawl, detected = self._crawl, isinstance(link, DetectedLink)
         if self._undecided is not None and isinstance(link, DetectedLink):
@@ -173,7 +173,7 @@ class SetLinks:
             raise JobError("bad_url", "it is no http(s) URL")
         url, host = without_visit(without_anchor(url)), host_of(url)
         request = link.request if isinstance(link, PlannedLink) else None
-        placement = crawl.blueprint.place(url, request) if crawl.scope.admits(host) else None
+        placement = crawl.compiled.place(url, request) if crawl.scope.admits(host) else None
         if placement is None:
             if detected or is_safe:
                 return
@@ -220,7 +220,7 @@ class SetLinks:
             if is_full and record.to_set_id not in taken:
                 return
             taken.setdefault(record.to_set_id, record.from_set_id)
-        self._crawl.desk.record(record)
+        self._crawl.runner.record(record)
 
     def _note_if_similar(self, url: str, link: Link) -> None:
         from pageset.discover import url_shape
@@ -243,7 +243,7 @@ class SetLinks:
             if key in self._unstored or (via, job_id) != (record.via, record.job_id):
                 self._store(record._replace(via=via, job_id=job_id))
 
-    def _via(self, key: str, work: Work, place: int, url: str) -> str:
+    def _via(self, key: str, work: RunningJob, place: int, url: str) -> str:
         """Nearer jobs first, then the order within a reply. Nothing in it depends on the crawl's id or on timing."""
         order = f"{min(work.level, 0xFFFF):04x}{work.key[:4]}{min(place, 0xFFFFF):05x}{zlib.crc32(url.encode()):08x}"
         return HOP * (key in self._further) + order

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pageset.cascade.chain import Chain, overrides
-from pageset.cascade.work import Work, never_existed
+from pageset.cascade.running_job import RunningJob, never_existed
 from pageset.discover.inline import inline_lists
 from pageset.discover.listing import Listing
 from pageset.model.endings import Beyond, Ending, ending_of
@@ -19,7 +19,7 @@ from pageset.model.urls import canonical
 _LIMITS = ("paging_limit", "paging_cap", "too_many_calls")
 
 
-def _page_of(work: Work, chain: Chain) -> ListPage | None:
+def _page_of(work: RunningJob, chain: Chain) -> ListPage | None:
     """A plugin that wants one value, or that pages by itself, answers for its own list."""
     handler = work.handler if work.parent else chain.page
     is_plugin = handler is not None and not isinstance(handler, SetHandler) and not chain.is_built_in(handler)
@@ -28,7 +28,7 @@ def _page_of(work: Work, chain: Chain) -> ListPage | None:
     return work.response._memo.get(ListPage) if work.response and work.status == SUCCEEDED else None
 
 
-def _after(work: Work, page: ListPage) -> list[Work]:
+def _after(work: RunningJob, page: ListPage) -> list[RunningJob]:
     named = page.named
     return [
         other
@@ -38,7 +38,7 @@ def _after(work: Work, page: ListPage) -> list[Work]:
     ]
 
 
-def _beyond(unread: Sequence[Work]) -> Beyond:
+def _beyond(unread: Sequence[RunningJob]) -> Beyond:
     codes = {work.error.code: work for work in unread if work.error}
     if any(work.status == FAILED and not never_existed(work) for work in unread):
         return "failed"
@@ -49,7 +49,9 @@ def _beyond(unread: Sequence[Work]) -> Beyond:
     return "absent" if codes else ""
 
 
-def _lists(works: Sequence[Work], chain: Chain) -> Iterator[tuple[dict[Work, ListPage], list[Work]]]:
+def _lists(
+    works: Sequence[RunningJob], chain: Chain
+) -> Iterator[tuple[dict[RunningJob, ListPage], list[RunningJob]]]:
     """The pages of each list in their order, and those that it named and that gave nothing."""
     pages = {work: page for work in works if (page := _page_of(work, chain))}
     after = {work: _after(work, page) for work, page in pages.items()}
@@ -62,7 +64,9 @@ def _lists(works: Sequence[Work], chain: Chain) -> Iterator[tuple[dict[Work, Lis
         yield {w: pages[w] for w in members if w in pages}, [w for w in members if w not in pages]
 
 
-def judge_lists(works: Sequence[Work], chain: Chain, page_data: Any) -> Iterator[tuple[Work, JobError]]:
+def judge_lists(
+    works: Sequence[RunningJob], chain: Chain, page_data: Any
+) -> Iterator[tuple[RunningJob, JobError]]:
     """Give each list's first job its ending, and yield what is missing with the job to note it under."""
     page = works[0]
     state = page_data.get("state") if isinstance(page_data, dict) else None
@@ -94,7 +98,7 @@ def judge_lists(works: Sequence[Work], chain: Chain, page_data: Any) -> Iterator
             return
 
 
-def _holds_the_rest(work: Work, rows: int) -> bool:
+def _holds_the_rest(work: RunningJob, rows: int) -> bool:
     """Whether a call that declares no total may have brought what an inline list lacks."""
     if work.status != SUCCEEDED or work.response is None:
         return False

@@ -4,7 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from pageset.cascade.recording import Asked, Recording, as_response
-from pageset.cascade.work import Work, build_request
+from pageset.cascade.running_job import RunningJob, build_request
 from pageset.discover.gate import holds_data
 from pageset.discover.lineage import holds_a_value_of, is_empty_page, is_next_page
 from pageset.discover.names import name_candidates, operation_candidates
@@ -33,12 +33,12 @@ class PlayedCalls:
         self._cascade, self._crawl = cascade, cascade.crawl
         self._page = page
         #: The job of each call, with the request as the page last made it.
-        self.asked: dict[Work, Sent] = {}
+        self.asked: dict[RunningJob, Sent] = {}
         #: The jobs that the set would not have, or would have got wrong, without the page.
-        self.added: list[Work] = []
-        self._attempts: dict[Work, int] = {}
-        self._renamed: dict[str, Work] = {}
-        self._length: dict[Work, int] = {}
+        self.added: list[RunningJob] = []
+        self._attempts: dict[RunningJob, int] = {}
+        self._renamed: dict[str, RunningJob] = {}
+        self._length: dict[RunningJob, int] = {}
 
     @property
     def news(self) -> int:
@@ -84,7 +84,7 @@ class PlayedCalls:
             )
         return await self._crawl.interface_name(names)
 
-    def _add(self, call: PlayedCall, asked: Asked, interface: str) -> Work | None:
+    def _add(self, call: PlayedCall, asked: Asked, interface: str) -> RunningJob | None:
         cascade, options = self._cascade, self._crawl.options
         if asked.job_id:
             parent = self._renamed.get(asked.parent_job_id, cascade.page)
@@ -109,7 +109,7 @@ class PlayedCalls:
         self.added.append(work)
         return work
 
-    def _parent(self, sent: Sent, interface: str, was_prompted: bool) -> tuple[Work, bool]:
+    def _parent(self, sent: Sent, interface: str, was_prompted: bool) -> tuple[RunningJob, bool]:
         """The job whose reply led to a call, and whether the call is its next page."""
         answered = [work for work in self.asked if work.status == SUCCEEDED and work.response][
             -_PARENTS_TRIED:
@@ -121,7 +121,7 @@ class PlayedCalls:
         found = (work for work, reply in replies if holds_a_value_of(reply, sent, self._page))
         return next(found, self._cascade.page), False
 
-    async def _take_over(self, work: Work, call: PlayedCall, asked: Asked) -> bool:
+    async def _take_over(self, work: RunningJob, call: PlayedCall, asked: Asked) -> bool:
         """Ask again as the page does, where the job that the set has lacked something or failed."""
         cascade, sent = self._cascade, asked.sent()
         had = {name.lower(): value for name, value in work.request.headers.items()}
@@ -170,7 +170,7 @@ class PlayedCalls:
                     JobError("not_data", "the page needs it, but it holds no data"),
                 )
 
-    def _judge(self, work: Work, asked: Asked) -> None:
+    def _judge(self, work: RunningJob, asked: Asked) -> None:
         """Whether the reply is data. What detection or a handler asked for always is."""
         if work.source != "browser" or work.maker or work.status != SUCCEEDED or not work.response:
             return

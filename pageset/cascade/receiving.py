@@ -11,7 +11,7 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.logins import is_login_page
 from pageset.cascade.replay import Replay
 from pageset.cascade.revalidating import fetch_unless_same
-from pageset.cascade.work import Work, build_request
+from pageset.cascade.running_job import RunningJob, build_request
 from pageset.fetch.exchange import Exchange, Outcome
 from pageset.model.errors import BadReply, JobError
 from pageset.model.failures import errors_in, says_no
@@ -57,12 +57,12 @@ class Receiver:
         self._afresh = afresh
         self.visit = crawl.fetcher.visit(url)
         self.replay = Replay(assignment, crawl.archive)
-        self.replayed: set[Work] = set()
+        self.replayed: set[RunningJob] = set()
         #: Handlers whose `accepts` raised, and on which job.
-        self.faults: list[tuple[Handler, Work, JobError]] = []
+        self.faults: list[tuple[Handler, RunningJob, JobError]] = []
         self._in_flight: dict[str, asyncio.Future[Exchange | None]] = {}
 
-    async def receive(self, work: Work, stored: JobRecord | None, *, repeated: bool) -> None:
+    async def receive(self, work: RunningJob, stored: JobRecord | None, *, repeated: bool) -> None:
         """Fill in the job's outcome and, unless it failed, its response and handler.
 
         `repeated` says that another handler of this set makes the same request.
@@ -86,7 +86,7 @@ class Receiver:
             self._crawl.archive.keep(outcome.exchange)
         work.outcome = outcome
 
-    def drop_body(self, work: Work) -> None:
+    def drop_body(self, work: RunningJob) -> None:
         """It is in the store, and nothing in this run will read it again."""
         self._in_flight.pop(work.key, None)
         if work.response and work.outcome.exchange:
@@ -94,7 +94,7 @@ class Receiver:
             # A copy, since other sets may share the exchange.
             work.outcome.exchange = dataclasses.replace(work.outcome.exchange, body=b"", headers=[])
 
-    async def _fetch(self, work: Work) -> Outcome:
+    async def _fetch(self, work: RunningJob) -> Outcome:
         maker, request = work.maker, work.request
         if isinstance(maker, SetHandler) and maker.batch and work.job.call:
             call = dataclasses.replace(work.job.call, url=request.url, params=None)
@@ -124,7 +124,7 @@ class Receiver:
         return outcome
 
     async def _send_batch(
-        self, first: Work, maker: SetHandler, batch: Batch, calls: Sequence[Call]
+        self, first: RunningJob, maker: SetHandler, batch: Batch, calls: Sequence[Call]
     ) -> tuple[Outcome, Response | None]:
         whole = None
 
@@ -137,13 +137,13 @@ class Receiver:
         request.priority, request.gate = first.request.priority, first.request.gate
         return await self._crawl.source.fetch(request, self.visit, judge), whole
 
-    def _whole_reply(self, work: Work, maker: SetHandler, exchange: Exchange) -> Response:
+    def _whole_reply(self, work: RunningJob, maker: SetHandler, exchange: Exchange) -> Response:
         """A batch's reply may ask for a retry or fail. Whether a page is gone or ignored is for its row to say."""
         whole = self._response(work, exchange, exchange.body)
         self._check(maker, whole, ("retry", "fail"))
         return whole
 
-    def _judge_late(self, work: Work, outcome: Outcome, whole: Response | None = None) -> Outcome:
+    def _judge_late(self, work: RunningJob, outcome: Outcome, whole: Response | None = None) -> Outcome:
         """Judge a response that was not fetched for this job."""
         if outcome.exchange and not outcome.error:
             try:
@@ -152,7 +152,7 @@ class Receiver:
                 outcome.error = error
         return outcome
 
-    def _judge(self, work: Work, exchange: Exchange, whole: Response | None = None) -> None:
+    def _judge(self, work: RunningJob, exchange: Exchange, whole: Response | None = None) -> None:
         maker = work.maker
         verdicts: Sequence[str] = tuple(_VERDICTS)
         if isinstance(maker, SetHandler) and maker.batch and work.job.call:
@@ -175,7 +175,7 @@ class Receiver:
         if work.parent:
             self._heed_errors(work, response)
 
-    def _heed_errors(self, work: Work, reply: Response) -> None:
+    def _heed_errors(self, work: RunningJob, reply: Response) -> None:
         handler = work.handler
         if handler and not isinstance(handler, SetHandler) and overrides(handler, "check"):
             return  # The plugin has judged it.
@@ -188,11 +188,11 @@ class Receiver:
         work.says_no, work.errors_beside = says_no(reply), message
 
     def _refuse_other_kind(self, final_url: str) -> None:
-        if not self._assignment.request and self._crawl.blueprint.chain_for(final_url) is not self._chain:
+        if not self._assignment.request and self._crawl.compiled.chain_for(final_url) is not self._chain:
             message = f'it redirects to {final_url}, which is no page of the kind "{self._chain.kind.name}"'
             raise JobError("redirected_away", message)
 
-    def _response(self, work: Work, exchange: Exchange, body: bytes) -> Response:
+    def _response(self, work: RunningJob, exchange: Exchange, body: bytes) -> Response:
         response = Response(
             exchange.url,
             body=body,
@@ -208,7 +208,7 @@ class Receiver:
         response._in_session = bool(self._crawl.headers.session.names)
         return response
 
-    def route(self, work: Work, response: Response, verdicts: Sequence[str] = tuple(_VERDICTS)) -> None:
+    def route(self, work: RunningJob, response: Response, verdicts: Sequence[str] = tuple(_VERDICTS)) -> None:
         """Give the response to the first handler that accepts it, and hear that handler's verdict."""
         chain = self._chain
         handler = next((h for h in chain.candidates(work.maker) if self._accepts(h, work, response)), None)
@@ -232,7 +232,7 @@ class Receiver:
     def decoder(self, response: Response) -> Handler:
         return next(handler for handler in self._chain.decoders if handler.accepts(response))
 
-    def _accepts(self, handler: Handler, work: Work, response: Response) -> bool:
+    def _accepts(self, handler: Handler, work: RunningJob, response: Response) -> bool:
         if handler is work.maker and not overrides(handler, "accepts"):
             return True
         try:
@@ -256,4 +256,4 @@ class Receiver:
             )
 
     def _call(self, handler: Handler, method: str, function: Any, *arguments: Any) -> Any:
-        return self._crawl.steps.call(self._assignment, f"{handler.name}.{method}", function, *arguments)
+        return self._crawl.guarded.call(self._assignment, f"{handler.name}.{method}", function, *arguments)

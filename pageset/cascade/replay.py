@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Container
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.work import KEY_WITHOUT_HEADERS, Work
+from pageset.cascade.running_job import KEY_WITHOUT_HEADERS, RunningJob
 from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
 from pageset.model.page_set import FAILED, UNUSED
@@ -52,7 +52,7 @@ class Replay:
         return None
 
     def find_timed(
-        self, work: Work, parent_id: str, mask: Callable[[str], str], taken: Container[str]
+        self, work: RunningJob, parent_id: str, mask: Callable[[str], str], taken: Container[str]
     ) -> JobRecord | None:
         """A handler's call that holds the time, or a value made for it alone, has another key in every run.
 

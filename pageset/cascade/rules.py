@@ -5,7 +5,7 @@ import html
 from collections.abc import Iterable
 
 from pageset.cascade.chain import overrides
-from pageset.cascade.work import build_request
+from pageset.cascade.running_job import build_request
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE, Job
 from pageset.model.layout import RULES

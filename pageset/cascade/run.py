@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from pageset.cascade.blueprint import decode_request
 from pageset.cascade.cascade import Cascade
+from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.persistence import Persistence
-from pageset.cascade.work import Work
+from pageset.cascade.handling import Handling
+from pageset.cascade.running_job import RunningJob
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.page_set import SUCCEEDED
@@ -15,7 +15,7 @@ from pageset.model.records import Assignment, SetResult, failure
 _MOST_RENEWALS = 3
 
 
-def _live_failures(cascade: Cascade) -> list[tuple[Work, JobError]]:
+def _live_failures(cascade: Cascade) -> list[tuple[RunningJob, JobError]]:
     return [
         (work, work.outcome.error)
         for work in cascade.works
@@ -28,7 +28,7 @@ def _live_failures(cascade: Cascade) -> list[tuple[Work, JobError]]:
 
 async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResult | None, Cascade | None]:
     """No result means that the page moved to another set's id. Raises SetupFailed."""
-    chain = crawl.blueprint.chain_for(assignment.url, decode_request(assignment.request))
+    chain = crawl.compiled.chain_for(assignment.url, decode_request(assignment.request))
     if chain is None:
         return failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")), None
     session, afresh, renewals, moved_proxy = crawl.session, False, 0, False
@@ -71,4 +71,4 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]
         }
         assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
-    return await Persistence(cascade).result(), cascade
+    return await Handling(cascade).result(), cascade

@@ -60,7 +60,7 @@ async def examine(cascade: "Cascade", turn: Turn) -> Finding:
     if layout.way == RULES:
         rules = layout.rules
     elif layout.way == SAMPLING and len(layout.samples) >= SAMPLES:
-        stored = await crawl.desk.load_samples(layout.samples)
+        stored = await crawl.runner.load_samples(layout.samples)
         loads = [load for sample in stored if (load := stored_load(sample, crawl.secrets))]
         learned = await asyncio.to_thread(crawl.detectors.learner().study, loads)
         if learned.rules is None:

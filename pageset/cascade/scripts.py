@@ -5,8 +5,8 @@ import math
 from collections import OrderedDict
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.desk import Desk
 from pageset.cascade.revalidating import fetch_unless_same
+from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.exchange import Exchange, Request, Visit
 from pageset.fetch.source import Source
 from pageset.model import codes
@@ -23,11 +23,11 @@ _FAILURE_SECONDS = 10
 
 class Scripts:
     def __init__(
-        self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive, since: str | None
+        self, crawl_id: str, runner: RunnerPort, source: Source | None, archive: Archive, since: str | None
     ) -> None:
         self._since = since
         self._crawl_id = crawl_id
-        self._desk = desk
+        self._runner = runner
         self._source = source
         self._archive = archive
         self._files: OrderedDict[str, Response] = OrderedDict()
@@ -52,7 +52,7 @@ class Scripts:
 
         if self._since is None:
             return None
-        record = await self._desk.once(digest(24, self._since, canonical(url)), nothing, stored=True)
+        record = await self._runner.once(digest(24, self._since, canonical(url)), nothing, stored=True)
         return record and self._archive.restore(record)
 
     async def _load(self, url: str, visit: Visit) -> Response | JobError:
@@ -69,7 +69,7 @@ class Scripts:
             return outcome.error, math.inf if outcome.error.code in codes.LASTING else _FAILURE_SECONDS
 
         try:
-            found = await self._desk.once(key, fetch, stored=True)
+            found = await self._runner.once(key, fetch, stored=True)
         finally:
             del self._loading[url]
         if isinstance(found, JobError):

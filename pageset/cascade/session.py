@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageset.cascade.desk import Desk
-from pageset.cascade.work import build_request
+from pageset.cascade.runner_port import RunnerPort
+from pageset.cascade.running_job import build_request
 from pageset.fetch.cookies import SetCookie
 from pageset.fetch.exchange import Visit
 from pageset.fetch.headers import Headers
@@ -35,14 +35,14 @@ class Session:
     def __init__(
         self,
         plan: Plan,
-        desk: Desk,
+        runner: RunnerPort,
         source: Source,
         visit: Callable[[str], Visit],
         headers: Headers,
         secrets: Secrets,
     ) -> None:
         self._plan = plan
-        self._desk = desk
+        self._runner = runner
         self._source, self._visit = source, visit
         self._headers = headers
         self._secrets = secrets
@@ -91,7 +91,7 @@ class Session:
                 ran_here = True
                 return await self._log_in(), math.inf
 
-            login = await self._desk.once(f"setup {self.generation + 1}", log_in)
+            login = await self._runner.once(f"setup {self.generation + 1}", log_in)
             if login.error:
                 raise SetupFailed(login.error.code, self._secrets.mask(login.error.message))
             for name, value in login.values.items():
@@ -131,7 +131,7 @@ class Session:
             login.values = await self._plan.setup.run(send)
         except JobError as error:
             return _Login(error=error)
-        self._desk.record(SetupDone({name: _storable(name, value) for name, value in login.values.items()}))
+        self._runner.record(SetupDone({name: _storable(name, value) for name, value in login.values.items()}))
         return login
 
 

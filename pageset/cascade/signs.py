@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pageset.cascade.cascade import Cascade
-from pageset.cascade.work import Work
+from pageset.cascade.running_job import RunningJob
 from pageset.model.handler import Handler
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, SUCCEEDED
@@ -14,7 +14,7 @@ from pageset.model.urls import host_of
 from pageset.model.warnings import NOTED, Signs
 
 #: An interface's name, handler, jobs and value.
-Handled = tuple[str, Handler | None, list[Work], Any]
+Handled = tuple[str, Handler | None, list[RunningJob], Any]
 
 
 def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
@@ -46,14 +46,14 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
     return signs
 
 
-def _failure(sent: list[Work]) -> int | str:
+def _failure(sent: list[RunningJob]) -> int | str:
     """Why no call of an interface gave anything."""
     if not all(work.status == FAILED or work.says_no for work in sent):
         return 0
     return sent[0].error.code if sent[0].error else "its reply says so"
 
 
-def _note(work: Work, signs: Signs) -> None:
+def _note(work: RunningJob, signs: Signs) -> None:
     error, interface = work.error, work.job.interface
     if work.aside:
         return

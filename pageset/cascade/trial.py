@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pageset.cascade.network import SetNetwork
 from pageset.cascade.recording import as_response
-from pageset.cascade.work import Work
+from pageset.cascade.running_job import RunningJob
 from pageset.discover.noise import is_noise, likeness
 from pageset.discover.parts import BROWSERS_OWN, operation_of, parts_of
 from pageset.fetch.exchange import Request, Visit
@@ -39,7 +39,7 @@ class Trial:
         page = self._document.response
         self._visit = Visit(page.url, cascade.receiver.visit.proxy, loaded=True)
         self._visit.jar.store(self._document.cookies)
-        self._made: set[Work] = set()
+        self._made: set[RunningJob] = set()
         self._links: set[str] = set()
         self._wrong: list[str] = []
         self._differing: list[str] = []
@@ -64,7 +64,7 @@ class Trial:
         ]
         return Verdict(gaps[0] if gaps else "")
 
-    def _is_made(self, work: Work) -> bool:
+    def _is_made(self, work: RunningJob) -> bool:
         while work not in self._made and work.source == "paging" and work.parent:
             work = work.parent
         return work in self._made or (
@@ -96,7 +96,7 @@ class Trial:
         self._visit.jar.store(exchange.cookies)
         return served
 
-    def _unlike(self, sent: Sent, work: Work) -> str:
+    def _unlike(self, sent: Sent, work: RunningJob) -> str:
         """What the browser sent that the rules would not."""
         asked = next(
             (each for each in reversed(self._rendered.recording.calls) if each.job_id == work.job.job_id),

@@ -206,7 +206,7 @@ class SetWay:
         if crawl.offline and assignment.ran:
             return assignment.ran
         if self.network and self.rendered:
-            crawl.desk.record(
+            crawl.runner.record(
                 self.network.recording.stored(assignment.set_id, self.rendered.dom, crawl.secrets)
             )
         if turn is None:

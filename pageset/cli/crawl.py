@@ -70,8 +70,8 @@ def crawl(
 
     def start(pool: Any, open_database: Any) -> Any:
         from pageset.model.requests import Seed
-        from pageset.recipes.seeds import read_seeds
         from pageset.runners.launch import new_run
+        from pageset.seeds.reading import read_seeds
 
         listed = read_seeds(seeds, template=seed_template, complain=complain) if seeds else None
         typed = [Seed(url) for url in urls or ()]

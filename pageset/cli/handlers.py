@@ -106,7 +106,7 @@ def test(
     """
     from pageset.cli.terminal import counted, out, plain, plugins_to_stderr, pretty, print_json, say
     from pageset.runners import loop
-    from pageset.runners.trial import try_handlers
+    from pageset.runners.unstored.trying_handlers import try_handlers
     from pageset.store.database import Database
 
     if name and (name.endswith(".py") or Path(name).is_dir()):

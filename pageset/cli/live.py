@@ -13,7 +13,7 @@ from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import err, plain, say, status_text, table, warn
 from pageset.model.layout import BROWSER
 from pageset.model.page_set import FAILED, FINISHED, SKIPPED, SUCCEEDED
-from pageset.runners.progress import Progress
+from pageset.runners.supervisor.progress import Progress
 
 _REFRESH_SECONDS = 0.25
 _LINE_SECONDS = 5

@@ -38,7 +38,7 @@ def probe(
     gc.disable()
     from pageset.cli.terminal import plugins_to_stderr, print_json, say, warn
     from pageset.runners import loop
-    from pageset.runners.probing import probe_page
+    from pageset.runners.unstored.probing import probe_page
 
     if output and launch.recipe:
         raise UsageError("-o drafts a new recipe, so it does not go with --recipe")

@@ -7,7 +7,7 @@ from pageset.cli import flags
 if TYPE_CHECKING:
     from pageset.cli.running import Exporting
     from pageset.runners.launch import Launch
-    from pageset.runners.ledger import Mode
+    from pageset.runners.supervisor.transactions import Mode
 
 
 def _replay(

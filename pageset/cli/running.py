@@ -14,11 +14,11 @@ import typer
 from pageset.model.errors import PagesetError, UsageError
 from pageset.runners import loop
 from pageset.runners.launch import Launch, local_pool
-from pageset.runners.pool import Pool
+from pageset.runners.supervisor.pool import Pool
 
 if TYPE_CHECKING:
     from pageset.cli.output import Output
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.supervisor.local_run import CrawlRun
     from pageset.store.database import Database
 
 Start = Callable[[Pool, Callable[[], "Database"]], "CrawlRun"]

@@ -10,8 +10,8 @@ from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
-from pageset.runners.run import CrawlRun
 from pageset.runners.seeding import seeds_to_come
+from pageset.runners.supervisor.local_run import CrawlRun
 from pageset.store import layouts, tallies
 from pageset.store.database import Database
 from pageset.store.tallies import JobTally
@@ -74,7 +74,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
         return 130
     if crawl.status == BLOCKED or (sets[FAILED] and sets[FAILED] == done):
         return 1
-    is_strict = run.blueprint.plan.strict if crawl.options.strict is None else crawl.options.strict
+    is_strict = run.compiled.plan.strict if crawl.options.strict is None else crawl.options.strict
     return 3 if sets[PARTIAL] or sets[FAILED] or (warnings and is_strict) else 0
 
 

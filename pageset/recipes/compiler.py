@@ -15,17 +15,17 @@ from pageset.model.options import selector_problem
 from pageset.model.plan import PageKind, Plan
 from pageset.model.requests import Seed
 from pageset.model.response import Response
-from pageset.recipes import patterns
 from pageset.recipes.fields import Field
 from pageset.recipes.handlers import Interface, RecipeHandler
 from pageset.recipes.references import RESERVED, Checker, check_kind, in_order
 from pageset.recipes.schema import KindSpec, RecipeSpec, validate
-from pageset.recipes.seeds import seed_url
 from pageset.recipes.selectors import Scope, compile_regex, with_variables
 from pageset.recipes.session import Hosts, RecipeSetup, Step
 from pageset.recipes.source import MAX_CHARACTERS, Place, Source, suggestion
 from pageset.recipes.templates import Missing, Names, Template, compile_tree
-from pageset.recipes.yispider import compile_task, is_task
+from pageset.recipes.yispider.task import compile_task, is_task
+from pageset.seeds import patterns
+from pageset.seeds.reading import seed_url
 
 _NAME = re.compile(r"[\w-]+")
 

@@ -18,15 +18,15 @@ from pageset.model.access import Access, Copied
 from pageset.model.errors import NotFound, UsageError
 from pageset.model.options import ALWAYS, AUTO, NEVER, Options
 from pageset.model.rendering import HOW_TO_GET_ONE
-from pageset.runners.pool import Pool
+from pageset.runners.supervisor.pool import Pool
 
 if TYPE_CHECKING:
-    from pageset.cascade.blueprint import Blueprint
+    from pageset.cascade.compiled_crawl import CompiledCrawl
     from pageset.model.crawl import CrawlRecord
     from pageset.model.requests import Seed
-    from pageset.recipes.sitemaps import SitemapFile
-    from pageset.runners.ledger import Mode
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.supervisor.local_run import CrawlRun
+    from pageset.runners.supervisor.transactions import Mode
+    from pageset.seeds.sitemaps import SitemapFile
     from pageset.store.database import Database
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -99,7 +99,7 @@ class Launch:
         return self.curl
 
     def runner(self) -> "type[CrawlRun]":
-        from pageset.runners.run import CrawlRun
+        from pageset.runners.supervisor.local_run import CrawlRun
 
         if not self.fleet:
             return CrawlRun
@@ -170,29 +170,29 @@ class Launch:
             return options.changed(render=NEVER)
         return options.changed(render=options.render or (AUTO if is_plain else None))
 
-    def _browsers(self, blueprint: "Blueprint") -> Sequence[tuple[str, str]]:
+    def _browsers(self, compiled: "CompiledCrawl") -> Sequence[tuple[str, str]]:
         from pageset.browser.programs import find_programs
 
         if not self.may_render:
             return ()
         return find_programs(
-            self.named_browser if blueprint.renders or self.browser else None, insist=blueprint.must_render
+            self.named_browser if compiled.renders or self.browser else None, insist=compiled.must_render
         )
 
     def prepare(
         self, options: Options, *, offline: bool = False, only: Sequence[str] | None = None
-    ) -> tuple["Blueprint", Access]:
+    ) -> tuple["CompiledCrawl", Access]:
         from pageset.model.secrets import stand_in
-        from pageset.runners.loading import load_blueprint
+        from pageset.runners.loading import compile_crawl
 
-        blueprint = load_blueprint(options, self.env, self.handler_objects, only)
-        blueprint.scope(())
-        needed = blueprint.plan.env_names
+        compiled = compile_crawl(options, self.env, self.handler_objects, only)
+        compiled.scope(())
+        needed = compiled.plan.env_names
         if (missing := [name for name in needed if name not in self.env]) and not offline:
             raise UsageError(f"{options.recipe_origin} needs {', '.join(missing)} in the environment")
         env = {name: self.env.get(name, stand_in(f"env.{name}")) for name in needed}
         if missing:
-            blueprint = load_blueprint(options, env, self.handler_objects, only)
+            compiled = compile_crawl(options, env, self.handler_objects, only)
         proxies = [clean_proxy(proxy) for proxy in self.proxies]
         if self.proxy_file is not None:
             proxies += parse_proxy_file(self.proxy_file, read_text(self.proxy_file, "--proxy-file"))
@@ -204,7 +204,7 @@ class Launch:
                 raise UsageError("--transport does not go with --proxy; give the transport its proxy itself")
             find_transport(self.transport)
             access.transport = self.transport
-        access.browsers = () if offline else self._browsers(blueprint)
+        access.browsers = () if offline else self._browsers(compiled)
         access.copied = self.copied()
         if self.cookies is not None:
             from pageset.fetch.cookies import parse_cookie_file
@@ -217,7 +217,7 @@ class Launch:
                 access.cookies = parse_cookie_file(Path(self.cookies), text)
         if options.files and not (offline or self.fleet):
             access.files_folder = _ready_folder(options.files)
-        return blueprint, access
+        return compiled, access
 
 
 def _ready_folder(folder: str) -> str:
@@ -279,20 +279,20 @@ def new_run(
     """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
     from pageset.model.crawl import CrawlState
     from pageset.runners.seeding import Seeding
-    from pageset.runners.sitemaps import Sitemaps
+    from pageset.runners.sitemap_seeding import Sitemaps
 
     options = launch.first_options()
-    blueprint, access = launch.prepare(options)
+    compiled, access = launch.prepare(options)
     _require_browser(launch, options, access)
-    plan = blueprint.plan
+    plan = compiled.plan
     depth = options.depth or (1 if options.recipe_text is None else plan.depth)
-    blueprint.options = dataclasses.replace(
+    compiled.options = dataclasses.replace(
         options,
         depth=depth,
         max_pages=options.max_pages or plan.max_pages,
         sitemap=options.sitemap or plan.sitemap,
     )
-    seeding, sitemaps = Seeding(blueprint, access), Sitemaps(blueprint, access, launch.max_seeds)
+    seeding, sitemaps = Seeding(compiled, access), Sitemaps(compiled, access, launch.max_seeds)
     given = list(seeds) or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
     typed = seeding.checked(given, sitemaps.concern)
     every = chain(
@@ -308,9 +308,9 @@ def new_run(
         state.typed_seeds = [seeding.masked(seed.url) for seed in typed]
     since = launch.since or plan.since
     if since and (earlier := _earlier(database, since)):
-        blueprint.options = blueprint.options.changed(since=earlier.crawl_id)
+        compiled.options = compiled.options.changed(since=earlier.crawl_id)
         # Or which of two interfaces gets a name would be left to chance, and look like a change.
-        taken = blueprint.handler_names
+        taken = compiled.handler_names
         state.interface_names = {k: v for k, v in earlier.state.interface_names.items() if v not in taken}
     elif since:
         notices.append(f"No earlier crawl is named {since!r}, so this one is made in full")
@@ -319,7 +319,7 @@ def new_run(
     # Tonight's crawl must have the name that tomorrow's --since looks for.
     name = name or plan.name or (since if since and not (earlier and earlier.name != since) else None)
     crawl = seeding.create_crawl(database, chain([first], every), name, state)
-    run = launch.runner()(pool, database, crawl, blueprint, access)
+    run = launch.runner()(pool, database, crawl, compiled, access)
     for notice in filter(None, [sitemaps.account(), *notices]):
         run.progress.notice(notice)
     return run
@@ -338,8 +338,8 @@ def next_run(
     had, crawl.options = crawl.options, launch.options(crawl.options)
     if crawl.options.depth != had.depth and (had.depth is None or (crawl.options.depth or 0) < had.depth):
         raise UsageError(f"--depth can only grow, and this crawl's is {had.depth or 'unlimited'}")
-    blueprint, access = launch.prepare(crawl.options, offline=mode == "reparse")
-    names = blueprint.handler_names
+    compiled, access = launch.prepare(crawl.options, offline=mode == "reparse")
+    names = compiled.handler_names
     if mode != "reparse":
         _require_browser(launch, crawl.options, access)
         if lacking := access.lacks(crawl.state.needs, crawl.seed_hosts):
@@ -353,7 +353,7 @@ def next_run(
             f"crawl {crawl.crawl_id} had the handlers {', '.join(lacking)}; pass or install them again"
         )
     crawl.state.handler_names = names
-    return launch.runner()(pool, database, crawl, blueprint, access, mode)
+    return launch.runner()(pool, database, crawl, compiled, access, mode)
 
 
 @asynccontextmanager
@@ -362,10 +362,10 @@ async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
     given = Options().changed(**launch.settings)
     in_process = None
     if launch.handler_objects or not isinstance(launch.transport, str | None):
-        from pageset.runners.worker import Worker
+        from pageset.runners.worker.worker import Worker
 
         def in_process(supervisor: object) -> Worker:
-            return Worker(supervisor, lambda crawl, _: pool.runs[0].blueprint)
+            return Worker(supervisor, lambda crawl, _: pool.runs[0].compiled)
 
     expected = 0 if launch.fleet else max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
     workers = None if launch.fleet else given.workers

@@ -1,8 +1,8 @@
-"""From a crawl's options to its blueprint. The supervisor and each worker do this for themselves."""
+"""Compiles a crawl's options, recipe and plugins. The supervisor and each worker do this for themselves."""
 
 from collections.abc import Collection, Iterable, Mapping
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import Detectors
 from pageset.cascade.plugins import BUILT_IN, load_plugins
 from pageset.model.access import Access
@@ -21,12 +21,12 @@ def load_plan(options: Options, env: Mapping[str, str]) -> Plan:
     )
 
 
-def load_blueprint(
+def compile_crawl(
     options: Options,
     env: Mapping[str, str],
     handlers: Iterable[object] = (),
     only: Collection[str] | None = None,
-) -> Blueprint:
+) -> CompiledCrawl:
     """`only` names the crawl's handlers, where this machine may have others as well."""
     plan, plugins = load_plan(options, env), load_plugins(options.plugin_paths, handlers)
     in_recipe = {handler.name for kind in plan.kinds for handler in kind.handlers}
@@ -35,17 +35,17 @@ def load_blueprint(
     if only is not None:
         wanted = set(only) - in_recipe
         plugins = [plugin for plugin in plugins if plugin.origin == BUILT_IN or plugin.handler.name in wanted]
-    return Blueprint(options, plan, plugins)
+    return CompiledCrawl(options, plan, plugins)
 
 
-def load_detectors(blueprint: Blueprint, access: Access, *, offline: bool = False) -> Detectors:
+def load_detectors(compiled: CompiledCrawl, access: Access, *, offline: bool = False) -> Detectors:
     """Each is imported only if it may be used, since all three take a while."""
-    options, static = blueprint.options, None
-    if blueprint.detects:
+    options, static = compiled.options, None
+    if compiled.detects:
         from pageset.discover import Detector
 
         static = Detector(options.max_paging or DEFAULT_MAX_PAGING)
-    if access.browsers and blueprint.renders and not offline:
+    if access.browsers and compiled.renders and not offline:
         from pageset.browser.driver import Browser
 
         return Detectors(static, Browser(access.browsers, options), _learner)

@@ -14,7 +14,7 @@ from pageset.store.bulk import chunks
 from pageset.store.database import Database
 
 if TYPE_CHECKING:
-    from pageset.runners.run import CrawlRun
+    from pageset.runners.supervisor.local_run import CrawlRun
 
 T = TypeVar("T")
 

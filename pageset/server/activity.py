@@ -10,8 +10,8 @@ from typing import Any
 from pageset.model.clock import timestamp
 from pageset.model.errors import StoreError
 from pageset.model.page_set import FAILED
-from pageset.runners.progress import Progress
-from pageset.store import served, tallies
+from pageset.runners.supervisor.progress import Progress
+from pageset.store import server_tables, tallies
 
 _SECONDS_KEPT = 300
 _LATELY_SECONDS = 3
@@ -54,7 +54,7 @@ class Activity:
         lately, found = time.time() - _LATELY_SECONDS, [(0, 0, 0)]
         marks = {
             each: tallies.last_stored(connection, each)
-            for each in served.run_elsewhere(connection, timestamp(lately))
+            for each in server_tables.run_elsewhere(connection, timestamp(lately))
         }
         for crawl_id, mark in marks.items():
             after = self._marks.get(crawl_id) or int(lately * 1e9)

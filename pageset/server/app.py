@@ -15,8 +15,8 @@ from pageset.model.errors import NotFound, PagesetError, StoreError
 from pageset.server import (
     crawl_routes,
     export_routes,
+    schemas,
     set_routes,
-    shapes,
     status_routes,
     table_routes,
     yispider_routes,
@@ -31,14 +31,14 @@ _STATIC = Path(__file__).with_name("static")
 # The first that fits. Any other error is the request's.
 _STATUSES = {NotFound: 404, Conflict: 409, Busy: 409, StoreError: 503}
 _ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": shapes.Error, "description": "The request is refused; `error` says why."},
-    503: {"model": shapes.Error, "description": "The store does not answer."},
+    "4XX": {"model": schemas.Error, "description": "The request is refused; `error` says why."},
+    503: {"model": schemas.Error, "description": "The store does not answer."},
 }
 
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return Json({"error": shapes.describe(error.errors())}, 400)
+        return Json({"error": schemas.describe(error.errors())}, 400)
     if isinstance(error, HTTPException):
         return Json({"error": error.detail}, error.status_code, error.headers)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)

@@ -13,7 +13,7 @@ from pageset.fetch.curl import parse_curl
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
 from pageset.model.requests import Seed
-from pageset.server import shapes, vetting
+from pageset.server import schemas, vetting
 from pageset.server.service import CANCELLED, PAUSED, Given
 from pageset.server.settings import API
 from pageset.server.views import Id, Json, Limit, Offset, Serving, crawl_view, crawl_views
@@ -28,7 +28,7 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-def _given(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
+def _given(asked: schemas.Credentials | None, max_pages: int | None = None) -> Given:
     return (
         Given(asked.headers, parse_curl("curl", asked.curl) if asked.curl else None, max_pages)
         if asked
@@ -36,15 +36,15 @@ def _given(asked: shapes.Credentials | None, max_pages: int | None = None) -> Gi
     )
 
 
-def _given_again(asked: shapes.Credentials | None, max_pages: int | None = None) -> Given:
+def _given_again(asked: schemas.Credentials | None, max_pages: int | None = None) -> Given:
     for name, value in asked.headers.items() if asked else ():
         if not value.strip():
             raise UsageError(f"the header {name} is empty")
     return _given(asked, max_pages)
 
 
-@router.post("", status_code=201, response_model=shapes.Crawl)
-async def start_crawl(service: Serving, asked: shapes.NewCrawl) -> Response:
+@router.post("", status_code=201, response_model=schemas.Crawl)
+async def start_crawl(service: Serving, asked: schemas.NewCrawl) -> Response:
     """The crawl is stored when the reply comes, and goes on after a restart."""
     settings, urls = service.settings, [seed.url for seed in asked.seeds]
     if not (urls or asked.recipe or asked.curl):
@@ -62,11 +62,11 @@ async def start_crawl(service: Serving, asked: shapes.NewCrawl) -> Response:
     return Json(await crawl_view(service, crawl_id), 201, {"Location": f"{router.prefix}/{crawl_id}"})
 
 
-@router.get("", response_model=shapes.Crawls)
+@router.get("", response_model=schemas.Crawls)
 async def list_crawls(
     service: Serving,
     source: Annotated[list[Literal["api", "task", "redis", "command"]] | None, Query()] = None,
-    name: Annotated[shapes.Name | None, Query()] = None,
+    name: Annotated[schemas.Name | None, Query()] = None,
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> Response:
@@ -74,7 +74,7 @@ async def list_crawls(
     return Json(await crawl_views(service, source or (), name, limit, offset))
 
 
-@router.get("/{crawl}", response_model=shapes.Crawl)
+@router.get("/{crawl}", response_model=schemas.Crawl)
 async def read_crawl(service: Serving, crawl: Id) -> Response:
     return Json(await crawl_view(service, crawl))
 
@@ -85,13 +85,13 @@ async def delete_crawl(service: Serving, crawl: Id) -> None:
     await service.delete(crawl)
 
 
-@router.get("/{crawl}/request", response_model=shapes.NewCrawl)
+@router.get("/{crawl}/request", response_model=schemas.NewCrawl)
 async def read_request(service: Serving, crawl: Id) -> Response:
     """What would start it again, with `since`. Credentials are not among it, nor over 10,000 seeds."""
     record = await service.read(crawls.find_by_id, crawl)
     seeds = record.state.typed_seeds or await service.read(frontier.seed_urls, crawl, _MOST_SEEDS_TOLD + 1)
     had, usual = record.options, Options()
-    names = (name for name in shapes.CrawlOptions.model_fields if getattr(had, name) != getattr(usual, name))
+    names = (name for name in schemas.CrawlOptions.model_fields if getattr(had, name) != getattr(usual, name))
     options = {to_camel(name): getattr(had, name) for name in names} | {"since": crawl}
     if had.files:
         options["files"] = True
@@ -110,29 +110,29 @@ async def watch_crawl(request: Request, service: Serving, crawl: Id) -> Response
     return EventStream(request.app.state.watches.events(crawl), headers={"X-Accel-Buffering": "no"})
 
 
-@router.post("/{crawl}/pause", response_model=shapes.Crawl)
+@router.post("/{crawl}/pause", response_model=schemas.Crawl)
 async def pause_crawl(service: Serving, crawl: Id) -> Response:
     """It stays paused over a restart."""
     await service.halt(crawl, PAUSED)
     return Json(await crawl_view(service, crawl))
 
 
-@router.post("/{crawl}/cancel", response_model=shapes.Crawl)
+@router.post("/{crawl}/cancel", response_model=schemas.Crawl)
 async def cancel_crawl(service: Serving, crawl: Id) -> Response:
     """Its finished sets stay."""
     await service.halt(crawl, CANCELLED)
     return Json(await crawl_view(service, crawl))
 
 
-@router.post("/{crawl}/resume", response_model=shapes.Crawl)
-async def resume_crawl(service: Serving, crawl: Id, given: shapes.Further | None = None) -> Response:
+@router.post("/{crawl}/resume", response_model=schemas.Crawl)
+async def resume_crawl(service: Serving, crawl: Id, given: schemas.Further | None = None) -> Response:
     """Run the unfinished sets. A crawl that had headers must be given them again."""
     await service.again(crawl, "resume", _given_again(given, given.max_pages if given else None))
     return Json(await crawl_view(service, crawl))
 
 
-@router.post("/{crawl}/retry", response_model=shapes.Crawl)
-async def retry_crawl(service: Serving, crawl: Id, given: shapes.Credentials | None = None) -> Response:
+@router.post("/{crawl}/retry", response_model=schemas.Crawl)
+async def retry_crawl(service: Serving, crawl: Id, given: schemas.Credentials | None = None) -> Response:
     """Run the partial, failed and skipped sets of a finished crawl. Only what failed is fetched."""
     await service.again(crawl, "retry", _given_again(given))
     return Json(await crawl_view(service, crawl))

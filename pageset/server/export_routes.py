@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from pageset.export.exporting import Selection, export, statuses_of
-from pageset.server import shapes
+from pageset.server import schemas
 from pageset.server.table_routes import Diff, Search, Sort, TableName
 from pageset.server.views import Id, Serving, attachment
 from pageset.store import crawls
@@ -67,17 +67,17 @@ async def export_crawl(
     format: Literal["jsonl", "json", "csv", "parquet", "xlsx"] = "jsonl",
     table: TableName | None = None,
     status: Annotated[list[str] | None, Query()] = None,
-    kind: Annotated[shapes.Name | None, Query()] = None,
-    layout: Annotated[shapes.Name | None, Query()] = None,
-    interface: Annotated[shapes.Name | None, Query()] = None,
-    columns: Annotated[shapes.Text, Query(description="Such as url,price.amount.")] = "",
-    rows: Annotated[shapes.Text, Query(description="auto, a path or a CSS selector.")] = "",
+    kind: Annotated[schemas.Name | None, Query()] = None,
+    layout: Annotated[schemas.Name | None, Query()] = None,
+    interface: Annotated[schemas.Name | None, Query()] = None,
+    columns: Annotated[schemas.Text, Query(description="Such as url,price.amount.")] = "",
+    rows: Annotated[schemas.Text, Query(description="auto, a path or a CSS selector.")] = "",
     changed: bool = False,
     jobs: bool = False,
     links: bool = False,
     partial_rows: Annotated[bool, Query(alias="partialRows")] = False,
     bom: bool = False,
-    url: Annotated[shapes.Text, Query(description="A part of each set's URL.")] = "",
+    url: Annotated[schemas.Text, Query(description="A part of each set's URL.")] = "",
     diff: Diff = False,
     q: Search = "",
     sort: Sort = "",

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 
 from redis.asyncio import Redis
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.clock import timestamp
 from pageset.model.jsontext import dumps
 from pageset.server.messages import sort_out
 from pageset.server.service import Service
 from pageset.server.settings import REDIS
-from pageset.store import served
+from pageset.store import server_tables
 
 SEEDS, REJECTED, STATUS = "pageset:seeds", "pageset:rejected", "pageset:status"
 _LEASE = "pageset:lease"
@@ -40,8 +40,8 @@ return 1"""
 
 
 class Intake:
-    def __init__(self, service: Service, redis: Redis, blueprint: Blueprint) -> None:
-        self._service, self._redis, self._blueprint = service, redis, blueprint
+    def __init__(self, service: Service, redis: Redis, compiled: CompiledCrawl) -> None:
+        self._service, self._redis, self._compiled = service, redis, compiled
         self._holder = secrets.token_hex(8)
 
     async def _leased(self, script: str, *arguments: bytes | str | int) -> bool:
@@ -56,7 +56,7 @@ class Intake:
             return
         await asyncio.sleep(_GATHER_SECONDS)
         service = self._service
-        room = service.settings.max_backlog - await service.read(served.backlog, REDIS)
+        room = service.settings.max_backlog - await service.read(server_tables.backlog, REDIS)
         # A trickle of room would make a crawl for every few messages.
         if room <= min(_AT_A_TIME, service.settings.max_backlog // 4):
             return
@@ -79,7 +79,7 @@ class Intake:
 
     async def _take(self, messages: Sequence[bytes]) -> None:
         service = self._service
-        batches, rejected = await asyncio.to_thread(sort_out, messages, self._blueprint)
+        batches, rejected = await asyncio.to_thread(sort_out, messages, self._compiled)
         # The rest stay on the list, where another consumer may have room for them.
         for batch in batches[: service.settings.max_crawls]:
             if service.closing:

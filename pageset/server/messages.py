@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
 from pageset.model.requests import Seed
 from pageset.model.urls import canonical, site_of
-from pageset.recipes import patterns
 from pageset.runners.seeding import Seeding
-from pageset.server.shapes import SeedMessage, describe
+from pageset.seeds import patterns
+from pageset.server.schemas import SeedMessage, describe
 from pageset.server.vetting import check_seeds
 
 MAX_MESSAGE_BYTES = 65_536
@@ -46,14 +46,14 @@ def _parse(raw: bytes) -> SeedMessage:
         raise UsageError(describe(error.errors())) from None
 
 
-def _seed(message: SeedMessage, blueprint: Blueprint) -> Seed:
+def _seed(message: SeedMessage, compiled: CompiledCrawl) -> Seed:
     if patterns.is_pattern(message.url):
         raise UsageError(
             "a message is one URL, not a pattern; push each URL, or write { and } as %7B and %7D"
         )
     check_seeds([message.url], 1)
     access = Access()
-    (seed,) = Seeding(blueprint, access).checked([Seed(message.url, message.context or {})])
+    (seed,) = Seeding(compiled, access).checked([Seed(message.url, message.context or {})])
     if access.logins:
         raise UsageError("a password in a URL is never stored, so a restart would lose it; give serve --auth")
     if patterns.is_pattern(seed.url):
@@ -61,20 +61,22 @@ def _seed(message: SeedMessage, blueprint: Blueprint) -> Seed:
     return seed
 
 
-def sort_out(messages: Iterable[bytes], blueprint: Blueprint) -> tuple[list[Batch], list[tuple[bytes, str]]]:
+def sort_out(
+    messages: Iterable[bytes], compiled: CompiledCrawl
+) -> tuple[list[Batch], list[tuple[bytes, str]]]:
     """The batches, and the bad messages with their causes.
 
     A crawl stores a page once, under one context, and lets its seeds lead to each other's sites. So messages
     share one only if they follow no links, are of one site and name different pages.
     """
-    options, plan = blueprint.options, blueprint.plan
+    options, plan = compiled.options, compiled.plan
     usual_depth = options.depth or (1 if options.recipe_text is None else plan.depth)
     batches: dict[object, Batch] = {}
     rejected, seen = [], Counter[str]()
     for number, raw in enumerate(messages):
         try:
             message = _parse(raw)
-            seed = _seed(message, blueprint)
+            seed = _seed(message, compiled)
         except UsageError as error:
             rejected.append((raw, str(error)))
             continue

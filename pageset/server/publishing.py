@@ -17,7 +17,7 @@ from pageset.model.page_set import FINISHED
 from pageset.server.intake import SEEDS, STATUS
 from pageset.server.service import Service
 from pageset.server.settings import REDIS
-from pageset.store import served, sets
+from pageset.store import server_tables, sets
 from pageset.store.locks import Busy, CrawlLock
 
 _SETS, _CONSUMERS = "pageset:sets", "pageset:consumers"
@@ -26,7 +26,7 @@ _SILENT_SECONDS = 10
 
 
 def _outgoing(connection: Any) -> tuple[list[int], list[tuple[str, str]]]:
-    entries = served.outbox_head(connection, _AT_A_TIME)
+    entries = server_tables.outbox_head(connection, _AT_A_TIME)
     found = {each.job_id: each for each in sets.by_id(connection, set(entries.values()))}
     # A blocked crawl takes verdicts back. Such a set enters the outbox again when it is finished.
     finished = [found[set_id] for set_id in dict.fromkeys(entries.values()) if set_id in found]
@@ -45,7 +45,7 @@ class Publisher:
 
     async def step(self) -> None:
         self._service.committed.clear()
-        if await self._service.read(served.outbox_head, 1):
+        if await self._service.read(server_tables.outbox_head, 1):
             await self.drain()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._service.committed.wait(), 1)
@@ -71,7 +71,7 @@ class Publisher:
             for status, count in Counter(status for status, _ in finished).items():
                 pipeline.hincrby(STATUS, status, count)
             await pipeline.execute()
-        await self._service.write(served.remove_from_outbox, entry_ids)
+        await self._service.write(server_tables.remove_from_outbox, entry_ids)
         self._service.activity.counted["redis_published", ""] += len(finished)
         return len(entry_ids) == _AT_A_TIME
 
@@ -92,7 +92,7 @@ class StatusBoard:
 
     async def step(self) -> None:
         redis = self._redis
-        backlog = await self._service.read(served.backlog, REDIS)
+        backlog = await self._service.read(server_tables.backlog, REDIS)
         now = (await redis.time())[0]
         await redis.hset(_CONSUMERS, self._name, dumps([now, self._store, backlog]))
         reports = {name: json.loads(text) for name, text in (await redis.hgetall(_CONSUMERS)).items()}

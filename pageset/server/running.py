@@ -15,16 +15,16 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import Options
-from pageset.runners.pool import Pool
+from pageset.runners.supervisor.pool import Pool
 from pageset.server.app import make_app
 from pageset.server.intake import Intake
 from pageset.server.publishing import Publisher, StatusBoard
 from pageset.server.service import Service
 from pageset.server.settings import Settings
-from pageset.store.turns import TurnTaking
+from pageset.store.serialised import SerialisedDatabase
 
 _CLOSING_SECONDS = 3
 _log = logging.getLogger("pageset.server")
@@ -59,14 +59,14 @@ def _connect(url: str) -> Redis:
     return redis
 
 
-def _checked(settings: Settings) -> tuple[Settings, Blueprint]:
+def _checked(settings: Settings) -> tuple[Settings, CompiledCrawl]:
     """Finds mistakes in the flags at the start, and reads the recipe once for the server's whole life."""
     launch = settings.launch
     options = launch.options(Options())
-    blueprint, _ = launch.prepare(options)
+    compiled, _ = launch.prepare(options)
     recipe = {"recipe_text": options.recipe_text, "recipe_origin": options.recipe_origin}
     launch = dataclasses.replace(launch, recipe=None, settings=launch.settings | recipe)
-    return dataclasses.replace(settings, launch=launch), blueprint
+    return dataclasses.replace(settings, launch=launch), compiled
 
 
 async def _keep_at(service: Service, name: str, step: Callable[[], Awaitable[None]]) -> None:
@@ -97,15 +97,15 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
     """`ready` gets the server's URL once it takes requests."""
     async with contextlib.AsyncExitStack() as stack:
         redis = _connect(settings.redis) if settings.redis else None
-        settings, blueprint = _checked(settings)
+        settings, compiled = _checked(settings)
         listener = stack.enter_context(_listen(settings))
         if settings.launch.fleet:
             from pageset.runners.fleet.tasks import require_postgres
 
             require_postgres(db)
         idle = settings.launch.fleet
-        pool = await stack.enter_async_context(Pool(expected=0) if idle else Pool(blueprint.options.workers))
-        service = Service(settings, stack.enter_context(TurnTaking(db, create=True)), pool)
+        pool = await stack.enter_async_context(Pool(expected=0) if idle else Pool(compiled.options.workers))
+        service = Service(settings, stack.enter_context(SerialisedDatabase(db, create=True)), pool)
         # What is entered last ends first: the intake, then the crawls, and then their last sets go out.
         if redis:
             stack.push_async_callback(redis.aclose)
@@ -118,7 +118,7 @@ async def serve(settings: Settings, db: str, stop: asyncio.Event, ready: Callabl
             chores = {
                 "Redis status": StatusBoard(service, redis).step,
                 "Redis output": publisher.step,
-                "Redis intake": Intake(service, redis, blueprint).step,
+                "Redis intake": Intake(service, redis, compiled).step,
             }
             for name, step in chores.items():
                 # A step that ends by itself leaves nothing to be done twice.

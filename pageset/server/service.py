@@ -16,16 +16,16 @@ from pageset.model.errors import PagesetError, StoreError
 from pageset.model.jsontext import storable
 from pageset.model.requests import Seed
 from pageset.runners.launch import Launch, new_run, next_run
-from pageset.runners.ledger import Mode
-from pageset.runners.pool import Pool
-from pageset.runners.run import CrawlRun
+from pageset.runners.supervisor.local_run import CrawlRun
+from pageset.runners.supervisor.pool import Pool
+from pageset.runners.supervisor.transactions import Mode
 from pageset.server.activity import Activity
 from pageset.server.grids import Grids
 from pageset.server.settings import API, REDIS, Settings
-from pageset.store import crawls, deleting, fleet, served
+from pageset.store import crawls, deleting, fleet, server_tables
 from pageset.store.database import Database
 from pageset.store.locks import Busy, CrawlLock, is_being_run
-from pageset.store.served import Served
+from pageset.store.server_tables import Served
 
 T = TypeVar("T")
 
@@ -111,7 +111,7 @@ class Service:
     async def again(self, crawl_id: str, mode: Mode, given: Given) -> None:
         async with self._control:
             crawl = await self.read(crawls.find_by_id, crawl_id)
-            entry = await self.read(served.find, crawl_id)
+            entry = await self.read(server_tables.find, crawl_id)
             if crawl_id in self.live or await self.read(is_being_run, self.database.path, crawl_id):
                 raise Conflict(f"crawl {crawl_id} is running")
             if crawl.status == CANCELLED:
@@ -135,7 +135,7 @@ class Service:
         entry = Served(
             crawl.crawl_id, source, True, run.mode, crawl.run + 1, time.time() + _SWEEP_SECONDS, None
         )
-        await self.write(served.put, entry)
+        await self.write(server_tables.put, entry)
         live = self.live[crawl.crawl_id] = Live(run, source, told=len(run.progress.notices))
         live.task = asyncio.create_task(self._see_through(live))
         live.task.add_done_callback(lambda _: self.live.pop(crawl.crawl_id))
@@ -148,7 +148,7 @@ class Service:
             # The workers would answer by name with credentials of their own, for a site that the client chose.
             raise PagesetError("a client's credentials cannot travel to the fleet's workers")
         run.output_folder = self.settings.output_folder
-        if run.blueprint.plan.on_finish:
+        if run.compiled.plan.on_finish:
             run.output_folder.mkdir(parents=True, exist_ok=True)
         if self.settings.redis or live.source == REDIS:
             run.fill_outbox()
@@ -187,13 +187,13 @@ class Service:
         columns = {"due": due, "not_before": time.time() + _REST_SECONDS}
         # If the store is away, the crawl stays due and a sweep takes it up.
         with contextlib.suppress(StoreError):
-            await self.write(served.change, crawl_id, problem=problem and storable(problem), **columns)
+            await self.write(server_tables.change, crawl_id, problem=problem and storable(problem), **columns)
 
     async def halt(self, crawl_id: str, status: str) -> None:
         """Pause or cancel. All finished work is stored when this returns."""
         async with self._control:
             if live := self.live.get(crawl_id):
-                await self.write(served.change, crawl_id, due=False)
+                await self.write(server_tables.change, crawl_id, due=False)
                 self._stop(live, status)
                 await asyncio.wait([live.task])
             if live is None or live.waiting:
@@ -231,14 +231,14 @@ class Service:
             lock.acquire()
             if not fleet.halt(connection, crawl_id, status):
                 crawls.change(connection, crawl_id, status=status)
-            served.change(connection, crawl_id, due=False)
+            server_tables.change(connection, crawl_id, due=False)
         finally:
             lock.release()
 
     async def _take_up(self, *, at_start: bool) -> None:
         async with self._control:
             own = set(self.live)
-            for entry in await self.read(served.due):
+            for entry in await self.read(server_tables.due):
                 crawl_id = entry.crawl_id
                 if (
                     crawl_id in own

@@ -13,7 +13,7 @@ from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
 from pageset.model.job import PAGE
 from pageset.model.page_set import SET_STATUSES, SKIPPED, SUCCEEDED, PageSet
-from pageset.server import shapes
+from pageset.server import schemas
 from pageset.server.views import Id, Json, Limit, Offset, Serving
 from pageset.store import crawls, sets, tallies, trees
 
@@ -47,11 +47,11 @@ def _page_set(connection: Any, set_id: str, with_jobs: bool) -> PageSet:
     raise NotFound(f"there is no page set {set_id}")
 
 
-@router.get("/crawls/{crawl}/tree", response_model=shapes.SetNodes)
+@router.get("/crawls/{crawl}/tree", response_model=schemas.SetNodes)
 async def read_tree(
     service: Serving,
     crawl: Id,
-    parent: Annotated[str | None, Query(pattern=shapes.ID_PATTERN)] = None,
+    parent: Annotated[str | None, Query(pattern=schemas.ID_PATTERN)] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
@@ -70,13 +70,13 @@ async def read_tree(
     return await service.read(read)
 
 
-@router.get("/crawls/{crawl}/sets", response_model=shapes.SetNodes)
+@router.get("/crawls/{crawl}/sets", response_model=schemas.SetNodes)
 async def list_sets(
     service: Serving,
     crawl: Id,
     status: Annotated[list[str] | None, Query(description="Such as partial,failed.")] = None,
-    url: Annotated[shapes.Text, Query(description="A part of the URL, in any letter case.")] = "",
-    layout: Annotated[shapes.Name | None, Query()] = None,
+    url: Annotated[schemas.Text, Query(description="A part of the URL, in any letter case.")] = "",
+    layout: Annotated[schemas.Name | None, Query()] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
@@ -93,7 +93,7 @@ async def list_sets(
     return await service.read(read)
 
 
-@router.get("/crawls/{crawl}/interfaces", response_model=list[shapes.Interface])
+@router.get("/crawls/{crawl}/interfaces", response_model=list[schemas.Interface])
 async def list_interfaces(service: Serving, crawl: Id) -> Response:
     """Success and latency of each interface. It reads every job of the crawl."""
     await service.read(crawls.find_by_id, crawl)
@@ -121,12 +121,12 @@ async def list_interfaces(service: Serving, crawl: Id) -> Response:
     return Json([found[name] for name in order])
 
 
-@router.get("/sets/{page_set}", response_model=shapes.PageSet)
+@router.get("/sets/{page_set}", response_model=schemas.PageSet)
 async def read_set(service: Serving, page_set: Id) -> Response:
     return Json((await service.read(_page_set, page_set, False)).to_dict())
 
 
-@router.get("/sets/{page_set}/path", response_model=shapes.SetNodes)
+@router.get("/sets/{page_set}/path", response_model=schemas.SetNodes)
 async def read_path(service: Serving, page_set: Id) -> Response:
     """The sets from its seed down to it."""
 
@@ -138,7 +138,7 @@ async def read_path(service: Serving, page_set: Id) -> Response:
     return await service.read(read)
 
 
-@router.get("/sets/{page_set}/jobs", response_model=shapes.Jobs)
+@router.get("/sets/{page_set}/jobs", response_model=schemas.Jobs)
 async def list_jobs(service: Serving, page_set: Id, limit: Limit = 100, offset: Offset = 0) -> Response:
     """The page's job, and after each job those that its response named."""
     jobs = (await service.read(_page_set, page_set, True)).jobs or []

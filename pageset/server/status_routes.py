@@ -7,9 +7,9 @@ from fastapi.responses import PlainTextResponse
 
 from pageset.model.errors import StoreError
 from pageset.model.page_set import FAILED, FINISHED, IGNORED, SKIPPED, SUCCEEDED
-from pageset.server import shapes
+from pageset.server import schemas
 from pageset.server.views import Json, Serving
-from pageset.store import served
+from pageset.store import server_tables
 
 router = APIRouter(tags=["server"])
 
@@ -31,11 +31,11 @@ def _metric(name: str, kind: str, meaning: str, values: Mapping[str, int]) -> st
     return "\n".join(lines) + "\n"
 
 
-@router.get("/health", response_model=shapes.Health, openapi_extra={"security": []})
+@router.get("/health", response_model=schemas.Health, openapi_extra={"security": []})
 async def health(service: Serving) -> Response:
     """503 when the store does not answer; `degraded` when Redis does not. It needs no token."""
     try:
-        await service.read(served.outbox_head, 1)
+        await service.read(server_tables.outbox_head, 1)
     except StoreError:
         return Json({"status": "down", "error": "the store does not answer"}, 503)
     return Json({"status": "degraded" if service.troubles else "ok"})
@@ -53,13 +53,16 @@ async def metrics(service: Serving) -> Response:
     gauges = {
         "crawls": ("Crawls that this server holds.", {"running": len(live) - waiting, "waiting": waiting}),
         "sets_queued": ("Unfinished sets of running crawls.", {"": sum(e.run.progress.queued for e in live)}),
-        "sets_unpublished": ("Sets that wait for Redis.", {"": await service.read(served.outbox_size)}),
+        "sets_unpublished": (
+            "Sets that wait for Redis.",
+            {"": await service.read(server_tables.outbox_size)},
+        ),
     }
     parts += [_metric(name, "gauge", *gauge) for name, gauge in gauges.items()]
     return PlainTextResponse("".join(parts), media_type="text/plain; version=0.0.4")
 
 
-@router.get("/api/activity", response_model=shapes.Activity)
+@router.get("/api/activity", response_model=schemas.Activity)
 async def read_activity(service: Serving) -> Response:
     """Throughput and errors for each second of the last five minutes, and what is out of order."""
     return Json({"samples": list(service.activity.samples), "troubles": service.troubles})

@@ -10,7 +10,7 @@ from pageset.export.origins import origin_of_value
 from pageset.model.crawl import RUNNING
 from pageset.model.page_set import FINISHED
 from pageset.runners import loop
-from pageset.server import shapes
+from pageset.server import schemas
 from pageset.server.service import Service
 from pageset.server.views import Id, Json, Limit, Offset, Serving, attachment
 from pageset.store import crawls, layouts, tallies, trees
@@ -19,9 +19,9 @@ router = APIRouter(prefix="/api", tags=["tables"])
 
 TableName = Literal["products", "variants", "reviews", "pages"]
 Search = Annotated[
-    shapes.Text, Query(description="Words that a row's values must all hold, in any letter case.")
+    schemas.Text, Query(description="Words that a row's values must all hold, in any letter case.")
 ]
-Sort = Annotated[shapes.Text, Query(description="A column's name; with - before it, in reverse.")]
+Sort = Annotated[schemas.Text, Query(description="A column's name; with - before it, in reverse.")]
 Diff = Annotated[bool, Query(description="What changed since the crawl before, as `pageset diff` has it.")]
 
 
@@ -78,13 +78,13 @@ async def _rows(
     return await service.read(read)
 
 
-@router.get("/crawls/{crawl}/rows", response_model=shapes.TableRows)
+@router.get("/crawls/{crawl}/rows", response_model=schemas.TableRows)
 async def read_rows(
     service: Serving,
     crawl: Id,
     table: TableName | None = None,
-    interface: Annotated[shapes.Name | None, Query()] = None,
-    rows: Annotated[shapes.Text, Query(description="auto, a path or a CSS selector.")] = "",
+    interface: Annotated[schemas.Name | None, Query()] = None,
+    rows: Annotated[schemas.Text, Query(description="auto, a path or a CSS selector.")] = "",
     diff: Diff = False,
     q: Search = "",
     sort: Sort = "",
@@ -98,18 +98,18 @@ async def read_rows(
     return await _rows(service, crawl, selection, slice(offset, offset + limit), q, sort, wait)
 
 
-@router.get("/sets/{page_set}/origin", response_model=shapes.Origin)
+@router.get("/sets/{page_set}/origin", response_model=schemas.Origin)
 async def find_origin(
     service: Serving,
     page_set: Id,
-    value: Annotated[shapes.Text, Query(description="A value, or its start.")],
-    source: Annotated[shapes.Text, Query(description="What the table's `sources` has for it.")] = "",
+    value: Annotated[schemas.Text, Query(description="A value, or its start.")],
+    source: Annotated[schemas.Text, Query(description="What the table's `sources` has for it.")] = "",
 ) -> Response:
     """The reply that a value came from, and the text around it."""
     return Json(await service.read(origin_of_value, page_set, value, source))
 
 
-@router.get("/crawls/{crawl}/layouts", response_model=list[shapes.Layout])
+@router.get("/crawls/{crawl}/layouts", response_model=list[schemas.Layout])
 async def list_layouts(service: Serving, crawl: Id) -> Response:
     """How the pages of each layout ran, and why."""
     await service.read(crawls.find_by_id, crawl)
@@ -126,7 +126,7 @@ async def list_layouts(service: Serving, crawl: Id) -> Response:
     "/crawls/{crawl}/recipe", response_class=Response, responses={200: {"content": {"application/yaml": {}}}}
 )
 async def read_recipe(
-    service: Serving, crawl: Id, layout: Annotated[shapes.Name | None, Query()] = None
+    service: Serving, crawl: Id, layout: Annotated[schemas.Name | None, Query()] = None
 ) -> Response:
     """What the crawl learned of the site, or of one layout, as a recipe. Nothing is fetched for it."""
     from pageset.runners.learning.site import recipe_of

@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pageset.model.errors import PagesetError, RecipeError, UsageError
-from pageset.recipes import patterns
 from pageset.recipes.compiler import compile_recipe
 from pageset.recipes.source import Source
-from pageset.recipes.yispider import is_task
+from pageset.recipes.yispider.task import is_task
+from pageset.seeds import patterns
 
 _SECONDS = 15
 _BYTES = 1 << 30

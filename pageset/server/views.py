@@ -12,9 +12,9 @@ from pageset.model.jsontext import dumps
 from pageset.model.page_set import PRESENT, QUEUED
 from pageset.model.urls import host_of
 from pageset.runners.seeding import seeds_to_come
+from pageset.server.schemas import ID_PATTERN
 from pageset.server.service import WAITING, Service
-from pageset.server.shapes import ID_PATTERN
-from pageset.store import crawls, served, trees
+from pageset.store import crawls, server_tables, trees
 
 
 async def _service(request: Request) -> Service:
@@ -67,9 +67,9 @@ async def _views(service: Service, choose: Any) -> dict[str, Any]:
         ids, total = choose(connection)
         items = []
         for crawl_id in ids:
-            crawl, entry = crawls.find_by_id(connection, crawl_id), served.find(connection, crawl_id)
+            crawl, entry = crawls.find_by_id(connection, crawl_id), server_tables.find(connection, crawl_id)
             view = crawl_overview(service.database, connection, crawl)
-            view |= {"source": entry.source if entry else served.COMMAND, "needs": crawl.state.needs}
+            view |= {"source": entry.source if entry else server_tables.COMMAND, "needs": crawl.state.needs}
             view |= _outcome(connection, crawl, view["sets"])
             # What the server noted is void once the command line has run the crawl.
             entry = entry if entry and crawl.run <= entry.run else None
@@ -99,5 +99,5 @@ async def crawl_views(
     service: Service, sources: Sequence[str], name: str | None, limit: int, offset: int = 0
 ) -> dict[str, Any]:
     return await _views(
-        service, lambda connection: served.newest_ids(connection, sources, name, limit, offset)
+        service, lambda connection: server_tables.newest_ids(connection, sources, name, limit, offset)
     )

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from pageset.model.crawl import FINISHED, RUNNING
 from pageset.model.errors import NotFound, PagesetError, UsageError
 from pageset.model.jsontext import storable
-from pageset.server import shapes, vetting
+from pageset.server import schemas, vetting
 from pageset.server.nodes import list_nodes
 from pageset.server.service import CANCELLED, PAUSED, WAITING, Conflict, Given, Service
 from pageset.server.settings import TASK
@@ -57,7 +57,7 @@ async def _start(service: Service, text: str | None) -> None:
     await service.start(TASK, launch, [], None)
 
 
-@router.post("/task/addAndRun", response_model=shapes.TaskReply, openapi_extra=_ANY_BODY)
+@router.post("/task/addAndRun", response_model=schemas.TaskReply, openapi_extra=_ANY_BODY)
 @_in_envelope
 async def add_and_run_task(service: Serving, request: Request) -> None:
     """The body is the task, whatever its content type."""
@@ -72,7 +72,7 @@ async def add_and_run_task(service: Serving, request: Request) -> None:
     await _start(service, text)
 
 
-@router.get("/task/run", response_model=shapes.TaskReply)
+@router.get("/task/run", response_model=schemas.TaskReply)
 @_in_envelope
 async def run_task(service: Serving, name: str = "") -> None:
     """Go on with a stopped task, or run one that has ended afresh."""
@@ -89,21 +89,21 @@ async def _halt(service: Service, name: str, status: str) -> None:
         await service.halt(task["crawlId"], status)
 
 
-@router.get("/task/stop", response_model=shapes.TaskReply)
+@router.get("/task/stop", response_model=schemas.TaskReply)
 @_in_envelope
 async def stop_task(service: Serving, name: str = "") -> None:
     """Pause it."""
     await _halt(service, name, PAUSED)
 
 
-@router.get("/task/end", response_model=shapes.TaskReply)
+@router.get("/task/end", response_model=schemas.TaskReply)
 @_in_envelope
 async def end_task(service: Serving, name: str = "") -> None:
     """Cancel it."""
     await _halt(service, name, CANCELLED)
 
 
-@router.get("/tasks", response_model=shapes.TaskReply)
+@router.get("/tasks", response_model=schemas.TaskReply)
 @_in_envelope
 async def list_tasks(service: Serving) -> list[dict[str, Any]]:
     """`data` holds the latest crawl of each task."""
@@ -113,7 +113,7 @@ async def list_tasks(service: Serving) -> list[dict[str, Any]]:
     return list(latest.values())
 
 
-@router.get("/nodes", response_model=shapes.TaskReply)
+@router.get("/nodes", response_model=schemas.TaskReply)
 @_in_envelope
 async def read_nodes(service: Serving) -> list[dict[str, Any]]:
     """`data` holds `name`, `alive`, `lastSeen` and `doing` for each node."""

@@ -23,7 +23,7 @@ from pageset.store.schema import (
     seed_lists,
     seed_scopes,
 )
-from pageset.store.served import outbox, served_crawls
+from pageset.store.server_tables import outbox, served_crawls
 from pageset.store.sets import IN_ORDER
 
 _ROWS_PER_STEP = 1000

@@ -237,4 +237,4 @@ fleet_nodes = Table(
 )
 
 # The server's tables join `metadata` there.
-import pageset.store.served  # noqa: E402, F401
+import pageset.store.server_tables  # noqa: E402, F401

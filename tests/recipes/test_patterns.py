@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pageset.model.errors import UsageError
-from pageset.recipes.patterns import count, expand, hosts, is_pattern
+from pageset.seeds.patterns import count, expand, hosts, is_pattern
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pageset.model.errors import UsageError
-from pageset.recipes.seeds import read_seeds, seed_url
+from pageset.seeds.reading import read_seeds, seed_url
 
 A, B = "https://s.example/a", "https://s.example/b"
 ITEM = "https://s.example/item/{}.html"

@@ -14,16 +14,16 @@ import procrastinate
 from procrastinate.jobs import Status
 from procrastinate.worker import Worker
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError, StoreError, UsageError
 from pageset.runners.fleet import tasks
-from pageset.runners.fleet.ledger import SETS_PER_BATCH, Ended, FleetLedger
 from pageset.runners.fleet.pacer import FleetPacer
 from pageset.runners.fleet.run import FleetRun
+from pageset.runners.fleet.transactions import SETS_PER_BATCH, Ended, FleetTransactions
 from pageset.runners.launch import Launch
-from pageset.runners.pool import Pool
+from pageset.runners.supervisor.pool import Pool
 from pageset.store import crawls, fleet
 from pageset.store.database import Database
 from pageset.store.fleet import STALLED_SECONDS, FleetCrawl
@@ -34,7 +34,7 @@ _ROUND_SECONDS = 0.5
 _ROUNDS_PER_SWEEP = 4
 
 
-def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRecord, Blueprint, Access]:
+def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRecord, CompiledCrawl, Access]:
     """A stored crawl with this machine's plugins and secrets. Raises PagesetError if it lacks any."""
     own = launch.options(dataclasses.replace(crawl.options, plugin_paths=[], ca_file=None, files=None))
     options = dataclasses.replace(
@@ -48,9 +48,9 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
         raise UsageError("it needs --ca-file")
     if crawl.options.files and not options.files:
         raise UsageError("it needs --files")
-    blueprint, access = launch.prepare(options, offline=offline, only=crawl.state.handler_names)
+    compiled, access = launch.prepare(options, offline=offline, only=crawl.state.handler_names)
     needs = crawl.state.needs
-    names = [name for name in crawl.state.handler_names if name not in blueprint.handler_names]
+    names = [name for name in crawl.state.handler_names if name not in compiled.handler_names]
     lacking = [f"the handler{'s' * (len(names) > 1)} {', '.join(names)}"] if names else []
     lacking += [] if offline else access.lacks(needs, crawl.seed_hosts)
     if lacking:
@@ -62,7 +62,7 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
     if "--cookies" not in needs:
         access.cookies, access.storage = [], {}
     access.copied = access.copied if "--curl" in needs else None
-    return dataclasses.replace(crawl, options=options), blueprint, access
+    return dataclasses.replace(crawl, options=options), compiled, access
 
 
 class Node:
@@ -177,7 +177,7 @@ class Node:
         for crawl_id, entry in entries.items():
             if crawl_id not in self._runs and crawl_id not in self._declined:
                 try:
-                    run = await asyncio.to_thread(self._ledger_for, entry)
+                    run = await asyncio.to_thread(self._transactions_for, entry)
                 except StoreError:
                     raise
                 except PagesetError as error:
@@ -191,17 +191,19 @@ class Node:
         self._declined[crawl_id] = (run, cause)
         self._say(f"Declining crawl {crawl_id}: {cause}")
 
-    def _ledger_for(self, entry: FleetCrawl) -> tuple[FleetLedger, CrawlRecord, Blueprint, Access]:
+    def _transactions_for(
+        self, entry: FleetCrawl
+    ) -> tuple[FleetTransactions, CrawlRecord, CompiledCrawl, Access]:
         with self._database.reading() as connection:
             stored = crawls.with_seed_scope(connection, crawls.find_by_id(connection, entry.crawl_id))
         stored.run = entry.run
-        crawl, blueprint, access = equip(self._launch, stored, offline=entry.mode == "reparse")
+        crawl, compiled, access = equip(self._launch, stored, offline=entry.mode == "reparse")
         if crawl.options.rate_per_worker:
             access.own_route = self._id
         return (
-            FleetLedger(self._database, crawl, blueprint, access, entry.mode, self._id),
+            FleetTransactions(self._database, crawl, compiled, access, entry.mode, self._id),
             crawl,
-            blueprint,
+            compiled,
             access,
         )
 

@@ -4,23 +4,28 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError
-from pageset.runners.fleet.ledger import FleetLedger
-from pageset.runners.pool import Pool
-from pageset.runners.progress import Progress
-from pageset.runners.relay import Relay
+from pageset.runners.fleet.transactions import FleetTransactions
+from pageset.runners.supervisor.pool import Pool
+from pageset.runners.supervisor.progress import Progress
+from pageset.runners.supervisor.supervisor import Supervisor
 
 
-class FleetRun(Relay):
-    _ledger: FleetLedger
+class FleetRun(Supervisor):
+    _transactions: FleetTransactions
 
     def __init__(
-        self, pool: Pool, ledger: FleetLedger, crawl: CrawlRecord, blueprint: Blueprint, access: Access
+        self,
+        pool: Pool,
+        transactions: FleetTransactions,
+        crawl: CrawlRecord,
+        compiled: CompiledCrawl,
+        access: Access,
     ) -> None:
-        super().__init__(pool, ledger, crawl, blueprint, access)
+        super().__init__(pool, transactions, crawl, compiled, access)
         self._batches: dict[str, asyncio.Future[None]] = {}
         #: Why this worker cannot run the crawl at all, such as a login that fails.
         self.refusal: str | None = None
@@ -35,7 +40,7 @@ class FleetRun(Relay):
 
     async def run_batch(self, batch_id: str) -> None:
         """Returns once its sets are committed, or this run has ended; the batch then goes to another worker."""
-        assignments = None if self.stopping else await self._store(self._ledger.claim, batch_id)
+        assignments = None if self.stopping else await self._store(self._transactions.claim, batch_id)
         if assignments is None or self.stopping:
             return
         self._share_choices()
@@ -71,16 +76,16 @@ class FleetRun(Relay):
             raise self._error
 
     async def _commit_batches(self) -> None:
-        self._ledger.progress, self.progress = self.progress, Progress()
-        self._ledger.closed_queues = set(self._queues.closed)
+        self._transactions.progress, self.progress = self.progress, Progress()
+        self._transactions.closed_queues = set(self._queues.closed)
         began = set(self._batches)
         await self._commit(always=True)
-        self._release(began - self._ledger.held.keys())
+        self._release(began - self._transactions.held.keys())
 
     async def recover(self) -> None:
         # Its own batches may be among those lost, which its next commit finds out.
         with suppress(PagesetError):
-            await self._store(self._ledger.recover)
+            await self._store(self._transactions.recover)
         self._news.set()
 
     def _release(self, batch_ids: Iterable[str]) -> None:
@@ -92,7 +97,7 @@ class FleetRun(Relay):
     def _is_hungry(self) -> bool:
         """A finished batch makes room for the next only once it is committed."""
         done = {assignment.set_id for assignment in self._done}
-        return bool(done) and any(sets <= done for _, sets in list(self._ledger.held.values()))
+        return bool(done) and any(sets <= done for _, sets in list(self._transactions.held.values()))
 
     def _has_more(self, queue: str) -> bool:
         return True

@@ -3,15 +3,15 @@
 import asyncio
 from contextlib import suppress
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord
 from pageset.runners.fleet import tasks
-from pageset.runners.fleet.ledger import FleetLedger
-from pageset.runners.ledger import Mode
-from pageset.runners.pool import Pool
-from pageset.runners.progress import Progress
-from pageset.runners.run import CrawlRun
+from pageset.runners.fleet.transactions import FleetTransactions
+from pageset.runners.supervisor.local_run import CrawlRun
+from pageset.runners.supervisor.pool import Pool
+from pageset.runners.supervisor.progress import Progress
+from pageset.runners.supervisor.transactions import Mode
 from pageset.store import crawls, fleet
 from pageset.store.database import Database
 
@@ -24,12 +24,12 @@ class Submission(CrawlRun):
         pool: Pool,
         database: Database,
         crawl: CrawlRecord,
-        blueprint: Blueprint,
+        compiled: CompiledCrawl,
         access: Access,
         mode: Mode = "resume",
     ) -> None:
         tasks.prepare(database)
-        super().__init__(pool, database, crawl, blueprint, access, mode)
+        super().__init__(pool, database, crawl, compiled, access, mode)
         self._database = database
         self._said: set[str] = set()
 
@@ -41,10 +41,14 @@ class Submission(CrawlRun):
 
     async def _submit(self) -> None:
         await self._begin()
-        ledger = FleetLedger(self._database, self.crawl, self.blueprint, self.access, self.mode, "submitter")
-        await self._store(lambda: ledger.submit(self.progress.queued, fills_outbox=self._ledger.fills_outbox))
+        transactions = FleetTransactions(
+            self._database, self.crawl, self.compiled, self.access, self.mode, "submitter"
+        )
+        await self._store(
+            lambda: transactions.submit(self.progress.queued, fills_outbox=self._transactions.fills_outbox)
+        )
         # From here on the crawl's run number alone says who may write.
-        await self._store(self._ledger.release)
+        await self._store(self._transactions.release)
 
     async def _carry_out(self) -> None:
         if not await self._store(self._is_under_way):

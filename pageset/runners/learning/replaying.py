@@ -18,8 +18,8 @@ from pageset.model.options import Options
 from pageset.model.requests import Seed
 from pageset.model.response import Response
 from pageset.model.traffic import Load, Seen
-from pageset.runners.dry import DryRun, dry_run, unstored_crawl
-from pageset.runners.loading import load_blueprint
+from pageset.runners.loading import compile_crawl
+from pageset.runners.unstored.dry_run import DryRun, dry_run, unstored_crawl
 
 # A check needs the browser's calls and a few more, not every page of a long list.
 _SPARE_CALLS, _SPARE_CALLS_PER_URL = 100, 8
@@ -91,8 +91,8 @@ class Replayer:
         self, options: Options, env: Mapping[str, str], through: Callable[[Source], Source] | None = None
     ) -> AsyncIterator[DryRun]:
         access = dataclasses.replace(self._access, env={**self._access.env, **env})
-        blueprint = load_blueprint(options, access.env)
-        async with dry_run(unstored_crawl(blueprint, self._urls), blueprint, access, through=through) as dry:
+        compiled = compile_crawl(options, access.env)
+        async with dry_run(unstored_crawl(compiled, self._urls), compiled, access, through=through) as dry:
             yield dry
 
     async def may_open(self, url: str) -> bool:

@@ -19,12 +19,12 @@ from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import NEVER, Options
 from pageset.model.traffic import Load
 from pageset.model.urls import canonical, origin_of, site_of, without_anchor
-from pageset.recipes import patterns
-from pageset.recipes.seeds import seed_url
 from pageset.runners.launch import Launch
 from pageset.runners.learning.replaying import Replayer
 from pageset.runners.learning.trimming import Trimmer
 from pageset.runners.learning.watching import BrowserSettings, Watcher, watching
+from pageset.seeds import patterns
+from pageset.seeds.reading import seed_url
 
 _SAMPLES = 3
 _PICKS_TRIED = 8
@@ -35,7 +35,7 @@ _WITNESSES = 5
 class Session:
     def __init__(self, launch: Launch, urls: Sequence[str], say: Callable[[str], None]) -> None:
         self.options = launch.options(Options())
-        self.blueprint, self._access = launch.prepare(self.options)
+        self.compiled, self._access = launch.prepare(self.options)
         typed = (without_anchor(self._access.take_login(seed_url(url))) for url in urls)
         self.urls = list(dict.fromkeys(typed))
         self._say = say
@@ -85,9 +85,9 @@ class Session:
                 return MISSING in verdicts()
             return pages < _WITNESSES and may_share_by_chance(compare(load, replay, self._loads))
 
-        seeds = [seed_url(next(patterns.expand(seed.url))) for seed in self.blueprint.plan.seeds[:_SAMPLES]]
-        chain = self.blueprint.chain_for(load.url)
-        seeds = [url for url in seeds if self.blueprint.chain_for(url) is chain and _same_site(url, load.url)]
+        seeds = [seed_url(next(patterns.expand(seed.url))) for seed in self.compiled.plan.seeds[:_SAMPLES]]
+        chain = self.compiled.chain_for(load.url)
+        seeds = [url for url in seeds if self.compiled.chain_for(url) is chain and _same_site(url, load.url)]
         while needs_another_page() and await self._pick(browser, [load], seeds):
             pass
         if verdicts() & {DIFFERS, MISSING} and sum(other.url == load.url for other in self._loads) < 2:
@@ -96,7 +96,7 @@ class Session:
 
     async def verify(self, settings: BrowserSettings) -> list[Check]:
         for url in self.urls:
-            if self.blueprint.chain_for(url) is None:
+            if self.compiled.chain_for(url) is None:
                 raise UsageError(f"{url} fits no page kind of {self.options.recipe_origin}")
         async with self._browsing(settings) as browser:
             loads = [await self._load(browser, url, watch=settings.headed) for url in self.urls]

@@ -11,8 +11,8 @@ from pageset.model.layout import BROWSER
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment
 from pageset.model.traffic import Load, Seen, hrefs_in
-from pageset.runners.dry import DryRun, DrySet, dry_run
 from pageset.runners.launch import Launch
+from pageset.runners.unstored.dry_run import DryRun, DrySet, dry_run
 from pageset.store import frontier, layouts
 from pageset.store.database import Database
 
@@ -48,12 +48,12 @@ async def _loads(dry: DryRun, sets: list[Assignment]) -> list[Load]:
 
 
 async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
-    blueprint, access = Launch().prepare(crawl.options.changed(plugin_paths=[]), offline=True, only=())
+    compiled, access = Launch().prepare(crawl.options.changed(plugin_paths=[]), offline=True, only=())
     kinds = []
     with database.reading() as connection:
         async with dry_run(
             crawl,
-            blueprint,
+            compiled,
             access,
             offline=True,
             load_stored=lambda key: frontier.load_resource(connection, key),

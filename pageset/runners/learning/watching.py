@@ -15,9 +15,9 @@ from pageset.model.options import Options
 from pageset.model.rendering import HOW_TO_GET_ONE, Served, setting_for
 from pageset.model.traffic import Load, Seen, Sent, place_of, split_loads
 from pageset.model.urls import without_anchor
-from pageset.runners.dry import dry_run, unstored_crawl
 from pageset.runners.learning.tape import Tape
-from pageset.runners.loading import load_blueprint
+from pageset.runners.loading import compile_crawl
+from pageset.runners.unstored.dry_run import dry_run, unstored_crawl
 
 #: Enough steps to show how a list goes on, and whether it ends.
 STEPS = 24
@@ -112,11 +112,11 @@ async def watching(
 ) -> AsyncIterator[Watcher]:
     limits = {"max_paging": STEPS, "max_clicks": min(options.max_clicks, 4 * STEPS)}
     options = dataclasses.replace(options.changed(**limits), recipe_text=None, detect=False, render=None)
-    browser, blueprint = (
+    browser, compiled = (
         Browser(settings.programs(), options, headed=settings.headed),
-        load_blueprint(options, {}),
+        compile_crawl(options, {}),
     )
-    async with dry_run(unstored_crawl(blueprint, urls), blueprint, access) as dry:
+    async with dry_run(unstored_crawl(compiled, urls), compiled, access) as dry:
         try:
             yield Watcher(dry.context, browser, settings, say)
         finally:

@@ -25,7 +25,7 @@ _WITHIN_NUMBER = (*_DIGITS, ".")
 
 
 @dataclass(eq=False, slots=True)
-class Work:
+class RunningJob:
     job: Job
     request: Request
     key: str
@@ -35,13 +35,13 @@ class Work:
     source: str | None = None
     #: Detection's own account of the call, also where a handler owns it: later calls may wait on its reply.
     detected: Call | None = None
-    parent: "Work | None" = None
+    parent: "RunningJob | None" = None
     ordinal: int = 0
     level: int = 0
     #: Calls between it and the page, further pages of one interface not counted.
     nesting: int = 0
     #: Every job that its response named, those that another had named before included.
-    named: list["Work"] = field(default_factory=list)
+    named: list["RunningJob"] = field(default_factory=list)
     status: str = QUEUED
     #: Why it failed or was skipped.
     error: JobError | None = None
@@ -63,14 +63,14 @@ class Work:
     def fail(self, error: JobError) -> None:
         self.status, self.error = FAILED, error
 
-    def descends_from(self, other: "Work") -> bool:
-        work: Work | None = self
+    def descends_from(self, other: "RunningJob") -> bool:
+        work: RunningJob | None = self
         while work is not None and work is not other:
             work = work.parent
         return work is not None
 
 
-def never_existed(work: Work) -> bool:
+def never_existed(work: RunningJob) -> bool:
     siblings = work.parent.named if work.parent else []
     # A reply that names several pages of its own list has promised them.
     promised = work.parent and work.parent.job.interface == work.job.interface
@@ -118,12 +118,12 @@ def request_key(request: Request, call: Call, secrets: Secrets, *, batched: bool
     return key + digest(8, *headers)
 
 
-def settle_tree(page: Work) -> list[Work]:
+def settle_tree(page: RunningJob) -> list[RunningJob]:
     """Put each job under the nearest response that named it, and list the jobs in reading order.
 
     Until now a job hung under whichever such response came first.
     """
-    children: dict[Work, list[Work]] = {page: []}
+    children: dict[RunningJob, list[RunningJob]] = {page: []}
     waiting = deque([page])
     while waiting:
         parent = waiting.popleft()

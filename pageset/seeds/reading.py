@@ -11,9 +11,9 @@ from urllib.parse import quote
 from pageset.model.errors import UsageError
 from pageset.model.requests import Seed
 from pageset.model.urls import resolve
-from pageset.recipes import patterns
-from pageset.recipes.seed_table import Layout, Line, column_name, find_layout, is_url, records
-from pageset.recipes.sitemaps import SitemapFile, is_xml_or_packed
+from pageset.seeds import patterns
+from pageset.seeds.sitemaps import SitemapFile, is_xml_or_packed
+from pageset.seeds.table import Layout, Line, column_name, find_layout, is_url, records
 
 _SAMPLE_LINES = 100
 _LOCAL = re.compile(r"(?:localhost|[\d.]+|\[[^]]*\])(?:[:/?#]|$)", re.IGNORECASE)

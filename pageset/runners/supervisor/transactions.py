@@ -10,18 +10,18 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from pageset.cascade.desk import choose_name
+from pageset.cascade.runner_port import choose_name
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
 from pageset.model.layout import Layout, Question, Role, closest
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
 from pageset.model.records import Assignment, Record, ResponseRecord, SetResult, SetupDone, SimilarSeen
-from pageset.runners.concluding import crawl_warnings, trap_warnings, undecided_sites
-from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding
-from pageset.runners.traps import Traps
-from pageset.store import crawls, earlier, frontier, layouts, served, sets, signs, tallies, writer
+from pageset.runners.supervisor.concluding import crawl_warnings, trap_warnings, undecided_sites
+from pageset.runners.supervisor.queues import Want
+from pageset.runners.supervisor.traps import Traps
+from pageset.store import crawls, earlier, frontier, layouts, server_tables, sets, signs, tallies, writer
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -41,7 +41,7 @@ class Fed:
     sets: int = 0
 
 
-class Ledger:
+class Transactions:
     def __init__(self, database: Database, crawl: CrawlRecord, seeding: Seeding, mode: Mode) -> None:
         self._database = database
         self._crawl = crawl
@@ -154,7 +154,7 @@ class Ledger:
         writer.write(connection, graph, records, state.follow_choices)
         writer.requeue(connection, requeued, self._crawl.run)
         if self.fills_outbox:
-            served.add_to_outbox(connection, records)
+            server_tables.add_to_outbox(connection, records)
 
     def take(self, wants: Sequence[Want], new_pages: int | None, shallowest: int | None) -> list[Taken]:
         with self._database.reading() as connection:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import BLOCKED, FINISHED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import JobError, StoreError
@@ -14,10 +14,10 @@ from pageset.model.page_set import FAILED, QUEUED
 from pageset.model.page_set import FINISHED as VISITED
 from pageset.model.records import Assignment, Record, ends_set, failure
 from pageset.runners.fleet import tasks
-from pageset.runners.ledger import Fed, Ledger, Mode
-from pageset.runners.progress import Progress
-from pageset.runners.queues import Want
 from pageset.runners.seeding import Seeding, seeds_to_come
+from pageset.runners.supervisor.progress import Progress
+from pageset.runners.supervisor.queues import Want
+from pageset.runners.supervisor.transactions import Fed, Mode, Transactions
 from pageset.store import crawls, fleet, frontier, tallies
 from pageset.store.bulk import chunks
 from pageset.store.database import Database
@@ -39,18 +39,18 @@ class Ended(Fenced):
     """The crawl came to its end, and this worker holds none of its sets."""
 
 
-class FleetLedger(Ledger):
+class FleetTransactions(Transactions):
     def __init__(
         self,
         database: Database,
         crawl: CrawlRecord,
-        blueprint: Blueprint,
+        compiled: CompiledCrawl,
         access: Access,
         mode: Mode,
         node: str,
     ) -> None:
-        super().__init__(database, crawl, Seeding(blueprint, access), mode)
-        self._blueprint = blueprint
+        super().__init__(database, crawl, Seeding(compiled, access), mode)
+        self._compiled = compiled
         self._node = node
         self._frontier = frontier.Frontier(crawl.crawl_id, None if mode == "resume" else crawl.run)
         #: The batches that this worker holds: their queue, and their sets not yet committed.
@@ -203,9 +203,9 @@ class FleetLedger(Ledger):
             self._allowance(connection, out),
             min((each.depth for each in out), default=None),
         )
-        size = max(SETS_PER_BATCH, self._blueprint.batch_size)
+        size = max(SETS_PER_BATCH, self._compiled.batch_size)
         # Twice what one machine would run at once, so that the next batches are always waiting.
-        per_queue, count = 2 * max(self._blueprint.sets_at_once(), size), len(batches)
+        per_queue, count = 2 * max(self._compiled.sets_at_once(), size), len(batches)
         queues, passes = sorted(touched)[: 5 * _QUEUES_PER_TURN], 0 if entry.cursor else 1
         while count < _MOST_BATCHES:
             # Other queues take turns too, so that none waits for ever behind those that are busy.

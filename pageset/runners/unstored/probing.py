@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pageset.cascade.cascade import Cascade
-from pageset.cascade.desk import RESERVED_NAMES
-from pageset.cascade.work import Work
+from pageset.cascade.runner_port import RESERVED_NAMES
+from pageset.cascade.running_job import RunningJob
 from pageset.model.access import Copied
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.handler import Handler
@@ -20,9 +20,9 @@ from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.requests import Call, Seed
 from pageset.model.response import Response
 from pageset.model.urls import host_of, origin_of, resolve
-from pageset.recipes.seeds import seed_url
-from pageset.runners.dry import DrySet, dry_run, unstored_crawl
 from pageset.runners.launch import Launch
+from pageset.runners.unstored.dry_run import DrySet, dry_run, unstored_crawl
+from pageset.seeds.reading import seed_url
 
 _UNKNOWN_URL = "https://saved.invalid/"
 _OF_A_CALL = ("Accept", "Content-Type", "X-Requested-With")
@@ -37,14 +37,14 @@ class Probed:
     copied: bool = False
     is_blank: bool = False
 
-    def _is_note(self, work: Work) -> bool:
+    def _is_note(self, work: RunningJob) -> bool:
         return (
             work.job.interface != PAGE
             and work.job.interface in RESERVED_NAMES
             and work.source in (None, "browser")
         )
 
-    def _call(self, work: Work) -> dict[str, Any]:
+    def _call(self, work: RunningJob) -> dict[str, Any]:
         record = self.cascade.jobs.record_of(work)
         problem = f"{record.code}: {record.message}" if record.code and record.code != "not_stored" else None
         refused = work.status == SKIPPED or record.code in ("robots", "out_of_scope", "private_address")
@@ -130,10 +130,10 @@ async def _probe_call(launch: Launch, copied: Copied, page: str | None) -> Probe
     """The call is made on behalf of its page, so that the draft can tell which of its values come from there."""
     handler = _CopiedCall(copied)
     launch = dataclasses.replace(launch, handlers=[handler], settings=launch.settings | {"detect": False})
-    blueprint, access = launch.prepare(launch.first_options())
+    compiled, access = launch.prepare(launch.first_options())
     page = page or resolve(None, copied.headers.get("Referer", ""))
     seed = Seed(access.take_login(seed_url(page or origin_of(copied.url))))
-    async with dry_run(unstored_crawl(blueprint, [seed.url]), blueprint, access) as dry:
+    async with dry_run(unstored_crawl(compiled, [seed.url]), compiled, access) as dry:
         run = await dry.run(seed) if page else None
         if is_blank := not (run and run.cascade and run.cascade.page.status == SUCCEEDED):
             run = await dry.run(seed, b"<html></html>")
@@ -161,9 +161,9 @@ async def probe_page(
     if url is not None and not saved:
         raise UsageError("--url goes with a saved FILE")
     body, address = _read_saved(Path(page), url, options.max_body, warn) if saved else (None, page)
-    blueprint, access = launch.prepare(options, offline=saved)
+    compiled, access = launch.prepare(options, offline=saved)
     seed = Seed(access.take_login(seed_url(address)))
-    async with dry_run(unstored_crawl(blueprint, [seed.url]), blueprint, access, offline=saved) as dry:
+    async with dry_run(unstored_crawl(compiled, [seed.url]), compiled, access, offline=saved) as dry:
         run = await dry.run(seed, body)
     if run.cascade is None or run.cascade.page.status != SUCCEEDED:
         raise PagesetError(f"cannot probe {seed.url}: {json.loads(run.result.errors)[0]['message']}")

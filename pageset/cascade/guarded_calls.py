@@ -70,7 +70,7 @@ class _Threads:
 _threads = _Threads()
 
 
-class Steps:
+class GuardedCalls:
     def __init__(self, timeout: float, watchdog: Watchdog | None) -> None:
         self._timeout = timeout
         self._watchdog = watchdog

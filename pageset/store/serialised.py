@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pageset.store.database import Database
 
 
-class TurnTaking(Database):
+class SerialisedDatabase(Database):
     """SQLite has a blocked writer sleep and try again, which idles the store and starves the unlucky."""
 
     def __init__(self, location: str | PathLike[str], *, create: bool = False) -> None:

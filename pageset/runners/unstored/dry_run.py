@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from pageset.cascade.blueprint import Blueprint
 from pageset.cascade.cascade import Cascade
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.desk import LocalDesk
 from pageset.cascade.run import run_set
+from pageset.cascade.runner_port import LocalPort
 from pageset.fetch.slots import Slots
 from pageset.fetch.source import Source
 from pageset.model.access import Access
@@ -35,9 +35,9 @@ class DrySet:
 
 
 class DryRun:
-    def __init__(self, context: CrawlContext, desk: LocalDesk) -> None:
+    def __init__(self, context: CrawlContext, runner: LocalPort) -> None:
         self.context = context
-        self._desk = desk
+        self._runner = runner
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
         result, cascade = await run_set(self.context, assignment)
@@ -45,9 +45,11 @@ class DryRun:
             # It would move to another id, which a seed's set never does.
             return await self.run_stored(dataclasses.replace(assignment, depth=1, parent_job_id=None))
         found = [
-            r for r in self._desk.records if isinstance(r, LinkRecord) and r.from_set_id == assignment.set_id
+            r
+            for r in self._runner.records
+            if isinstance(r, LinkRecord) and r.from_set_id == assignment.set_id
         ]
-        self._desk.records.clear()
+        self._runner.records.clear()
         urls = [
             link.url
             for link in sorted(found, key=lambda link: link.via)
@@ -69,27 +71,27 @@ class DryRun:
         return await self.run_stored(assignment)
 
 
-def unstored_crawl(blueprint: Blueprint, urls: list[str]) -> CrawlRecord:
+def unstored_crawl(compiled: CompiledCrawl, urls: list[str]) -> CrawlRecord:
     hosts = [host_of(url) for url in urls]
-    return CrawlRecord("0" * 12, None, RUNNING, "", "", urls[0], blueprint.options, CrawlState(), 0, hosts)
+    return CrawlRecord("0" * 12, None, RUNNING, "", "", urls[0], compiled.options, CrawlState(), 0, hosts)
 
 
 @asynccontextmanager
 async def dry_run(
     crawl: CrawlRecord,
-    blueprint: Blueprint,
+    compiled: CompiledCrawl,
     access: Access,
     *,
     offline: bool = False,
     load_stored: Callable[[str], ResponseRecord | None] = lambda _: None,
     through: Callable[[Source], Source] | None = None,
 ) -> AsyncIterator[DryRun]:
-    desk = LocalDesk(blueprint.handler_names, crawl.state.interface_names, load_stored)
-    detectors = load_detectors(blueprint, access, offline=offline)
+    runner = LocalPort(compiled.handler_names, crawl.state.interface_names, load_stored)
+    detectors = load_detectors(compiled, access, offline=offline)
     context = CrawlContext(
-        crawl, blueprint, access, desk, Slots(), detectors, through=through, offline=offline
+        crawl, compiled, access, runner, Slots(), detectors, through=through, offline=offline
     )
     try:
-        yield DryRun(context, desk)
+        yield DryRun(context, runner)
     finally:
         await context.close()

@@ -25,9 +25,9 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 
 async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> None:
-    from pageset.runners.loading import load_blueprint
-    from pageset.runners.watchdog import ProcessWatchdog
-    from pageset.runners.worker import Worker
+    from pageset.runners.loading import compile_crawl
+    from pageset.runners.worker.watchdog import ProcessWatchdog
+    from pageset.runners.worker.worker import Worker
 
     def send(messages: list[Message]) -> None:
         try:
@@ -48,7 +48,7 @@ async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> No
     running = asyncio.get_running_loop()
     worker = Worker(
         Remote(send),
-        lambda crawl, access: load_blueprint(crawl.options, access.env, only=crawl.state.handler_names),
+        lambda crawl, access: compile_crawl(crawl.options, access.env, only=crawl.state.handler_names),
     )
     worker.watchdog = ProcessWatchdog(careful=careful, announce=worker.announce)
     gc.freeze()

@@ -21,7 +21,7 @@ def decode_request(text: str | None) -> PageRequest | None:
     return PageRequest(**json.loads(text)) if text else None
 
 
-class Blueprint:
+class CompiledCrawl:
     def __init__(self, options: Options, plan: Plan, plugins: Sequence[Plugin]) -> None:
         self.options = options
         self.plan = plan

@@ -9,8 +9,8 @@ from pageset.cascade.cascade import PARSES_KEPT, Cascade
 from pageset.cascade.chain import overrides
 from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import is_html
+from pageset.cascade.running_job import RunningJob, never_existed
 from pageset.cascade.signs import signs_of
-from pageset.cascade.work import Work, never_existed
 from pageset.model import codes
 from pageset.model.clock import timestamp
 from pageset.model.errors import JobError
@@ -27,7 +27,7 @@ class _Interface:
     name: str
     #: None where the built-in decoders serve.
     handler: Handler | None
-    works: list[Work] = field(default_factory=list)
+    works: list[RunningJob] = field(default_factory=list)
     value: Any = None
     json: str = "null"
     #: As JSON, the rows that came of a list that failed.
@@ -44,7 +44,7 @@ class _Interface:
         return bool(lacking)
 
 
-def _lacks(work: Work) -> bool:
+def _lacks(work: RunningJob) -> bool:
     return (work.status == FAILED and not work.aside) or work.missing
 
 
@@ -55,7 +55,7 @@ def _rows(handler: Handler, value: Any) -> list[Any]:
     return list(value or ())
 
 
-class Persistence:
+class Handling:
     def __init__(self, cascade: Cascade) -> None:
         self._cascade = cascade
         self._crawl = cascade.crawl
@@ -131,7 +131,7 @@ class Persistence:
 
     async def _handle_all(self, interfaces: list[_Interface]) -> None:
         waiting = [each for each in interfaces if each.works and not self._is_own(each.handler)]
-        if len(waiting) < 2 or self._crawl.steps.one_at_a_time:
+        if len(waiting) < 2 or self._crawl.guarded.one_at_a_time:
             waiting = []
         async with asyncio.TaskGroup() as tasks:
             for interface in waiting:
@@ -171,7 +171,7 @@ class Persistence:
                     values.append(cascade.page_data)
                     continue
                 chosen = self._reader(handler, work)
-                value = await self._crawl.steps.handle(
+                value = await self._crawl.guarded.handle(
                     cascade.assignment, chosen, work.response, own=self._is_own(handler)
                 )
                 values.append(_rows(chosen, value) if chosen.many else value)
@@ -200,7 +200,7 @@ class Persistence:
             else:
                 work.fail(error)
 
-    def _reader(self, handler: Handler | None, work: Work) -> Handler:
+    def _reader(self, handler: Handler | None, work: RunningJob) -> Handler:
         assert work.response
         if handler is None or (self._chain.is_built_in(handler) and not is_html(work.response)):
             return (
@@ -210,13 +210,13 @@ class Persistence:
             )
         return handler
 
-    def _spoils_the_set(self, work: Work) -> bool:
+    def _spoils_the_set(self, work: RunningJob) -> bool:
         if not _lacks(work) or never_existed(work):
             return False
         owner = work.handler or work.maker or (self._chain.claimant_of(work.job.url) if work.source else None)
         return owner is None or owner.required
 
-    def _error(self, interface: str, work: Work, error: JobError) -> dict[str, str]:
+    def _error(self, interface: str, work: RunningJob, error: JobError) -> dict[str, str]:
         mask = self._crawl.secrets.mask
         return {
             "interface": interface,

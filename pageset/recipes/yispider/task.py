@@ -16,12 +16,12 @@ from pageset.model.plan import HostRule, PageKind, Plan, SetHandler
 from pageset.model.requests import Call, Link, PageRequest, PlannedCall, PlannedLink, Seed
 from pageset.model.response import Response
 from pageset.model.urls import host_of, resolve
-from pageset.recipes import patterns
 from pageset.recipes.calls import compile_headers
-from pageset.recipes.seeds import seed_url
 from pageset.recipes.selectors import compile_regex
 from pageset.recipes.source import Place, suggestion
-from pageset.recipes.yispider_rules import Keys, Request, Rule, json_rule, sample_pattern, template_rule
+from pageset.recipes.yispider.rules import Keys, Request, Rule, json_rule, sample_pattern, template_rule
+from pageset.seeds import patterns
+from pageset.seeds.reading import seed_url
 
 _PIPELINES = ("console", "file", "mysql")
 _SECRET_HEADERS = ("cookie", "authorization")

@@ -8,20 +8,20 @@ from typing import Any, TypeVar
 
 import tenacity
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import INTERRUPTED, CrawlRecord
 from pageset.model.errors import JobError, PagesetError
 from pageset.model.layout import Layout, Question, Role
 from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure, finding_in
-from pageset.runners.breaker import Breaker
-from pageset.runners.concluding import trap_warnings
-from pageset.runners.ledger import Fed, Ledger
-from pageset.runners.pool import Pool
-from pageset.runners.progress import Progress
-from pageset.runners.queues import Queues
-from pageset.runners.registry import Registry
-from pageset.runners.station import Station
+from pageset.runners.supervisor.breaker import Breaker
+from pageset.runners.supervisor.concluding import trap_warnings
+from pageset.runners.supervisor.pool import Pool
+from pageset.runners.supervisor.progress import Progress
+from pageset.runners.supervisor.queues import Queues
+from pageset.runners.supervisor.registry import Registry
+from pageset.runners.supervisor.transactions import Fed, Transactions
+from pageset.runners.supervisor.worker_handle import WorkerHandle
 from pageset.store.database import Unavailable
 
 T = TypeVar("T")
@@ -33,19 +33,24 @@ _LAYOUT_POLL_SECONDS = 0.5
 _LONGEST_BACKLOG = 20_000
 
 
-class Relay:
+class Supervisor:
     def __init__(
-        self, pool: Pool, ledger: Ledger, crawl: CrawlRecord, blueprint: Blueprint, access: Access
+        self,
+        pool: Pool,
+        transactions: Transactions,
+        crawl: CrawlRecord,
+        compiled: CompiledCrawl,
+        access: Access,
     ) -> None:
-        self.crawl, self.blueprint, self.access, self.mode = crawl, blueprint, access, ledger.mode
-        self.offline = ledger.mode == "reparse"
+        self.crawl, self.compiled, self.access, self.mode = crawl, compiled, access, transactions.mode
+        self.offline = transactions.mode == "reparse"
         self.progress = Progress()
-        self.registry = Registry(lambda key: self._store(self._ledger.resource, key))
-        self.sets_at_once = blueprint.sets_at_once()
+        self.registry = Registry(lambda key: self._store(self._transactions.resource, key))
+        self.sets_at_once = compiled.sets_at_once()
         self._pool = pool
-        self._ledger = ledger
+        self._transactions = transactions
         self._thread = ThreadPoolExecutor(1, "pageset store")
-        ranked = len({kind.priority for kind in blueprint.plan.kinds}) > 1
+        ranked = len({kind.priority for kind in compiled.plan.kinds}) > 1
         self._queues = Queues(self.sets_at_once, exact_order=ranked)
         self._breaker = Breaker(self.sets_at_once, crawl.state.times_blocked)
         self._backlog: list[Record] = []
@@ -109,7 +114,7 @@ class Relay:
         fed = Fed()
         if records or requeued or always:
             known = len(self.crawl.state.traps)
-            fed = await self._store(self._ledger.commit, records, requeued)
+            fed = await self._store(self._transactions.commit, records, requeued)
             for trap in trap_warnings(self.crawl.state)[known:]:
                 self.progress.notice(f"Warning: {trap['message']}; {trap['advice']}")
             self._share_choices()
@@ -121,7 +126,7 @@ class Relay:
         if done and self.on_commit:
             self.on_commit([assignment.set_id for assignment in done])
         if orphans and not self._stop_status:
-            await self._store(self._ledger.reload, orphans)
+            await self._store(self._transactions.reload, orphans)
             for assignment in orphans:
                 if assignment.queue not in self._queues.closed:
                     self._pool.examine(self, assignment)
@@ -147,21 +152,21 @@ class Relay:
         """Whether leaving a host that refuses everything would spare any sets."""
         raise NotImplementedError
 
-    # The pool and its stations call the rest.
+    # The pool and its handles call the rest.
 
     def next_set(self) -> Assignment | None:
         return None if self._stop_status or len(self._backlog) > _LONGEST_BACKLOG else self._queues.next()
 
-    def receive(self, station: Station, records: Sequence[Record], requests_sent: int) -> None:
+    def receive(self, handle: WorkerHandle, records: Sequence[Record], requests_sent: int) -> None:
         self.progress.requests += requests_sent
         freed = False
         for record in records:
             self._backlog.append(record)
             if isinstance(record, JobRecord):
-                held = station.sets.get(record.set_id)
+                held = handle.sets.get(record.set_id)
                 self.progress.job(record, held and held[1])
             elif set_id := ends_set(record):
-                if held := station.sets.pop(set_id, None):
+                if held := handle.sets.pop(set_id, None):
                     self._finished(held[1], record if isinstance(record, SetResult) else None)
                     freed = True
                 elif isinstance(record, SetResult):
@@ -199,7 +204,9 @@ class Relay:
         self._finished(assignment, result)
         self._news.set()
 
-    def answer(self, find: "Callable[[Relay], Awaitable[object]]", reply: Callable[[object], None]) -> None:
+    def answer(
+        self, find: "Callable[[Supervisor], Awaitable[object]]", reply: Callable[[object], None]
+    ) -> None:
         """Look something up for a worker, while the run goes on."""
 
         async def look_up() -> None:
@@ -213,12 +220,12 @@ class Relay:
         task.add_done_callback(self._chores.discard)
 
     async def name_interface(self, candidates: Sequence[str]) -> str:
-        return await self._store(self._ledger.name_interface, candidates)
+        return await self._store(self._transactions.name_interface, candidates)
 
     async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
         while True:
             findings = self._findings
-            layout, role = await self._store(self._ledger.ask_layout, question)
+            layout, role = await self._store(self._transactions.ask_layout, question)
             if role != "wait":
                 return layout, role
             question = question._replace(pages=0)
@@ -227,7 +234,7 @@ class Relay:
                 await asyncio.wait_for(findings.wait(), _LAYOUT_POLL_SECONDS)
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
-        return await self._store(self._ledger.load_samples, set_ids)
+        return await self._store(self._transactions.load_samples, set_ids)
 
     async def _leave_pool(self) -> None:
         await self._pool.leave(self)

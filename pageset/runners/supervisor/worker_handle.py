@@ -15,22 +15,22 @@ from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
 if TYPE_CHECKING:
     from pageset.model.layout import Question
     from pageset.model.records import Assignment, Record
-    from pageset.runners.relay import Relay
+    from pageset.runners.supervisor.supervisor import Supervisor
 
 _READ_BUFFER = 4 * 1024 * 1024
 # Or glibc would hand each parsed page's megabytes back to the system, and fault them in again for the next.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**24), "MALLOC_MMAP_THRESHOLD_": str(2**22)}
 
 
-class Station:
+class WorkerHandle:
     def __init__(self, pacer: Pacer, *, careful: bool = False) -> None:
         self.careful = careful
         self.worker: Any = Remote(self._send)
         self.account = Account(pacer, self.worker.granted, self.worker.revoked)
         self.ask, self.give_back = self.account.ask, self.account.give_back
 
-        self.runs: dict[str, Relay] = {}
-        self.sets: dict[str, tuple[Relay, Assignment]] = {}
+        self.runs: dict[str, Supervisor] = {}
+        self.sets: dict[str, tuple[Supervisor, Assignment]] = {}
         self.has_opened = False
         self.load = 0.0
         #: In a careful worker, the step under way and when it began.
@@ -54,7 +54,13 @@ class Station:
     async def serve_process(self, preload: Sequence[str]) -> None:
         """Start the worker process, which imports `preload` at once, and relay its messages until it ends."""
         starting = asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "pageset.runners.child", "careful" if self.careful else "quick"),
+            *(
+                sys.executable,
+                "-P",
+                "-m",
+                "pageset.runners.worker.process",
+                "careful" if self.careful else "quick",
+            ),
             *preload,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
@@ -85,12 +91,12 @@ class Station:
             for closing in self._closing.values():
                 closing.set()
 
-    def open(self, run: "Relay") -> None:
+    def open(self, run: "Supervisor") -> None:
         if run.crawl.crawl_id not in self.runs:
             self.runs[run.crawl.crawl_id] = run
             self.worker.open_crawl(run.crawl, run.access, run.offline)
 
-    def assign(self, run: "Relay", assignment: "Assignment") -> None:
+    def assign(self, run: "Supervisor", assignment: "Assignment") -> None:
         self.open(run)
         self.sets[assignment.set_id] = (run, assignment)
         self.worker.run_set(run.crawl.crawl_id, assignment)
@@ -153,6 +159,6 @@ class Station:
     def load_samples(self, ticket: int, crawl_id: str, set_ids: Sequence[str]) -> None:
         self._answer(ticket, crawl_id, lambda run: run.load_samples(set_ids))
 
-    def _answer(self, ticket: int, crawl_id: str, find: "Callable[[Relay], Awaitable[object]]") -> None:
+    def _answer(self, ticket: int, crawl_id: str, find: "Callable[[Supervisor], Awaitable[object]]") -> None:
         if run := self.runs.get(crawl_id):
             run.answer(find, lambda value: self.worker.answer(ticket, value))

@@ -18,7 +18,7 @@ RESERVED_NAMES = (PAGE, "script", "link", "detection")
 Compute = Callable[[], Awaitable[tuple[T, float]]]
 
 
-class Desk(Protocol):
+class RunnerPort(Protocol):
     def record(self, record: Record) -> None: ...
 
     async def once(self, key: str, compute: Compute[T], *, stored: bool = False) -> T:
@@ -41,7 +41,7 @@ def choose_name(chosen: dict[str, str], reserved: Collection[str], candidates: S
     return chosen[identity]
 
 
-class LocalDesk:
+class LocalPort:
     """For a few sets that are looked at and not stored."""
 
     def __init__(

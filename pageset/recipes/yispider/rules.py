@@ -9,10 +9,11 @@ from typing import Any
 from pageset.model.errors import JobError, UsageError
 from pageset.model.jsontext import as_text, dig
 from pageset.model.response import Response
-from pageset.recipes import patterns, selectors
+from pageset.recipes import selectors
 from pageset.recipes.css import PlainCss
 from pageset.recipes.selectors import Scope, inner_text, plain
 from pageset.recipes.source import Place, suggestion
+from pageset.seeds import patterns
 
 #: Requests that one `add_queue` entry may make of one record.
 MOST_PER_RECORD = 100_000

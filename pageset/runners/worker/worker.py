@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.desk import Compute
 from pageset.cascade.run import run_set
+from pageset.cascade.runner_port import Compute
 from pageset.cascade.session import SetupFailed
 from pageset.fetch.pacer import Lane
 from pageset.fetch.slots import Slots
@@ -21,7 +21,7 @@ from pageset.model.errors import JobError, PagesetError
 from pageset.model.layout import Layout, Question, Role
 from pageset.model.records import Assignment, Record, failure
 from pageset.runners.loading import load_detectors
-from pageset.runners.watchdog import ProcessWatchdog
+from pageset.runners.worker.watchdog import ProcessWatchdog
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ _log = logging.getLogger("pageset")
 
 
 class _Crawl:
-    """One crawl within this worker, and the desk that its sets use."""
+    """One crawl within this worker, and the port that its sets use."""
 
     context: CrawlContext
 
@@ -75,8 +75,8 @@ class _Crawl:
 
 
 class Worker:
-    def __init__(self, supervisor: Any, load: Callable[[CrawlRecord, Access], Blueprint]) -> None:
-        """`supervisor` is a Remote for this worker's Station."""
+    def __init__(self, supervisor: Any, load: Callable[[CrawlRecord, Access], CompiledCrawl]) -> None:
+        """`supervisor` is a Remote for this worker's handle."""
         self.supervisor = supervisor
         self.watchdog: ProcessWatchdog | None = None
         self._load = load
@@ -120,11 +120,11 @@ class Worker:
             self.watchdog.watch(None)
         crawl = _Crawl(self, record.crawl_id)
         try:
-            blueprint = self._load(record, access)
-            detectors = load_detectors(blueprint, access, offline=offline)
+            compiled = self._load(record, access)
+            detectors = load_detectors(compiled, access, offline=offline)
             crawl.context = CrawlContext(
                 record,
-                blueprint,
+                compiled,
                 access,
                 crawl,
                 self._slots,

@@ -6,8 +6,8 @@ from typing import Any
 
 from pageset.cascade.plugins import BUILT_IN
 from pageset.model.errors import NotFound, UsageError
-from pageset.runners.dry import dry_run
 from pageset.runners.launch import Launch
+from pageset.runners.unstored.dry_run import dry_run
 from pageset.store import crawls, frontier
 from pageset.store.database import Database
 
@@ -27,21 +27,21 @@ async def try_handlers(
             and Path(f"{name}.py").is_file()
         ):
             launch.handlers = [f"{name}.py"]
-        blueprint, access = launch.prepare(launch.options(crawl.options), offline=True)
+        compiled, access = launch.prepare(launch.options(crawl.options), offline=True)
         if name is None:
-            origins = [each for each in blueprint.plugins if each.origin == "file"] or blueprint.plugins
+            origins = [each for each in compiled.plugins if each.origin == "file"] or compiled.plugins
             names = [
                 each.handler.name for each in origins if each.origin != BUILT_IN
-            ] or blueprint.handler_names
+            ] or compiled.handler_names
         else:
-            names = [name] if name in (*blueprint.handler_names, "page") else []
+            names = [name] if name in (*compiled.handler_names, "page") else []
         if not names:
             raise UsageError(f"there is no handler {name or 'to try'}; give its file with --handlers")
         results = []
         stored = frontier.visited(connection, crawl.crawl_id, max(limit, _SETS_SEARCHED))
         async with dry_run(
             crawl,
-            blueprint,
+            compiled,
             access,
             offline=True,
             load_stored=lambda key: frontier.load_resource(connection, key),

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Pacer
 from pageset.runners.messages import Remote
-from pageset.runners.station import Station
+from pageset.runners.supervisor.worker_handle import WorkerHandle
 
 if TYPE_CHECKING:
     from pageset.model.records import Assignment
-    from pageset.runners.relay import Relay
+    from pageset.runners.supervisor.supervisor import Supervisor
 
 SETS_PER_WORKER = 256
 _MOST_BY_DEFAULT = 8
@@ -44,20 +44,20 @@ class Pool:
         self._in_process = in_process
         self._preload = preload
         self._pacer = pacer or Pacer()
-        self._stations: list[Station] = []
+        self._handles: list[WorkerHandle] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._grown_at = time.monotonic()
-        self._quarantine: Station | None = None
-        self._suspects: deque[tuple[Relay, Assignment]] = deque()
+        self._quarantine: WorkerHandle | None = None
+        self._suspects: deque[tuple[Supervisor, Assignment]] = deque()
         self._strikes: set[str] = set()
-        self.runs: list[Relay] = []
+        self.runs: list[Supervisor] = []
 
     async def __aenter__(self) -> "Pool":
         if self._in_process:
-            self._stations.append(Station(self._pacer))
-            self._stations[0].serve_in_process(self._in_process)
+            self._handles.append(WorkerHandle(self._pacer))
+            self._handles[0].serve_in_process(self._in_process)
         else:
-            self._stations += [self._spawn() for _ in range(self._first)]
+            self._handles += [self._spawn() for _ in range(self._first)]
             # Let the processes start before the caller keeps the loop busy.
             await asyncio.sleep(0.001)
         return self
@@ -68,41 +68,41 @@ class Pool:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _spawn(self, *, careful: bool = False) -> Station:
-        station = Station(self._pacer, careful=careful)
-        task = asyncio.create_task(self._watch(station))
+    def _spawn(self, *, careful: bool = False) -> WorkerHandle:
+        handle = WorkerHandle(self._pacer, careful=careful)
+        task = asyncio.create_task(self._watch(handle))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        return station
+        return handle
 
     @property
-    def _all(self) -> list[Station]:
-        return [*self._stations, self._quarantine] if self._quarantine else self._stations
+    def _all(self) -> list[WorkerHandle]:
+        return [*self._handles, self._quarantine] if self._quarantine else self._handles
 
-    def join(self, run: "Relay") -> None:
+    def join(self, run: "Supervisor") -> None:
         self.runs.append(run)
         # Or each would load the recipe and plugins only when its first set is already waiting.
-        for station in (
-            self._stations if len(self.runs) == 1 and run.progress.queued and self._first > 1 else ()
+        for handle in (
+            self._handles if len(self.runs) == 1 and run.progress.queued and self._first > 1 else ()
         ):
-            station.open(run)
+            handle.open(run)
 
-    async def leave(self, run: "Relay") -> None:
+    async def leave(self, run: "Supervisor") -> None:
         self.runs.remove(run)
         self._suspects = deque(suspect for suspect in self._suspects if suspect[0] is not run)
-        await asyncio.gather(*(station.close(run.crawl.crawl_id, _CLOSING_SECONDS) for station in self._all))
+        await asyncio.gather(*(handle.close(run.crawl.crawl_id, _CLOSING_SECONDS) for handle in self._all))
         self.freed()
 
-    def tell(self, run: "Relay", method: str, *arguments: object) -> None:
-        for station in self._all:
-            if run.crawl.crawl_id in station.runs:
-                getattr(station.worker, method)(run.crawl.crawl_id, *arguments)
+    def tell(self, run: "Supervisor", method: str, *arguments: object) -> None:
+        for handle in self._all:
+            if run.crawl.crawl_id in handle.runs:
+                getattr(handle.worker, method)(run.crawl.crawl_id, *arguments)
 
-    def drop(self, run: "Relay", set_id: str) -> None:
+    def drop(self, run: "Supervisor", set_id: str) -> None:
         self._suspects = deque(suspect for suspect in self._suspects if suspect[1].set_id != set_id)
-        for station in self._all:
-            if station.sets.pop(set_id, None):
-                station.worker.drop_set(run.crawl.crawl_id, set_id)
+        for handle in self._all:
+            if handle.sets.pop(set_id, None):
+                handle.worker.drop_set(run.crawl.crawl_id, set_id)
 
     def freed(self) -> None:
         """Hand out waiting sets, a turn for each crawl, for as long as there is room."""
@@ -111,29 +111,29 @@ class Pool:
         while handed:
             handed = False
             for run in self.runs:
-                if (station := self._station_for(run)) and (assignment := run.next_set()):
-                    station.assign(run, assignment)
+                if (handle := self._handle_for(run)) and (assignment := run.next_set()):
+                    handle.assign(run, assignment)
                     handed = True
 
-    def _station_for(self, run: "Relay") -> Station | None:
-        if not self._stations:
-            self._stations.append(self._spawn())
+    def _handle_for(self, run: "Supervisor") -> WorkerHandle | None:
+        if not self._handles:
+            self._handles.append(self._spawn())
         # Batches fill up only if their calls meet in one process.
-        together = run.blueprint.batch_size and run.crawl.options.workers is None
-        stations = self._stations[:1] if together else self._stations
+        together = run.compiled.batch_size and run.crawl.options.workers is None
+        handles = self._handles[:1] if together else self._handles
         if not (together or self._in_process):
             self._grow()
-        station = min(stations, key=lambda station: len(station.sets))
-        return station if len(station.sets) < max(SETS_PER_WORKER, run.sets_at_once) else None
+        handle = min(handles, key=lambda handle: len(handle.sets))
+        return handle if len(handle.sets) < max(SETS_PER_WORKER, run.sets_at_once) else None
 
     def _grow(self) -> None:
-        if len(self._stations) < self._most and time.monotonic() - self._grown_at > _GROWTH_SECONDS:
-            busy = all(station.load > _BUSY and len(station.sets) > 1 for station in self._stations)
-            if busy or len(self._stations) < self._first:
+        if len(self._handles) < self._most and time.monotonic() - self._grown_at > _GROWTH_SECONDS:
+            busy = all(handle.load > _BUSY and len(handle.sets) > 1 for handle in self._handles)
+            if busy or len(self._handles) < self._first:
                 self._grown_at = time.monotonic()
-                self._stations.append(self._spawn())
+                self._handles.append(self._spawn())
 
-    def examine(self, run: "Relay", assignment: "Assignment") -> None:
+    def examine(self, run: "Supervisor", assignment: "Assignment") -> None:
         """Run a set whose worker died by itself, one step at a time."""
         self._suspects.append((run, assignment))
         self._examine_next()
@@ -143,36 +143,36 @@ class Pool:
             self._quarantine = self._quarantine or self._spawn(careful=True)
             self._quarantine.assign(*self._suspects.popleft())
 
-    async def _watch(self, station: Station) -> None:
+    async def _watch(self, handle: WorkerHandle) -> None:
         fault = None
         try:
-            await station.serve_process(self._preload)
+            await handle.serve_process(self._preload)
         except Exception as error:
             fault = repr(error)
-        fault = fault or (None if station.has_opened else "it ended while starting; its error is above")
-        station.account.close()
-        if station is self._quarantine:
+        fault = fault or (None if handle.has_opened else "it ended while starting; its error is above")
+        handle.account.close()
+        if handle is self._quarantine:
             self._quarantine = None
         else:
-            self._stations.remove(station)
-        for run in station.runs.values():
-            run.registry.abandon(station)
+            self._handles.remove(handle)
+        for run in handle.runs.values():
+            run.registry.abandon(handle)
             if fault:
                 run.abort(f"cannot use a worker process: {fault}")
-        for run, assignment in station.sets.values():
-            self._after_death(station, run, assignment)
+        for run, assignment in handle.sets.values():
+            self._after_death(handle, run, assignment)
         self._examine_next()
 
-    def _after_death(self, station: Station, run: "Relay", assignment: "Assignment") -> None:
-        if station.step:
-            step, began = station.step
+    def _after_death(self, handle: WorkerHandle, run: "Supervisor", assignment: "Assignment") -> None:
+        if handle.step:
+            step, began = handle.step
             # The announcement took a moment to arrive.
             stalled = time.monotonic() - began > run.crawl.options.handler_timeout * 0.8
             assignment.barred[step] = "handler_timeout" if stalled else "handler_crash"
-        elif station.careful and assignment.set_id in self._strikes:
+        elif handle.careful and assignment.set_id in self._strikes:
             self._strikes.discard(assignment.set_id)
             run.give_up_on(assignment)
             return
-        elif station.careful:
+        elif handle.careful:
             self._strikes.add(assignment.set_id)
         run.replay_later(assignment)

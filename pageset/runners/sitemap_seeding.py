@@ -10,15 +10,17 @@ from contextlib import closing
 from functools import lru_cache
 from typing import IO, TYPE_CHECKING
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.fetch.exchange import Request, Sink
 from pageset.model.access import Access
 from pageset.model.errors import JobError, PagesetError, UsageError
 from pageset.model.requests import Seed
 from pageset.model.urls import host_of, origin_of, resolve
-from pageset.recipes import patterns
-from pageset.recipes.seeds import seed_url
-from pageset.recipes.sitemaps import (
+from pageset.runners.seeding import Listed
+from pageset.runners.streaming import in_thread
+from pageset.seeds import patterns
+from pageset.seeds.reading import seed_url
+from pageset.seeds.sitemaps import (
     LARGEST,
     BadSitemap,
     NoSitemap,
@@ -27,8 +29,6 @@ from pageset.recipes.sitemaps import (
     may_be_sitemap,
     read_sitemap,
 )
-from pageset.runners.seeding import Listed
-from pageset.runners.streaming import in_thread
 
 if TYPE_CHECKING:
     from pageset.cascade.context import CrawlContext
@@ -43,9 +43,9 @@ Found = AsyncGenerator[Seed | Listed, None]
 
 
 class Sitemaps:
-    def __init__(self, blueprint: Blueprint, access: Access, most_seeds: int | None) -> None:
-        self._blueprint, self._access, self._most = blueprint, access, most_seeds
-        follow = blueprint.options.follow
+    def __init__(self, compiled: CompiledCrawl, access: Access, most_seeds: int | None) -> None:
+        self._compiled, self._access, self._most = compiled, access, most_seeds
+        follow = compiled.options.follow
         self._filter = None if follow in ("similar", "all") else re.compile(follow)
         self._seen: set[str] = set()
         self._searched: set[str] = set()
@@ -56,15 +56,15 @@ class Sitemaps:
 
     def _is_claimed(self, url: str) -> bool:
         """Whether a recipe or a plugin reads this document itself."""
-        blueprint = self._blueprint
-        chain = blueprint.chain_for(url)
-        if chain is None or not (blueprint.plan.kinds or chain.has_plugins):
+        compiled = self._compiled
+        chain = compiled.chain_for(url)
+        if chain is None or not (compiled.plan.kinds or chain.has_plugins):
             return False
         return not is_named_sitemap(url) or not chain.kind.matches(origin_of(url) + "/")
 
     def concern(self, seed: Seed, *, is_typed: bool = True) -> bool:
         """Of the seeds in a file, which may be millions, only those that say so are taken for sitemaps."""
-        if self._blueprint.options.sitemap:
+        if self._compiled.options.sitemap:
             return True
         looks = may_be_sitemap if is_typed and not patterns.is_pattern(seed.url) else is_named_sitemap
         return seed.request is None and looks(seed.url) and not self._is_claimed(seed.url)
@@ -96,10 +96,10 @@ class Sitemaps:
             seeds = named
         if not seeds:
             return
-        from pageset.runners.dry import dry_run, unstored_crawl
+        from pageset.runners.unstored.dry_run import dry_run, unstored_crawl
 
         firsts = [seed_url(next(patterns.expand(seed.url))) for seed in seeds]
-        async with dry_run(unstored_crawl(self._blueprint, firsts), self._blueprint, self._access) as dry:
+        async with dry_run(unstored_crawl(self._compiled, firsts), self._compiled, self._access) as dry:
             try:
                 await dry.context.session.ready()
             except JobError as error:
@@ -119,14 +119,14 @@ class Sitemaps:
                     is_meant = is_sure or (
                         is_named_sitemap(url) and (".xml" in url or not isinstance(error, NoSitemap))
                     )
-                    if is_meant or url in self._seen or not self._blueprint.chain_for(url):
+                    if is_meant or url in self._seen or not self._compiled.chain_for(url):
                         self._note(crawl.secrets.mask(url), str(error))
                     else:
                         yield dataclasses.replace(seed, url=url)
             return
-        if self._blueprint.chain_for(first, seed.request):
+        if self._compiled.chain_for(first, seed.request):
             yield seed
-        if self._blueprint.options.sitemap and origin_of(first) not in self._searched:
+        if self._compiled.options.sitemap and origin_of(first) not in self._searched:
             self._searched.add(origin_of(first))
             async for each in self._search(crawl, dataclasses.replace(seed, url=first)):
                 yield each
@@ -213,7 +213,7 @@ class Sitemaps:
     def _wanted(self, urls: list[str]) -> list[str]:
         kept = [url for url in urls if self._filter.search(url)] if self._filter else urls
         fitting = (
-            [url for url in kept if self._blueprint.chain_for(url)] if self._blueprint.plan.kinds else kept
+            [url for url in kept if self._compiled.chain_for(url)] if self._compiled.plan.kinds else kept
         )
         self._passed_over["do not match --follow"] += len(urls) - len(kept)
         self._passed_over["fit no page kind of the recipe"] += len(kept) - len(fitting)

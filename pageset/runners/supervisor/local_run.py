@@ -3,32 +3,32 @@
 import asyncio
 from pathlib import Path
 
-from pageset.cascade.blueprint import Blueprint
+from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import BLOCKED, FINISHED, RUNNING, CrawlRecord
 from pageset.model.errors import PagesetError
 from pageset.model.page_set import QUEUED, SKIPPED
 from pageset.model.records import Assignment, SetResult
-from pageset.runners.ledger import Fed, Ledger, Mode
-from pageset.runners.pool import Pool
-from pageset.runners.progress import log_warnings
-from pageset.runners.relay import Relay
 from pageset.runners.seeding import SEEDS_AT_A_TIME, Seeding, seeds_to_come
+from pageset.runners.supervisor.pool import Pool
+from pageset.runners.supervisor.progress import log_warnings
+from pageset.runners.supervisor.supervisor import Supervisor
+from pageset.runners.supervisor.transactions import Fed, Mode, Transactions
 from pageset.store.database import Database
 
 
-class CrawlRun(Relay):
+class CrawlRun(Supervisor):
     def __init__(
         self,
         pool: Pool,
         database: Database,
         crawl: CrawlRecord,
-        blueprint: Blueprint,
+        compiled: CompiledCrawl,
         access: Access,
         mode: Mode = "resume",
     ) -> None:
         super().__init__(
-            pool, Ledger(database, crawl, Seeding(blueprint, access), mode), crawl, blueprint, access
+            pool, Transactions(database, crawl, Seeding(compiled, access), mode), crawl, compiled, access
         )
         #: How many more unvisited pages may be taken, and the queues that wait for one to be refunded.
         self._new_pages: int | None = None
@@ -38,30 +38,32 @@ class CrawlRun(Relay):
 
     def fill_outbox(self) -> None:
         """Have each set that this run finishes wait in the store's outbox until it is published."""
-        self._ledger.fills_outbox = True
+        self._transactions.fills_outbox = True
 
     async def run(self) -> None:
         """Returns when the crawl is finished, stopped or blocked; `crawl.status` says which."""
         try:
             await self._carry_out()
         finally:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._ledger.release)
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._transactions.release)
             self._thread.shutdown(wait=False)
         if self._error:
             raise self._error
         if self.crawl.status != RUNNING:
             log_warnings(self.crawl.state.warnings)
-        if self.blueprint.plan.on_finish and self.crawl.status == FINISHED:
-            await asyncio.to_thread(self._ledger.hand_over, self.blueprint.plan.on_finish, self.output_folder)
+        if self.compiled.plan.on_finish and self.crawl.status == FINISHED:
+            await asyncio.to_thread(
+                self._transactions.hand_over, self.compiled.plan.on_finish, self.output_folder
+            )
 
     async def _begin(self) -> None:
         sizes, visited = await self._store(
-            self._ledger.begin, self.blueprint.renders and bool(self.access.browsers)
+            self._transactions.begin, self.compiled.renders and bool(self.access.browsers)
         )
         self._feed(Fed(set(sizes), sum(sizes.values())))
         if self.mode == "resume":
             self.progress.queued += seeds_to_come(self.crawl.state)
-        self._new_pages = self._ledger.new_pages_allowed(visited)
+        self._new_pages = self._transactions.new_pages_allowed(visited)
 
     async def _carry_out(self) -> None:
         await self._begin()
@@ -83,7 +85,7 @@ class CrawlRun(Relay):
         try:
             await self._commit()
             await self._store(
-                self._ledger.end,
+                self._transactions.end,
                 self._stop_status or (BLOCKED if blocked else FINISHED),
                 list(self._queues.closed),
             )
@@ -113,13 +115,13 @@ class CrawlRun(Relay):
         if self._has_seeds_left():
             to_come = seeds_to_come(self.crawl.state)
             if self._queues.idle or self.progress.queued - to_come < SEEDS_AT_A_TIME // 2:
-                self._feed(await self._store(self._ledger.more_seeds))
+                self._feed(await self._store(self._transactions.more_seeds))
                 self.progress.queued -= to_come - seeds_to_come(self.crawl.state)
 
     async def _settle_links(self) -> bool:
         if self._queues.closed:
             return False
-        fed = await self._store(self._ledger.settle_links)
+        fed = await self._store(self._transactions.settle_links)
         self._share_choices()
         self._feed(fed)
         return bool(fed.queues)
@@ -127,7 +129,7 @@ class CrawlRun(Relay):
     async def _refill(self) -> bool:
         wants, budget = self._queues.wants(), self._new_pages
         shallowest = self._queues.shallowest() if budget else None
-        taken = await self._store(self._ledger.take, wants, budget, shallowest) if wants else []
+        taken = await self._store(self._transactions.take, wants, budget, shallowest) if wants else []
         refunded = self._new_pages != budget
         for queue, assignments, drained in taken:
             self._queues.stock(queue, assignments, drained=drained and not refunded)

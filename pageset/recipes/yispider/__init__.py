@@ -1,0 +1,1 @@
+"""YiSpider tasks, compiled to the plan that a recipe gives."""

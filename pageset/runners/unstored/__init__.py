@@ -1,0 +1,1 @@
+"""Runs of a few sets in this process, which store nothing."""

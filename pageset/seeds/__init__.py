@@ -1,0 +1,1 @@
+"""Seeds as users give them: URLs, patterns, files and sitemaps."""
