@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import trustme
 
 import pageset
 from tests.support.engines import PROGRAMS, lightpanda_program
@@ -98,3 +99,13 @@ def crawl(site):
 
     run.again = again
     return run
+
+
+@pytest.fixture
+def certificate():
+    """For 127.0.0.1, from the CA in ca.pem."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    issued = authority.issue_cert("127.0.0.1")
+    issued.private_key_and_cert_chain_pem.write_to_path("server.pem")
+    return Path("server.pem").absolute()

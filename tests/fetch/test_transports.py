@@ -4,53 +4,24 @@ import asyncio
 import ssl
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
-import trustme
 
 import pageset
 from pageset.fetch.transports import Outgoing
 from pageset.fetch.transports.native import NativeTransport
 from pageset.model.errors import JobError
 from tests.support.commands import exported, run
-from tests.support.programs import free_port, need, serving
+from tests.support.programs import need, nginx
 from tests.support.site import Reply, call, page
-
-
-@pytest.fixture
-def certificate():
-    """For 127.0.0.1, from the CA in ca.pem."""
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path("ca.pem")
-    issued = authority.issue_cert("127.0.0.1")
-    issued.private_key_and_cert_chain_pem.write_to_path("server.pem")
-    return Path("server.pem").absolute()
 
 
 def tls_with(*files):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(*files)
     return tls
-
-
-@contextmanager
-def nginx(certificate, upstream):
-    """HTTP/2 in front of a site, which hears what was spoken."""
-    port, folder = free_port(), certificate.parent
-    paths = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {paths} gzip on; keepalive_requests 20;
-          server {{
-            listen 127.0.0.1:{port} ssl http2;
-            ssl_certificate {certificate}; ssl_certificate_key {certificate};
-            location / {{ proxy_pass {upstream}; proxy_set_header X-Spoken $server_protocol; }}
-        }} }}""")
-    with serving([need("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], port):
-        yield f"https://127.0.0.1:{port}"
 
 
 def test_http_2_with_connections_that_the_server_keeps_ending(site, crawl, certificate):

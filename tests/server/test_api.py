@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import subprocess
+from contextlib import ExitStack
 
 import pyarrow.parquet
 import pytest
 
-from tests.support.commands import exported
+from tests.support.commands import COMMAND, exported
 from tests.support.programs import wait_until
 from tests.support.site import Reply, call, in_turn, link, page
 
@@ -146,3 +148,25 @@ def test_what_is_not_there_is_404(server):
 
 def test_a_name_in_place_of_an_id_is_pointed_to_the_filter(server):
     assert "/api/crawls?name=" in server.get("/api/crawls/nightly", 400)["error"]
+
+
+def test_many_streams_of_one_crawl_get_its_end_though_others_leave(server, site, gate):
+    site["/p"] = gate.page
+    path = server.crawl(site.url("/p"))
+    with ExitStack() as stack:
+        streams = [stack.enter_context(server.http.stream("GET", f"{path}/events")) for _ in range(20)]
+        for stream in streams[:10]:
+            stream.close()
+        gate.set()
+        last = [json.loads(stream.read().rpartition(b"data: ")[2]) for stream in streams[10:]]
+    assert [event["status"] for event in last] == ["finished"] * 10
+
+
+def test_a_crawl_of_the_command_line_shows_in_the_throughput(start_server, site, gate):
+    site.otherwise, site["/p/0"] = page(), gate.page
+    server = start_server()
+    with subprocess.Popen([*COMMAND, "crawl", site.url("/p/{0-30}")], cwd=server.folder):
+        try:
+            wait_until(lambda: any(sample["sets"] for sample in server.get("/api/activity")["samples"]))
+        finally:
+            gate.set()

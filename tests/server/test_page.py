@@ -46,7 +46,9 @@ def test_a_crawl_is_started_read_retried_and_downloaded(visit, server, site):
     expect(tab.locator("#nodes")).to_contain_text("alive")
     expect(tab.locator("#chart")).to_have_attribute("aria-label", re.compile(r"up to (?!0 )\S+ sets"))
     pressed(tab, "Interfaces")
-    expect(tab.locator("#interfaces tr", has_text="note")).to_contain_text("1 failed: the server answered 403")
+    expect(tab.locator("#interfaces tr", has_text="note")).to_contain_text(
+        "1 failed: the server answered 403"
+    )
 
     pressed(tab, "Page sets")
     tab.get_by_role("treeitem", expanded=False).focus()
@@ -176,7 +178,11 @@ def test_no_set_shows_under_anothers_name_and_trouble_ends_when_it_does(visit, s
     server.start()
     expect(tab.locator("#set")).to_contain_text("Red kettle")
     expect(tab.locator("#trouble")).to_be_hidden()
-    for wrong, cause in {stranger: "another crawl", "0" * 20: "no such page set", "x": "no such page set"}.items():
+    for wrong, cause in {
+        stranger: "another crawl",
+        "0" * 20: "no such page set",
+        "x": "no such page set",
+    }.items():
         tab.goto(f"{server.url}/#{path[-12:]}/{wrong}")
         expect(tab.locator("#set-note")).to_contain_text(cause)
         expect(tab.locator("#set-body")).to_be_hidden()
@@ -227,7 +233,9 @@ def test_each_view_fits_the_screen_and_passes_axe(visit, server, shop, width, sc
     def check(ready):
         expect(tab.locator(ready).first).to_be_visible()
         found = tab.evaluate("axe.run({preload: false})")["violations"]
-        assert [(each["id"], node["html"], node["failureSummary"]) for each in found for node in each["nodes"]] == []
+        assert [
+            (each["id"], node["html"], node["failureSummary"]) for each in found for node in each["nodes"]
+        ] == []
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
     pressed(tab, "Blue pan")
@@ -235,7 +243,11 @@ def test_each_view_fits_the_screen_and_passes_axe(visit, server, shop, width, sc
     check("#origin mark")
     tab.keyboard.press("Escape")
     check("#grid td")
-    for view, ready in {"Page sets": "#tree li", "Layouts": "#layouts td", "Interfaces": "#interfaces td"}.items():
+    for view, ready in {
+        "Page sets": "#tree li",
+        "Layouts": "#layouts td",
+        "Interfaces": "#interfaces td",
+    }.items():
         pressed(tab, view)
         check(ready)
     tab.locator("#crawls a").first.scroll_into_view_if_needed()

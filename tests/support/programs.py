@@ -54,6 +54,23 @@ def serving(command, port):
             process.kill()
 
 
+@contextmanager
+def nginx(certificate, upstream, prefix=""):
+    """TLS and HTTP/2 in front of a server, which hears what was spoken."""
+    port, folder = free_port(), certificate.parent
+    paths = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{ access_log off; {paths} gzip on; keepalive_requests 20;
+          server {{
+            listen 127.0.0.1:{port} ssl http2;
+            ssl_certificate {certificate}; ssl_certificate_key {certificate};
+            location {prefix}/ {{ proxy_pass {upstream}/; proxy_set_header X-Spoken $server_protocol; }}
+        }} }}""")
+    with serving([need("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], port):
+        yield f"https://127.0.0.1:{port}{prefix}"
+
+
 class Postgres:
     """A throw-away server."""
 

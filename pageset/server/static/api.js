@@ -17,11 +17,11 @@ async function request(url, options) {
   } catch {
     throw new Error("The server does not answer.");
   }
-  const body = response.headers.get("content-type") === "application/json" ? JSON.parse(text, exact) : null;
+  const body = text && response.headers.get("content-type") === "application/json" ? JSON.parse(text, exact) : null;
   if (!response.ok) {
     throw Object.assign(new Error(body?.error ?? `The server answered ${response.status}.`), { status: response.status });
   }
-  return body ?? text;
+  return body || text;
 }
 
 export const get = (path, query) => request(urlOf(path, query), {});

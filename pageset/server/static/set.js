@@ -18,7 +18,7 @@ function json(title, value) {
   const parts = text.slice(0, LONGEST_TEXT).split(/^( *"(?:[^"\\]|\\.)*")(?=: )/m);
   const marked = parts.map((part, index) => (index % 2 ? element("b", {}, part) : part));
   const cut = text.length > LONGEST_TEXT && "\n… Open JSON has the rest.";
-  return [element("h3", {}, title), element("pre", { tabindex: 0, role: "region", "aria-label": title }, marked, cut)];
+  return [element("h3", {}, title), element("pre", { tabindex: 0, role: "group", "aria-label": title }, marked, cut)];
 }
 
 const failure = (error) =>
@@ -78,7 +78,7 @@ function drawOrigin(found, error) {
   if (!found) return show(byId("origin"), title, element("p", { class: "quiet" }, error ? `${sentence(error.message)}.` : "Reading…"));
   const reply = element("a", { href: bodyOf(set, found.jobId), download: "", title: readable(found.url) }, found.interface);
   const remark = found.found ? "" : " It has the value in another form.";
-  const excerpt = { tabindex: 0, role: "region", "aria-label": "The reply" };
+  const excerpt = { tabindex: 0, role: "group", "aria-label": "The reply" };
   show(
     byId("origin"),
     title,
