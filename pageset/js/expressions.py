@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from tree_sitter import Node
 
@@ -10,7 +11,17 @@ from pageset.js.operators import binary, unary
 from pageset.js.promises import awaited
 from pageset.js.statements import Statements
 from pageset.js.strings import Pattern
-from pageset.js.syntax import NOT_DATA, data_of, has_token, json_data, key_of, parts, text_of, unescape
+from pageset.js.syntax import (
+    NOT_DATA,
+    data_of,
+    has_token,
+    json_data,
+    key_of,
+    kind_name,
+    parts,
+    text_of,
+    unescape,
+)
 from pageset.js.values import (
     UNDEFINED,
     UNKNOWN,
@@ -39,17 +50,22 @@ def _ends_chain(node: Node) -> bool:
     )
 
 
+@cache
+def _method_for(evaluator: type, kind: int) -> Callable[..., Value] | None:
+    return getattr(evaluator, f"_{kind_name(kind)}", None)
+
+
 class Expressions(Statements):
     def evaluate(self, node: Node | None, scope: Scope) -> Value:
         if node is None:
             return UNDEFINED
         self.spend()
-        slots = self.unit.script.slots
-        if slots and (index := slots.get(node.byte_range)) is not None:
+        script = self.unit.script
+        if script.slots and (index := script.slots.get(node.byte_range)) is not None:
             return self.lift(lambda page, at: page.slots[at][index], self.tape.page, self.unit.position)
-        method = getattr(self, "_" + node.type, None)
-        value = method(node, scope) if method else UNKNOWN
-        if self.unit.script.awaits and node.start_byte in self.unit.script.awaits and _ends_chain(node):
+        method = _method_for(type(self), node.kind_id)
+        value = method(self, node, scope) if method else UNKNOWN
+        if script.awaits and node.start_byte in script.awaits and _ends_chain(node):
             return awaited(self, value)
         return value
 

@@ -102,6 +102,8 @@ class Machine:
         self.maybe_left = 0
         self.steps = 0
         self._stop = TASK_STEPS
+        #: The count of steps at which the limits are next looked at.
+        self._next_look = 0
         self._said_spent = False
         self._deadline = time.thread_time() + SECONDS
         self._journal: dict[tuple[int, str], tuple[dict[str, Value], Value]] | None = None
@@ -131,11 +133,14 @@ class Machine:
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
+        if self.steps <= self._next_look:
+            return
+        self._next_look = min(self.steps + 128, self._stop)
         if self.steps > self._stop:
             if self.steps > TOTAL_STEPS:
                 raise Exhausted(f"the page's scripts take more than {TOTAL_STEPS:,} steps in all")
             raise Exhausted(f"it takes more than {TASK_STEPS:,} steps")
-        if not self.steps & 127 and time.thread_time() > self._deadline:
+        if time.thread_time() > self._deadline:
             raise Exhausted(f"reading the page's scripts took more than {SECONDS:g} s")
 
     def lift(self, function: Callable[..., Any], *args: Value) -> Value:
@@ -177,9 +182,11 @@ class Machine:
             return not value.is_null(self)
         if is_unknown(value):
             return True if is_text(value) and HOLE.sub("", peek(value)) else None
-        if type(value) is Derived and value.generated:
+        if type(value) is not Derived:
+            return not is_absent(value) and bool(value) and value == value
+        if value.generated:
             return True
-        found = not is_absent(value) and self.tape.apply(lambda v: bool(v) and v == v, value)
+        found = self.tape.apply(lambda v: bool(v) and v == v, value)
         return found if type(found) is bool else None
 
     def write(self, names: dict[str, Value], key: str, value: Value) -> None:
@@ -235,6 +242,7 @@ class Machine:
         """Run one script or callback. Its failure costs nothing else."""
         self.moment, self.unit, self._journal, self.caller = moment, unit, None, None
         self._stop = min(self.steps + (TASK_STEPS if moment.trigger == LOAD else HANDLER_STEPS), TOTAL_STEPS)
+        self._next_look = 0
         try:
             task()
         except Exception as error:  # whatever a script holds, the crawl goes on

@@ -47,6 +47,10 @@ def parse(source: bytes, expired: Callable[[], bool] | None = None) -> Node | No
     return None if cut else tree.root_node
 
 
+def kind_name(kind: int) -> str | None:
+    return _LANGUAGE.node_kind_for_id(kind)
+
+
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 

@@ -26,7 +26,8 @@ HOLE = re.compile("\ufdd0([^\ufdd0-\ufdd2]*)\ufdd1([0-9. ]*)\ufdd2")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make it three times as slow to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Unknown:
     """A value that reading cannot tell. An `absent` one is JavaScript's undefined, with a name."""
 
@@ -222,7 +223,7 @@ def is_function(value: Value) -> bool:
 
 
 def is_text(value: Value) -> bool:
-    return type(peek(value)) is str
+    return type(value) is str or (type(value) is Derived and type(value.value) is str)
 
 
 def is_unknown(value: Value) -> bool:
