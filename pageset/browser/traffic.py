@@ -13,8 +13,8 @@ from pageset.browser.engines import Page
 from pageset.discover.gate import is_file
 from pageset.discover.noise import likeness
 from pageset.model.errors import JobError
+from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served
-from pageset.model.response import Response
 from pageset.model.traffic import Role, Sent
 from pageset.model.urls import origin_of, site_of
 
@@ -44,10 +44,10 @@ def _body_of(request: dict[str, Any]) -> str:
     return str(request.get("postData") or "")
 
 
-def _for_the_page(response: Response, *, is_document: bool) -> tuple[list[tuple[str, str]], bytes]:
+def _for_the_page(response: Received, *, is_document: bool) -> tuple[list[tuple[str, str]], bytes]:
     """Text goes as UTF-8, the one encoding that both engines always read right."""
-    headers = [pair for pair in response._header_pairs if not _NOT_FOR_THE_PAGE.fullmatch(pair[0])]
-    content_type, body = response._header("content-type"), response.body
+    headers = [pair for pair in response.header_pairs if not _NOT_FOR_THE_PAGE.fullmatch(pair[0])]
+    content_type, body = response.header("content-type"), response.body
     if is_document or _OTHER_CHARSET.search(content_type):
         body = body if body.isascii() else response.text.encode(errors="replace")
         kind = content_type.partition(";")[0] or "text/html"
@@ -106,7 +106,7 @@ class Traffic:
             ):
                 pass
             elif request["method"] == "OPTIONS":
-                served = Served(Response(url, status=204))
+                served = Served(Received(url, status=204))
             elif role:
                 sent = Sent(role, request["method"], url, headers, _body_of(request))
                 if role == "page":

@@ -9,8 +9,8 @@ from typing import Any
 from pageset.browser.cdp import LARGEST_MESSAGE, CommandFailed
 from pageset.browser.engines import Page
 from pageset.browser.traffic import Traffic
+from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served
-from pageset.model.response import Response
 from pageset.model.traffic import Role, Sent
 
 _TOUCHED = "pagesetTouched"
@@ -23,7 +23,7 @@ _LOOK_SECONDS = 0.3
 
 class Window(Traffic):
     def __init__(self, page: Page, url: str, network: Network) -> None:
-        super().__init__(page, Served(Response(url)), network)
+        super().__init__(page, Served(Received(url)), network)
         self._tab = page
         # Only the browser's own session hears the requests of pop-ups and of other sites' frames.
         self._page = dataclasses.replace(page, session="")

@@ -5,30 +5,30 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from pageset.fetch.exchange import Outcome
-from pageset.model.plan import Batch
-from pageset.model.requests import Call
-from pageset.model.response import Response
+from pageset.model.contract import Batch
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 
 #: A batch that is not full goes out once no call has joined it for this long.
 _LINGER_SECONDS = 0.75
 
 #: Sends the merged call, and gives its outcome and, if it succeeded, the whole reply.
-Send = Callable[[Sequence[Call]], Awaitable[tuple[Outcome, Response | None]]]
+Send = Callable[[Sequence[PlannedCall]], Awaitable[tuple[Outcome, Received | None]]]
 
 
 @dataclass(slots=True)
 class _Group:
     send: Send
-    calls: list[Call] = field(default_factory=list)
+    calls: list[PlannedCall] = field(default_factory=list)
     full: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Batcher:
     def __init__(self) -> None:
-        self._open: dict[Hashable, tuple[_Group, asyncio.Task[tuple[Outcome, Response | None]]]] = {}
-        self._tasks: set[asyncio.Task[tuple[Outcome, Response | None]]] = set()
+        self._open: dict[Hashable, tuple[_Group, asyncio.Task[tuple[Outcome, Received | None]]]] = {}
+        self._tasks: set[asyncio.Task[tuple[Outcome, Received | None]]] = set()
 
-    async def join(self, batch: Batch, call: Call, send: Send) -> tuple[Outcome, Response | None]:
+    async def join(self, batch: Batch, call: PlannedCall, send: Send) -> tuple[Outcome, Received | None]:
         """The first call's `send` serves the whole batch."""
         key: Hashable = (id(batch), batch.group(call))
         if key not in self._open:
@@ -44,7 +44,7 @@ class Batcher:
             group.full.set()
         return await asyncio.shield(task)
 
-    async def _send_when_ready(self, key: Hashable, group: _Group) -> tuple[Outcome, Response | None]:
+    async def _send_when_ready(self, key: Hashable, group: _Group) -> tuple[Outcome, Received | None]:
         while not group.full.is_set():
             joined = len(group.calls)
             try:

@@ -11,17 +11,18 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.guarded_calls import DETECTION
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
-from pageset.cascade.receiving import Receiver, is_html
+from pageset.cascade.replay import Replay
 from pageset.cascade.running_job import RunningJob
+from pageset.fetch.exchange import Visit
 from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.handler import Handler
 from pageset.model.layout import GRAVE
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
+from pageset.model.received import Received
 from pageset.model.records import Assignment
-from pageset.model.requests import Call, DetectedCall, Link, PlannedCall
-from pageset.model.response import Response
+from pageset.model.requests import Found, PlannedCall
 from pageset.model.urls import canonical, host_of
 
 if TYPE_CHECKING:
@@ -40,27 +41,34 @@ def _spelled_loosely(work: RunningJob) -> tuple[str, str, frozenset[tuple[str, s
 
 class SetDetection:
     def __init__(
-        self, crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, links: SetLinks, receiver: Receiver
+        self,
+        crawl: CrawlContext,
+        assignment: Assignment,
+        jobs: SetJobs,
+        links: SetLinks,
+        visit: Visit,
+        replay: Replay,
     ) -> None:
         self._crawl = crawl
         self._assignment = assignment
         self._jobs = jobs
         self._links = links
-        self._receiver = receiver
+        self._visit = visit
+        self._replay = replay
         self._scripts: dict[str, str | None] = {}
         self._families: dict[RunningJob, dict[str, set[str]]] = {}
-        self._page_calls: list[DetectedCall] | None = None
+        self._page_calls: list[PlannedCall] | None = None
         #: The calls that were seen and not made, with the note on each.
-        self._left: list[tuple[DetectedCall, RunningJob]] = []
+        self._left: list[tuple[PlannedCall, RunningJob]] = []
 
-    def paging_and_links(self, response: Response) -> Sequence[Call | Link]:
+    def paging_and_links(self, response: Received) -> Sequence[Found]:
         detector = self._crawl.detector
         if detector is None:
             return ()
         paging = detector.paging(response) if response.parent else []
         return [*paging, *self._links.detected(detector, response)]
 
-    async def calls(self, work: RunningJob, response: Response) -> Sequence[DetectedCall]:
+    async def calls(self, work: RunningJob, response: Received) -> Sequence[PlannedCall]:
         detector, step = self._crawl.detector, self._crawl.guarded.call
         assert detector
         try:
@@ -86,13 +94,13 @@ class SetDetection:
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
-        texts = await asyncio.gather(*(scripts.read(url, self._receiver.visit) for url in wanted))
+        texts = await asyncio.gather(*(scripts.read(url, self._visit) for url in wanted))
         for url, text in zip(wanted, texts, strict=True):
-            self._scripts[url] = self._text(text, work) if isinstance(text, Response) else None
+            self._scripts[url] = self._text(text, work) if isinstance(text, Received) else None
             if isinstance(text, JobError):
                 error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
                 note = self._jobs.note(work, "script", url, error, handler=None)
-                before = self._receiver.replay.jobs.get(note.job.job_id)
+                before = self._replay.jobs.get(note.job.job_id)
                 if self._crawl.offline and before:
                     note.status = FAILED if before.status == FAILED else SKIPPED
                     note.error = JobError(error.code, before.message or "")
@@ -100,18 +108,18 @@ class SetDetection:
                     note.status = FAILED
 
     @staticmethod
-    def _text(script: Response, work: RunningJob) -> str:
+    def _text(script: Received, work: RunningJob) -> str:
         """A script that names no encoding has its page's. A page sent in its place is not run."""
         if script.is_binary or _MARKUP.match(script.body):
             return ""
-        if work.response is None or work.response.page._decode()[0] == "utf-8" or script.body.isascii():
+        if work.response is None or work.response.page.decoded()[0] == "utf-8" or script.body.isascii():
             return script.text
-        return Response(script.url, body=script.body, headers=script._header_pairs, parent=work.response).text
+        return Received(script.url, body=script.body, headers=script.header_pairs, parent=work.response).text
 
     async def interface_name(self, work: RunningJob) -> str:
         from pageset.discover.names import name_candidates, own_candidates
 
-        url, page_url = work.request.url, self._receiver.visit.page_url
+        url, page_url = work.request.url, self._visit.page_url
         if name := self._crawl.name_given(own_candidates(url, page_url, by_host=True)[-1]):
             return name  # An earlier release named it, and told hosts and slugs apart.
         merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
@@ -140,17 +148,17 @@ class SetDetection:
         )
 
     def skip(
-        self, parent: RunningJob, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
+        self, parent: RunningJob, maker: SetHandler | None, interface: str, call: PlannedCall, why: JobError
     ) -> None:
         if why.code in ("script_limit", "script_unread"):
             interface = "script"
         elif not interface:
             from pageset.discover import name_candidates
 
-            interface = name_candidates(call.url, self._receiver.visit.page_url)[0]
+            interface = name_candidates(call.url, self._visit.page_url)[0]
         note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
-        note.source = call.source if isinstance(call, DetectedCall) else None
-        if isinstance(call, DetectedCall):
+        note.source = call.source or None
+        if call.is_detected:
             self._left.append((call, note))
         # A cap that the user chose leaves the set complete.
         chosen = self._crawl.options.max_paging is not None if note.source else False
@@ -179,14 +187,14 @@ class SetDetection:
             if note.parent and not note.missing and _spelled_loosely(note) in made:
                 note.parent.named = [work for work in note.parent.named if work is not note]
 
-    def is_app_shell(self, page: Response) -> bool:
+    def is_app_shell(self, page: Received) -> bool:
         """Whether it gave nothing, and so must not pass for a complete set."""
         detector = self._crawl.detector
         if detector is None or self._page_calls is None or self._jobs.calls_made:
             return False
-        return is_html(page) and detector.app_shell(page, self._page_calls)
+        return page.is_html and detector.app_shell(page, self._page_calls)
 
-    def evidence(self, page: Response) -> "Evidence | None":
+    def evidence(self, page: Received) -> "Evidence | None":
         """What suggests that a browser would have got more."""
         if self._page_calls is None:
             return None

@@ -15,7 +15,6 @@ from typing import IO, TYPE_CHECKING, Any
 import filetype
 
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.receiving import is_html
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
 from pageset.model.codes import LASTING
 from pageset.model.errors import JobError, PagesetError
@@ -119,8 +118,8 @@ def _named(cascade: "Cascade") -> list[str]:
     page, kind, rendered = cascade.page.response, cascade.chain.kind, cascade.way.rendered
     assert page
     if kind.files:
-        return [url for text in kind.files(page) if (url := page._resolve(text) or resolve(None, text))]
-    if any(each.files for each in cascade.crawl.compiled.plan.kinds) or not is_html(page):
+        return [url for text in kind.files(page) if (url := page.resolve(text) or resolve(None, text))]
+    if any(each.files for each in cascade.crawl.compiled.plan.kinds) or not page.is_html:
         return []
     from pageset.discover.own_files import own_files
 
@@ -131,7 +130,7 @@ async def save_files(cascade: "Cascade") -> list[dict[str, Any]]:
     """One that fails becomes a note of the set."""
     urls = list(dict.fromkeys(_named(cascade)))
     found = await asyncio.gather(
-        *(_saved(cascade.crawl, url, cascade.receiver.visit) for url in urls[:_MOST_OF_A_SET])
+        *(_saved(cascade.crawl, url, cascade.visit) for url in urls[:_MOST_OF_A_SET])
     )
     if len(urls) > _MOST_OF_A_SET:
         found.append(JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files"))

@@ -10,10 +10,10 @@ from pathlib import PurePath
 from typing import Any, Protocol, TypeVar
 
 from pageset.cascade.plugins import describe
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.handler import Handler
+from pageset.model.received import Received
 from pageset.model.records import Assignment
-from pageset.model.response import Response
 
 T = TypeVar("T")
 
@@ -102,18 +102,17 @@ class GuardedCalls:
             if self._watchdog:
                 self._watchdog.leave()
 
-    async def handle(self, assignment: Assignment, handler: Handler, reply: Response, *, own: bool) -> Any:
-        """A reply's value. `own` handlers, built in or from a recipe, never wait and so need no timer."""
-        step = f"{handler.name}.handle"
-        self._enter(assignment, step, self._timeout + (0 if own else 1))
+    async def handle(self, assignment: Assignment, handler: SetHandler, reply: Received) -> Any:
+        """A reply's value."""
+        step, is_timed = f"{handler.name}.handle", handler.runs != "at once"
+        self._enter(assignment, step, self._timeout + is_timed)
         try:
-            if own:
+            if not is_timed:
                 return await handler.handle(reply)
-            is_async = inspect.iscoroutinefunction(handler.handle) or inspect.isasyncgenfunction(
-                handler.handle
-            )
             for _ in range(1 if self.one_at_a_time else 2):
-                finished, value = await (self._on_loop if is_async else self._in_thread)(handler, reply)
+                finished, value = await (self._on_loop if handler.runs == "loop" else self._in_thread)(
+                    handler, reply
+                )
                 if finished:
                     return value
             raise self._timed_out(step)
@@ -123,7 +122,7 @@ class GuardedCalls:
             if self._watchdog:
                 self._watchdog.leave()
 
-    async def _on_loop(self, handler: Handler, reply: Response) -> tuple[bool, Any]:
+    async def _on_loop(self, handler: SetHandler, reply: Received) -> tuple[bool, Any]:
         try:
             async with asyncio.timeout(self._timeout) as limit:
                 result = handler.handle(reply)
@@ -138,7 +137,7 @@ class GuardedCalls:
             raise JobError("handler_error", "handle() raised CancelledError") from None
         return False, None
 
-    async def _in_thread(self, handler: Handler, reply: Response) -> tuple[bool, Any]:
+    async def _in_thread(self, handler: SetHandler, reply: Received) -> tuple[bool, Any]:
         def run() -> Any:
             result = handler.handle(reply)
             return list(result) if isinstance(result, Iterator) else result

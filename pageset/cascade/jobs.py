@@ -5,15 +5,14 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.replay import Replay
 from pageset.cascade.running_job import KEY_WITHOUT_HEADERS, RunningJob, build_request, request_key
 from pageset.fetch.exchange import Request
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.handler import Handler
 from pageset.model.identity import digest
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import storable
 from pageset.model.page_set import FAILED, SKIPPED
-from pageset.model.plan import SetHandler
 from pageset.model.records import Assignment, JobRecord
-from pageset.model.requests import Call, DetectedCall, PlayedCall
+from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
 
 # Calls go before the pages of sets not yet begun, so that sets finish and free their memory.
@@ -33,7 +32,7 @@ class SetJobs:
         self.calls_made = 0
 
     def _likeness(self, work: RunningJob) -> str:
-        if isinstance(work.job.call, PlayedCall):
+        if work.job.call and work.job.call.is_played:
             return work.job.call.likeness
         from pageset.discover.noise import likeness
 
@@ -51,7 +50,7 @@ class SetJobs:
     def alike(self, likeness: str) -> RunningJob | None:
         return (self._by_likeness or {}).get(likeness)
 
-    def page(self, call: Call) -> RunningJob:
+    def page(self, call: PlannedCall) -> RunningJob:
         assignment, kind = self._assignment, self._chain.kind
         request = build_request(call, call.url)
         request.url, request.is_page, request.priority = call.url, True, kind.priority
@@ -62,26 +61,20 @@ class SetJobs:
         self._alike[work.key[:KEY_WITHOUT_HEADERS]] = [work]
         return work
 
-    def _gate(self, handler: Handler | None) -> tuple[str, float] | None:
+    def _gate(self, handler: SetHandler | None) -> tuple[str, float] | None:
         kind = self._chain.kind
-        rate = (
-            kind.rate
-            if handler is self._chain.page
-            else handler.rate
-            if isinstance(handler, SetHandler)
-            else None
-        )
+        rate = kind.rate if handler is self._chain.page else handler and handler.rate
         return (f"{self._crawl.crawl_id} {kind.name} {handler.name}", 1 / rate) if handler and rate else None
 
     def propose(
-        self, parent: RunningJob, call: Call, url: str, maker: Handler | None, interface: str
+        self, parent: RunningJob, call: PlannedCall, url: str, maker: SetHandler | None, interface: str
     ) -> RunningJob:
         """A job for a call, which belongs to the set only once it is added."""
         request = build_request(call, url)
         request.priority = self._chain.kind.priority + (maker.priority if maker else 0) + _CALLS_FIRST
         request.gate = self._gate(maker)
         request.is_page, request.service = maker is self._chain.page, parent.request.service
-        batched = isinstance(maker, SetHandler) and maker.batch is not None
+        batched = maker is not None and maker.batch is not None
         key = request_key(request, call, self._crawl.secrets, batched=batched)
         made_by = maker.name if maker else None
         job_id = self._assignment.set_id + digest(12, key, made_by or "")
@@ -95,7 +88,7 @@ class SetJobs:
             call,
             made_by,
         )
-        if isinstance(call, DetectedCall):
+        if call.is_detected:
             return RunningJob(job, request, key, maker, call.source, call)
         return RunningJob(job, request, key, maker)
 
@@ -143,7 +136,7 @@ class SetJobs:
         url: str,
         error: JobError,
         *,
-        handler: Handler | None,
+        handler: SetHandler | None,
         method: str = "GET",
     ) -> RunningJob:
         """A job that sends nothing: it stands for a call that was skipped, or for a handler's fault."""
@@ -157,7 +150,7 @@ class SetJobs:
         self._attach(parent, work)
         return work
 
-    def fault(self, parent: RunningJob, handler: Handler | None, error: JobError) -> None:
+    def fault(self, parent: RunningJob, handler: SetHandler | None, error: JobError) -> None:
         interface = handler.name if handler else "detection"
         self.note(
             parent, interface, parent.job.url, error, handler=handler, method=parent.job.method

@@ -14,9 +14,9 @@ from pageset.model.errors import JobError
 from pageset.model.identity import context_key, digest, set_id
 from pageset.model.jsontext import dumps
 from pageset.model.options import DEFAULT_MAX_PAGING
+from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
-from pageset.model.requests import DetectedLink, Link, PlannedLink
-from pageset.model.response import Response
+from pageset.model.requests import PlannedLink
 from pageset.model.urls import canonical, host_of, site_of, without_anchor, without_visit
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class SetLinks:
         self._unstored: set[str] = set()
         self._further: set[str] = set()
         #: The links of a seed that may be a listing, which wait until all are known.
-        self._undecided: list[tuple[DetectedLink, RunningJob, int]] | None = None
+        self._undecided: list[tuple[PlannedLink, RunningJob, int]] | None = None
         #: The URL of each link that playing the page showed, and the links that anything else named.
         self._shown: dict[str, str] = {}
         self._named: set[str] = set()
@@ -57,7 +57,7 @@ class SetLinks:
     def count(self) -> int:
         return len(self._found) + len({link.url for link, _, _ in self._undecided or ()})
 
-    def start(self, page: Response) -> None:
+    def start(self, page: Received) -> None:
         self._page = page
         if self._is_seed and self._chooses:
             from pageset.discover import url_shape
@@ -73,7 +73,7 @@ class SetLinks:
             ):
                 self._undecided = []
 
-    def detected(self, detector: "Detector", response: Response) -> list[DetectedLink]:
+    def detected(self, detector: "Detector", response: Received) -> list[PlannedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""
         from pageset.discover.links import page_link
         from pageset.discover.page_roles import further_pages
@@ -87,7 +87,10 @@ class SetLinks:
             and (further := further_pages(response, self._page.url))
         ):
             others = [link for link in links if link.url not in further]
-            links = [*others, *(DetectedLink(url, further=True) for url in further if page_link(url))]
+            links = [
+                *others,
+                *(PlannedLink(url, detected=True, further=True) for url in further if page_link(url)),
+            ]
         return (
             links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
         )
@@ -95,7 +98,7 @@ class SetLinks:
     def add_shown(self, anchors: str, page: RunningJob) -> None:
         """The links of a played page."""
         if detector := self._crawl.detector:
-            shown = Response(self._page.url, body=anchors.encode(errors="replace"), headers=_UTF8_HTML)
+            shown = Received(self._page.url, body=anchors.encode(errors="replace"), headers=_UTF8_HTML)
             for link in self.detected(detector, shown):
                 self.add(link, page, next(self._places))
 
@@ -104,7 +107,7 @@ class SetLinks:
         from pageset.discover.links import page_link
 
         if self._crawl.detector and page_link(url) and canonical(url) != canonical(self._page.url):
-            self.add(DetectedLink(url, further=True), page, next(self._places))
+            self.add(PlannedLink(url, detected=True, further=True), page, next(self._places))
 
     def only_shown(self) -> list[str]:
         return [url for key, url in self._shown.items() if key not in self._named]
@@ -130,7 +133,7 @@ class SetLinks:
         found, self._undecided, page = self._undecided or [], None, self._page
         views = [
             page,
-            *([Response(page.url, body=dom.encode(errors="replace"), headers=_UTF8_HTML)] if dom else []),
+            *([Received(page.url, body=dom.encode(errors="replace"), headers=_UTF8_HTML)] if dom else []),
         ]
         has_more = has_more or any(link.further for link, _, _ in found)
         if items := listed_shapes(views, [link.url for link, _, _ in found], has_more=has_more):
@@ -146,25 +149,25 @@ class SetLinks:
         self._crawl.take_choices({self._site: choice}, shapes, [listing] if listing else [])
         self._crawl.runner.record(SimilarSeen(self._site, shapes, listing))
 
-    def add(self, link: Link, work: RunningJob, place: int) -> None:
+    def add(self, link: PlannedLink, work: RunningJob, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""
-        crawl, detected = self._crawl, isinstance(link, DetectedLink)
-        if self._undecided is not None and isinstance(link, DetectedLink):
+        crawl = self._crawl
+        if self._undecided is not None and link.detected:
             self._undecided.append((link, work, place))
             return
-        held_for, is_further = None, isinstance(link, DetectedLink) and link.further
+        held_for, is_further = None, link.further
         if is_further and hops_in(self._assignment.via) + 1 >= (
             crawl.options.max_paging or DEFAULT_MAX_PAGING
         ):
             self._cut_at = (work, link.url)
             return
-        if self._chooses and isinstance(link, DetectedLink) and not (link.similar or is_further):
+        if self._chooses and link.detected and not (link.similar or is_further):
             choice = crawl.follow_choices.get(self._site)
             if choice == "similar":
                 return
             held_for = None if choice else self._site
-        url = link.url if detected else self._page._resolve(link.url)
-        if is_safe := isinstance(link, PlannedLink) and link.safe:
+        url = link.url if link.detected else self._page.resolve(link.url)
+        if link.safe:
             from pageset.discover.links import page_link
 
             if page_link(url) is None:
@@ -172,10 +175,9 @@ class SetLinks:
         if url is None:
             raise JobError("bad_url", "it is no http(s) URL")
         url, host = without_visit(without_anchor(url)), host_of(url)
-        request = link.request if isinstance(link, PlannedLink) else None
-        placement = crawl.compiled.place(url, request) if crawl.scope.admits(host) else None
+        placement = crawl.compiled.place(url, link.request) if crawl.scope.admits(host) else None
         if placement is None:
-            if detected or is_safe:
+            if link.detected or link.safe:
                 return
             if crawl.scope.admits(host):
                 raise JobError("no_kind", "it fits no page kind of the recipe")
@@ -222,10 +224,10 @@ class SetLinks:
             taken.setdefault(record.to_set_id, record.from_set_id)
         self._crawl.runner.record(record)
 
-    def _note_if_similar(self, url: str, link: Link) -> None:
+    def _note_if_similar(self, url: str, link: PlannedLink) -> None:
         from pageset.discover import url_shape
 
-        similar = link.similar if isinstance(link, DetectedLink) else url_shape(url) in self.shapes
+        similar = link.similar if link.detected else url_shape(url) in self.shapes
         if similar and canonical(url) not in (canonical(self._page.url), canonical(self._assignment.url)):
             self._choose_similar([self._own_shape])
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pageset.cascade.chain import Chain, overrides
+from pageset.cascade.chain import Chain
 from pageset.cascade.running_job import RunningJob, never_existed
 from pageset.discover.inline import inline_lists
 from pageset.discover.listing import Listing
@@ -11,8 +11,6 @@ from pageset.model.endings import Beyond, Ending, ending_of
 from pageset.model.errors import JobError
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.paging import ListPage
-from pageset.model.plan import SetHandler
-from pageset.model.requests import PlayedCall
 from pageset.model.traffic import json_of
 from pageset.model.urls import canonical
 
@@ -22,10 +20,9 @@ _LIMITS = ("paging_limit", "paging_cap", "too_many_calls")
 def _page_of(work: RunningJob, chain: Chain) -> ListPage | None:
     """A plugin that wants one value, or that pages by itself, answers for its own list."""
     handler = work.handler if work.parent else chain.page
-    is_plugin = handler is not None and not isinstance(handler, SetHandler) and not chain.is_built_in(handler)
-    if handler and is_plugin and (not handler.many or overrides(handler, "follow")):
+    if handler and handler.judges_lists:
         return None
-    return work.response._memo.get(ListPage) if work.response and work.status == SUCCEEDED else None
+    return work.response.memo.get(ListPage) if work.response and work.status == SUCCEEDED else None
 
 
 def _after(work: RunningJob, page: ListPage) -> list[RunningJob]:
@@ -34,7 +31,7 @@ def _after(work: RunningJob, page: ListPage) -> list[RunningJob]:
         other
         for other in work.named
         if (named and canonical(other.job.url, call=True) in named)
-        or (isinstance(other.job.call, PlayedCall) and other.job.call.tentative)
+        or (other.job.call and other.job.call.is_played and other.job.call.tentative)
     ]
 
 
@@ -81,11 +78,7 @@ def judge_lists(
         if ending.how == "short":
             yield list(pages)[-1], JobError("list_short", ending.lack)
         for work, one in pages.items():
-            if (
-                one.repeats
-                and not one.turn.foreseen
-                and not isinstance(work.handler or chain.page, SetHandler)
-            ):
+            if one.repeats and not one.turn.foreseen and not (work.handler or chain.page).is_declared:
                 work.status = IGNORED
                 work.error = JobError(
                     "paging_repeat", "this page repeats an earlier one, so the list ends there"

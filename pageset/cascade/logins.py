@@ -2,7 +2,7 @@
 
 import re
 
-from pageset.model.response import Response
+from pageset.model.received import Received
 
 _LOGIN_URL = re.compile(
     r"[/._=-](?:log[-_]?(?:in|on)|sign[-_]?(?:in|on)|sso|authorize|authenticate|sessions?/new|passport\.)"
@@ -17,9 +17,9 @@ _LOGIN_WORDS = re.compile(
 _LITTLE_TEXT = 150
 
 
-def is_login_page(asked_url: str, response: Response) -> bool:
+def is_login_page(asked_url: str, response: Received) -> bool:
     redirected = response.url != asked_url
-    if response.parent and _LOGIN_URL.search((response._sent_on() or "").partition("?")[0]):
+    if response.parent and _LOGIN_URL.search((response.sent_on() or "").partition("?")[0]):
         return True
     if not redirected and b"password" not in response.body:
         return False

@@ -13,8 +13,8 @@ from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
 from pageset.model.errors import JobError
+from pageset.model.received import Received
 from pageset.model.rendering import Cause, Served, SetCookie
-from pageset.model.response import Response
 from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import host_of
 
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
 
 class SetNetwork:
-    def __init__(self, cascade: "Cascade", page: Response, recording: Recording) -> None:
+    def __init__(self, cascade: "Cascade", page: Received, recording: Recording) -> None:
         self._cascade, self._crawl = cascade, cascade.crawl
         self._page = page
-        self._visit = cascade.receiver.visit
+        self._visit = cascade.visit
         self.recording = recording
         self.played = PlayedCalls(cascade, page)
         #: What did not go out, with the gate's verdict.
@@ -111,7 +111,7 @@ class SetNetwork:
         if sent.role == "call" and not (is_ours or re.search(r"\.(?:m?js|wasm)(?:\?|$)", sent.url)):
             return None
         found = await self._crawl.scripts.read(sent.url, self._visit)
-        if isinstance(found, Response):
+        if isinstance(found, Received):
             self._files.add(sent.url.partition("?")[0])
             return Served(found)
         if sent.role == "script":

@@ -13,9 +13,9 @@ from pageset.discover.parts import BROWSERS_OWN, graphql_of, operation_of
 from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
+from pageset.model.received import Received
 from pageset.model.rendering import Served
-from pageset.model.requests import PlannedCall, PlayedCall
-from pageset.model.response import Response
+from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
 from pageset.model.urls import host_of
 
@@ -29,7 +29,7 @@ _PARENTS_TRIED = 30
 
 
 class PlayedCalls:
-    def __init__(self, cascade: "Cascade", page: Response) -> None:
+    def __init__(self, cascade: "Cascade", page: Received) -> None:
         self._cascade, self._crawl = cascade, cascade.crawl
         self._page = page
         #: The job of each call, with the request as the page last made it.
@@ -50,7 +50,7 @@ class PlayedCalls:
             sent.role, sent.method, mask(sent.url), sent.headers, mask(sent.body), started=sent.started
         )
         body = sent.body.encode(errors="surrogateescape") if sent.method not in ("GET", "HEAD") else None
-        call = PlayedCall(
+        call = PlannedCall(
             sent.url, method=sent.method, headers=sent.headers, body=body, likeness=likeness(masked)
         )
         call.is_signed = is_signed(sent)
@@ -84,7 +84,7 @@ class PlayedCalls:
             )
         return await self._crawl.interface_name(names)
 
-    def _add(self, call: PlayedCall, asked: Asked, interface: str) -> RunningJob | None:
+    def _add(self, call: PlannedCall, asked: Asked, interface: str) -> RunningJob | None:
         cascade, options = self._cascade, self._crawl.options
         if asked.job_id:
             parent = self._renamed.get(asked.parent_job_id, cascade.page)
@@ -121,7 +121,7 @@ class PlayedCalls:
         found = (work for work, reply in replies if holds_a_value_of(reply, sent, self._page))
         return next(found, self._cascade.page), False
 
-    async def _take_over(self, work: RunningJob, call: PlayedCall, asked: Asked) -> bool:
+    async def _take_over(self, work: RunningJob, call: PlannedCall, asked: Asked) -> bool:
         """Ask again as the page does, where the job that the set has lacked something or failed."""
         cascade, sent = self._cascade, asked.sent()
         had = {name.lower(): value for name, value in work.request.headers.items()}
@@ -146,7 +146,7 @@ class PlayedCalls:
         before, own = work.outcome.exchange, build_request(call, call.url)
         work.request = dataclasses.replace(work.request, url=own.url, headers=own.headers, body=own.body)
         if work.maker is None:
-            if work.source == "paging" and isinstance(work.job.call, PlannedCall):
+            if work.source == "paging" and work.job.call:
                 call.memo = work.job.call.memo  # It keeps its place in its list.
             work.job.call, work.detected = call, None
         cascade.start_again(work)
@@ -174,7 +174,7 @@ class PlayedCalls:
         """Whether the reply is data. What detection or a handler asked for always is."""
         if work.source != "browser" or work.maker or work.status != SUCCEEDED or not work.response:
             return
-        is_claimed = work.handler is not None and not self._cascade.chain.is_built_in(work.handler)
+        is_claimed = work.handler is not None and not work.handler.is_built_in
         work.aside = not is_claimed and (
             work.aside or not holds_data(work.response, asked.role, asked.nature)
         )

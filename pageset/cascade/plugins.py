@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pageset.cascade.plugin_handler import PluginHandler
 from pageset.model.errors import PluginError
 from pageset.model.handler import Handler
 from pageset.model.identity import digest
@@ -24,7 +25,7 @@ _ATTRIBUTE_TYPES: dict[str, Any] = {"name": str, "after": str, "priority": int |
 
 @dataclass(frozen=True, slots=True)
 class Plugin:
-    handler: Handler
+    handler: PluginHandler
     #: BUILT_IN, "package NAME", "file" or "python".
     origin: str
 
@@ -34,7 +35,7 @@ class Plugin:
 
     @property
     def place(self) -> str:
-        return _place(type(self.handler))
+        return _place(type(self.handler.plugin))
 
 
 def _place(cls: type) -> str:
@@ -156,7 +157,7 @@ def load_plugins(paths: Sequence[str] = (), objects: Iterable[object] = ()) -> l
         found += [(cls, "file") for cls in _from_path(path)]
     by_name: dict[str, Plugin] = {}
     for given, origin in [*found, *_installed()]:
-        plugin = Plugin(_instance(given), origin)
+        plugin = Plugin(PluginHandler(_instance(given), is_built_in=origin == BUILT_IN), origin)
         name = plugin.handler.name
         other = by_name.setdefault(name, plugin)
         # The same class may come twice, as an installed package and as its file.

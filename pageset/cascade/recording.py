@@ -7,9 +7,9 @@ from typing import Any
 
 from pageset.fetch.exchange import Exchange
 from pageset.model.compression import compress, decompress
+from pageset.model.received import Received
 from pageset.model.records import RenderRecord
 from pageset.model.rendering import Cause
-from pageset.model.response import Response
 from pageset.model.secrets import Secrets
 from pageset.model.traffic import Load, Role, Seen, Sent, hrefs_in
 
@@ -75,8 +75,8 @@ class Recording:
         return load
 
 
-def as_response(exchange: Exchange) -> Response:
-    return Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
+def as_response(exchange: Exchange) -> Received:
+    return Received(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
 
 
 def as_seen(call: Asked, exchange: Exchange) -> Seen:

@@ -4,15 +4,15 @@ import asyncio
 import html
 from collections.abc import Iterable
 
-from pageset.cascade.chain import overrides
 from pageset.cascade.running_job import build_request
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE, Job
 from pageset.model.layout import RULES
-from pageset.model.plan import PageKind, SetHandler
+from pageset.model.plan import PageKind
+from pageset.model.received import Received
 from pageset.model.rendering import Network, Rendered, Served, Setting
-from pageset.model.requests import Call, Link, PlannedCall
-from pageset.model.response import Response
+from pageset.model.requests import Found, PlannedCall, PlannedLink
 from pageset.model.traffic import Sent
 
 
@@ -27,12 +27,11 @@ class RulesPlayer:
 
 
 class _Playing:
-    def __init__(self, kind: PageKind, page: Response, network: Network) -> None:
+    def __init__(self, kind: PageKind, page: Received, network: Network) -> None:
         self._handlers = kind.handlers
         self._network = network
-        # A copy, since handlers keep their state on it. What has been parsed is shared.
-        self._page = Response(page.url, body=page.body, headers=page._header_pairs)
-        self._page._decoded, self._page._tree, self._page._cookies = page._decode(), page._tree, page._cookies
+        # Handlers keep their state on it.
+        self._page = page.copy()
         self._links: dict[str, None] = {}
         self._calls = 0
         self.problem: JobError | None = None
@@ -51,31 +50,31 @@ class _Playing:
         if self._links:
             self._network.take_anchors("".join(f'<a href="{html.escape(url)}"></a>' for url in self._links))
 
-    def _expand(self, owner: SetHandler, reply: Response) -> None:
+    def _expand(self, owner: SetHandler, reply: Received) -> None:
         try:
             self._take(owner, reply, owner.follow(reply), is_further=True)
             for handler in self._handlers:
-                if handler.after == owner.name and overrides(handler, "discover"):
+                if handler.after == owner.name and "discover" in handler.methods:
                     self._take(handler, reply, handler.discover(reply))
         except JobError as error:
             self.problem = self.problem or JobError(error.code, f"{owner.name}: {error.message}")
 
     def _take(
-        self, handler: SetHandler, parent: Response, found: Iterable[Call | Link], *, is_further: bool = False
+        self, handler: SetHandler, parent: Received, found: Iterable[Found], *, is_further: bool = False
     ) -> None:
         for each in found:
             if isinstance(each, PlannedCall) and each.skipped:
                 if each.missing:
                     self.problem = self.problem or JobError(each.skipped, f"{handler.name}: {each.detail}")
-            elif url := self._page._resolve(each.url):
-                if isinstance(each, Link):
+            elif url := self._page.resolve(each.url):
+                if isinstance(each, PlannedLink):
                     self._links[url] = None
                 else:
                     self._calls += 1
                     self._tasks.create_task(self._call(handler, parent, each, url, is_further))
 
     async def _call(
-        self, handler: SetHandler, parent: Response, call: Call, url: str, is_further: bool
+        self, handler: SetHandler, parent: Received, call: PlannedCall, url: str, is_further: bool
     ) -> None:
         request = build_request(call, url)
         headers = {name.lower(): value for name, value in request.headers.items()}
@@ -88,6 +87,7 @@ class _Playing:
         served = await self._network.answer(sent, "scroll" if is_further else "load")
         if served and served.response.status < 300:
             got, job = served.response, Job("", None, "", handler.name, sent.method, sent.url, call)
-            reply = Response(got.url, body=got.body, headers=got._header_pairs, job=job, parent=parent)
-            reply._cookies = self._page._cookies
+            reply = Received(
+                got.url, body=got.body, headers=got.header_pairs, job=job, parent=parent, around=parent.around
+            )
             self._expand(handler, reply)

@@ -5,8 +5,8 @@ import dataclasses
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.handling import Handling
 from pageset.cascade.running_job import RunningJob
+from pageset.cascade.settling import Settling
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.page_set import SUCCEEDED
@@ -71,4 +71,4 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]
         }
         assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
-    return await Handling(cascade).result(), cascade
+    return await Settling(cascade).result(), cascade

@@ -6,15 +6,15 @@ from string import digits
 
 from pageset.fetch.exchange import Outcome, Request
 from pageset.model import codes
+from pageset.model.contract import SetHandler
 from pageset.model.endings import Ending
 from pageset.model.errors import JobError
-from pageset.model.handler import Handler
 from pageset.model.identity import digest
 from pageset.model.job import Job
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FAILED, QUEUED
-from pageset.model.requests import Call, DetectedCall, PlannedCall, PlayedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.secrets import Secrets
 from pageset.model.urls import canonical, encode_params, with_params
 
@@ -30,11 +30,11 @@ class RunningJob:
     request: Request
     key: str
     #: The handler that made the call. None for the page and for detection's own.
-    maker: Handler | None = None
+    maker: SetHandler | None = None
     #: Where detection found it.
     source: str | None = None
     #: Detection's own account of the call, also where a handler owns it: later calls may wait on its reply.
-    detected: Call | None = None
+    detected: PlannedCall | None = None
     parent: "RunningJob | None" = None
     ordinal: int = 0
     level: int = 0
@@ -50,8 +50,8 @@ class RunningJob:
     #: The page asked for it, but it is no data: a token, a cart, a picture.
     aside: bool = False
     outcome: Outcome = field(default_factory=Outcome)
-    response: Response | None = None
-    handler: Handler | None = None
+    response: Received | None = None
+    handler: SetHandler | None = None
     #: How the list ended whose first page it is.
     ending: Ending | None = None
     #: Its reply says that it failed, or names errors beside its data. See failures.py.
@@ -59,6 +59,10 @@ class RunningJob:
     errors_beside: str | None = None
     #: What was last stored of it.
     recorded: object = None
+
+    @property
+    def is_lacking(self) -> bool:
+        return (self.status == FAILED and not self.aside) or self.missing
 
     def fail(self, error: JobError) -> None:
         self.status, self.error = FAILED, error
@@ -75,11 +79,12 @@ def never_existed(work: RunningJob) -> bool:
     # A reply that names several pages of its own list has promised them.
     promised = work.parent and work.parent.job.interface == work.job.interface
     promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
-    inferred = isinstance(work.job.call, DetectedCall | PlayedCall) and not promised
+    call = work.job.call
+    inferred = call is not None and (call.is_detected or call.is_played) and not promised
     return inferred and work.error is not None and work.error.code in codes.ABSENT
 
 
-def build_request(call: Call, url: str) -> Request:
+def build_request(call: PlannedCall, url: str) -> Request:
     """`url` is the call's, resolved."""
     headers = {str(name): str(value) for name, value in call.headers.items()} if call.headers else {}
     body = call.body.encode() if isinstance(call.body, str) else call.body or b""
@@ -102,14 +107,13 @@ def _without(url: str, value: str) -> str:
     return kept + url[done:]
 
 
-def request_key(request: Request, call: Call, secrets: Secrets, *, batched: bool = False) -> str:
+def request_key(request: Request, call: PlannedCall, secrets: Secrets, *, batched: bool = False) -> str:
     """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
-    if isinstance(call, PlayedCall):
+    if call.is_played:
         return digest(KEY_WITHOUT_HEADERS, call.likeness)
     url = secrets.mask(request.url)
-    if isinstance(call, PlannedCall):
-        for value in call.generated:
-            url = _without(url, value)
+    for value in call.generated:
+        url = _without(url, value)
     body = secrets.mask(request.body.decode(errors="surrogateescape")) if request.body else ""
     key = digest(KEY_WITHOUT_HEADERS, request.method, canonical(url, call=True), body, "batched" * batched)
     if not request.headers:

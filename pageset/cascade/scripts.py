@@ -12,8 +12,8 @@ from pageset.fetch.source import Source
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
+from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
-from pageset.model.response import Response
 from pageset.model.urls import canonical
 
 _BYTES_KEPT = 16_000_000
@@ -30,16 +30,16 @@ class Scripts:
         self._runner = runner
         self._source = source
         self._archive = archive
-        self._files: OrderedDict[str, Response] = OrderedDict()
+        self._files: OrderedDict[str, Received] = OrderedDict()
         self._bytes = 0
-        self._loading: dict[str, asyncio.Task[Response | JobError]] = {}
+        self._loading: dict[str, asyncio.Task[Received | JobError]] = {}
 
-    def known(self, url: str) -> Response | None:
+    def known(self, url: str) -> Received | None:
         if url in self._files:
             self._files.move_to_end(url)
         return self._files.get(url)
 
-    async def read(self, url: str, visit: Visit) -> Response | JobError:
+    async def read(self, url: str, visit: Visit) -> Received | JobError:
         if (file := self.known(url)) is not None:
             return file
         if url not in self._loading:
@@ -55,7 +55,7 @@ class Scripts:
         record = await self._runner.once(digest(24, self._since, canonical(url)), nothing, stored=True)
         return record and self._archive.restore(record)
 
-    async def _load(self, url: str, visit: Visit) -> Response | JobError:
+    async def _load(self, url: str, visit: Visit) -> Received | JobError:
         key = digest(24, self._crawl_id, canonical(url))
 
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
@@ -75,7 +75,7 @@ class Scripts:
         if isinstance(found, JobError):
             return found
         exchange = self._archive.restore(found)
-        file = self._files[url] = Response(url, body=exchange.body, headers=exchange.headers)
+        file = self._files[url] = Received(url, body=exchange.body, headers=exchange.headers)
         self._bytes += len(file.body)
         while len(self._files) > 1 and (self._bytes > _BYTES_KEPT or len(self._files) > _SCRIPTS_KEPT):
             self._bytes -= len(self._files.popitem(last=False)[1].body)

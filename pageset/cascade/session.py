@@ -14,9 +14,9 @@ from pageset.fetch.headers import Headers
 from pageset.fetch.source import Source
 from pageset.model.errors import JobError
 from pageset.model.plan import Plan
+from pageset.model.received import Received, Surroundings
 from pageset.model.records import SetupDone
-from pageset.model.requests import Call
-from pageset.model.response import Response
+from pageset.model.requests import PlannedCall
 from pageset.model.secrets import Secrets, is_secret, stand_in
 
 
@@ -108,7 +108,7 @@ class Session:
         login = _Login()
         visit = None
 
-        async def send(call: Call) -> Response:
+        async def send(call: PlannedCall) -> Received:
             nonlocal visit
             request = build_request(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
@@ -121,11 +121,14 @@ class Session:
             exchange, here = outcome.exchange, visit
             login.cookies += exchange.cookies
             visit.page_url, visit.loaded = exchange.url, True
-            response = Response(
-                exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers
+            around = Surroundings(cookies=lambda url: self._headers.cookies_for(url, here))
+            return Received(
+                exchange.url,
+                body=exchange.body,
+                status=exchange.status,
+                headers=exchange.headers,
+                around=around,
             )
-            response._cookies = lambda url: self._headers.cookies_for(url, here)
-            return response
 
         try:
             login.values = await self._plan.setup.run(send)

@@ -6,15 +6,14 @@ from typing import Any
 
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.running_job import RunningJob
-from pageset.model.handler import Handler
+from pageset.model.contract import SetHandler
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, SUCCEEDED
-from pageset.model.plan import SetHandler
 from pageset.model.urls import host_of
 from pageset.model.warnings import NOTED, Signs
 
 #: An interface's name, handler, jobs and value.
-Handled = tuple[str, Handler | None, list[RunningJob], Any]
+Handled = tuple[str, SetHandler | None, list[RunningJob], Any]
 
 
 def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
@@ -22,7 +21,7 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
     for name, handler, works, value in interfaces:
         if name != PAGE and (sent := [work for work in works if work.outcome.attempts and work.parent]):
             signs["interface_failed"][name] = _failure(sent)
-        if isinstance(handler, SetHandler) and value is not None:
+        if handler and handler.is_declared and value is not None:
             records = value if isinstance(value, list) else [value]
             if handler.many and any(work.status == SUCCEEDED for work in works):
                 signs["no_rows"][name] = int(not records)
@@ -38,7 +37,7 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
         # One that takes the page, or only names links, has no job of its own to show.
         present = {work.job.interface for work in cascade.works}
         for handler in chain.named:
-            if not isinstance(handler, SetHandler) and handler.after != PAGE:
+            if not handler.is_declared and handler.after != PAGE:
                 is_idle = present.isdisjoint((handler.name, handler.after))
                 signs["idle_handler"][handler.name] = (
                     int(is_idle) and f'no set has the interface "{handler.after}"'

@@ -37,7 +37,7 @@ class Trial:
         self._learner = learner
         self._document = rendered.document()
         page = self._document.response
-        self._visit = Visit(page.url, cascade.receiver.visit.proxy, loaded=True)
+        self._visit = Visit(page.url, cascade.visit.proxy, loaded=True)
         self._visit.jar.store(self._document.cookies)
         self._made: set[RunningJob] = set()
         self._links: set[str] = set()

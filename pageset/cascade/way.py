@@ -3,16 +3,15 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pageset.cascade.receiving import is_html
 from pageset.cascade.recording import Recording
 from pageset.model.compression import decompress
 from pageset.model.errors import JobError
 from pageset.model.layout import BROWSER, DETECTION, GRAVE, PROVEN, RULES, Finding
 from pageset.model.options import ALWAYS, AUTO, NEVER
 from pageset.model.page_set import FAILED, SUCCEEDED
+from pageset.model.received import Received
 from pageset.model.records import Ran
 from pageset.model.rendering import HOW_TO_GET_ONE, Rendered, Setting, setting_for
-from pageset.model.response import Response
 
 if TYPE_CHECKING:
     from pageset.cascade.cascade import Cascade
@@ -46,7 +45,7 @@ class SetWay:
     def keeps_detection(self) -> bool:
         return self.turn is not None and self.turn.layout.detects
 
-    async def choose(self, page: Response) -> bool:
+    async def choose(self, page: Received) -> bool:
         """False if the stored page is too old for what is to be done with it."""
         crawl, assignment, kind = self._crawl, self._cascade.assignment, self._cascade.chain.kind
         if crawl.offline and assignment.ran:
@@ -55,7 +54,7 @@ class SetWay:
                 self._recorded = Recording.restored(assignment.render, crawl.secrets)
                 self.detects = self._recorded.detects
             return True
-        if not (kind.fetch and is_html(page)):
+        if not (kind.fetch and page.is_html):
             return True
         mode = ALWAYS if kind.render and crawl.options.render != NEVER else crawl.options.render
         has_browser = crawl.detectors.browser is not None and not crawl.offline
@@ -72,7 +71,7 @@ class SetWay:
         is_old = self._cascade.page in self._cascade.receiver.replayed and not crawl.offline
         return not (is_old and self.ran == BROWSER)
 
-    async def _ask(self, page: Response, can_render: bool | None) -> None:
+    async def _ask(self, page: Received, can_render: bool | None) -> None:
         from pageset.discover.layouts import look_of, markup_marks
 
         self._look = look_of(page)
@@ -93,7 +92,7 @@ class SetWay:
             storage=crawl.storage,
         )
 
-    async def play(self, page: Response) -> None:
+    async def play(self, page: Received) -> None:
         from pageset.cascade.network import SetNetwork
         from pageset.discover.layouts import shows_nothing
 
@@ -172,7 +171,7 @@ class SetWay:
                 return False
         return True
 
-    def finish(self, page: Response) -> None:
+    def finish(self, page: Received) -> None:
         """Leave out of the set what is no data, or say what it may lack."""
         cascade = self._cascade
         if self.network:
@@ -181,7 +180,7 @@ class SetWay:
         elif self.ran is None:
             self._note_lack(page)
 
-    def _note_lack(self, page: Response) -> None:
+    def _note_lack(self, page: Received) -> None:
         cascade, options = self._cascade, self._crawl.options
         is_shell = cascade.detection.is_app_shell(page)
         if is_shell:

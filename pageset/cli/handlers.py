@@ -22,7 +22,6 @@ def list_handlers(plugins: flags.Plugins = None, as_json: flags.Json = False) ->
 
     Example: pageset handlers list --handlers plugins/
     """
-    from pageset.cascade.chain import overrides
     from pageset.cascade.plugins import load_plugins
     from pageset.cli.terminal import out, plain, plugins_to_stderr, print_json, print_table, table
 
@@ -33,7 +32,7 @@ def list_handlers(plugins: flags.Plugins = None, as_json: flags.Json = False) ->
             "name": plugin.handler.name,
             "priority": plugin.handler.priority,
             "match": getattr(plugin.handler.match, "pattern", plugin.handler.match),
-            "after": plugin.handler.after if overrides(plugin.handler, "discover") else None,
+            "after": plugin.handler.after if "discover" in plugin.handler.methods else None,
             "origin": plugin.origin,
             "source": plugin.place,
         }

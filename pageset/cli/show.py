@@ -85,9 +85,9 @@ def _print_body(response: "ResponseRecord") -> None:
 
     body = decompress(response.body)
     if sys.stdout.isatty():
-        from pageset.model.response import Response
+        from pageset.model.received import Received
 
-        text = Response(response.url, body=body, headers=json.loads(response.headers)).text
+        text = Received(response.url, body=body, headers=json.loads(response.headers)).text
         print(printable(text.replace("\r\n", "\n")))
     else:
         sys.stdout.buffer.write(body)

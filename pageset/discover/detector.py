@@ -14,8 +14,8 @@ from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
 from pageset.js import Document, Reading, RequestReader
-from pageset.model.requests import DetectedCall, DetectedLink
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall, PlannedLink
 from pageset.model.urls import canonical
 
 Scripts = Mapping[str, str | None]
@@ -32,36 +32,36 @@ _PRELOADS = "link[href]:is([rel~=modulepreload],[rel~=preload][as=script],[rel~=
 _MAY_REQUEST = "$ fetch jQuery XMLHttpRequest axios Zepto createElement write import require define use("
 
 
-def _scripts_of(response: Response) -> PageScripts | None:
-    if PageScripts not in response._memo:
+def _scripts_of(response: Received) -> PageScripts | None:
+    if PageScripts not in response.memo:
         markup = markup_of(response)
-        response._memo[PageScripts] = markup and page_scripts(markup, response.page)
-    found: PageScripts | None = response._memo[PageScripts]
+        response.memo[PageScripts] = markup and page_scripts(markup, response.page)
+    found: PageScripts | None = response.memo[PageScripts]
     return found
 
 
-def _tags_of(response: Response) -> list[DetectedCall]:
-    if tag_calls not in response._memo:
+def _tags_of(response: Received) -> list[PlannedCall]:
+    if tag_calls not in response.memo:
         markup = markup_of(response)
-        response._memo[tag_calls] = tag_calls(markup, response.page) if markup else []
-    calls: list[DetectedCall] = response._memo[tag_calls]
+        response.memo[tag_calls] = tag_calls(markup, response.page) if markup else []
+    calls: list[PlannedCall] = response.memo[tag_calls]
     return calls
 
 
-def _is_whole_page(reply: Response) -> bool:
+def _is_whole_page(reply: Received) -> bool:
     """A frame or a pager is often answered with a whole page, whose scripts a browser does not run again."""
     return re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE) is not None
 
 
-def _merged(from_tags: list[DetectedCall], from_scripts: list[DetectedCall]) -> list[DetectedCall]:
+def _merged(from_tags: list[PlannedCall], from_scripts: list[PlannedCall]) -> list[PlannedCall]:
     """One call per request. A script knows more than a tag, and a call that is made beats one that is not."""
 
-    def is_only_an_input(tag: DetectedCall) -> bool:
+    def is_only_an_input(tag: PlannedCall) -> bool:
         """The script adds to the attribute's URL, or posts to it."""
         users = [call for call in from_scripts if call.url.startswith(tag.url)] if PLAIN in tag.source else []
         return bool(users) and not any(call.url == tag.url and call.method == "GET" for call in users)
 
-    kept: dict[tuple[str, str], DetectedCall] = {}
+    kept: dict[tuple[str, str], PlannedCall] = {}
     for call in [*from_scripts, *(tag for tag in from_tags if not is_only_an_input(tag))]:
         key = (
             call.method,
@@ -79,7 +79,7 @@ class Detector:
         self._max_paging = max_paging
         self._reader = RequestReader()
         self._anchors = Anchors()
-        self._links: dict[str, DetectedLink] = {}
+        self._links: dict[str, PlannedLink] = {}
         self._shapes: frozenset[str] = frozenset()
 
     @property
@@ -87,14 +87,14 @@ class Detector:
         """How often scripts had to be evaluated, and not just replayed."""
         return self._reader.evaluations
 
-    def script_urls(self, response: Response, scripts: Scripts) -> list[str]:
+    def script_urls(self, response: Received, scripts: Scripts) -> list[str]:
         """The external scripts worth reading that `scripts` lacks. Ask again once they are in it."""
         own = None if response.parent and _is_whole_page(response) else _scripts_of(response)
         while own:
             if lacking := [url for url in own.external(scripts)[:MAX_SCRIPTS] if url not in scripts]:
                 return lacking
             # Only reading the scripts tells which others they load. `calls` goes on from the last reading.
-            reading = response._memo[Reading] = self._read(response, own, scripts)
+            reading = response.memo[Reading] = self._read(response, own, scripts)
             loaded = reading.late_scripts if reading and own.rounds < MAX_LOADING else []
             further = [url for url in loaded if url not in own.late and not action_in_url(url, call=True)]
             if not further:
@@ -103,7 +103,7 @@ class Detector:
             own.rounds += 1
         return []
 
-    def calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
+    def calls(self, response: Received, scripts: Scripts) -> list[PlannedCall]:
         """Every call that a page or reply names, made or skipped, except further pages of its own list."""
         if response.parent is None:
             return _merged(_tags_of(response), self._own_script_calls(response, scripts))
@@ -121,14 +121,14 @@ class Detector:
                 skip(call, "chain_limit", f"it comes after {MAX_CHAIN} other calls in a row")
         return found
 
-    def _chain_length(self, reply: Response) -> int:
+    def _chain_length(self, reply: Received) -> int:
         length, step = 0, reply
         while step.parent and length < MAX_CHAIN:
             length += memo_of(step).index == 0
             step = step.parent
         return length
 
-    def _read(self, response: Response, own: PageScripts, scripts: Scripts) -> Reading | None:
+    def _read(self, response: Received, own: PageScripts, scripts: Scripts) -> Reading | None:
         page = response.page
         before = _scripts_of(page) if response is not page else None
         earlier = before.filled(scripts, 0) if before else []
@@ -154,32 +154,32 @@ class Detector:
         )
         return self._reader.read(document, {})
 
-    def _own_script_calls(self, response: Response, scripts: Scripts) -> list[DetectedCall]:
+    def _own_script_calls(self, response: Received, scripts: Scripts) -> list[PlannedCall]:
         own = _scripts_of(response)
         if own is None:
             return []
-        memo = response._memo
+        memo = response.memo
         reading: Reading | None = memo.pop(Reading) if Reading in memo else self._read(response, own, scripts)
         calls = script_calls(reading, response.page, {}) if reading else []
         if calls and (markup := markup_of(response)) and markup.has("preload"):
             # As Vite's polyfill does, a script may fetch these only to have them in the cache.
-            preloaded = {response._resolve(node.attrs["href"] or "") for node in markup.tree.css(_PRELOADS)}
+            preloaded = {response.resolve(node.attrs["href"] or "") for node in markup.tree.css(_PRELOADS)}
             calls = [call for call in calls if call.url not in preloaded or call.skipped == "script_limit"]
         wanted = own.external(scripts)
         for index, url in enumerate(dict.fromkeys([*wanted, *(reading.late_scripts if reading else ())])):
             if url in scripts:
                 continue
-            call = DetectedCall(url, source="<script src>")
+            call = PlannedCall(url, source="<script src>")
             if url not in wanted and (word := action_in_url(url, call=True)):
                 skip(call, "action", f'a script: "{word}" in its URL suggests that it changes something')
             why = f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
             calls.append(skip(call, "script_unread", f"a script: {why}"))
         return calls
 
-    def paging(self, reply: Response) -> list[DetectedCall]:
+    def paging(self, reply: Received) -> list[PlannedCall]:
         """Further pages of the reply's list. A skipped call says why it stops before the end."""
 
-        def offered() -> Iterator[DetectedCall]:
+        def offered() -> Iterator[PlannedCall]:
             for call in (*_tags_of(reply), *continued(self._reader, reply)):
                 usable = call.skipped in (None, "user_action") and "{" not in call.url
                 if usable and is_later_page(call.url, reply.job.url):
@@ -188,8 +188,8 @@ class Detector:
         return next_pages(reply, self._max_paging, offered)
 
     def links(
-        self, response: Response, shapes: Collection[str], *, only_similar: bool = False
-    ) -> list[DetectedLink]:
+        self, response: Received, shapes: Collection[str], *, only_similar: bool = False
+    ) -> list[PlannedLink]:
         """The pages that a response names and that are safe to open."""
         if len(self._links) > 20_000 or self._shapes != shapes:
             self._links, self._shapes = {}, frozenset(shapes)
@@ -198,16 +198,17 @@ class Detector:
         if data is not NOT_JSON:
             urls += json_urls(response, data, bare_ids=url_shape(page.url) in shapes)
         if response is not page:
-            urls += filter(None, [page_link(response._sent_on())])
+            urls += filter(None, [page_link(response.sent_on())])
             urls = [url for url in dict.fromkeys(urls) if not is_same_list(url, response)]
         known = self._links
         links = [
-            known.get(url) or known.setdefault(url, DetectedLink(url, similar=url_shape(url) in shapes))
+            known.get(url)
+            or known.setdefault(url, PlannedLink(url, detected=True, similar=url_shape(url) in shapes))
             for url in urls
         ]
         return [link for link in links if link.similar] if only_similar else links
 
-    def app_shell(self, page: Response, calls: Collection[DetectedCall]) -> bool:
+    def app_shell(self, page: Received, calls: Collection[PlannedCall]) -> bool:
         """Whether the page is an empty frame for an application whose requests could not be read."""
         markup = markup_of(page)
         if markup is None or any(call.skipped is None for call in calls) or not markup.has("<script"):

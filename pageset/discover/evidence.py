@@ -10,8 +10,8 @@ from pageset.discover.controls import Control, purpose_of
 from pageset.discover.gate import judge
 from pageset.discover.markup import markup_of
 from pageset.discover.scripts import runs_a_framework
-from pageset.model.requests import DetectedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
 
 _CONTROLS = "button:not([disabled]), [role=tab], a[href='#'], a[href^='javascript:'], a:not([href])"
@@ -31,7 +31,7 @@ def _around(node: LexborNode) -> Iterator[LexborNode]:
         yield (node := parent)
 
 
-def _control_to_click(page: Response) -> Control | None:
+def _control_to_click(page: Received) -> Control | None:
     markup = markup_of(page)
     for node in markup.tree.css(_CONTROLS)[:_MOST_CONTROLS] if markup else ():
         line = [node, *_around(node)]
@@ -50,7 +50,7 @@ def _control_to_click(page: Response) -> Control | None:
 
 
 def evidence_of(
-    page: Response, left: Iterable[DetectedCall], matters: Callable[[str], bool]
+    page: Received, left: Iterable[PlannedCall], matters: Callable[[str], bool]
 ) -> Evidence | None:
     """`left` are the calls that detection saw and did not make. `matters` tells a URL that would be asked for."""
     is_framework = runs_a_framework(page)
@@ -60,7 +60,7 @@ def evidence_of(
             return Evidence(f"{call.source} was cut short by a limit", True)
         if call.skipped not in ("unresolved", "not_get", "user_action", "unknown_trigger"):
             continue
-        url = call.url if call.url.startswith("http") else page._resolve("/unknown") or ""
+        url = call.url if call.url.startswith("http") else page.resolve("/unknown") or ""
         method = "GET" if "{" in call.method else call.method
         if judge(Sent("call", method, url, {}, ""), page.url).nature in ("read", "unknown") and matters(url):
             if call.at_load:

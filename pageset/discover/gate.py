@@ -11,8 +11,8 @@ from pageset.discover.parts import graphql_of, label_of, operation_of, parts_of,
 from pageset.discover.safety import PERSONAL, action_in_url
 from pageset.discover.verdicts import is_asset
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
+from pageset.model.received import Received
 from pageset.model.rendering import Cause
-from pageset.model.response import Response
 from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import CALLBACK, host_of, origin_of
 
@@ -209,9 +209,9 @@ def admitting_pattern(sent: Sent, page_url: str) -> str:
     return "/".join(steps) + r"(\?|$)"
 
 
-def holds_data(reply: Response, role: str, nature: str) -> bool:
+def holds_data(reply: Received, role: str, nature: str) -> bool:
     """Whether a reply is data, and no file, nor mere word that a POST arrived."""
-    content_type, data = reply._header("content-type"), json_of(reply)
+    content_type, data = reply.header("content-type"), json_of(reply)
     if role == "script" or "javascript" in content_type:
         return isinstance(data, dict | list)
     if re.match(r"(?:image|font|audio|video)/|text/css|application/(?:wasm|manifest)", content_type):

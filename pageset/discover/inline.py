@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pageset.discover.listing import ROW_COUNTS, Listing
 from pageset.discover.paging import is_later_page
 from pageset.discover.words import squeezed
-from pageset.model.response import Response
+from pageset.model.received import Received
 
 _MAX_DEPTH = 12
 _IS_PAGED = re.compile(r"[?&/](?:page|offset)[=/]\d")
@@ -37,10 +37,10 @@ def _tail(url: Any) -> str:
     return re.split("[/=]", str(url).partition("#")[0].rstrip("/"))[-1].removesuffix(".html")
 
 
-def _is_navigation(page: Response, rows: list[Any]) -> bool:
+def _is_navigation(page: Received, rows: list[Any]) -> bool:
     """The rest of a list of other pages, or of one with a pager, is reached by links."""
     hrefs = [node.attributes.get("href") or "" for node in page.tree.css("a[href],link[rel=next]")]
-    urls = {url for href in hrefs if not href.startswith("#") and (url := page._resolve(href))} - {page.url}
+    urls = {url for href in hrefs if not href.startswith("#") and (url := page.resolve(href))} - {page.url}
     if _IS_PAGED.search(page.url) or any(is_later_page(url, page.url) for url in urls):
         return True
     tails = set(map(_tail, urls)) - {"", _tail(page.url)}
@@ -51,7 +51,7 @@ def _is_navigation(page: Response, rows: list[Any]) -> bool:
     )
 
 
-def inline_lists(page: Response, state: dict[str, Any]) -> Iterator[InlineList]:
+def inline_lists(page: Received, state: dict[str, Any]) -> Iterator[InlineList]:
     for place, block in _blocks(state, "state"):
         listing = Listing(block)
         rows, total = listing.rows, listing.sure_total()

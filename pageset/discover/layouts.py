@@ -12,7 +12,7 @@ from pageset.discover.page_roles import first_page_of, is_home
 from pageset.discover.shapes import url_shape
 from pageset.discover.words import split_url, squeezed, without_numbers, words
 from pageset.model.layout import GRAVE, VALUE
-from pageset.model.response import Response
+from pageset.model.received import Received
 
 _NAMES = re.compile(r' (?:class|id)="([^"]{1,300})"')
 _SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
@@ -61,7 +61,7 @@ def _plain_words(text: str) -> tuple[str, ...]:
     return tuple(text.translate(_DIGITS).split())
 
 
-def look_of(page: Response) -> Look:
+def look_of(page: Received) -> Look:
     text, url = page.text, first_page_of(page.url)
     host, _, path = url_shape(url).partition("/")
     if is_home(url):
@@ -146,7 +146,7 @@ def _keys(value: Any, path: str, depth: int, *, in_row: bool) -> Iterator[str]:
                 yield from _keys(item, f"{path}.{key}", depth + 1, in_row=in_row)
 
 
-def reply_marks(interface: str, reply: Response) -> set[str]:
+def reply_marks(interface: str, reply: Received) -> set[str]:
     data = json_of(reply)
     if data is not NOT_JSON:
         found = {f"{GRAVE}json", *_keys(data, "", 0, in_row=False)}

@@ -8,7 +8,7 @@ from pageset.discover.noise import stable_parts
 from pageset.discover.parts import label_of, segments
 from pageset.discover.shapes import is_id_key
 from pageset.discover.words import squeezed
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import Sent, flatten
 
 _SHORTEST_VALUE = 3
@@ -34,7 +34,7 @@ def is_next_page(sent: Sent, before: Sent, was_prompted: bool) -> bool:
     return sent.method == before.method and 0 < len(changed) <= 2 and all(map(counts, changed))
 
 
-def holds_a_value_of(reply: Response, sent: Sent, page: Response) -> bool:
+def holds_a_value_of(reply: Received, sent: Sent, page: Received) -> bool:
     """Whether a reply gave a value of the call that the page did not have."""
     tokens = [text.rpartition(" ")[2] for name, text in sent.headers.items() if re.search("auth|token", name)]
     texts = (str(value) for value in (*_values(sent).values(), *tokens) if type(value) in (str, int))
@@ -49,7 +49,7 @@ def holds_a_value_of(reply: Response, sent: Sent, page: Response) -> bool:
     )
 
 
-def is_empty_page(reply: Response) -> bool:
+def is_empty_page(reply: Received) -> bool:
     data = json_of(reply)
     if data is NOT_JSON:
         return not reply.text.strip()

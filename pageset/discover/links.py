@@ -15,7 +15,7 @@ from pageset.discover.safety import action_in_element, action_in_url
 from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.discover.verdicts import UNFILLED, is_asset
 from pageset.discover.words import split_extension, split_url, without_numbers, word_set, words
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.urls import origin_of, without_anchor
 
 _ENDPOINT = re.compile(
@@ -77,9 +77,9 @@ class Anchors:
     def __init__(self) -> None:
         self._by_origin: dict[str, dict[str | None, tuple[str | None, bool]]] = {}
 
-    def urls(self, markup: Markup, page: Response, only: frozenset[str] | None) -> list[str]:
+    def urls(self, markup: Markup, page: Received, only: frozenset[str] | None) -> list[str]:
         """With `only`, anchors that cannot lead to a page of one of those shapes may be left out."""
-        origin = origin_of(page._resolve("") or page.url)
+        origin = origin_of(page.resolve("") or page.url)
         if origin not in self._by_origin and len(self._by_origin) > 50:
             self._by_origin.clear()
         known = self._by_origin.setdefault(origin, {})
@@ -97,13 +97,13 @@ class Anchors:
         self,
         node: LexborNode,
         html: str | None,
-        page: Response,
+        page: Received,
         known: dict[str | None, tuple[str | None, bool]],
     ) -> tuple[str | None, bool]:
         attributes = node.attributes
         href = (attributes.get("href") or "").strip()
         is_link = href and (href[0] != "#" or href.startswith(("#/", "#!"))) and "download" not in attributes
-        url = page_link(page._resolve(href)) if is_link else None
+        url = page_link(page.resolve(href)) if is_link else None
         verdict = (url, True)
         if url and action_in_element(attributes, node.text(), call=False):
             # "Buy now" on a list often leads to the product's page, so a label alone taints no URL.
@@ -165,7 +165,7 @@ def _id_place(page_url: str) -> _IdPlace | None:
 
 
 class _JsonLinks:
-    def __init__(self, reply: Response, place: _IdPlace | None):
+    def __init__(self, reply: Received, place: _IdPlace | None):
         self._page, self._place = reply.page, place
         self._budget = _MAX_VALUES
         _, segments, pairs = split_url(reply.job.url)
@@ -225,7 +225,7 @@ class _JsonLinks:
         )
         if not is_url or " " in text or text == "/" or not _NOT_PAGE_FIELDS.isdisjoint(found):
             return None
-        return self._page._resolve(text)
+        return self._page.resolve(text)
 
     def _row(self, row: dict[str, Any], context: list[str]) -> Iterator[str]:
         has_url, best, by_id = False, 0, None
@@ -257,13 +257,13 @@ def _noun(name: str) -> str:
 _ID_FIELD = lru_cache(maxsize=4096)(is_id_key)
 
 
-def json_urls(reply: Response, data: Any, *, bare_ids: bool) -> list[str]:
+def json_urls(reply: Received, data: Any, *, bare_ids: bool) -> list[str]:
     finder = _JsonLinks(reply, _id_place(reply.page.url) if bare_ids else None)
     found = dict.fromkeys(map(page_link, finder.walk(data, finder.topic)))
     return [url for url in found if url]
 
 
-def is_same_list(url: str, reply: Response) -> bool:
+def is_same_list(url: str, reply: Received) -> bool:
     """A pager in a reply leads to more of the interface, not to a page."""
     return url.partition("?")[0] == reply.job.url.partition("?")[0] and list_key(url) == list_key(
         reply.job.url

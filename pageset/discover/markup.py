@@ -9,7 +9,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pageset.model.errors import BadReply
-from pageset.model.response import TREE_MEMO, Response
+from pageset.model.received import TREE_MEMO, Received
 
 _DATA_NAME = re.compile(rb"data-[a-z0-9_-]{1,60}(?=\s*=)")
 URL_ATTRIBUTE = re.compile(
@@ -78,15 +78,15 @@ def json_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def json_of(response: Response) -> object:
+def json_of(response: Received) -> object:
     """The JSON of a response, or NOT_JSON."""
-    if "json" not in response._memo.setdefault(TREE_MEMO, {}):
+    if "json" not in response.memo.setdefault(TREE_MEMO, {}):
         try:
             is_other = response.body[:200].lstrip().startswith(b"<") or response.is_binary
-            response._memo[TREE_MEMO]["json"] = NOT_JSON if is_other else response.json()
+            response.memo[TREE_MEMO]["json"] = NOT_JSON if is_other else response.json()
         except (BadReply, ValueError):
-            response._memo[TREE_MEMO]["json"] = NOT_JSON
-    return response._memo[TREE_MEMO]["json"]
+            response.memo[TREE_MEMO]["json"] = NOT_JSON
+    return response.memo[TREE_MEMO]["json"]
 
 
 def _embedded_html(data: object, depth: int = 0) -> list[str]:
@@ -98,9 +98,9 @@ def _embedded_html(data: object, depth: int = 0) -> list[str]:
     return []
 
 
-def markup_of(response: Response) -> Markup | None:
+def markup_of(response: Received) -> Markup | None:
     """The HTML of a page or fragment, also one inside JSON; None if there is none."""
-    kept = response._memo.setdefault(TREE_MEMO, {})
+    kept = response.memo.setdefault(TREE_MEMO, {})
     if "markup" not in kept:
         data = json_of(response)
         if data is NOT_JSON:

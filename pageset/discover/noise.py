@@ -6,7 +6,7 @@ from typing import Any
 
 from pageset.discover.parts import Slot, fingerprint, label_of, parts_of, request_of
 from pageset.discover.words import squeezed, word_set
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, Sent, flatten, last_key
 from pageset.model.urls import CALLBACK, canonical
 
@@ -97,7 +97,7 @@ def likeness(sent: Sent) -> str:
     return fingerprint([sent.method, path, telling, parts])
 
 
-def is_receipt(reply: Response, data: Any) -> bool:
+def is_receipt(reply: Received, data: Any) -> bool:
     """Whether a reply, with this JSON value, holds no data but only word that the request arrived."""
     if data is None:
         return reply.text.strip().lower() in ("", "ok", "success", "null")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pageset.discover.markup import markup_of
 from pageset.discover.shapes import PRODUCT_WORDS, url_shape
 from pageset.discover.words import split_extension, split_url, word_set, words
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.urls import canonical, without_anchor
 
 _PAGE = "page|paged|pg|pagina|seite|strona|sida|side|sayfa|stranka|pagenum|pagenumber|pageno|currentpage"
@@ -55,7 +55,7 @@ def is_page_of(url: str, page_url: str) -> bool:
     return _same_list(first_page_of(url), first_page_of(page_url))
 
 
-def further_pages(response: Response, page_url: str) -> list[str]:
+def further_pages(response: Received, page_url: str) -> list[str]:
     """The later pages of the list at `page_url` that some markup links to."""
     markup = markup_of(response)
     if markup is None:
@@ -66,7 +66,7 @@ def further_pages(response: Response, page_url: str) -> list[str]:
     found = []
     for node in markup.tree.css("a[href], link[rel=next]"):
         href, is_next = node.attrs.get("href") or "", "next" in (node.attrs.get("rel") or "").split()
-        if (is_next or _PAGE_NUMBER.search(href)) and (url := response.page._resolve(href)):
+        if (is_next or _PAGE_NUMBER.search(href)) and (url := response.page.resolve(href)):
             base, number = _numbered(url := without_anchor(url))
             # The "next" of an article is another article.
             is_cursor = (
@@ -87,16 +87,16 @@ def _says_list(url: str) -> bool:
     return any(_LISTS.intersection(words(split_extension(part)[0])[-1:]) for part in split_url(url)[1][:2])
 
 
-def is_item(page: Response) -> bool:
+def is_item(page: Received) -> bool:
     """Whether a page evidently shows one thing."""
     folders = split_url(first_page_of(page.url))[1][:-1]
     return not PRODUCT_WORDS.isdisjoint(map(str.lower, folders)) or _SAYS_ITEM.search(page.text) is not None
 
 
-def listed_shapes(views: Iterable[Response], urls: Sequence[str], *, has_more: bool) -> list[str]:
+def listed_shapes(views: Iterable[Received], urls: Sequence[str], *, has_more: bool) -> list[str]:
     """The shapes of the items, if the page that links to `urls` is a listing. `views` are its HTML and its DOM."""
     page, *_ = views = list(views)
-    around = {view._resolve(node.attrs["href"] or "") for view in views for node in view.tree.css(_SITE_WIDE)}
+    around = {view.resolve(node.attrs["href"] or "") for view in views for node in view.tree.css(_SITE_WIDE)}
     own = url_shape(first_page_of(page.url))
     counts = Counter(url_shape(url) for url in set(urls) - around if not is_page_of(url, page.url))
     like_itself = counts.pop(own, 0)

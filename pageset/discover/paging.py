@@ -16,8 +16,8 @@ from pageset.model.errors import JobError
 from pageset.model.jsontext import as_text
 from pageset.model.paging import ListPage, PagingRule, Turn, asking, at_home, further, values_after
 from pageset.model.parameters import IN_PATH, parameters_of
+from pageset.model.received import Received
 from pageset.model.requests import Call, PlannedCall
-from pageset.model.response import Response
 from pageset.model.traffic import JsonPath, Sent, last_key
 from pageset.model.urls import canonical, resolve
 
@@ -57,7 +57,7 @@ class _Asked:
         return next(((name, number) for name, number in numbers if number is not None), None)
 
 
-def _stated_next(reply: Response, listing: Listing, url: str) -> Inferred | None:
+def _stated_next(reply: Received, listing: Listing, url: str) -> Inferred | None:
     rule = PagingRule("next")
     if listing.link and (target := resolve(reply.url, listing.link)):
         return Inferred(rule, following=at_home(target, reply))
@@ -75,7 +75,7 @@ def _stated_next(reply: Response, listing: Listing, url: str) -> Inferred | None
                 return Inferred(rule, following=target, place=place or None)
     for anchor in markup.tree.css(_NEXT_ANCHORS) if (markup := markup_of(reply)) else ():
         href = anchor.attributes["href"] or ""
-        target = resolve(reply.url, href) if href.startswith("?") else reply.page._resolve(href)
+        target = resolve(reply.url, href) if href.startswith("?") else reply.page.resolve(href)
         if target and list_key(target)[:2] == list_key(url)[:2] and canonical(target) != canonical(url):
             return Inferred(rule, following=target)
     return None
@@ -123,7 +123,7 @@ def _by_echo(listing: Listing) -> Inferred | None:
     return None
 
 
-def rules_of(call: Call, reply: Response, listing: Listing, index: int = 0) -> Iterator[Inferred]:
+def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> Iterator[Inferred]:
     """Each way in which the list may go on, the best first. It may also end on this page."""
     asked = _Asked(call)
     counting, stated = _counting(asked, listing, index), _stated_next(reply, listing, call.url)
@@ -151,10 +151,10 @@ def _position(call: Call, listing: Listing) -> tuple[str, Any]:
     return "cursor", next((asked.values[name] for name in asked.named(CURSOR_KEYS)), None)
 
 
-def read_page(call: Call, reply: Response, turn: Turn) -> ListPage:
+def read_page(call: Call, reply: Received, turn: Turn) -> ListPage:
     """A reply as a page of a list, with the rule that its request and it show. No rule is no way on."""
     data = json_of(reply)
-    listing = Listing(data, reply._header_pairs, turn.rows_path)
+    listing = Listing(data, reply.header_pairs, turn.rows_path)
     said = listing.said()
     if (
         turn.promised
@@ -201,7 +201,7 @@ def call_of(sent: Sent) -> PlannedCall:
     return replace(call, form=parse_qsl(sent.body, keep_blank_values=True)) if is_form else call
 
 
-def next_request(sent: Sent, reply: Response) -> tuple[PagingRule, PlannedCall | None] | None:
+def next_request(sent: Sent, reply: Received) -> tuple[PagingRule, PlannedCall | None] | None:
     """The rule of a request's list and the call for its next page, if it has one. None if no rule shows."""
     call = call_of(sent)
     page = read_page(call, reply, Turn())

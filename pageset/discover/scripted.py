@@ -8,8 +8,8 @@ from pageset.discover.names import list_key
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reading, Reply, Request, RequestKey, RequestReader
 from pageset.model.paging import Turn
-from pageset.model.requests import DetectedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.urls import in_utf8
 
 
@@ -31,7 +31,7 @@ class Memo(Turn):
     continuation: Continuation | None = None
 
 
-def memo_of(reply: Response) -> Memo:
+def memo_of(reply: Received) -> Memo:
     memo = getattr(reply.job.call, "memo", None)
     return memo if isinstance(memo, Memo) else Memo()
 
@@ -46,7 +46,7 @@ def _generated(request: Request) -> tuple[str, ...]:
     return tuple(part.rpartition("=")[2] for part in ours if part not in others)
 
 
-def _call(request: Request, page: Response) -> DetectedCall | None:
+def _call(request: Request, page: Received) -> PlannedCall | None:
     site = request.site
     template = bool(request.holes or UNFILLED.search(request.url))
     url = in_utf8(request.url) if site.is_fetch else request.url
@@ -71,15 +71,15 @@ def _descends(key: RequestKey, ancestor: RequestKey) -> bool:
 
 def script_calls(
     reading: Reading,
-    page: Response,
+    page: Received,
     replies: Mapping[RequestKey, Reply],
     latest: RequestKey | None = None,
-) -> list[DetectedCall]:
+) -> list[PlannedCall]:
     """The calls that become due with the reply to `latest`, or with the page itself."""
-    calls: list[DetectedCall] = []
+    calls: list[PlannedCall] = []
     # Requests whose replies are still to come. Nothing waits for a call that is not made.
     coming: set[RequestKey] = set()
-    made: list[tuple[Request, DetectedCall]] = []
+    made: list[tuple[Request, PlannedCall]] = []
     waiting: list[Request] = []
     wanted = {key for request in reading.requests for key in request.site.after | request.site.needs}
     for request in reading.requests:
@@ -109,24 +109,24 @@ def script_calls(
             call.memo = Memo(Continuation(reading.document, key, replies, only_pages))
     if latest is None:
         for name, problem in reading.problems.items():
-            unread = DetectedCall(name if name.startswith("http") else page.url, source=name)
+            unread = PlannedCall(name if name.startswith("http") else page.url, source=name)
             calls.append(skip(unread, "script_limit", f"the script was not read to its end: {problem}"))
     return calls
 
 
-def continued(reader: RequestReader, reply: Response) -> list[DetectedCall]:
+def continued(reader: RequestReader, reply: Received) -> list[PlannedCall]:
     """The calls that the page's scripts make once they have this reply."""
     after = memo_of(reply).continuation
     if after is None:
         return []
-    if Continuation not in reply._memo:
+    if Continuation not in reply.memo:
         data = json_of(reply)
-        heard = reply.text, {name.lower(): value for name, value in reply._header_pairs}
+        heard = reply.text, {name.lower(): value for name, value in reply.header_pairs}
         replies = {
             **after.replies,
             after.key: Reply(*heard) if data is NOT_JSON else Reply(*heard, data),
         }
         reading = reader.read(after.document, replies)
-        reply._memo[Continuation] = script_calls(reading, reply.page, replies, after.key)
-    calls: list[DetectedCall] = reply._memo[Continuation]
+        reply.memo[Continuation] = script_calls(reading, reply.page, replies, after.key)
+    calls: list[PlannedCall] = reply.memo[Continuation]
     return calls

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import Markup, markup_of
 from pageset.js import LOAD, Source, callback_name, imports
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
 
 MAX_SCRIPTS = 40
@@ -62,7 +62,7 @@ _CALLS_OWN_FUNCTION = re.compile(
 )
 
 
-def runs_a_framework(page: Response) -> bool:
+def runs_a_framework(page: Received) -> bool:
     if (markup := markup_of(page)) is None:
         return False
     marks = (*_FRAMEWORK_FILE.pattern.split("|"), *_FRAMEWORK_MARKS, "data-reactroot")
@@ -169,18 +169,18 @@ def _attribute_code(markup: Markup) -> Iterator[Source]:
             count += 1
 
 
-def _visible_cookies(page: Response) -> str | None:
+def _visible_cookies(page: Received) -> str | None:
     """Those that the page itself set. With any others about, the user's among them, scripts are told nothing."""
-    lines = [value for name, value in page._header_pairs if name.lower() == "set-cookie"]
+    lines = [value for name, value in page.header_pairs if name.lower() == "set-cookie"]
     hidden = {line.partition("=")[0].strip(): bool(_HTTP_ONLY.search(line)) for line in lines}
-    held = page._cookies(page.url) if hidden and page._cookies else {}
-    if page._in_session or not held.keys() <= hidden.keys():
+    held = page.around.cookies(page.url) if hidden else {}
+    if page.around.in_session or not held.keys() <= hidden.keys():
         return None
     return "; ".join(f"{name}={value}" for name, value in held.items() if not hidden[name])
 
 
-def page_scripts(markup: Markup, page: Response) -> PageScripts:
-    found = PageScripts(site_of(page.url), page._resolve("") or page.url, _visible_cookies(page))
+def page_scripts(markup: Markup, page: Received) -> PageScripts:
+    found = PageScripts(site_of(page.url), page.resolve("") or page.url, _visible_cookies(page))
     deferred: list[Source] = []
     number = 0
     for node, attributes in markup.marked:
@@ -190,7 +190,7 @@ def page_scripts(markup: Markup, page: Response) -> PageScripts:
         is_module = kind == "module"
         runs_as: Literal["module", "script"] = "module" if is_module else "script"
         if reference := attributes.get("src"):
-            url = page._resolve(reference)
+            url = page.resolve(reference)
             if url and callback_name(url) and not _TRACKER.search(host_of(url)) and not _is_program(url):
                 # JSONP written as a tag is data, so it becomes a call like JSONP that a script injects.
                 code = f"document.createElement('script').src={json.dumps(url)}"

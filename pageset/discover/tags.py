@@ -12,8 +12,8 @@ from pageset.discover.markup import URL_ATTRIBUTE, Markup, ancestry, json_object
 from pageset.discover.safety import action_in_element
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.discover.words import word_set, words
-from pageset.model.requests import DetectedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.urls import canonical, origin_of, site_of, with_params
 
 PLAIN = "placeholder"
@@ -48,7 +48,7 @@ _MAGENTO_READS = ("productReviewUrl",)
 
 @dataclass(slots=True)
 class Tag:
-    page: Response
+    page: Received
     node: LexborNode
     name: str
     attributes: dict[str, str | None]
@@ -58,7 +58,7 @@ class Tag:
 
     def call(
         self, marker: str, reference: str, *, method: str = "GET", headers: dict[str, str] | None = None
-    ) -> DetectedCall | None:
+    ) -> PlannedCall | None:
         identity = f"#{self.get('id')}" if self.get("id") else ""
         if UNFILLED.search(reference):
             return None
@@ -70,10 +70,10 @@ class Tag:
         return call
 
 
-Found = Iterator[DetectedCall | None]
+Found = Iterator[PlannedCall | None]
 
 
-def _on_demand(call: DetectedCall | None, when: bool, detail: str) -> DetectedCall | None:
+def _on_demand(call: PlannedCall | None, when: bool, detail: str) -> PlannedCall | None:
     if call:
         call.at_load = not when
     return skip(call, "user_action", detail) if call and when else call
@@ -247,7 +247,7 @@ _FAMILIES: tuple[Callable[[Tag], Found], ...] = (
 _BY_TAG = {"link": (_link,), "script": (_script,), "img": ()}
 
 
-def tag_calls(markup: Markup, page: Response) -> list[DetectedCall]:
+def tag_calls(markup: Markup, page: Received) -> list[PlannedCall]:
     """References resolve against the page, also in a fragment, since that is where a browser puts it."""
     calls = []
     for node, attributes in markup.marked:

@@ -9,38 +9,38 @@ from pageset.discover.paging import call_of, read_page
 from pageset.discover.scripted import Memo, memo_of
 from pageset.discover.verdicts import judged, skip
 from pageset.model.paging import ListPage, PagingRule, asking, further, require_json, values_after
-from pageset.model.requests import DetectedCall, PlannedCall, PlayedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
 
 
-def _turn(reply: Response) -> Memo:
+def _turn(reply: Received) -> Memo:
     """A call that a plugin or the page made brings no memo, so it takes its place in the list from its parent."""
     memo, parent, call = memo_of(reply), reply.parent, reply.job.call
     if parent is None or memo.index:
         return memo
-    is_pages_own = isinstance(call, PlayedCall) and call.tentative
+    is_pages_own = call is not None and call.is_played and call.tentative
     memo.is_json |= is_pages_own and json_of(parent) is not NOT_JSON
-    before = parent._memo.get(ListPage)
+    before = parent.memo.get(ListPage)
     if before and (is_pages_own or (before.named and list_key(parent.job.url) == list_key(reply.job.url))):
         return replace(memo, index=before.turn.index + 1, seen=before.turn.seen)
     return memo
 
 
-def _request_of(reply: Response) -> PlannedCall:
+def _request_of(reply: Received) -> PlannedCall:
     job, call = reply.job, reply.job.call
     if call is None:
         return PlannedCall(job.url, method=job.method)
-    if body := getattr(call, "body", None):
+    if body := call.body:
         headers = {name.lower(): text for name, text in (call.headers or {}).items()}
         text = body if isinstance(body, str) else body.decode(errors="replace")
         return call_of(Sent("call", job.method, job.url, headers, text))
     return PlannedCall(job.url, method=job.method, headers=call.headers, json=call.json, form=call.form)
 
 
-def _is_signed(reply: Response) -> bool:
+def _is_signed(reply: Received) -> bool:
     call = reply.job.call
-    return isinstance(call, PlayedCall) and call.is_signed
+    return call is not None and call.is_signed
 
 
 def _is_counted(page: ListPage) -> bool:
@@ -50,9 +50,7 @@ def _is_counted(page: ListPage) -> bool:
     return bool(page.rule and page.rule.counts and is_known and (values_after(page)[1] or not page.said.more))
 
 
-def next_pages(
-    reply: Response, cap: int, offered: Callable[[], Iterator[DetectedCall]]
-) -> list[DetectedCall]:
+def next_pages(reply: Received, cap: int, offered: Callable[[], Iterator[PlannedCall]]) -> list[PlannedCall]:
     """`offered` gives the later pages that the page's own scripts or the reply's tags ask for."""
     turn, request = _turn(reply), _request_of(reply)
     require_json(turn, reply)
@@ -66,12 +64,12 @@ def next_pages(
         turn = page.turn = replace(turn, continuation=own.memo.continuation) if own.memo else turn
     if _is_signed(reply):
         # Only the page can ask for the rest, and its further calls are pages of this list.
-        reply._memo[ListPage] = page
+        reply.memo[ListPage] = page
         return []
     rule, why = page.rule, ("paging_cap", f"the list has more than {cap} pages (--max-paging)")
     planned = further(page, lambda value: asking(rule, request, value), cap, why) if rule else []
     if planned or turn.index or said.more is not None or said.total is not None or said.pages is not None:
-        reply._memo[ListPage] = page
+        reply.memo[ListPage] = page
     calls = []
     for one in planned:
         # Its first page went out with this method and body, and only the place in the list differs.

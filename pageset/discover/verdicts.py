@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from pageset.discover.safety import action_in_url
 from pageset.discover.words import split_extension, split_url, without_numbers, word_set
-from pageset.model.requests import DetectedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 
 ASSET_EXTENSIONS = word_set(
     """apk avi avif bmp css csv dmg doc docx eot exe flv gif glb gz heic ico jfif jpeg jpg m3u8 m4a map
@@ -32,7 +32,7 @@ def is_asset(url: str) -> bool:
     return split_extension(url.partition("#")[0].partition("?")[0])[1] in ASSET_EXTENSIONS
 
 
-def skip(call: DetectedCall, reason: str, detail: str) -> DetectedCall:
+def skip(call: PlannedCall, reason: str, detail: str) -> PlannedCall:
     """Mark a call as not made. The first reason stands."""
     if call.skipped is None:
         call.skipped, call.detail = reason, detail
@@ -40,16 +40,16 @@ def skip(call: DetectedCall, reason: str, detail: str) -> DetectedCall:
 
 
 def judged(
-    page: Response,
+    page: Received,
     reference: str,
     source: str,
     *,
     method: str = "GET",
     headers: Mapping[str, str] | None = None,
     template: bool = False,
-) -> DetectedCall | None:
+) -> PlannedCall | None:
     """A call for a reference on the page, skipped if it may change something. None if it is no interface."""
-    url = reference if template and reference.startswith("{") else page._resolve(reference)
+    url = reference if template and reference.startswith("{") else page.resolve(reference)
     if url is None or is_asset(url) or not reference.strip() or reference.startswith("#"):
         return None
     url = url.partition("#")[0]
@@ -64,7 +64,7 @@ def judged(
     }
     overriding = [*sendable.items(), *split_url(url)[2]] if sendable or "_method" in url else []
     method = next((value.upper() for name, value in overriding if _OVERRIDES.fullmatch(name)), method)
-    call = DetectedCall(url, method=method, headers=sendable or None, source=source)
+    call = PlannedCall(url, method=method, headers=sendable or None, source=source)
     if "{" in method:
         return skip(call, "unresolved", "its method could not be worked out")
     if method != "GET":

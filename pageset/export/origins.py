@@ -11,7 +11,7 @@ from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
 from pageset.model.job import PAGE
 from pageset.model.page_set import SUCCEEDED, StoredJob
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.store import layouts, sets
 
 _AROUND = 400
@@ -38,7 +38,7 @@ def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tupl
         elif stored := sets.response_of(connection, set_id, job.job_id):
             yield (
                 job,
-                Response(job.url, body=decompress(stored.body), headers=json.loads(stored.headers)).text,
+                Received(job.url, body=decompress(stored.body), headers=json.loads(stored.headers)).text,
             )
 
 

@@ -4,7 +4,7 @@ import re
 
 from pageset.fetch.exchange import Exchange
 from pageset.model.errors import JobError
-from pageset.model.response import Response
+from pageset.model.received import Received
 
 _WALL_HEADERS = {
     "x-amzn-waf-action": ("AWS WAF", ("challenge", "captcha")),
@@ -50,15 +50,15 @@ _REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'
 _LONGEST_WAIT = 10
 
 
-def _shows_less_than(page: Response, characters: int) -> bool:
+def _shows_less_than(page: Received, characters: int) -> bool:
     if (body := page.tree.body) is None:
         return True
     hidden = sum(len(node.text(strip=True)) for node in body.css("script,style"))
     return len(body.text(strip=True)) - hidden < characters
 
 
-def _page(exchange: Exchange) -> Response:
-    return Response(exchange.url, body=exchange.body, headers=exchange.headers)
+def _page(exchange: Exchange) -> Received:
+    return Received(exchange.url, body=exchange.body, headers=exchange.headers)
 
 
 def _wall_maker(exchange: Exchange, *, is_page: bool) -> str | None:
@@ -100,6 +100,6 @@ def refresh_target(exchange: Exchange) -> str | None:
     if not found or len(found[1]) > 5 or int(found[1]) > _LONGEST_WAIT:
         return None
     reference = (found[2] or found[3] or found[4] or "").strip()
-    target = page._resolve(reference) if reference and _shows_less_than(page, _FORWARDERS_TEXT) else None
+    target = page.resolve(reference) if reference and _shows_less_than(page, _FORWARDERS_TEXT) else None
     is_reload = target and target.partition("#")[0] == exchange.url.partition("#")[0]
     return None if is_reload else target

@@ -6,20 +6,19 @@ from pageset.learn.recipe_text import write_recipe
 from pageset.learn.study import Study
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
-from pageset.model.requests import Call, Link
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import Link, PlannedCall
 from pageset.model.traffic import Load, Role, Seen
 from pageset.model.urls import CALLBACK, encode_params
 
 _HEADING = "# A draft. Try it on another page: pageset probe URL --recipe FILE\n"
 
 
-def seen_of(reply: Response) -> Seen:
+def seen_of(reply: Received) -> Seen:
     """A job of detection's, as a browser would have recorded it."""
-    call = reply.job.call or Call(reply.job.url)
+    call = reply.job.call or PlannedCall(reply.job.url)
     head, _, query = reply.job.url.partition("?")
-    generated = getattr(call, "generated", ())
-    pairs = [pair for pair in query.split("&") if pair and pair.rpartition("=")[2] not in generated]
+    pairs = [pair for pair in query.split("&") if pair and pair.rpartition("=")[2] not in call.generated]
     is_padded = any(CALLBACK.fullmatch(pair.partition("=")[0]) for pair in query.split("&"))
     role: Role = "page" if reply.parent is None else "script" if is_padded else "call"
     headers = {name.lower(): text for name, text in (call.headers or {}).items()}
@@ -31,10 +30,10 @@ def seen_of(reply: Response) -> Seen:
     return Seen(role, call.method, head + "?" * bool(pairs) + "&".join(pairs), headers, body, reply)
 
 
-def draft_recipe(responses: Sequence[Response], *, fetch: bool = True) -> str:
+def draft_recipe(responses: Sequence[Received], *, fetch: bool = True) -> str:
     """`responses` are the page's, and then its calls', each after the one that named it."""
     page, *replies = responses
-    found = (one for response in responses if response._detect for one in response._detect(response))
+    found = (one for response in responses for one in response.around.detected(response))
     links = [one.url for one in found if isinstance(one, Link)]
     calls = [seen_of(reply) for reply in replies if reply.job.interface != PAGE]
     study = Study([Load(page.url, seen_of(page), calls, links=links)])

@@ -195,7 +195,7 @@ def _lists_of(owner: Interface, load: Load) -> dict[Source, list[Any]]:
 
 def _holds(value: Any, sent: Any, load: Load) -> bool:
     text, part = as_text(sent), as_text(value)
-    if part == text or ("/" in part and (load.page._resolve(part) or "").endswith(text)):
+    if part == text or ("/" in part and (load.page.resolve(part) or "").endswith(text)):
         return True
     return part in text and bool(re.search(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", text))
 

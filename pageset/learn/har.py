@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pageset.model.errors import UsageError
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import Load, Role, Seen, split_loads
 from pageset.model.urls import encode_params, origin_of, resolve
 
@@ -87,7 +87,7 @@ def _seen(entry: dict[str, Any]) -> Seen | None:
     if body is None:
         # The browser has decoded it already.
         body, content_type = text.encode(errors="replace"), _CHARSET.sub("", content_type) + "; charset=utf-8"
-    reply = Response(
+    reply = Received(
         url,
         body=body,
         status=200 if status == 304 else status,
@@ -126,7 +126,7 @@ def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> 
             document = (seen, page_id)
         elif referer and document is None and seen.role == "call" and (url := resolve(None, referer)):
             # The recording began after the page had loaded.
-            shell = Seen("page", "GET", url, {}, "", Response(url), url, has_body=False, started=seen.started)
+            shell = Seen("page", "GET", url, {}, "", Received(url), url, has_body=False, started=seen.started)
             placed.append(shell)
             document = (shell, page_id)
         elif document and seen.role == "call" and origin_of(referer) == origin_of(document[0].url):

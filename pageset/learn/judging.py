@@ -32,7 +32,7 @@ def _is_receipt(seen: Seen) -> bool:
 
 
 def _is_data(seen: Seen, load: Load) -> bool:
-    content_type, nature = seen.reply._header("content-type"), judge(seen, load.url).nature
+    content_type, nature = seen.reply.header("content-type"), judge(seen, load.url).nature
     if nature == "prefetch" or (nature == "file" and seen.role == "call") or b"\0" in seen.reply.body[:1000]:
         return False
     if seen.role == "script":
@@ -60,7 +60,7 @@ def data_calls(load: Load) -> list[Seen]:
         else:
             calls.append(seen)
         if seen.reply.status in range(300, 400):
-            hops[seen.reply._resolve(seen.reply._header("location")) or ""] = first or seen
+            hops[seen.reply.resolve(seen.reply.header("location")) or ""] = first or seen
     load.calls = calls
     return [seen for seen in calls if _is_data(seen, load)]
 

@@ -11,11 +11,11 @@ from pageset.discover.patterns import UrlPattern
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import anchors, offered_by_replies, shown_links
 from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, Load, expression, keys_of, last_key
 from pageset.model.urls import canonical, origin_of
 
-Markup = tuple[Response, Load]
+Markup = tuple[Received, Load]
 #: The pages of the kind that each load led to.
 Targets = dict[Load, set[str]]
 Columns = dict[Source, set[tuple[Load, str]]]
@@ -29,7 +29,7 @@ _PRECISION = 0.5
 def _anchor_rule(markups: Sequence[Markup], pattern: UrlPattern) -> dict[str, Any]:
     """Links of no kind would be recorded as skipped, so the selector leaves most of them out."""
     hrefs = [
-        (href, pattern.fits(load.page._resolve(href) or ""))
+        (href, pattern.fits(load.page.resolve(href) or ""))
         for markup, load in markups
         for node in markup.tree.css("a[href]")
         if (href := node.attributes.get("href"))
@@ -41,7 +41,7 @@ def _anchor_rule(markups: Sequence[Markup], pattern: UrlPattern) -> dict[str, An
 
 def _templates(value: str, url: str, load: Load) -> Iterator[tuple[str, str]]:
     """The text before and after a value in a URL."""
-    if re.search("[/?#.]", value) and load.page._resolve(value) == url:
+    if re.search("[/?#.]", value) and load.page.resolve(value) == url:
         yield "", ""
         return
     local = url.removeprefix(origin_of(load.url))
@@ -106,7 +106,7 @@ def _rule(source: Source, values: set[tuple[Load, str]], targets: Targets) -> tu
         votes.update(dict.fromkeys((around for url in near for around in _templates(value, url, load)), 1))
     for (head, tail), _ in votes.most_common(1):
         filled = ((load, head + quote(value, safe="/@") + tail if head else value) for load, value in values)
-        made = {(load, canonical(load.page._resolve(url) or "")) for load, url in filled}
+        made = {(load, canonical(load.page.resolve(url) or "")) for load, url in filled}
         made -= {(load, canonical(load.url)) for load in targets}
         right = made & {(load, canonical(url)) for load, urls in targets.items() for url in urls}
         # One link proves little: the rest of its URL may be that page's own.

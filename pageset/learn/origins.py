@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import PLAIN_KEY, JsonPath, expression, flatten, keys_of, last_key
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
@@ -42,7 +42,7 @@ def _leaves(value: Any) -> Iterator[tuple[JsonPath, str]]:
             yield path, str(leaf)
 
 
-def element_selector(response: Response, node: Any, attribute: str, own: str = "") -> str | None:
+def element_selector(response: Received, node: Any, attribute: str, own: str = "") -> str | None:
     """A selector free of this page's own ids, and of the path step `own`, whose first match is `node`."""
     attributes, tag = node.attributes, node.tag
     # The parser takes any bytes for a name, and a selector does not.
@@ -67,7 +67,7 @@ def element_selector(response: Response, node: Any, attribute: str, own: str = "
     return None
 
 
-def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
+def _tag_origins(page: Received, wanted: str) -> Iterator[Origin]:
     """Attributes and texts that hold some part of `wanted`, and all that JSON in attributes holds."""
     for node in page.tree.css("*"):
         if not _WORD.fullmatch(node.tag or ""):
@@ -89,7 +89,7 @@ def _tag_origins(page: Response, wanted: str) -> Iterator[Origin]:
                 yield Origin(text, name, {"css": f"{css.removesuffix('[class]')}::text"})
 
 
-def json_blocks(page: Response) -> Iterator[tuple[JsonPath, Any, dict[str, Any]]]:
+def json_blocks(page: Received) -> Iterator[tuple[JsonPath, Any, dict[str, Any]]]:
     """Each value in the page's JSON scripts, with its path and its selector."""
     for node in page.tree.css("script[type*=json]"):
         if css := element_selector(page, node, "type"):
@@ -120,7 +120,7 @@ def _json_origins(text: str, css: str) -> Iterator[Origin]:
             yield Origin(value, last_key(path), {"css": css, "then": {"json": expression(path)}})
 
 
-def page_origins(page: Response, urls: list[str]) -> list[Origin]:
+def page_origins(page: Received, urls: list[str]) -> list[Origin]:
     """Where the page holds values, the most trustworthy first. `urls` are those to be explained."""
     scripts = [Origin(text, last_key(path), {"js": expression(path)}) for path, text in _leaves(page.js())]
     tags = _tag_origins(page, " ".join([*urls, *map(unquote, urls)]))

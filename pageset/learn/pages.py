@@ -12,7 +12,7 @@ from pageset.discover.shapes import url_shape
 from pageset.discover.words import squeezed, words
 from pageset.learn.judging import data_calls, signs_in
 from pageset.model.job import Job
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import Load, Seen, keys_of
 from pageset.model.urls import origin_of
 
@@ -50,7 +50,7 @@ def offered_by_replies(load: Load, pattern: UrlPattern) -> list[str]:
     for seen in calls:
         job = Job("", None, "", "call", seen.method, seen.url)
         if seen.data is not None:
-            urls += json_urls(Response(seen.url, job=job, parent=load.page), seen.data, bare_ids=True)
+            urls += json_urls(Received(seen.url, job=job, parent=load.page), seen.data, bare_ids=True)
         else:
             urls += anchors(seen.reply, load)
     if len(own := pattern.whole_values(load.url)) == 1:
@@ -60,9 +60,9 @@ def offered_by_replies(load: Load, pattern: UrlPattern) -> list[str]:
     return [url for url in dict.fromkeys(urls) if pattern.fits(url)]
 
 
-def anchors(markup: Response, load: Load) -> list[str]:
+def anchors(markup: Received, load: Load) -> list[str]:
     hrefs = (node.attributes.get("href") or "" for node in markup.tree.css("a[href]"))
-    return [url for href in hrefs if (url := page_link(load.page._resolve(href)))]
+    return [url for href in hrefs if (url := page_link(load.page.resolve(href)))]
 
 
 def shown_links(load: Load) -> list[str]:

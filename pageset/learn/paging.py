@@ -61,7 +61,7 @@ def _rows(seen: Seen, path: JsonPath) -> list[Any]:
 
 def _listings(interface: Interface) -> list[tuple[Seen, Listing]]:
     path = _rows_path(interface)
-    return [(seen, Listing(seen.data, seen.reply._header_pairs, path)) for seen in interface.replies()]
+    return [(seen, Listing(seen.data, seen.reply.header_pairs, path)) for seen in interface.replies()]
 
 
 def _selector(place: JsonPath) -> dict[str, str]:
@@ -70,7 +70,7 @@ def _selector(place: JsonPath) -> dict[str, str]:
 
 def _next_selectors(seen: Seen, page_url: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each URL that a reply names, with its selector."""
-    if link := Listing(None, seen.reply._header_pairs).link:
+    if link := Listing(None, seen.reply.header_pairs).link:
         yield link, {"header": "link"}
     for path, value in seen.leaves.items():
         if isinstance(value, str) and set(value) & set("/?") and all(isinstance(step, str) for step in path):

@@ -89,7 +89,7 @@ def write_recipe(
     first, writer = next(iter(writers.items()))
     for one in first.interfaces if is_draft else ():
         # A draft is edited by hand, so it shows how to pick from a piece of HTML.
-        if one.first.data is None and "html" in one.first.reply._header("content-type"):
+        if one.first.data is None and "html" in one.first.reply.header("content-type"):
             writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
     kinds: dict[str, Any] = {}
     for study, each in writers.items():

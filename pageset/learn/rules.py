@@ -11,8 +11,8 @@ from pageset.learn.study import Study
 from pageset.learn.writing import KindWriter, described
 from pageset.model.errors import RecipeError
 from pageset.model.plan import PageKind
+from pageset.model.received import Received
 from pageset.model.rendering import Lesson
-from pageset.model.response import Response
 from pageset.model.traffic import Load, Seen, keys_of
 from pageset.recipes.compiler import compile_recipe
 
@@ -71,7 +71,7 @@ class RulesLearner:
     def compile(self, rules: str) -> PageKind:
         return compile_recipe(rules, origin="rules", variables={}, env={}).kinds[0]
 
-    def differ(self, one: Response, other: Response, *, is_token: bool) -> bool:
+    def differ(self, one: Received, other: Received, *, is_token: bool) -> bool:
         first, second = (Seen("call", "GET", reply.url, {}, "", reply) for reply in (one, other))
         if is_token:
             shapes = ({keys_of(path) for path in seen.leaves} for seen in (first, second))

@@ -9,7 +9,7 @@ from pageset.discover.parts import operation_of, request_of, segments
 from pageset.learn.model import Interface, Source
 from pageset.learn.origins import json_blocks
 from pageset.learn.sources import Values
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import Seen, json_of, last_key
 
 Sign = tuple[str, dict[str, Any]]
@@ -18,7 +18,7 @@ _FLAG = r"""\\?["']?\s?[:=]\s?(true|false|![01])"""
 _PLAIN_SELECTOR = re.compile(r"""[#.][A-Za-z][A-Za-z_-]*|\[[a-z-]+(?:="[a-z_-]+")?\]""")
 
 
-def _flags(markup: Response) -> Iterator[Sign]:
+def _flags(markup: Received) -> Iterator[Sign]:
     for path, value, selector in json_blocks(markup):
         if value is True:
             yield last_key(path), selector
@@ -30,7 +30,7 @@ def _flags(markup: Response) -> Iterator[Sign]:
                 yield name[0], {"regex": pattern, "then": {"regex": "true|!0"}}
 
 
-def _elements(markup: Response) -> Iterator[Sign]:
+def _elements(markup: Received) -> Iterator[Sign]:
     for node in markup.tree.css("body *"):
         names = node.attributes
         own = [f"#{names.get('id') or ''}", *(f".{name}" for name in (names.get("class") or "").split())]
@@ -40,7 +40,7 @@ def _elements(markup: Response) -> Iterator[Sign]:
                 yield re.findall(r"[\w-]+", css)[-1], {"css": css}
 
 
-def _mentions(markup: Response, call: Seen) -> Iterator[Sign]:
+def _mentions(markup: Received, call: Seen) -> Iterator[Sign]:
     for word in (*segments(call.url), operation_of(call), *request_of(call).values()):
         pattern = rf"""["'/]{word}\b"""
         if (
@@ -51,7 +51,7 @@ def _mentions(markup: Response, call: Seen) -> Iterator[Sign]:
             yield word, {"regex": pattern}
 
 
-def sign_values(owner: Interface | None, markup: Response, call: Seen) -> Values:
+def sign_values(owner: Interface | None, markup: Received, call: Seen) -> Values:
     signs = [*_flags(markup), *_elements(markup)] if json_of(markup) is None else []
     return {
         Source(owner, name, json.dumps(selector), is_sign=True): True

@@ -16,7 +16,7 @@ from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
 from pageset.model.jsontext import as_text, dig
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, Load, Seen, expression, flatten, keys_of, last_key
 from pageset.recipes.templates import filtered
 
@@ -62,7 +62,7 @@ def wanted_text(calls: Sequence[Seen]) -> list[str]:
     return [text for seen in calls for text in (seen.url, *map(as_text, parts_of(seen).values()))]
 
 
-def markup_values(owner: Interface | None, markup: Response, wanted: list[str]) -> Values:
+def markup_values(owner: Interface | None, markup: Received, wanted: list[str]) -> Values:
     found: Values = {}
     for origin in page_origins(markup, wanted):
         found.setdefault(selector_source(owner, origin.name, origin.selector), origin.value)
@@ -72,7 +72,7 @@ def markup_values(owner: Interface | None, markup: Response, wanted: list[str]) 
     return found
 
 
-def page_lists(page: Response) -> Values:
+def page_lists(page: Received) -> Values:
     """Lists that a page may make a call for, or for each item of: like attributes, and arrays in scripts."""
     found: Values = {}
     for node in page.tree.css("*"):
@@ -120,8 +120,8 @@ def random_values(loads: Sequence[Load]) -> dict[Load, Values]:
     return found
 
 
-def header_values(owner: Interface | None, reply: Response) -> Values:
-    pairs = ((name, text) for name, text in reply._header_pairs if text and not _PLAIN_HEADERS.match(name))
+def header_values(owner: Interface | None, reply: Received) -> Values:
+    pairs = ((name, text) for name, text in reply.header_pairs if text and not _PLAIN_HEADERS.match(name))
     return {selector_source(owner, name.removeprefix("x-"), {"header": name}): text for name, text in pairs}
 
 

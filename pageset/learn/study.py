@@ -178,7 +178,7 @@ class Study:
         for source, first in known[0].items():
             if not (isinstance(first, str) and "/" in first and (source.owner or is_needed)):
                 continue
-            if all(s.load.page._resolve(as_text(k.get(source, ""))) == s.seen.url for s, k in pairs):
+            if all(s.load.page.resolve(as_text(k.get(source, ""))) == s.seen.url for s, k in pairs):
                 interface.url = Text([Ref(source)])
                 interface.untraced -= set(in_url)
                 interface.noise -= set(in_url)

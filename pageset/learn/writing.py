@@ -13,7 +13,7 @@ from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unkn
 from pageset.learn.origins import element_selector, is_nuxts
 from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, expression
 from pageset.model.urls import origin_of
 from pageset.recipes.reading import WHOLE_DOCUMENT
@@ -34,7 +34,7 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def page_fields(page: Response) -> dict[str, Any]:
+def page_fields(page: Received) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "title": {"css": "h1" if page.tree.css_first("h1") else "title", "type": "text"}
     }

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import json_of
 
 _MAY_REFUSE = re.compile(rb'false|err|fail|"(?:code|status|ret)"', re.IGNORECASE)
@@ -29,7 +29,7 @@ def _has_data(result: Any) -> bool:
     return any(value is not None for value in data.values()) if isinstance(data, dict) else data is not None
 
 
-def errors_in(reply: Response) -> tuple[str, bool] | None:
+def errors_in(reply: Received) -> tuple[str, bool] | None:
     """What a GraphQL or JSON-RPC reply, or a batch of them, says went wrong, and whether any data came with it."""
     if b'"error' not in reply.body:
         return None
@@ -39,7 +39,7 @@ def errors_in(reply: Response) -> tuple[str, bool] | None:
     return ("; ".join(list(messages)[:3]), any(map(_has_data, results))) if messages else None
 
 
-def says_no(reply: Response) -> bool:
+def says_no(reply: Received) -> bool:
     """Whether it is such as `{"success": false}`. That may be the answer, as to "is there a coupon?"."""
     if len(reply.body) > _LONGEST_REFUSAL or not _MAY_REFUSE.search(reply.body):
         return False

@@ -6,7 +6,7 @@ from typing import Any
 
 from pageset.model.job import PAGE
 from pageset.model.requests import Call, Link
-from pageset.model.response import Response
+from pageset.model.response import Response, behind
 
 
 class Handler:
@@ -45,7 +45,8 @@ class Handler:
 
     def follow(self, reply: Response) -> Iterable[Call | Link]:
         """More calls and links from one of its own replies: by default, detection's paging and links."""
-        return reply._detect(reply) if reply._detect else ()
+        received = behind(reply)
+        return received.around.detected(received)
 
     def handle(self, reply: Response) -> Any:
         """The reply's data: by default its JSON. `def` runs in a thread, `async def` on the loop."""

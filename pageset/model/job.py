@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pageset.model.requests import Call
+from pageset.model.requests import PlannedCall
 
 PAGE = "page"
 
@@ -18,5 +18,5 @@ class Job:
     method: str
     url: str
     # What the job was made from (None for a set's page), and the name of the handler that made it.
-    call: Call | None = None
+    call: PlannedCall | None = None
     made_by: str | None = None

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import as_text
 from pageset.model.parameters import Parameter
+from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
-from pageset.model.response import Response
 from pageset.model.traffic import JsonPath
 from pageset.model.urls import canonical, host_of, origin_of
 
@@ -106,7 +106,7 @@ class ListPage:
         self.repeats = mark is not None and not self.turn.is_new(("rows", mark), self.turn.index)
 
 
-def require_json(turn: Turn, reply: Response) -> None:
+def require_json(turn: Turn, reply: Received) -> None:
     """Fail a notice that stands where a JSON list's next page should be."""
     if turn.is_json and reply.body.strip():
         try:
@@ -171,11 +171,11 @@ def values_after(page: ListPage) -> tuple[Sequence[Any], bool]:
     return (), False
 
 
-def at_home(url: str, reply: Response) -> str:
+def at_home(url: str, reply: Received) -> str:
     """A server behind a proxy often names its own host, which the crawl cannot reach, in a next URL."""
     origin, home = origin_of(url), origin_of(reply.url)
     is_downgraded = home.startswith("https:") and origin == home.replace("https:", "http:", 1)
-    if origin == home or (not is_downgraded and reply._admits(host_of(url))):
+    if origin == home or (not is_downgraded and reply.around.admits(host_of(url))):
         return url
     path, _, query = url[len(origin) :].partition("?")
     own = reply.url.partition("?")[0]

@@ -1,65 +1,14 @@
 """What a recipe compiles to. The cascade runs a plan without knowing where it came from."""
 
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from pageset.model.handler import Handler
+from pageset.model.contract import SetHandler
 from pageset.model.page_set import PageSet
-from pageset.model.requests import Call, Link, Seed
-from pageset.model.response import Response
-
-
-class Batch(Protocol):
-    """Lets the calls of many sets go out as one request. Calls arrive here with absolute URLs."""
-
-    size: int
-
-    def group(self, call: Call) -> Hashable:
-        """Equal for calls that may travel together."""
-
-    def merge(self, calls: Sequence[Call]) -> Call: ...
-
-    def split(self, call: Call, reply: Response) -> bytes:
-        """One call's part of the whole reply, as UTF-8 JSON. Raises JobError if it has none."""
-
-
-class SetHandler(Handler):
-    """A handler that can look at its whole set. It keeps state in `response.page._memo`, never on itself.
-
-    As each reply arrives the cascade calls `check` and then `follow` of its handler, and then `discover` of
-    every handler that is `after` its interface. Whatever they yield belongs to the handler that yielded it.
-    Any method may raise JobError to fail the interface under a code of its own.
-    """
-
-    #: Requests a second for this interface alone.
-    rate: float | None = None
-    batch: Batch | None = None
-    #: The keys of its records, which the summary watches for coming back empty.
-    fields: Sequence[str] = ()
-    #: Those that decide whether calls are made, and so may well be empty.
-    optional: Collection[str] = ()
-
-    def conclude(self, page: Response) -> Iterable[Call | Link]:
-        """Called, in the kind's order, whenever nothing of the set is in flight.
-
-        A round stops at the first handler that adds a call to be made, so a handler here sees all that those
-        before it will ever get. It is the place for calls that need several interfaces, and to report with
-        `PlannedCall(skipped=…, missing=True)` a call whose values never came; `missing` makes the interface
-        null and, if it is required, the set partial. URLs resolve against the page.
-        """
-        return ()
-
-    def lighten(self, reply: Response) -> bool:
-        """In a long list, let go of a reply's parsed elements. True if `handle` will not need its body either."""
-        return False
-
-    def combine(self, page: Response, values: list[Any]) -> Any:
-        """The interface's value, from what `handle` gave for each reply, in paging order. There may be none."""
-        if self.many:
-            return [row for rows in values for row in rows]
-        return values[0] if values else None
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall, Seed
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +24,12 @@ class PageKind:
     rate: float | None = None
     priority: int = 0
     #: What `diff` matches on, once the set has run; None means the URL.
-    key: Callable[[Response], str | None] | None = None
+    key: Callable[[Received], str | None] | None = None
     #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
     render: bool = False
     click: Sequence[str] = ()
     #: The URLs that --files saves for a page, once its set has run.
-    files: Callable[[Response], Iterable[str]] | None = None
+    files: Callable[[Received], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +43,7 @@ class HostRule:
 class Setup(Protocol):
     """Steps that run before the first set and again when the session expires. Cookies that they get are kept."""
 
-    async def run(self, send: Callable[[Call], Awaitable[Response]]) -> dict[str, Any]:
+    async def run(self, send: Callable[[PlannedCall], Awaitable[Received]]) -> dict[str, Any]:
         """Run the steps, in one process, and return their fields as {"step.field": value}.
 
         `send` takes absolute URLs and raises JobError for anything but a 2xx.

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from pageset.model.errors import JobError
 from pageset.model.options import AUTO, NEVER
 from pageset.model.plan import PageKind
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.traffic import Load, Sent
 
 HOW_TO_GET_ONE = "pip install '.[browser]' brings a browser, and --browser names your own Chromium"
@@ -20,7 +20,7 @@ SetCookie = tuple[str, str]
 
 
 class Served(NamedTuple):
-    response: Response
+    response: Received
     #: What the responses since the last one have set.
     cookies: Sequence[SetCookie] = ()
 
@@ -117,5 +117,5 @@ class Learner(Protocol):
 
     def compile(self, rules: str) -> PageKind: ...
 
-    def differ(self, one: Response, other: Response, *, is_token: bool) -> bool:
+    def differ(self, one: Received, other: Received, *, is_token: bool) -> bool:
         """Whether two replies to one call hold different data."""

@@ -50,7 +50,7 @@ class Link:
 
 @dataclass(slots=True, kw_only=True)
 class PlannedCall(Call):
-    """A call from a recipe or from detection, which can say more than a plugin's."""
+    """A call as the cascade takes it, whoever named it."""
 
     # The reason code when the call is only reported, not made, and the same in words.
     # `paging_cap` leaves a set partial unless the user chose the cap; so does any skip marked `missing`.
@@ -63,33 +63,23 @@ class PlannedCall(Call):
     generated: tuple[str, ...] = ()
     # The maker's own note, which comes back as `reply.job.call.memo`. It is never stored.
     memo: Any = None
-
-
-@dataclass(slots=True, kw_only=True)
-class DetectedCall(PlannedCall):
-    """A call that detection found. Its URL is absolute, or a template with `{holes}` when skipped."""
-
-    source: str  # the tag, or the script and line
-    expects_json: bool = False  # its reply is certainly read as JSON, so anything else is a failure
-    at_load: bool = False  # the page makes it by itself
-
-
-@dataclass(slots=True, kw_only=True)
-class PlayedCall(PlannedCall):
-    """A call that the page made in a browser, or that rules learned from one made for it."""
-
-    #: Equal for calls that ask the same, whatever their clocks and signatures.
-    likeness: str
+    # For detection's, whose URL is absolute, or a template with `{holes}` when skipped: the tag, or the script
+    # and line; whether its reply is certainly read as JSON; and whether the page makes it by itself.
+    source: str = ""
+    expects_json: bool = False
+    at_load: bool = False
+    # For one that the page made in a browser, or that rules made for it. It is equal for calls that ask the
+    # same, whatever their clocks and signatures.
+    likeness: str = ""
     is_signed: bool = False
 
+    @property
+    def is_detected(self) -> bool:
+        return bool(self.source)
 
-@dataclass(slots=True, kw_only=True)
-class DetectedLink(Link):
-    """A link that detection found, which --follow governs. Its URL is absolute."""
-
-    similar: bool = False
-    #: A further page of this one, which stays at its depth.
-    further: bool = False
+    @property
+    def is_played(self) -> bool:
+        return bool(self.likeness)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,9 +94,19 @@ class PageRequest:
 
 @dataclass(slots=True, kw_only=True)
 class PlannedLink(Link):
+    """A link as the cascade takes it, whoever named it."""
+
     request: PageRequest | None = None
     #: It is followed only if detection would open it too, and is otherwise just left.
     safe: bool = False
+    #: Detection found it, so its URL is absolute and --follow governs it.
+    detected: bool = False
+    similar: bool = False
+    #: A further page of this one, which stays at its depth.
+    further: bool = False
+
+
+Found = PlannedCall | PlannedLink
 
 
 @dataclass(frozen=True, slots=True)

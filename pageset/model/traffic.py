@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pageset.model.errors import BadReply
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.urls import canonical, without_anchor
 
 JsonPath = tuple[str | int, ...]
@@ -37,7 +37,7 @@ def last_key(path: JsonPath) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "value")
 
 
-def json_of(response: Response) -> Any:
+def json_of(response: Received) -> Any:
     try:
         return response.json()
     except BadReply:
@@ -70,7 +70,7 @@ class Sent:
 class Seen(Sent):
     """One request with its reply."""
 
-    reply: Response
+    reply: Received
     #: The address in the browser's bar, where known.
     page_url: str = ""
     #: The user had clicked or typed on the page by then.
@@ -103,7 +103,7 @@ class Seen(Sent):
 
     @property
     def cookies_set(self) -> set[str]:
-        lines = (value for name, value in self.reply._header_pairs if name.lower() == "set-cookie")
+        lines = (value for name, value in self.reply.header_pairs if name.lower() == "set-cookie")
         return {line.partition("=")[0].strip() for value in lines for line in value.splitlines()}
 
 
@@ -128,9 +128,9 @@ class Load:
     routed: bool = False
 
     @cached_property
-    def page(self) -> Response:
+    def page(self) -> Received:
         reply = self.document.reply
-        return Response(self.url, body=reply.body, headers=reply._header_pairs)
+        return Received(self.url, body=reply.body, headers=reply.header_pairs)
 
     def earlier_than(self, seen: Seen) -> list[Seen]:
         """The latest first."""

@@ -13,8 +13,8 @@ from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text
 from pageset.model.options import selector_problem
 from pageset.model.plan import PageKind, Plan
+from pageset.model.received import Received
 from pageset.model.requests import Seed
-from pageset.model.response import Response
 from pageset.recipes.fields import Field
 from pageset.recipes.handlers import Interface, RecipeHandler
 from pageset.recipes.references import RESERVED, Checker, check_kind, in_order
@@ -197,8 +197,8 @@ def _check_link_kinds(spec: KindSpec, recipe: RecipeSpec, at: Place) -> None:
                 raise (where / "links" / index / "kind").error(message)
 
 
-def _key(template: Template, handler: RecipeHandler) -> Callable[[Response], str | None]:
-    def key(page: Response) -> str | None:
+def _key(template: Template, handler: RecipeHandler) -> Callable[[Received], str | None]:
+    def key(page: Received) -> str | None:
         try:
             return as_text(template.value(handler.progress(page).names))
         except Missing:
@@ -207,8 +207,8 @@ def _key(template: Template, handler: RecipeHandler) -> Callable[[Response], str
     return key
 
 
-def _files(fields: list[Field], handler: RecipeHandler) -> Callable[[Response], list[str]]:
-    def files(page: Response) -> list[str]:
+def _files(fields: list[Field], handler: RecipeHandler) -> Callable[[Received], list[str]]:
+    def files(page: Received) -> list[str]:
         scope = Scope(page, page, handler.progress(page).names, [])
         return [url for field in fields for url in field.read(scope) if url and isinstance(url, str)]
 

@@ -51,7 +51,7 @@ def _converter(spec: SelectorSpec, at: Place) -> Callable[[Any, Scope], Any] | N
         "integer": lambda value, _: convert.to_integer(value, spec.decimal),
         "boolean": lambda value, _: convert.to_boolean(value),
         "date": lambda value, _: convert.to_date(value, spec.format),
-        "url": lambda value, scope: scope.response.page._resolve(as_text(value)) if value else None,
+        "url": lambda value, scope: scope.response.page.resolve(as_text(value)) if value else None,
         "text": lambda value, _: convert.to_text(value),
         "string": lambda value, _: as_text(value),
     }

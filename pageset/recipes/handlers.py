@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dig
 from pageset.model.paging import ListPage
-from pageset.model.plan import SetHandler
-from pageset.model.requests import Call, Link, PlannedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import Found, PlannedCall, PlannedLink
 from pageset.recipes.batching import RecipeBatch
 from pageset.recipes.calls import CallTemplate
 from pageset.recipes.conditions import compile_condition
@@ -47,7 +47,7 @@ class Progress:
 class _Taken:
     turn: Turn
     reading: Reading
-    links: list[Link]
+    links: list[PlannedLink]
     repeated: bool
 
 
@@ -68,23 +68,23 @@ class RecipeHandler(SetHandler):
         if spec.paging and name == PAGE:
             self._paging = Paging(spec.paging, spec, at / "paging", None)
 
-    def progress(self, page: Response) -> Progress:
-        if Progress not in page._memo:
-            page._memo[Progress] = Progress({**self._shared_names, "context": page.context})
-        progress: Progress = page._memo[Progress]
+    def progress(self, page: Received) -> Progress:
+        if Progress not in page.memo:
+            page.memo[Progress] = Progress({**self._shared_names, "context": page.context})
+        progress: Progress = page.memo[Progress]
         return progress
 
-    def _turn(self, reply: Response) -> Turn:
-        memo = getattr(reply.job.call, "memo", None)
+    def _turn(self, reply: Received) -> Turn:
+        memo = reply.job.call and reply.job.call.memo
         return memo if isinstance(memo, Turn) else Turn(foreseen=reply is not reply.page, before_last=True)
 
-    def _names(self, reply: Response) -> Names:
+    def _names(self, reply: Received) -> Names:
         return {**self.progress(reply.page).names, **self._turn(reply).bound}
 
-    def take(self, reply: Response) -> _Taken:
+    def take(self, reply: Received) -> _Taken:
         """Read a reply, once, and let the rest of the set know of it."""
-        if self in reply._memo:
-            known: _Taken = reply._memo[self]
+        if self in reply.memo:
+            known: _Taken = reply.memo[self]
             return known
         progress, turn = self.progress(reply.page), self._turn(reply)
         reading = self._reader.read(reply, self._names(reply))
@@ -97,16 +97,16 @@ class RecipeHandler(SetHandler):
             if reply is reply.page:
                 self._paging.begin(PlannedCall(reply.url), turn, as_given=True)
             self._paging.check_rows(turn, reading, links, self._reader.rows)
-            page = reply._memo[ListPage] = self._paging.read(turn, reading, links)
+            page = reply.memo[ListPage] = self._paging.read(turn, reading, links)
             repeated = page.repeats and not turn.foreseen
         elif self.name != PAGE and not self.batch:
             note_unpaged(reply, turn)
         if not repeated:
             progress.replies.setdefault(self.name, []).append((turn, reading))
-        taken = reply._memo[self] = _Taken(turn, reading, links, repeated)
+        taken = reply.memo[self] = _Taken(turn, reading, links, repeated)
         return taken
 
-    def check(self, reply: Response) -> str | None:
+    def check(self, reply: Received) -> str | None:
         among: Sequence[str] = VERDICTS
         if self.batch:
             among = ("gone", "ignore") if self._turn(reply).has_row else ("retry", "fail")
@@ -115,7 +115,7 @@ class RecipeHandler(SetHandler):
             self.progress(reply.page).excused.add(self.name)
         return verdict
 
-    def follow(self, reply: Response) -> Iterator[Call | Link]:
+    def follow(self, reply: Received) -> Iterator[Found]:
         taken = self.take(reply)
         if taken.repeated:
             detail = "a page repeated an earlier one, so the list ends there"
@@ -123,17 +123,17 @@ class RecipeHandler(SetHandler):
             return
         yield from taken.links
         call = PlannedCall(reply.url) if reply is reply.page else reply.job.call
-        if self._paging and isinstance(call, PlannedCall) and (page := reply._memo.get(ListPage)):
+        if self._paging and call and (page := reply.memo.get(ListPage)):
             yield from self._paging.further(call, page, taken.reading)
 
-    def lighten(self, reply: Response) -> bool:
-        taken: _Taken | None = reply._memo.get(self)
+    def lighten(self, reply: Received) -> bool:
+        taken: _Taken | None = reply.memo.get(self)
         for row in taken.reading.rows if taken else ():
-            if not isinstance(row.node, Response):
+            if not isinstance(row.node, Received):
                 row.node = plain(row.node)
         return taken is not None
 
-    async def handle(self, reply: Response) -> Any:
+    async def handle(self, reply: Received) -> Any:
         taken = self.take(reply)
         if self.name == PAGE and not self.many and reply is not reply.page:
             return None
@@ -168,7 +168,7 @@ class Interface(RecipeHandler):
         self.needs: list[RecipeHandler] = []
         self.trigger: RecipeHandler | None = None
 
-    def discover(self, response: Response) -> Iterable[Call | Link]:
+    def discover(self, response: Received) -> Iterable[Found]:
         if self.trigger is None or (not self.each and self.after == PAGE and response is not response.page):
             return ()
         progress = self.progress(response.page)
@@ -183,7 +183,7 @@ class Interface(RecipeHandler):
             return self._for_rows(response.page, [(taken.turn, taken.reading)])
         return [self._first_call(Scope(response.page, response.page, progress.names, []), Turn())]
 
-    def conclude(self, page: Response) -> Iterable[Call | Link]:
+    def conclude(self, page: Received) -> Iterable[Found]:
         progress = self.progress(page)
         if self.name in progress.started:
             return ()
@@ -203,15 +203,15 @@ class Interface(RecipeHandler):
             return self._for_rows(page, progress.in_order(self.each))
         return [self._first_call(Scope(page, page, progress.names, []), Turn())]
 
-    def combine(self, page: Response, values: list[Any]) -> Any:
+    def combine(self, page: Received, values: list[Any]) -> Any:
         if self.each and values:
             # The job tree puts the calls of a list's later pages before those of its first.
             values = [reading.records for _, reading in self.progress(page).in_order(self.name)]
         return super().combine(page, values)
 
-    def _for_rows(self, page: Response, replies: list[tuple[Turn, Reading]]) -> list[Call]:
+    def _for_rows(self, page: Received, replies: list[tuple[Turn, Reading]]) -> list[PlannedCall]:
         progress = self.progress(page)
-        calls: list[Call] = []
+        calls: list[PlannedCall] = []
         for turn, reading in replies:
             for place, (record, row) in enumerate(zip(reading.records, reading.rows, strict=True)):
                 raw = record if row is reading.scope else row.names["row"]
@@ -239,7 +239,7 @@ class Interface(RecipeHandler):
             return self._skip("condition", 'its "when" does not hold')
         names = {**scope.names, SLOT: self._paging.start} if self._paging else scope.names
         try:
-            call = self._call.fill(names, page._resolve)
+            call = self._call.fill(names, page.resolve)
         except Missing as missing:
             return self._skip("missing_value", str(missing), missing=True)
         call.memo = turn

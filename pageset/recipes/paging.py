@@ -11,8 +11,8 @@ from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text, dumps
 from pageset.model.paging import ListPage, PagingRule, Said
 from pageset.model.parameters import Parameter
-from pageset.model.requests import Link, PlannedCall
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall, PlannedLink
 from pageset.model.traffic import json_of
 from pageset.model.urls import canonical, resolve
 from pageset.recipes.conditions import compile_condition
@@ -43,19 +43,19 @@ class Turn(paging.Turn):
     first: Any = None
 
 
-def _listing(reply: Response, turn: Turn) -> Listing:
+def _listing(reply: Received, turn: Turn) -> Listing:
     data = None if _is_markup(reply) else json_of(reply)
-    listing = Listing(data, reply._header_pairs, turn.rows_path)
+    listing = Listing(data, reply.header_pairs, turn.rows_path)
     turn.is_json, turn.rows_path = data is not None, listing.rows_path if listing.rows else turn.rows_path
     return listing
 
 
-def note_unpaged(reply: Response, turn: Turn) -> None:
+def note_unpaged(reply: Received, turn: Turn) -> None:
     """Keep the evidence that a reply which the recipe does not page is the start of a longer list."""
     listing = _listing(reply, turn)
     if listing.rows and not listing.is_silent:
         said = replace(listing.said(), total=listing.sure_total(), pages=None)
-        reply._memo[ListPage] = ListPage(None, turn, said, is_unpaged=True)
+        reply.memo[ListPage] = ListPage(None, turn, said, is_unpaged=True)
 
 
 def _check(spec: PagingSpec, at: Place) -> None:
@@ -126,7 +126,7 @@ class Paging:
         turn.first = turn.value
         return call
 
-    def check_rows(self, turn: Turn, reading: Reading, links: list[Link], rows: Field | None) -> None:
+    def check_rows(self, turn: Turn, reading: Reading, links: list[PlannedLink], rows: Field | None) -> None:
         """Fail a page that the list promised and that came without its rows."""
         paging.require_json(turn, reading.scope.response)
         if not turn.promised or (reading.records if rows else links or not self._counts_links):
@@ -141,7 +141,7 @@ class Paging:
             return
         raise JobError("missing_rows", f"the list promised page {turn.index + 1}, but {why}")
 
-    def read(self, turn: Turn, reading: Reading, links: list[Link]) -> ListPage:
+    def read(self, turn: Turn, reading: Reading, links: list[PlannedLink]) -> ListPage:
         """What the selectors find in a reply, and besides that what it says by the usual names."""
         scope, spec, reply = reading.scope, self._spec, reading.scope.response
         listing = _listing(reply, turn)
@@ -170,7 +170,7 @@ class Paging:
         is_chosen_end = bool(self._until and any(map(self._until, scopes)))
         return ListPage(rule, turn, said, (style, turn.value), is_chosen_end=is_chosen_end)
 
-    def _rows(self, listing: Listing, reading: Reading, links: list[Link]) -> Said:
+    def _rows(self, listing: Listing, reading: Reading, links: list[PlannedLink]) -> Said:
         said = replace(listing.said(), total=listing.sure_total())
         if self._counts_rows:
             # Raw rows, since the fields of different rows may well be equal.
@@ -213,22 +213,22 @@ class Paging:
             return paging.asking(PagingRule("next"), plain, paging.at_home(url, response))
         if self._url is None:
             return self._parameter.set(call, value)
-        url = response.page._resolve(self._url.url({**reading.scope.names, SLOT: value}))
+        url = response.page.resolve(self._url.url({**reading.scope.names, SLOT: value}))
         if url is None:
             raise Missing(f"{self._url.text} does not give an http or https URL")
         query = call.url.partition("?")[2]
         return replace(call, url=_with_rest_of(url, query))
 
 
-def _is_markup(response: Response) -> bool:
+def _is_markup(response: Received) -> bool:
     return not response.body.lstrip().startswith((b"{", b"["))
 
 
-def _against(response: Response, reference: str) -> str | None:
+def _against(response: Received, reference: str) -> str | None:
     """As a browser would resolve a link on this further page of a list: by its <base> and its encoding."""
     tag = response.tree.css_first("base[href]")
     base = (tag and resolve(response.url, tag.attrs.get("href") or "")) or response.url
-    return resolve(base, reference, response._decode()[0])
+    return resolve(base, reference, response.decoded()[0])
 
 
 def _with_rest_of(url: str, query: str) -> str:

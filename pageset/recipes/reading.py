@@ -8,8 +8,8 @@ from typing import Any
 from pageset.model.errors import BadReply
 from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text
-from pageset.model.requests import Link, PageRequest, PlannedLink
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PageRequest, PlannedLink
 from pageset.recipes.conditions import compile_condition
 from pageset.recipes.fields import Field, Record, needs_parsel
 from pageset.recipes.schema import LinkSpec, ReadingSpec
@@ -45,14 +45,14 @@ class LinkRule:
         self._safe = spec.safe
         self._names_row = any(reference.root == "row" for reference in at.references[known:])
 
-    def links(self, reading: Reading, first_page: Names) -> list[Link]:
+    def links(self, reading: Reading, first_page: Names) -> list[PlannedLink]:
         """From each row; or, where no row gives one and none is named, from the whole response."""
         found = [link for scope in reading.rows for link in self._from(scope, first_page)]
         if found or self._names_row or (reading.rows and reading.rows[0] is reading.scope):
             return found
         return list(self._from(reading.scope, first_page))
 
-    def _from(self, scope: Scope, first_page: Names) -> Iterator[Link]:
+    def _from(self, scope: Scope, first_page: Names) -> Iterator[PlannedLink]:
         if self._when and not self._when(scope):
             return
         if self.template:
@@ -95,7 +95,7 @@ class Reader:
             if (condition := getattr(spec, f"{verdict}_if"))
         ]
 
-    def verdict(self, response: Response, names: Names, among: Sequence[str]) -> str | None:
+    def verdict(self, response: Received, names: Names, among: Sequence[str]) -> str | None:
         verdicts = [(verdict, holds) for verdict, holds in self._verdicts if verdict in among]
         if not verdicts:
             return None
@@ -106,13 +106,13 @@ class Reader:
         scope = Scope(response, response, scope.names, [])
         return next((verdict for verdict, holds in verdicts if holds(scope)), None)
 
-    def read(self, response: Response, names: Names) -> Reading:
-        if self not in response._memo:
-            response._memo[self] = self._read(response, dict(names))
-        reading: Reading = response._memo[self]
+    def read(self, response: Received, names: Names) -> Reading:
+        if self not in response.memo:
+            response.memo[self] = self._read(response, dict(names))
+        reading: Reading = response.memo[self]
         return reading
 
-    def _read(self, response: Response, names: dict[str, Any]) -> Reading:
+    def _read(self, response: Received, names: dict[str, Any]) -> Reading:
         scope = Scope(response, response, names, [])
         if self.rows is None:
             first_page = names.get(PAGE) if self.name == PAGE else None
@@ -142,7 +142,7 @@ class Reader:
         names[self.name] = record
         return self._record.read(scope, record)
 
-    def _whole(self, response: Response) -> Any:
+    def _whole(self, response: Received) -> Any:
         """With no fields: JSON, or the text of a fragment. A whole document in a call's place is a notice."""
         try:
             return response.json()
@@ -150,8 +150,8 @@ class Reader:
             if self.name == PAGE:
                 return {}
             if response.is_binary:
-                return {"contentType": response._header("content-type").lower(), "bytes": len(response.body)}
-            claims_json = re.search("json|script", response._header("content-type"))
+                return {"contentType": response.header("content-type").lower(), "bytes": len(response.body)}
+            claims_json = re.search("json|script", response.header("content-type"))
             if claims_json or error.code != "bad_reply" or WHOLE_DOCUMENT.match(response.text):
                 raise
             return response.text

@@ -132,7 +132,9 @@ def _as_link(data: Any) -> Any:
     return {"url": data} if is_selector or isinstance(data, str) else data
 
 
-Link = Annotated[LinkSpec, BeforeValidator(_as_link, json_schema_input_type=LinkSpec | SelectorSpec | str)]
+PlannedLink = Annotated[
+    LinkSpec, BeforeValidator(_as_link, json_schema_input_type=LinkSpec | SelectorSpec | str)
+]
 
 
 class PagingSpec(Spec):
@@ -204,7 +206,9 @@ class ReadingSpec(Spec):
     rows: Selector | None = None
     """Makes the data a list; fields then apply to each row."""
     paging: PagingSpec | None = None
-    links: Annotated[list[Link], BeforeValidator(_listed, json_schema_input_type=list[Link] | Link)] = []
+    links: Annotated[
+        list[PlannedLink], BeforeValidator(_listed, json_schema_input_type=list[PlannedLink] | PlannedLink)
+    ] = []
     retry_if: Condition | None = None
     fail_if: Condition | None = None
     gone_if: Condition | None = None

@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborNode
 from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply, JobError
 from pageset.model.jsontext import as_text
-from pageset.model.response import Response, is_nothing
+from pageset.model.received import Received, is_nothing
 from pageset.recipes.css import PlainCss
 from pageset.recipes.source import Place, suggestion
 from pageset.recipes.templates import Missing, Names, Template
@@ -35,7 +35,7 @@ _PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", re.ASCII)
 class Scope:
     """What a selector reads: `node`, which is `response` itself, an element of it, or a JSON value."""
 
-    response: Response
+    response: Received
     node: Any
     names: Names
     #: Faults that fail the interface in the end, but do not stop its links and calls.
@@ -56,7 +56,7 @@ def plain(node: Any) -> Any:
     """A match as data: an element is its HTML."""
     if isinstance(node, LexborNode):
         return node.html
-    if isinstance(node, Response):
+    if isinstance(node, Received):
         return node.text
     return node.get() if hasattr(node, "xpath") else node
 
@@ -84,12 +84,12 @@ def with_variables(expression: str, at: Place) -> str:
         raise at.error(f"{missing}; give it with --var") from None
 
 
-def _document(node: Any, scope: Scope) -> Response:
+def _document(node: Any, scope: Scope) -> Received:
     """A row or a matched string as a document of its own."""
-    if isinstance(node, Response):
+    if isinstance(node, Received):
         return node
     body = as_text(plain(node)).encode(errors="replace")
-    return Response(scope.response.url, body=body, headers=[("content-type", "text/html; charset=utf-8")])
+    return Received(scope.response.url, body=body, headers=[("content-type", "text/html; charset=utf-8")])
 
 
 def _from_parsel(matches: Any) -> Iterable[Any]:
@@ -116,8 +116,8 @@ def css(query: str, at: Place, *, for_parsel: bool = False) -> Find:
             return fast.select(node)
         if not hasattr(node, "xpath"):
             node = _document(node, scope)
-        if fast and isinstance(node, Response):
-            content_type = node._header("content-type")
+        if fast and isinstance(node, Received):
+            content_type = node.header("content-type")
             if ("xml" not in content_type or "html" in content_type) and not _NOT_FOR_HTML5.match(node.text):
                 return fast.select(node.tree)
         return _from_parsel(node.css(query))
@@ -137,7 +137,7 @@ def xpath(query: str, at: Place) -> Find:
     def find(scope: Scope) -> Iterable[Any]:
         node = scope.node if hasattr(scope.node, "xpath") else _document(scope.node, scope)
         found = node.xpath(query)
-        if "tbody" in query and is_nothing(found) and not isinstance(node, Response):
+        if "tbody" in query and is_nothing(found) and not isinstance(node, Received):
             # In a row's own tree, a table has a <tbody> only if its source has one.
             found = node.xpath(_TBODY_STEP.sub("", query) or ".")
         return _from_parsel(found)
@@ -181,7 +181,7 @@ def json(expression: str, at: Place) -> Find:
 
     def find(scope: Scope) -> Iterable[Any]:
         value = scope.node
-        if isinstance(value, Response):
+        if isinstance(value, Received):
             value = value.json()
         elif is_element(value) or (isinstance(value, str) and (expression != "@" or value[:1] in "[{")):
             try:
@@ -234,18 +234,18 @@ def url_regex(pattern: str, at: Place) -> Find:
 
 def header(name: str, at: Place) -> Find:
     wanted = name.lower()
-    return lambda scope: (value for key, value in scope.response._header_pairs if key.lower() == wanted)
+    return lambda scope: (value for key, value in scope.response.header_pairs if key.lower() == wanted)
 
 
 def cookie(name: str, at: Place) -> Find:
     def find(scope: Scope) -> Iterable[Any]:
         response = scope.response
         # The reply's own header comes first: unlike the jar, it is there on a replay too.
-        for key, value in reversed(response._header_pairs):
+        for key, value in reversed(response.header_pairs):
             cookie_name, _, text = value.partition(";")[0].partition("=")
             if key.lower() == "set-cookie" and cookie_name.strip() == name:
                 return [SimpleCookie().value_decode(text.strip())[0]]
-        return [response._cookies(response.url).get(name)] if response._cookies else []
+        return [response.around.cookies(response.url).get(name)]
 
     return find
 

@@ -8,8 +8,8 @@ from typing import Any
 from pageset.model.errors import JobError
 from pageset.model.jsontext import as_text, dig
 from pageset.model.plan import HostRule
-from pageset.model.requests import Call
-from pageset.model.response import Response
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
 from pageset.model.urls import host_of, resolve
 from pageset.recipes.calls import CallTemplate, compile_headers
 from pageset.recipes.conditions import compile_condition
@@ -83,7 +83,7 @@ class RecipeSetup:
     def __init__(self, steps: list[Step], hosts: Hosts, names: dict[str, Any], base: str | None) -> None:
         self._steps, self._hosts, self._names, self._base = steps, hosts, names, base
 
-    async def run(self, send: Callable[[Call], Awaitable[Response]]) -> dict[str, Any]:
+    async def run(self, send: Callable[[PlannedCall], Awaitable[Received]]) -> dict[str, Any]:
         done: dict[str, dict[str, Any]] = {}
         names = {**self._names, "setup": done}
         base = self._base

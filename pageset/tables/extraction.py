@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pageset.discover.words import split_url
 from pageset.model.compression import decompress
 from pageset.model.jsontext import dumps
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.tables import products
 from pageset.tables import words as known
 from pageset.tables.page import Page
@@ -37,7 +37,7 @@ class Stored(NamedTuple):
     def opened(self) -> Page:
         html = ""
         if self.served:
-            response = Response(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
+            response = Received(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
             html = "" if response.text.lstrip()[:1] in ("{", "[") else response.text
         dom = decompress(self.dom).decode(errors="replace") if self.dom else None
         return Page(self.url, json.loads(self.data), html, dom or None, self.claimed)

@@ -8,6 +8,7 @@ import pytest
 
 import pageset
 from pageset.discover.paging import next_request
+from pageset.model.received import Received
 from pageset.model.traffic import Sent
 from tests.support.site import Reply, call, link, page
 
@@ -176,7 +177,7 @@ def test_the_next_request_of_a_recorded_one():
     url, reply = "https://shop.example/graphql", {"data": {"r": {"nodes": rows(0, 2), "totalCount": 3}}}
     body = {"operationName": "R", "variables": {"input": {"offset": 0, "limit": 2}}}
     sent = Sent("call", "POST", url, {"content-type": "application/json"}, json.dumps(body))
-    rule, following = next_request(sent, pageset.Response(url, body=json.dumps(reply).encode()))
+    rule, following = next_request(sent, Received(url, body=json.dumps(reply).encode()))
     assert (rule.style, rule.param) == ("offset", "variables.input.offset")
     assert (following.method, following.json["variables"]) == ("POST", {"input": {"offset": 2, "limit": 2}})
-    assert next_request(sent, pageset.Response(url, body=b'{"price": 5}')) is None
+    assert next_request(sent, Received(url, body=b'{"price": 5}')) is None

@@ -2,9 +2,9 @@
 
 import json
 
-from pageset import Response
 from pageset.discover import Detector
 from pageset.model.job import Job
+from pageset.model.received import Received
 from pageset.model.urls import canonical
 
 PAGE_URL = "https://shop.example/item/7.html"
@@ -15,7 +15,7 @@ def response(url, body, parent=None, call=None, headers=()):
     if not isinstance(body, bytes):
         body = (body if isinstance(body, str) else json.dumps(body)).encode()
     job = Job("job", None, "root", "call" if parent else "page", call.method if call else "GET", url, call)
-    return Response(url, body=body, parent=parent, job=job, headers=headers)
+    return Received(url, body=body, parent=parent, job=job, headers=headers)
 
 
 def cascade(html, answer=lambda url: None, url=PAGE_URL, detector=None):

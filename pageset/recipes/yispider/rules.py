@@ -8,7 +8,7 @@ from typing import Any
 
 from pageset.model.errors import JobError, UsageError
 from pageset.model.jsontext import as_text, dig
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.recipes import selectors
 from pageset.recipes.css import PlainCss
 from pageset.recipes.selectors import Scope, inner_text, plain
@@ -109,7 +109,7 @@ def sample_pattern(url: str) -> str:
 
 @dataclass(slots=True)
 class Rule:
-    records: Callable[[Response], list[dict[str, Any]]]
+    records: Callable[[Received], list[dict[str, Any]]]
     fields: list[str]
     #: Its records only feed `add_queue`.
     silent: bool = False
@@ -143,7 +143,7 @@ def _html_field(text: str, at: Place) -> Callable[[Scope], Any]:
     def read(scope: Scope) -> Any:
         # As in jQuery, a selector looks below the record's element, not at it.
         nodes = [node for node in find(scope) if not (query.strip() and _same(node, scope.node))]
-        nodes = [node.tree.root if isinstance(node, Response) else node for node in nodes]
+        nodes = [node.tree.root if isinstance(node, Received) else node for node in nodes]
         if operation.endswith("s"):
             return [one(node) for node in nodes]
         return "".join(map(one, nodes if operation == "text" else nodes[:1]))
@@ -166,7 +166,7 @@ def template_rule(rule: Keys) -> Rule:
         deeper = any(PlainCss.compile(text.partition("|")[2]) is None for text in entries.values())
         rows = selectors.css(query, at / "node", for_parsel=deeper)
 
-    def records(response: Response) -> list[dict[str, Any]]:
+    def records(response: Received) -> list[dict[str, Any]]:
         whole = Scope(response, response, {}, [])
         scopes = [whole.within(node) for node in rows(whole)] if rows else [whole]
         return [{name: read(scope) for name, read in fields.items()} for scope in scopes]
@@ -183,7 +183,7 @@ def json_rule(rule: Keys) -> Rule:
     def steps(dotted: str) -> list[str]:
         return [step for step in dotted.strip().split(".") if step]
 
-    def records(response: Response) -> list[dict[str, Any]]:
+    def records(response: Received) -> list[dict[str, Any]]:
         node = dig(response.json(), steps(path))
         if mode == "array" or (mode == "nil" and isinstance(node, list)):
             rows = node if isinstance(node, list) else []

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
+from pageset.model.contract import SetHandler
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import PageSet
-from pageset.model.plan import HostRule, PageKind, Plan, SetHandler
-from pageset.model.requests import Call, Link, PageRequest, PlannedCall, PlannedLink, Seed
-from pageset.model.response import Response
+from pageset.model.plan import HostRule, PageKind, Plan
+from pageset.model.received import Received
+from pageset.model.requests import Found, PageRequest, PlannedCall, PlannedLink, Seed
 from pageset.model.urls import host_of, resolve
 from pageset.recipes.calls import compile_headers
 from pageset.recipes.selectors import compile_regex
@@ -50,7 +51,7 @@ def _page_request(request: Request) -> PageRequest:
     return PageRequest(request.process, request.method, request.headers, request.data)
 
 
-def _level(response: Response) -> int:
+def _level(response: Received) -> int:
     """How many calls lie between the page and this response."""
     memo = getattr(response.job.call, "memo", None)
     return memo if isinstance(memo, int) else 0
@@ -59,10 +60,10 @@ def _level(response: Response) -> int:
 class _PageHandler(SetHandler):
     name = PAGE
 
-    def follow(self, reply: Response) -> Iterable[Call | Link]:
+    def follow(self, reply: Received) -> Iterable[Found]:
         return ()
 
-    async def handle(self, reply: Response) -> Any:
+    async def handle(self, reply: Received) -> Any:
         return {}
 
 
@@ -78,9 +79,9 @@ class _ProcessHandler(SetHandler):
         self.fields = [name for rule, _ in process.steps for name in rule.fields]
         self._process, self._processes, self._reads_page = process, processes, reads_page
 
-    def _run(self, response: Response) -> Iterator[Link]:
-        records = response._memo[self] = []
-        queue = response.page._memo.setdefault(Process, [])
+    def _run(self, response: Received) -> Iterator[PlannedLink]:
+        records = response.memo[self] = []
+        queue = response.page.memo.setdefault(Process, [])
         for rule, requests in self._process.steps:
             found = rule.records(response)
             records += [] if rule.silent else found
@@ -88,7 +89,7 @@ class _ProcessHandler(SetHandler):
             for request, url in wanted:
                 if self._processes[request.process].is_page:
                     yield PlannedLink(url, request=_page_request(request))
-                elif absolute := response.page._resolve(url):
+                elif absolute := response.page.resolve(url):
                     call = PlannedCall(
                         absolute, method=request.method, headers=request.headers, json=request.data
                     )
@@ -96,40 +97,40 @@ class _ProcessHandler(SetHandler):
                     queue.append((self._processes[request.process], response, call))
         if self._process.link_patterns:
             for anchor in response.tree.css("a[href]"):
-                target = response._resolve(anchor.attrs.get("href") or "")
+                target = response.resolve(anchor.attrs.get("href") or "")
                 if target and any(pattern.search(target) for pattern in self._process.link_patterns):
                     yield PlannedLink(target, request=PageRequest(self._process.name))
 
-    def _queued(self, page: Response, source: Response | None) -> list[Call]:
+    def _queued(self, page: Received, source: Received | None) -> list[PlannedCall]:
         """Takes its calls from the queue: those that `source` asked for, or all."""
         mine, others = [], []
-        for entry in page._memo.get(Process, []):
+        for entry in page.memo.get(Process, []):
             if entry[0] is self._process and source in (None, entry[1]):
                 mine.append(entry)
             else:
                 others.append(entry)
-        page._memo[Process] = others
+        page.memo[Process] = others
         return [call for _, _, call in sorted(mine, key=lambda entry: entry[1].job.url)]
 
-    def discover(self, response: Response) -> Iterator[Call | Link]:
+    def discover(self, response: Received) -> Iterator[Found]:
         if self._reads_page:
             yield from self._run(response)
         yield from self._queued(response.page, response)
 
-    def follow(self, reply: Response) -> Iterator[Call | Link]:
+    def follow(self, reply: Received) -> Iterator[Found]:
         yield from self._run(reply)
         yield from self._queued(reply.page, reply)
 
-    def conclude(self, page: Response) -> Iterable[Call | Link]:
+    def conclude(self, page: Received) -> Iterable[Found]:
         return self._queued(page, None)
 
-    async def handle(self, reply: Response) -> Any:
-        return [(_level(reply), reply._memo.get(self, []))]
+    async def handle(self, reply: Received) -> Any:
+        return [(_level(reply), reply.memo.get(self, []))]
 
-    def combine(self, page: Response, values: list[Any]) -> Any:
+    def combine(self, page: Received, values: list[Any]) -> Any:
         # Nearer replies first: the job tree puts what a cursor's last page queued before its first's.
         replies = sorted((entry for (entry,) in values), key=lambda entry: entry[0])
-        return super().combine(page, [page._memo.get(self, []), *(records for _, records in replies)])
+        return super().combine(page, [page.memo.get(self, []), *(records for _, records in replies)])
 
 
 def _kind(root: Process, processes: Mapping[str, Process]) -> PageKind:

@@ -15,8 +15,8 @@ from pageset.learn.comparing import Replay, counterpart
 from pageset.model.access import Access
 from pageset.model.errors import JobError
 from pageset.model.options import Options
+from pageset.model.received import Received
 from pageset.model.requests import Seed
-from pageset.model.response import Response
 from pageset.model.traffic import Load, Seen
 from pageset.runners.loading import compile_crawl
 from pageset.runners.unstored.dry_run import DryRun, dry_run, unstored_crawl
@@ -26,9 +26,9 @@ _SPARE_CALLS, _SPARE_CALLS_PER_URL = 100, 8
 
 
 def _as_seen(request: Request, exchange: Exchange | None) -> Seen:
-    reply = Response(request.url, status=0)
+    reply = Received(request.url, status=0)
     if exchange:
-        reply = Response(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
+        reply = Received(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
     headers = {name.lower(): value for name, value in request.headers.items()}
     return Seen(
         "call", request.method, request.url, headers, request.body.decode(errors="surrogateescape"), reply
@@ -42,7 +42,7 @@ def _from_recording(request: Request, visit: Visit, load: Load, others: Sequence
     seen = load.document if request.is_page and not visit.loaded else counterpart(asked, recorded)
     if seen is None:
         return Outcome(error=JobError("not_recorded", "the recording has no such request"), attempts=1)
-    headers = list(seen.reply._header_pairs)
+    headers = list(seen.reply.header_pairs)
     cookies = [(request.url, f"{n}={v}; Path=/") for s in load.calls for n, v in s.cookies_sent.items()]
     visit.jar.store(cookies)
     exchange = Exchange(request.url, 200, headers, seen.reply.body if seen.has_body else b"{}")

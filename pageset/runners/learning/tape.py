@@ -9,8 +9,8 @@ from pageset.discover.parts import own_headers
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.exchange import Request, Visit
 from pageset.model.errors import JobError
+from pageset.model.received import Received
 from pageset.model.rendering import Cause, Served, SetCookie
-from pageset.model.response import Response
 from pageset.model.traffic import Seen, Sent, hrefs_in
 from pageset.model.urls import host_of, resolve, without_anchor
 
@@ -52,7 +52,7 @@ class Tape:
         if verdict.nature == "prefetch":
             self.take_link(route_of(sent.url))
         elif cause != "try" and verdict.nature != "beacon":
-            seen = self._seen(sent, Response(sent.url), cause)
+            seen = self._seen(sent, Received(sent.url), cause)
             seen.has_body, seen.refusal = False, verdict.why
             self._entries.append(seen)
         return None
@@ -66,7 +66,7 @@ class Tape:
             self._entries.append(self._seen(sent, found, "load"))
         return Served(found)
 
-    def _seen(self, sent: Sent, reply: Response, cause: Cause) -> Seen:
+    def _seen(self, sent: Sent, reply: Received, cause: Cause) -> Seen:
         cookies = self._crawl.headers.cookies_for(sent.url, self._visit)
         headers = sent.headers | {"cookie": "; ".join(map("=".join, cookies.items()))}
         page_url = sent.url if sent.role == "page" else self._visit.page_url
@@ -80,7 +80,7 @@ class Tape:
         return seen
 
     async def fetch(self, sent: Sent, cause: Cause) -> Served | None:
-        visit, place, seen = self._visit, len(self._entries), self._seen(sent, Response(sent.url), cause)
+        visit, place, seen = self._visit, len(self._entries), self._seen(sent, Received(sent.url), cause)
         self._entries.append(None)
         body, is_page = sent.body.encode(errors="surrogateescape"), sent.role == "page"
         request = Request(sent.url, sent.method, own_headers(sent, visit.page_url), body, is_page=is_page)
@@ -97,7 +97,7 @@ class Tape:
         visit.loaded = True
         headers = [pair for pair in exchange.headers if pair[0] != "set-cookie"]
         headers += [("set-cookie", header) for _, header in exchange.cookies]
-        seen.reply = Response(exchange.url, body=exchange.body, status=exchange.status, headers=headers)
+        seen.reply = Received(exchange.url, body=exchange.body, status=exchange.status, headers=headers)
         if is_page:
             visit.page_url = seen.page_url = exchange.url
             self.links.clear()

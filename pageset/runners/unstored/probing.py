@@ -17,6 +17,7 @@ from pageset.model.handler import Handler
 from pageset.model.job import PAGE
 from pageset.model.layout import BROWSER
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
+from pageset.model.received import Received
 from pageset.model.requests import Call, Seed
 from pageset.model.response import Response
 from pageset.model.urls import host_of, origin_of, resolve
@@ -80,7 +81,7 @@ class Probed:
             }
         return report
 
-    def responses(self) -> list[Response]:
+    def responses(self) -> list[Received]:
         """The page's first."""
         return [work.response for work in self.cascade.works if work.response and work.status == SUCCEEDED]
 
@@ -93,7 +94,7 @@ def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], N
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if url is None:
-        tag = Response(_UNKNOWN_URL, body=body).tree.css_first('link[rel=canonical], meta[property="og:url"]')
+        tag = Received(_UNKNOWN_URL, body=body).tree.css_first('link[rel=canonical], meta[property="og:url"]')
         url = (tag and resolve(None, tag.attrs.get("href") or tag.attrs.get("content") or "")) or _UNKNOWN_URL
         warn(f"Taking the page's URL to be {url}; --url says otherwise")
     return body, url
@@ -138,7 +139,7 @@ async def _probe_call(launch: Launch, copied: Copied, page: str | None) -> Probe
         if is_blank := not (run and run.cascade and run.cascade.page.status == SUCCEEDED):
             run = await dry.run(seed, b"<html></html>")
     assert run and run.cascade
-    if not any(work.maker is handler and work.status == SUCCEEDED for work in run.cascade.works):
+    if not any(work.job.made_by == handler.name and work.status == SUCCEEDED for work in run.cascade.works):
         raise PagesetError(f"the request of --curl failed: {json.loads(run.result.errors)[0]['message']}")
     return Probed(run, run.cascade, saved=False, copied=True, is_blank=is_blank)
 

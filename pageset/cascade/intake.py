@@ -1,0 +1,172 @@
+"""Asks a set's handlers what follows from a response, and takes each call and link into the set."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from pageset.cascade.running_job import RunningJob
+from pageset.model.contract import SetHandler
+from pageset.model.errors import JobError
+from pageset.model.job import PAGE
+from pageset.model.page_set import FAILED, QUEUED, SUCCEEDED
+from pageset.model.received import Received
+from pageset.model.records import JobRecord
+from pageset.model.requests import Found, PlannedCall, PlannedLink
+
+if TYPE_CHECKING:
+    from pageset.cascade.cascade import Cascade
+
+
+class Intake:
+    def __init__(self, cascade: "Cascade") -> None:
+        self._crawl, self._assignment, self._chain = cascade.crawl, cascade.assignment, cascade.chain
+        self._jobs, self._links, self._detection = cascade.jobs, cascade.links, cascade.detection
+        self._router, self._page = cascade.router, cascade.page
+        #: The jobs that wait to be started, each with what an earlier run stored of it.
+        self.waiting: list[tuple[RunningJob, JobRecord | None]] = []
+
+    def conclude(self) -> None:
+        assert self._page.response
+        for handler in self._chain.concluders:
+            self._ask(self._page, handler, "conclude", handler.conclude, self._page.response)
+            if self.waiting:
+                return
+
+    def expand(self, work: RunningJob) -> None:
+        """Let the handlers name what follows from a response."""
+        response, handler = work.response, work.handler
+        assert response
+        followers = [handler] if handler else []
+        interfaces = [work.job.interface]
+        if work is self._page:
+            if handler is None or not self._chain.page.is_built_in:
+                followers.insert(0, self._chain.page)
+            interfaces += [handler.name] if handler else []
+        for follower in followers:
+            self._ask(work, follower, "follow", follower.follow, response)
+        for interface in interfaces:
+            for listener in self._chain.listeners(interface):
+                self._ask(work, listener, "discover", listener.discover, response)
+
+    def _ask(
+        self,
+        work: RunningJob,
+        handler: SetHandler,
+        method: str,
+        function: Callable[[Received], Iterable[Found]],
+        response: Received,
+    ) -> None:
+        found: list[Any] = []
+        built_in = handler.is_built_in
+        step = "detection" if built_in else f"{handler.name}.{method}"
+        try:
+            # What it yields before it raises still counts.
+            self._crawl.guarded.call(
+                self._assignment, step, lambda: found.extend(self._bounded(function(response)))
+            )
+        except JobError as error:
+            if method == "follow" and work is not self._page:
+                work.fail(error)
+            else:
+                self._jobs.fault(work, handler, error)
+        self.take(work, None if built_in else handler, found, method)
+
+    def _bounded(self, found: Iterable[Found]) -> Iterator[Found]:
+        calls = 0
+        for each in found:
+            yield each
+            calls += isinstance(each, PlannedCall)
+            if calls > self._crawl.options.max_calls:
+                return
+
+    def take(self, parent: RunningJob, maker: SetHandler | None, found: Iterable[Found], method: str) -> None:
+        for place, each in enumerate(found):
+            try:
+                if isinstance(each, PlannedLink):
+                    self._links.add(each, parent, place)
+                else:
+                    self._take_call(parent, maker, each, paging=method == "follow")
+            except JobError as error:
+                self._jobs.note(parent, "link", each.url, error, handler=None)
+            except (TypeError, ValueError, RecursionError) as error:
+                self._jobs.fault(
+                    parent,
+                    maker,
+                    JobError(
+                        "handler_error",
+                        f"it yielded a bad {type(each).__name__.removeprefix('Planned')}: {error}",
+                    ),
+                )
+
+    def _take_call(
+        self, parent: RunningJob, maker: SetHandler | None, call: PlannedCall, *, paging: bool
+    ) -> None:
+        assert parent.response
+        interface = maker.name if maker else parent.job.interface if paging else ""
+        if call.skipped:
+            self._detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
+            return
+        url = call.url if call.is_detected else parent.response.resolve(call.url)
+        if url is None:
+            error = JobError("bad_url", "it is no http(s) URL")
+            self._jobs.note(parent, interface or "link", call.url, error, handler=maker).missing = (
+                maker is not None
+            )
+            return
+        if call.is_detected and maker is None and (refusal := self._detection.refusal(url, parent)):
+            self._detection.skip(parent, None, interface, call, refusal)
+            return
+        if not interface and (claimant := self._chain.claimant_of(url)):
+            interface = claimant.name
+        work = self._jobs.propose(parent, call, url, maker, interface)
+        if twin := self._jobs.twin(work):
+            self._meet(parent, work, twin, paging=paging)
+        else:
+            self.add(parent, work, paging=paging)
+
+    def add(self, parent: RunningJob, work: RunningJob, *, paging: bool) -> bool:
+        options = self._crawl.options
+        work.nesting = parent.nesting + (not paging)
+        if self._jobs.calls_made >= options.max_calls:
+            error = JobError(
+                "too_many_calls", f"the set has more than {options.max_calls:,} calls (--max-calls)"
+            )
+        elif work.nesting > options.max_nesting:
+            error = JobError(
+                "too_deep", f"calls are nested deeper than {options.max_nesting} (--max-nesting)"
+            )
+        else:
+            self.waiting.append((work, self._jobs.add(parent, work)))
+            return True
+        self._jobs.note(
+            parent, work.job.interface or PAGE, self._page.job.url, error, handler=work.maker
+        ).missing = True
+        return False
+
+    def _meet(self, parent: RunningJob, work: RunningJob, twin: RunningJob, *, paging: bool) -> None:
+        """A call was named that the set already has."""
+        if paging and parent.descends_from(twin):
+            error = JobError("paging_repeat", "the next page is one that came before, so the list ends here")
+            self._jobs.note(
+                parent, work.job.interface, work.job.url, error, handler=work.maker, method=work.job.method
+            )
+            return
+        parent.named.append(twin)
+        if twin is self._page:
+            return
+        twin.detected = twin.detected or work.detected
+        if twin.maker is not None or work.maker is None:
+            return
+        # The handler owns a call that detection made first.
+        twin.maker, twin.request = work.maker, work.request
+        twin.job.made_by, twin.job.interface = work.job.made_by, work.job.interface
+        twin.job.call = work.job.call
+        if twin.status == FAILED:
+            twin.status = QUEUED
+            self.waiting.append((twin, None))
+        elif twin.status == SUCCEEDED and twin.response and twin.handler is not work.maker:
+            try:
+                self._router.route(twin, twin.response)
+            except JobError as error:
+                twin.fail(error)
+            else:
+                self.expand(twin)

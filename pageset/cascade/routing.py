@@ -1,0 +1,154 @@
+"""Judges what a job got, and gives it to the first handler of the chain that accepts it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pageset.cascade.chain import Chain
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.logins import is_login_page
+from pageset.cascade.running_job import RunningJob
+from pageset.fetch.exchange import Exchange, Outcome
+from pageset.model.contract import SetHandler
+from pageset.model.errors import BadReply, JobError
+from pageset.model.failures import errors_in, says_no
+from pageset.model.received import Received, Surroundings
+from pageset.model.records import Assignment
+
+_VERDICTS = {
+    "retry": ("reply_retry", "the reply says to try again, and still did at the last attempt"),
+    "fail": ("reply_failed", "the reply says that the request failed"),
+    "gone": ("gone", "the reply says that the page is gone"),
+    "ignore": ("ignored", "the reply is to be ignored"),
+}
+
+
+class Router:
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        assignment: Assignment,
+        chain: Chain,
+        context: Mapping[str, Any],
+        around: Surroundings,
+    ) -> None:
+        self._crawl = crawl
+        self._assignment = assignment
+        self._chain = chain
+        self._context = context
+        self._around = around
+        #: Handlers whose `accepts` raised, and on which job.
+        self.faults: list[tuple[SetHandler, RunningJob, JobError]] = []
+
+    def whole_reply(self, work: RunningJob, maker: SetHandler, exchange: Exchange) -> Received:
+        """A batch's reply may ask for a retry or fail. Whether a page is gone or ignored is for its row to say."""
+        whole = self._response(work, exchange, exchange.body)
+        self._check(maker, whole, ("retry", "fail"))
+        return whole
+
+    def judge_late(self, work: RunningJob, outcome: Outcome, whole: Received | None = None) -> Outcome:
+        """Judge a response that was not fetched for this job."""
+        if outcome.exchange and not outcome.error:
+            try:
+                self.judge(work, outcome.exchange, whole)
+            except JobError as error:
+                outcome.error = error
+        return outcome
+
+    def judge(self, work: RunningJob, exchange: Exchange, whole: Received | None = None) -> None:
+        maker = work.maker
+        verdicts: Sequence[str] = tuple(_VERDICTS)
+        if maker and maker.batch and work.job.call:
+            call = dataclasses.replace(work.job.call, url=work.request.url, params=None)
+            whole = whole or self.whole_reply(work, maker, exchange)
+            row = self._call(maker, "split", maker.batch.split, call, whole)
+            response = self._response(work, exchange, row)
+            response.replace_text(row.decode())
+            verdicts = ("gone", "ignore")
+        else:
+            response = self._response(work, exchange, exchange.body)
+        work.response = response
+        if is_login_page(work.request.url, response):
+            raise JobError(
+                "login_page", f"the site sent its login page ({response.url}); is the session good?"
+            )
+        if work.parent is None and response.url != work.request.url:
+            self._refuse_other_kind(response.url)
+        self.route(work, response, verdicts)
+        if work.parent:
+            self._heed_errors(work, response)
+
+    def _heed_errors(self, work: RunningJob, reply: Received) -> None:
+        handler = work.handler
+        if handler and handler.judges_replies:
+            return  # The plugin has judged it.
+        message, has_data = errors_in(reply) or (None, True)
+        # A page that hears this asks again, with the query's text.
+        if work.source == "browser" and message and "persisted" in message.lower():
+            return
+        if not has_data:
+            raise JobError("reply_error", f"the reply holds only an error: {message}")
+        work.says_no, work.errors_beside = says_no(reply), message
+
+    def _refuse_other_kind(self, final_url: str) -> None:
+        if not self._assignment.request and self._crawl.compiled.chain_for(final_url) is not self._chain:
+            message = f'it redirects to {final_url}, which is no page of the kind "{self._chain.kind.name}"'
+            raise JobError("redirected_away", message)
+
+    def _response(self, work: RunningJob, exchange: Exchange, body: bytes) -> Received:
+        return Received(
+            exchange.url,
+            body=body,
+            status=exchange.status,
+            headers=exchange.headers,
+            job=work.job,
+            context=self._context,
+            parent=work.parent.response if work.parent else None,
+            around=self._around,
+        )
+
+    def route(self, work: RunningJob, response: Received, verdicts: Sequence[str] = tuple(_VERDICTS)) -> None:
+        """Give the response to the first handler that accepts it, and hear that handler's verdict."""
+        chain = self._chain
+        handler = next((h for h in chain.candidates(work.maker) if self._accepts(h, work, response)), None)
+        if work.parent is None:
+            if not chain.page.is_built_in:
+                self._check(chain.page, response, verdicts)
+        elif handler:
+            work.job.interface = handler.name
+        else:
+            if work.detected and work.detected.expects_json and response.status not in (204, 205):
+                response.json()
+            handler = self.decoder(response)
+        work.handler = handler
+        if handler:
+            self._check(handler, response, verdicts)
+
+    def decoder(self, response: Received) -> SetHandler:
+        return next(handler for handler in self._chain.decoders if handler.accepts(response))
+
+    def _accepts(self, handler: SetHandler, work: RunningJob, response: Received) -> bool:
+        if handler is work.maker and "accepts" not in handler.methods:
+            return True
+        try:
+            return bool(self._call(handler, "accepts", handler.accepts, response))
+        except BadReply:
+            # It looked for JSON in a reply that is none, which therefore is not its own.
+            return False
+        except JobError as error:
+            self.faults.append((handler, work, error))
+            return False
+
+    def _check(self, handler: SetHandler, response: Received, verdicts: Sequence[str]) -> None:
+        if "check" not in handler.methods:
+            return
+        verdict = self._call(handler, "check", handler.check, response)
+        if verdict in verdicts:
+            raise JobError(*_VERDICTS[verdict])
+        if verdict and verdict not in tuple(_VERDICTS):
+            raise JobError(
+                "handler_error", f"check() gave {verdict!r}, not one of {', '.join(_VERDICTS)} or None"
+            )
+
+    def _call(self, handler: SetHandler, method: str, function: Any, *arguments: Any) -> Any:
+        return self._crawl.guarded.call(self._assignment, f"{handler.name}.{method}", function, *arguments)

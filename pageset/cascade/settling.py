@@ -1,0 +1,116 @@
+"""Settles a finished set's status, and makes its result."""
+
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.handling import Handling
+from pageset.cascade.interfaces import Interface, interfaces_of
+from pageset.cascade.lists import judge_lists
+from pageset.cascade.running_job import RunningJob, never_existed
+from pageset.cascade.signs import signs_of
+from pageset.model import codes
+from pageset.model.clock import timestamp
+from pageset.model.errors import JobError
+from pageset.model.jsontext import dumps, storable
+from pageset.model.page_set import COMPLETE, FAILED, GONE, PARTIAL, SKIPPED, SUCCEEDED
+from pageset.model.records import SetResult
+
+
+class Settling:
+    def __init__(self, cascade: Cascade) -> None:
+        self._cascade = cascade
+        self._crawl = cascade.crawl
+        self._chain = cascade.chain
+        self._page = cascade.page
+        self._handling = Handling(cascade)
+
+    async def result(self) -> SetResult:
+        cascade, page = self._cascade, self._page
+        met = [work.error.code for work in cascade.works if work.error]
+        fetched = page.status == SUCCEEDED
+        gone = "gone" in met or (page.error is not None and page.error.code in codes.GONE)
+        if fetched and not gone:
+            self._note_short_lists()
+        interfaces = interfaces_of(self._chain, cascade.works) if fetched and not gone else []
+        await self._handling.handle_all(interfaces)
+        files = None
+        if self._crawl.options.files:
+            from pageset.cascade.files import save_files
+
+            files = self._crawl.secrets.mask_data(dumps(await save_files(cascade) if interfaces else []))
+        if gone:
+            status = GONE
+        elif fetched:
+            status = PARTIAL if any(map(self._spoils_the_set, cascade.works)) else COMPLETE
+        elif page.status != FAILED or (met == ["robots"] and cascade.assignment.parent_job_id):
+            status = page.status = SKIPPED
+        else:
+            status = FAILED
+        for work in cascade.works:
+            cascade.jobs.store(work)
+        return self._record(status, interfaces)._replace(files=files)
+
+    def _note_short_lists(self) -> None:
+        cascade = self._cascade
+        for work, error in list(judge_lists(cascade.works, self._chain, cascade.page_data)):
+            owner = work.maker or (work.handler if work.handler and not work.handler.is_built_in else None)
+            job = work.job
+            note = cascade.jobs.note(work, job.interface, job.url, error, handler=owner, method=job.method)
+            if not note.missing:
+                note.missing = True
+                cascade.works.append(note)
+
+    def _spoils_the_set(self, work: RunningJob) -> bool:
+        if not work.is_lacking or never_existed(work):
+            return False
+        owner = work.handler or work.maker or (self._chain.claimant_of(work.job.url) if work.source else None)
+        return owner is None or owner.required
+
+    def _error(self, interface: str, work: RunningJob, error: JobError) -> dict[str, str]:
+        mask = self._crawl.secrets.mask
+        return {
+            "interface": interface,
+            "url": mask(work.job.url),
+            "code": error.code,
+            "message": mask(error.message),
+        }
+
+    def _record(self, status: str, interfaces: list[Interface]) -> SetResult:
+        cascade, page, secrets = self._cascade, self._page, self._crawl.secrets
+        assignment, kind, exchange = cascade.assignment, self._chain.kind, page.outcome.exchange
+        errors = [
+            self._error(work.job.interface, work, work.error)
+            for work in cascade.works
+            if work.error and (work.is_lacking or work is page)
+        ]
+        data = ",".join(f"{dumps(interface.name)}:{interface.json}" for interface in interfaces)
+        partial = ",".join(f"{dumps(each.name)}:{each.partial}" for each in interfaces if each.partial)
+        handled = ((each.name, each.handler, each.works, each.value) for each in interfaces)
+        signs = signs_of(cascade, handled) if interfaces else None
+        key = kind.key(page.response) if kind.key and page.response and interfaces else None
+        return SetResult(
+            assignment.set_id,
+            kind.name,
+            status,
+            secrets.mask_data(exchange.url) if exchange else None if kind.fetch else assignment.url,
+            (exchange and exchange.fetched_at) or timestamp(),
+            assignment.context,
+            secrets.mask_data(f"{{{data}}}"),
+            dumps(
+                errors
+                + [self._error(*note) for note in sorted(self._handling.notes, key=lambda note: note[0])]
+            ),
+            key and storable(secrets.mask_data(key)),
+            [work.job.job_id for work in cascade.works] if assignment.jobs or cascade.way.plays else None,
+            cascade.links.keys() if assignment.jobs and status == COMPLETE else None,
+            self._refusal(status),
+            storable(secrets.mask_data(dumps(signs))) if signs else None,
+            secrets.mask_data(f"{{{partial}}}") if partial else None,
+            cascade.way.outcome(),
+        )
+
+    def _refusal(self, status: str) -> str | None:
+        if status == FAILED and self._page.error:
+            return self._page.error.code if self._page.error.code in codes.REFUSALS else None
+        if status != PARTIAL:
+            return None
+        met = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
+        return min(map(str, met)) if met and met <= codes.REFUSALS else None
