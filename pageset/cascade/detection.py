@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.guarded_calls import DETECTION
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
-from pageset.cascade.receiving import Receiver, is_html
-from pageset.cascade.steps import DETECTION
-from pageset.cascade.work import Work
+from pageset.cascade.replay import Replay
+from pageset.cascade.running_job import RunningJob
+from pageset.fetch.exchange import Visit
 from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
+from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.handler import Handler
 from pageset.model.layout import GRAVE
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
+from pageset.model.received import Received
 from pageset.model.records import Assignment
-from pageset.model.requests import Call, DetectedCall, Link, PlannedCall
-from pageset.model.response import Response
+from pageset.model.requests import Found, PlannedCall
 from pageset.model.urls import canonical, host_of
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
 
-def _spelled_loosely(work: Work) -> tuple[str, str, frozenset[tuple[str, str]]]:
+def _spelled_loosely(work: RunningJob) -> tuple[str, str, frozenset[tuple[str, str]]]:
     """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
     path, _, query = canonical(work.job.url, call=True).partition("?")
     pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
@@ -40,28 +41,35 @@ def _spelled_loosely(work: Work) -> tuple[str, str, frozenset[tuple[str, str]]]:
 
 class SetDetection:
     def __init__(
-        self, crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, links: SetLinks, receiver: Receiver
+        self,
+        crawl: CrawlContext,
+        assignment: Assignment,
+        jobs: SetJobs,
+        links: SetLinks,
+        visit: Visit,
+        replay: Replay,
     ) -> None:
         self._crawl = crawl
         self._assignment = assignment
         self._jobs = jobs
         self._links = links
-        self._receiver = receiver
+        self._visit = visit
+        self._replay = replay
         self._scripts: dict[str, str | None] = {}
-        self._families: dict[Work, dict[str, set[str]]] = {}
-        self._page_calls: list[DetectedCall] | None = None
+        self._families: dict[RunningJob, dict[str, set[str]]] = {}
+        self._page_calls: list[PlannedCall] | None = None
         #: The calls that were seen and not made, with the note on each.
-        self._left: list[tuple[DetectedCall, Work]] = []
+        self._left: list[tuple[PlannedCall, RunningJob]] = []
 
-    def paging_and_links(self, response: Response) -> Sequence[Call | Link]:
+    def paging_and_links(self, response: Received) -> Sequence[Found]:
         detector = self._crawl.detector
         if detector is None:
             return ()
         paging = detector.paging(response) if response.parent else []
         return [*paging, *self._links.detected(detector, response)]
 
-    async def calls(self, work: Work, response: Response) -> Sequence[DetectedCall]:
-        detector, step = self._crawl.detector, self._crawl.steps.call
+    async def calls(self, work: RunningJob, response: Received) -> Sequence[PlannedCall]:
+        detector, step = self._crawl.detector, self._crawl.guarded.call
         assert detector
         try:
             while urls := step(self._assignment, DETECTION, detector.script_urls, response, self._scripts):
@@ -78,7 +86,7 @@ class SetDetection:
             self._page_calls = calls
         return calls
 
-    async def _read_scripts(self, work: Work, urls: Sequence[str]) -> None:
+    async def _read_scripts(self, work: RunningJob, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
         self._scripts |= {
             url: self._text(known, work) for url in urls if (known := scripts.known(url)) is not None
@@ -86,13 +94,13 @@ class SetDetection:
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
-        texts = await asyncio.gather(*(scripts.read(url, self._receiver.visit) for url in wanted))
+        texts = await asyncio.gather(*(scripts.read(url, self._visit) for url in wanted))
         for url, text in zip(wanted, texts, strict=True):
-            self._scripts[url] = self._text(text, work) if isinstance(text, Response) else None
+            self._scripts[url] = self._text(text, work) if isinstance(text, Received) else None
             if isinstance(text, JobError):
                 error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
                 note = self._jobs.note(work, "script", url, error, handler=None)
-                before = self._receiver.replay.jobs.get(note.job.job_id)
+                before = self._replay.jobs.get(note.job.job_id)
                 if self._crawl.offline and before:
                     note.status = FAILED if before.status == FAILED else SKIPPED
                     note.error = JobError(error.code, before.message or "")
@@ -100,18 +108,18 @@ class SetDetection:
                     note.status = FAILED
 
     @staticmethod
-    def _text(script: Response, work: Work) -> str:
+    def _text(script: Received, work: RunningJob) -> str:
         """A script that names no encoding has its page's. A page sent in its place is not run."""
         if script.is_binary or _MARKUP.match(script.body):
             return ""
-        if work.response is None or work.response.page._decode()[0] == "utf-8" or script.body.isascii():
+        if work.response is None or work.response.page.decoded()[0] == "utf-8" or script.body.isascii():
             return script.text
-        return Response(script.url, body=script.body, headers=script._header_pairs, parent=work.response).text
+        return Received(script.url, body=script.body, headers=script.header_pairs, parent=work.response).text
 
-    async def interface_name(self, work: Work) -> str:
+    async def interface_name(self, work: RunningJob) -> str:
         from pageset.discover.names import name_candidates, own_candidates
 
-        url, page_url = work.request.url, self._receiver.visit.page_url
+        url, page_url = work.request.url, self._visit.page_url
         if name := self._crawl.name_given(own_candidates(url, page_url, by_host=True)[-1]):
             return name  # An earlier release named it, and told hosts and slugs apart.
         merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
@@ -125,14 +133,14 @@ class SetDetection:
                 merged = own
         return await self._crawl.interface_name(merged)
 
-    def got_a_program(self, work: Work) -> bool:
+    def got_a_program(self, work: RunningJob) -> bool:
         """Whether a detected call brought code. Some shops serve JSON as .js, and that is data."""
         if not (work.source and work.response and work.job.url.partition("?")[0].endswith((".js", ".mjs"))):
             return False
         is_unclaimed = work.maker is None and work.handler and work.handler.name in ("text", "html")
         return bool(is_unclaimed) and _PROGRAM.search(work.response.text) is not None
 
-    def refusal(self, url: str, parent: Work) -> JobError | None:
+    def refusal(self, url: str, parent: RunningJob) -> JobError | None:
         """Why a detected call is not made after all."""
         host = host_of(url)
         return (
@@ -140,17 +148,17 @@ class SetDetection:
         )
 
     def skip(
-        self, parent: Work, maker: Handler | None, interface: str, call: PlannedCall, why: JobError
+        self, parent: RunningJob, maker: SetHandler | None, interface: str, call: PlannedCall, why: JobError
     ) -> None:
         if why.code in ("script_limit", "script_unread"):
             interface = "script"
         elif not interface:
             from pageset.discover import name_candidates
 
-            interface = name_candidates(call.url, self._receiver.visit.page_url)[0]
+            interface = name_candidates(call.url, self._visit.page_url)[0]
         note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
-        note.source = call.source if isinstance(call, DetectedCall) else None
-        if isinstance(call, DetectedCall):
+        note.source = call.source or None
+        if call.is_detected:
             self._left.append((call, note))
         # A cap that the user chose leaves the set complete.
         chosen = self._crawl.options.max_paging is not None if note.source else False
@@ -164,7 +172,7 @@ class SetDetection:
             if call.skipped in codes.DOUBTS
         }
 
-    def drop_doubts(self, page: Work) -> None:
+    def drop_doubts(self, page: RunningJob) -> None:
         """The page has been played, so what it asks for is known."""
         doubts = {note for call, note in self._left if call.skipped in codes.DOUBTS}
         for holder in {note.parent or page for note in doubts} | {page}:
@@ -179,14 +187,14 @@ class SetDetection:
             if note.parent and not note.missing and _spelled_loosely(note) in made:
                 note.parent.named = [work for work in note.parent.named if work is not note]
 
-    def is_app_shell(self, page: Response) -> bool:
+    def is_app_shell(self, page: Received) -> bool:
         """Whether it gave nothing, and so must not pass for a complete set."""
         detector = self._crawl.detector
         if detector is None or self._page_calls is None or self._jobs.calls_made:
             return False
-        return is_html(page) and detector.app_shell(page, self._page_calls)
+        return page.is_html and detector.app_shell(page, self._page_calls)
 
-    def evidence(self, page: Response) -> "Evidence | None":
+    def evidence(self, page: Received) -> "Evidence | None":
         """What suggests that a browser would have got more."""
         if self._page_calls is None:
             return None

@@ -3,42 +3,39 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pageset.cascade.chain import Chain, overrides
-from pageset.cascade.work import Work, never_existed
+from pageset.cascade.chain import Chain
+from pageset.cascade.running_job import RunningJob, never_existed
 from pageset.discover.inline import inline_lists
 from pageset.discover.listing import Listing
 from pageset.model.endings import Beyond, Ending, ending_of
 from pageset.model.errors import JobError
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.paging import ListPage
-from pageset.model.plan import SetHandler
-from pageset.model.requests import PlayedCall
 from pageset.model.traffic import json_of
 from pageset.model.urls import canonical
 
 _LIMITS = ("paging_limit", "paging_cap", "too_many_calls")
 
 
-def _page_of(work: Work, chain: Chain) -> ListPage | None:
+def _page_of(work: RunningJob, chain: Chain) -> ListPage | None:
     """A plugin that wants one value, or that pages by itself, answers for its own list."""
     handler = work.handler if work.parent else chain.page
-    is_plugin = handler is not None and not isinstance(handler, SetHandler) and not chain.is_built_in(handler)
-    if handler and is_plugin and (not handler.many or overrides(handler, "follow")):
+    if handler and handler.judges_lists:
         return None
-    return work.response._memo.get(ListPage) if work.response and work.status == SUCCEEDED else None
+    return work.response.memo.get(ListPage) if work.response and work.status == SUCCEEDED else None
 
 
-def _after(work: Work, page: ListPage) -> list[Work]:
+def _after(work: RunningJob, page: ListPage) -> list[RunningJob]:
     named = page.named
     return [
         other
         for other in work.named
         if (named and canonical(other.job.url, call=True) in named)
-        or (isinstance(other.job.call, PlayedCall) and other.job.call.tentative)
+        or (other.job.call and other.job.call.is_played and other.job.call.tentative)
     ]
 
 
-def _beyond(unread: Sequence[Work]) -> Beyond:
+def _beyond(unread: Sequence[RunningJob]) -> Beyond:
     codes = {work.error.code: work for work in unread if work.error}
     if any(work.status == FAILED and not never_existed(work) for work in unread):
         return "failed"
@@ -49,7 +46,9 @@ def _beyond(unread: Sequence[Work]) -> Beyond:
     return "absent" if codes else ""
 
 
-def _lists(works: Sequence[Work], chain: Chain) -> Iterator[tuple[dict[Work, ListPage], list[Work]]]:
+def _lists(
+    works: Sequence[RunningJob], chain: Chain
+) -> Iterator[tuple[dict[RunningJob, ListPage], list[RunningJob]]]:
     """The pages of each list in their order, and those that it named and that gave nothing."""
     pages = {work: page for work in works if (page := _page_of(work, chain))}
     after = {work: _after(work, page) for work, page in pages.items()}
@@ -62,7 +61,9 @@ def _lists(works: Sequence[Work], chain: Chain) -> Iterator[tuple[dict[Work, Lis
         yield {w: pages[w] for w in members if w in pages}, [w for w in members if w not in pages]
 
 
-def judge_lists(works: Sequence[Work], chain: Chain, page_data: Any) -> Iterator[tuple[Work, JobError]]:
+def judge_lists(
+    works: Sequence[RunningJob], chain: Chain, page_data: Any
+) -> Iterator[tuple[RunningJob, JobError]]:
     """Give each list's first job its ending, and yield what is missing with the job to note it under."""
     page = works[0]
     state = page_data.get("state") if isinstance(page_data, dict) else None
@@ -77,11 +78,7 @@ def judge_lists(works: Sequence[Work], chain: Chain, page_data: Any) -> Iterator
         if ending.how == "short":
             yield list(pages)[-1], JobError("list_short", ending.lack)
         for work, one in pages.items():
-            if (
-                one.repeats
-                and not one.turn.foreseen
-                and not isinstance(work.handler or chain.page, SetHandler)
-            ):
+            if one.repeats and not one.turn.foreseen and not (work.handler or chain.page).is_declared:
                 work.status = IGNORED
                 work.error = JobError(
                     "paging_repeat", "this page repeats an earlier one, so the list ends there"
@@ -94,7 +91,7 @@ def judge_lists(works: Sequence[Work], chain: Chain, page_data: Any) -> Iterator
             return
 
 
-def _holds_the_rest(work: Work, rows: int) -> bool:
+def _holds_the_rest(work: RunningJob, rows: int) -> bool:
     """Whether a call that declares no total may have brought what an inline list lacks."""
     if work.status != SUCCEEDED or work.response is None:
         return False

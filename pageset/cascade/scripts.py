@@ -5,15 +5,15 @@ import math
 from collections import OrderedDict
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.desk import Desk
 from pageset.cascade.revalidating import fetch_unless_same
+from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.exchange import Exchange, Request, Visit
 from pageset.fetch.source import Source
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
+from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
-from pageset.model.response import Response
 from pageset.model.urls import canonical
 
 _BYTES_KEPT = 16_000_000
@@ -23,23 +23,23 @@ _FAILURE_SECONDS = 10
 
 class Scripts:
     def __init__(
-        self, crawl_id: str, desk: Desk, source: Source | None, archive: Archive, since: str | None
+        self, crawl_id: str, runner: RunnerPort, source: Source | None, archive: Archive, since: str | None
     ) -> None:
         self._since = since
         self._crawl_id = crawl_id
-        self._desk = desk
+        self._runner = runner
         self._source = source
         self._archive = archive
-        self._files: OrderedDict[str, Response] = OrderedDict()
+        self._files: OrderedDict[str, Received] = OrderedDict()
         self._bytes = 0
-        self._loading: dict[str, asyncio.Task[Response | JobError]] = {}
+        self._loading: dict[str, asyncio.Task[Received | JobError]] = {}
 
-    def known(self, url: str) -> Response | None:
+    def known(self, url: str) -> Received | None:
         if url in self._files:
             self._files.move_to_end(url)
         return self._files.get(url)
 
-    async def read(self, url: str, visit: Visit) -> Response | JobError:
+    async def read(self, url: str, visit: Visit) -> Received | JobError:
         if (file := self.known(url)) is not None:
             return file
         if url not in self._loading:
@@ -52,10 +52,10 @@ class Scripts:
 
         if self._since is None:
             return None
-        record = await self._desk.once(digest(24, self._since, canonical(url)), nothing, stored=True)
+        record = await self._runner.once(digest(24, self._since, canonical(url)), nothing, stored=True)
         return record and self._archive.restore(record)
 
-    async def _load(self, url: str, visit: Visit) -> Response | JobError:
+    async def _load(self, url: str, visit: Visit) -> Received | JobError:
         key = digest(24, self._crawl_id, canonical(url))
 
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
@@ -69,13 +69,13 @@ class Scripts:
             return outcome.error, math.inf if outcome.error.code in codes.LASTING else _FAILURE_SECONDS
 
         try:
-            found = await self._desk.once(key, fetch, stored=True)
+            found = await self._runner.once(key, fetch, stored=True)
         finally:
             del self._loading[url]
         if isinstance(found, JobError):
             return found
         exchange = self._archive.restore(found)
-        file = self._files[url] = Response(url, body=exchange.body, headers=exchange.headers)
+        file = self._files[url] = Received(url, body=exchange.body, headers=exchange.headers)
         self._bytes += len(file.body)
         while len(self._files) > 1 and (self._bytes > _BYTES_KEPT or len(self._files) > _SCRIPTS_KEPT):
             self._bytes -= len(self._files.popitem(last=False)[1].body)

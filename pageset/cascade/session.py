@@ -6,17 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageset.cascade.desk import Desk
-from pageset.cascade.work import build_request
+from pageset.cascade.runner_port import RunnerPort
+from pageset.cascade.running_job import build_request
 from pageset.fetch.cookies import SetCookie
 from pageset.fetch.exchange import Visit
 from pageset.fetch.headers import Headers
 from pageset.fetch.source import Source
 from pageset.model.errors import JobError
 from pageset.model.plan import Plan
+from pageset.model.received import Received, Surroundings
 from pageset.model.records import SetupDone
-from pageset.model.requests import Call
-from pageset.model.response import Response
+from pageset.model.requests import PlannedCall
 from pageset.model.secrets import Secrets, is_secret, stand_in
 
 
@@ -35,14 +35,14 @@ class Session:
     def __init__(
         self,
         plan: Plan,
-        desk: Desk,
+        runner: RunnerPort,
         source: Source,
         visit: Callable[[str], Visit],
         headers: Headers,
         secrets: Secrets,
     ) -> None:
         self._plan = plan
-        self._desk = desk
+        self._runner = runner
         self._source, self._visit = source, visit
         self._headers = headers
         self._secrets = secrets
@@ -91,7 +91,7 @@ class Session:
                 ran_here = True
                 return await self._log_in(), math.inf
 
-            login = await self._desk.once(f"setup {self.generation + 1}", log_in)
+            login = await self._runner.once(f"setup {self.generation + 1}", log_in)
             if login.error:
                 raise SetupFailed(login.error.code, self._secrets.mask(login.error.message))
             for name, value in login.values.items():
@@ -108,7 +108,7 @@ class Session:
         login = _Login()
         visit = None
 
-        async def send(call: Call) -> Response:
+        async def send(call: PlannedCall) -> Received:
             nonlocal visit
             request = build_request(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
@@ -121,17 +121,20 @@ class Session:
             exchange, here = outcome.exchange, visit
             login.cookies += exchange.cookies
             visit.page_url, visit.loaded = exchange.url, True
-            response = Response(
-                exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers
+            around = Surroundings(cookies=lambda url: self._headers.cookies_for(url, here))
+            return Received(
+                exchange.url,
+                body=exchange.body,
+                status=exchange.status,
+                headers=exchange.headers,
+                around=around,
             )
-            response._cookies = lambda url: self._headers.cookies_for(url, here)
-            return response
 
         try:
             login.values = await self._plan.setup.run(send)
         except JobError as error:
             return _Login(error=error)
-        self._desk.record(SetupDone({name: _storable(name, value) for name, value in login.values.items()}))
+        self._runner.record(SetupDone({name: _storable(name, value) for name, value in login.values.items()}))
         return login
 
 
