@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
 from functools import cache, partial
 
 from tree_sitter import Node
@@ -51,8 +51,8 @@ def _ends_chain(node: Node) -> bool:
 
 
 @cache
-def _method_for(evaluator: type, kind: int) -> Callable[..., Value] | None:
-    return getattr(evaluator, f"_{kind_name(kind)}", None)
+def _method_name(kind: int) -> str:
+    return sys.intern(f"_{kind_name(kind)}")
 
 
 class Expressions(Statements):
@@ -63,8 +63,8 @@ class Expressions(Statements):
         script = self.unit.script
         if script.slots and (index := script.slots.get(node.byte_range)) is not None:
             return self.lift(lambda page, at: page.slots[at][index], self.tape.page, self.unit.position)
-        method = _method_for(type(self), node.kind_id)
-        value = method(self, node, scope) if method else UNKNOWN
+        method = getattr(self, _method_name(node.kind_id), None)
+        value = method(node, scope) if method else UNKNOWN
         if script.awaits and node.start_byte in script.awaits and _ends_chain(node):
             return awaited(self, value)
         return value
