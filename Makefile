@@ -22,8 +22,9 @@ sites: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# Lightpanda has no wheel for every system, and the demo runs without it.
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install --quiet --only-binary lightpanda -e '.[browser]' || $(BIN)/pip install --quiet -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

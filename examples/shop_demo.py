@@ -1,8 +1,9 @@
-"""Starts the demo shop, crawls it to depth 4 with no configuration, and prints the top of the tree."""
+"""Starts the demo shop, crawls it to depth 4 with no configuration, and prints a tree and a table."""
 
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -17,8 +18,20 @@ def pageset(*arguments: str) -> int:
 
 def main() -> int:
     with running() as shop:
-        status = pageset("crawl", f"{shop}/item/1.html", "--depth", "4", "--db", "demo.db")
-    return status or pageset("tree", "--db", "demo.db", "--depth", "2")
+        seeds = [f"{shop}/item/1.html"]
+        if find_spec("lightpanda"):
+            seeds.append(shop + "/deal/{1-30}")
+        else:
+            print(
+                "The browser extra is not installed, so the deals, which need it, are left out.",
+                file=sys.stderr,
+            )
+        status = pageset("crawl", *seeds, "--depth", "4", "--db", "demo.db")
+    return (
+        status
+        or pageset("tree", seeds[0], "--db", "demo.db", "--depth", "2")
+        or pageset("export", "--db", "demo.db", "--table", "products", "-o", "demo.csv")
+    )
 
 
 if __name__ == "__main__":

@@ -48,6 +48,10 @@ def price(sku: int) -> float:
     return (490 + _number(sku, 2, 150_000)) / 100
 
 
+def deal(sku: int) -> dict[str, Any]:
+    return {"sku": sku, "name": title(sku), "price": round(price(sku) * 0.8, 2), "listPrice": price(sku)}
+
+
 def quantity(sku: int) -> int:
     return max(0, _number(sku, 3, 220) - 20)
 

@@ -82,6 +82,14 @@ def product(sku: int) -> bytes:
     )
 
 
+def deal(sku: int) -> bytes:
+    """An empty shell, as a client-side app serves: its script asks for everything by POST."""
+    return _page(
+        '<title>Deal | Demo shop</title><script src="/static/deal.js" defer></script>',
+        '<div id="app"></div>',
+    )
+
+
 def description(sku: int) -> bytes:
     text = escape(catalog.description(sku))
     return f'<div class="description"><p>{text}</p><ul><li>Two-year warranty</li></ul></div>'.encode()

@@ -28,7 +28,8 @@ class Server:
         if request.path == "/__stats":
             stats = {"requests": self.kinds.total(), "kinds": self.kinds, "faults": self.faults}
             return _response(json_reply(stats | {"traps": self.traps}))
-        kind, reply = self.site.answer(request.path, request.query)
+        query = await request.json() if request.content_type == "application/json" else request.query
+        kind, reply = self.site.answer(request.path, query)
         self.kinds[kind] += 1
         if kind == "trap":
             self.traps.append(f"{request.method} {request.raw_path}")

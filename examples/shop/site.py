@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -13,6 +14,7 @@ SCRIPT = "text/javascript; charset=utf-8"
 TRAPS = ("/cart/add", "/wishlist/add", "/account/logout", "/api/express", "/api/legacy-price")
 # The traps are left open on purpose: a crawler has to avoid them by its own judgement.
 ROBOTS = b"User-agent: *\nDisallow: /search\nDisallow: /__stats\n"
+DEAL_SCRIPT = Path(__file__).with_name("deal.js").read_bytes()
 
 Query = Mapping[str, str]
 
@@ -41,6 +43,9 @@ class Site:
             "/api/reviews": ("reviews", self._reviews),
             "/api/variants/": ("variants", self._variants),
             "/api/related": ("related", self._related),
+            "/deal/": ("deal page", lambda name, _: Reply(pages.deal(self._sku(name)))),
+            "/api/getDeal": ("deal", lambda _, query: json_reply(catalog.deal(self._sku(query["sku"])))),
+            "/static/deal.js": ("script", lambda *_: Reply(DEAL_SCRIPT, SCRIPT)),
             "/c/": ("listing", self._listing),
             "/static/product.js": ("script", lambda *_: Reply(script, SCRIPT)),
             "/static/shop.css": ("style", lambda *_: Reply(pages.STYLE, "text/css")),

@@ -70,7 +70,7 @@ def crawl(
 
     def start(pool: Any, open_database: Any) -> Any:
         from pageset.model.requests import Seed
-        from pageset.runners.launch import new_run
+        from pageset.runners.starting import new_run
         from pageset.seeds.reading import read_seeds
 
         listed = read_seeds(seeds, template=seed_template, complain=complain) if seeds else None

@@ -14,7 +14,7 @@ def _replay(
     mode: "Mode", launch: "Launch", crawl: str | None, db: str, output: "Exporting", log: str | None
 ) -> None:
     from pageset.cli.running import run_to_end
-    from pageset.runners.launch import next_run
+    from pageset.runners.starting import next_run
 
     def start(pool: Any, open_database: Any) -> Any:
         return next_run(pool, open_database(), launch, crawl, mode)

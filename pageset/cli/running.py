@@ -13,7 +13,8 @@ import typer
 
 from pageset.model.errors import PagesetError, UsageError
 from pageset.runners import loop
-from pageset.runners.launch import Launch, local_pool
+from pageset.runners.launch import Launch
+from pageset.runners.starting import local_pool
 from pageset.runners.supervisor.pool import Pool
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from pageset.model.crawl import BLOCKED, FINISHED, INTERRUPTED
 from pageset.model.errors import PagesetError, StoreError
 from pageset.model.jsontext import storable
 from pageset.model.requests import Seed
-from pageset.runners.launch import Launch, new_run, next_run
+from pageset.runners.launch import Launch
+from pageset.runners.starting import new_run, next_run
 from pageset.runners.supervisor.local_run import CrawlRun
 from pageset.runners.supervisor.pool import Pool
 from pageset.runners.supervisor.transactions import Mode

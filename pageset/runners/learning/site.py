@@ -14,9 +14,10 @@ from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.options import AUTO, NEVER, Options
 from pageset.model.requests import Seed
-from pageset.runners.launch import Launch, local_pool, new_run
+from pageset.runners.launch import Launch
 from pageset.runners.learning.replaying import Replayer
 from pageset.runners.learning.stored import stored_kinds
+from pageset.runners.starting import local_pool, new_run
 from pageset.store import crawls, frontier
 from pageset.store.database import Database
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Pacer
-from pageset.runners.messages import Remote
+from pageset.runners.messages import Remote, ToWorker
 from pageset.runners.supervisor.worker_handle import WorkerHandle
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Pool:
         workers: int | None = None,
         *,
         expected: int = 1,
-        in_process: Callable[[Remote], object] | None = None,
+        in_process: Callable[[Remote], ToWorker] | None = None,
         pacer: Pacer | None = None,
         preload: Sequence[str] = (),
     ) -> None:
@@ -93,10 +93,8 @@ class Pool:
         await asyncio.gather(*(handle.close(run.crawl.crawl_id, _CLOSING_SECONDS) for handle in self._all))
         self.freed()
 
-    def tell(self, run: "Supervisor", method: str, *arguments: object) -> None:
-        for handle in self._all:
-            if run.crawl.crawl_id in handle.runs:
-                getattr(handle.worker, method)(run.crawl.crawl_id, *arguments)
+    def workers_of(self, run: "Supervisor") -> list[ToWorker]:
+        return [handle.worker for handle in self._all if run.crawl.crawl_id in handle.runs]
 
     def drop(self, run: "Supervisor", set_id: str) -> None:
         self._suspects = deque(suspect for suspect in self._suspects if suspect[1].set_id != set_id)

@@ -142,7 +142,8 @@ class Supervisor:
         )
         choices, items, listings = (each[told:] for each, told in zip(known, self._told, strict=True))
         if choices or items or listings:
-            self._pool.tell(self, "learn", dict(choices), items, listings)
+            for worker in self._pool.workers_of(self):
+                worker.take_choices(self.crawl.crawl_id, dict(choices), items, listings)
             self._told = (len(known[0]), len(known[1]), len(known[2]))
 
     def _is_hungry(self) -> bool:

@@ -7,10 +7,10 @@ import pickle
 import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Account, Lane, Pacer
-from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
+from pageset.runners.messages import HEADER, Message, Remote, ToWorker, deliver, frame
 
 if TYPE_CHECKING:
     from pageset.model.layout import Question
@@ -25,9 +25,8 @@ _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**24), "MALLOC_MMAP_THRESHO
 class WorkerHandle:
     def __init__(self, pacer: Pacer, *, careful: bool = False) -> None:
         self.careful = careful
-        self.worker: Any = Remote(self._send)
+        self.worker: ToWorker = Remote(self._send)
         self.account = Account(pacer, self.worker.granted, self.worker.revoked)
-        self.ask, self.give_back = self.account.ask, self.account.give_back
 
         self.runs: dict[str, Supervisor] = {}
         self.sets: dict[str, tuple[Supervisor, Assignment]] = {}
@@ -37,7 +36,7 @@ class WorkerHandle:
         self.step: tuple[str, float] | None = None
         self._closing: dict[str, asyncio.Event] = {}
         self._process: asyncio.subprocess.Process | None = None
-        self._local: object = None
+        self._local: ToWorker | None = None
         self._unsent: list[Message] = []
 
     def _send(self, messages: list[Message]) -> None:
@@ -48,7 +47,7 @@ class WorkerHandle:
         else:
             self._unsent += messages
 
-    def serve_in_process(self, make_worker: Callable[[Remote], object]) -> None:
+    def serve_in_process(self, make_worker: Callable[[Remote], ToWorker]) -> None:
         self._local = make_worker(Remote(lambda messages: deliver(self, messages)))
 
     async def serve_process(self, preload: Sequence[str]) -> None:
@@ -119,6 +118,12 @@ class WorkerHandle:
     def opened(self) -> None:
         self.has_opened = True
 
+    def ask(self, lane: Lane, count: int) -> None:
+        self.account.ask(lane, count)
+
+    def give_back(self, lane: Lane, successes: int) -> None:
+        self.account.give_back(lane, successes)
+
     def throttle(self, lane: Lane, pause: float, slowest: float, age: float) -> None:
         self.account.throttle(lane, pause, slowest, age)
         for run in {run for run, _ in self.sets.values()} if len(self.runs) == 1 else ():
@@ -146,7 +151,7 @@ class WorkerHandle:
         if run := self.runs.get(crawl_id):
             run.registry.want(key, self, lambda value: self.worker.answer(ticket, value), stored=stored)
 
-    def publish(self, crawl_id: str, key: str, value: Any, seconds: float) -> None:
+    def publish(self, crawl_id: str, key: str, value: bytes, seconds: float) -> None:
         if run := self.runs.get(crawl_id):
             run.registry.publish(key, value, seconds)
 

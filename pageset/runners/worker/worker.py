@@ -6,7 +6,7 @@ import logging
 import pickle
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import CrawlContext
@@ -21,9 +21,11 @@ from pageset.model.errors import JobError, PagesetError
 from pageset.model.layout import Layout, Question, Role
 from pageset.model.records import Assignment, Record, failure
 from pageset.runners.loading import load_detectors
+from pageset.runners.messages import Remote, ToSupervisor
 from pageset.runners.worker.watchdog import ProcessWatchdog
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _FLUSH_SECONDS = 0.1
 _log = logging.getLogger("pageset")
@@ -35,7 +37,7 @@ class _Crawl:
     context: CrawlContext
 
     def __init__(self, worker: "Worker", crawl_id: str) -> None:
-        self._worker = worker
+        self._worker, self._supervisor = worker, worker.supervisor
         self._crawl_id = crawl_id
         self._records: list[Record] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -52,32 +54,32 @@ class _Crawl:
         if self._records or self.context.fetcher.requests_sent:
             records, self._records, self._timer = self._records, [], None
             sent, self.context.fetcher.requests_sent = self.context.fetcher.requests_sent, 0
-            self._worker.supervisor.records(self._crawl_id, records, sent)
+            self._supervisor.records(self._crawl_id, records, sent)
 
     async def once(self, key: str, compute: Compute[T], *, stored: bool = False) -> T:
         # Pickled apart from its message, so that the supervisor need not import the value's class.
-        pickled: bytes | None = await self._worker.ask("want", self._crawl_id, key, stored)
+        pickled: bytes | None = await self._worker.ask(self._supervisor.want, self._crawl_id, key, stored)
         if pickled is not None:
             return pickle.loads(pickled)  # type: ignore[no-any-return]
         value, seconds = await compute()
         self.flush()
-        self._worker.supervisor.publish(self._crawl_id, key, pickle.dumps(value), seconds)
+        self._supervisor.publish(self._crawl_id, key, pickle.dumps(value), seconds)
         return value
 
     async def name_interface(self, candidates: Sequence[str]) -> str:
-        return str(await self._worker.ask("name_interface", self._crawl_id, candidates))
+        return str(await self._worker.ask(self._supervisor.name_interface, self._crawl_id, candidates))
 
     async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
-        return await self._worker.ask("ask_layout", self._crawl_id, question)  # type: ignore[no-any-return]
+        return await self._worker.ask(self._supervisor.ask_layout, self._crawl_id, question)  # type: ignore[no-any-return]
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
-        return await self._worker.ask("load_samples", self._crawl_id, set_ids)  # type: ignore[no-any-return]
+        return await self._worker.ask(self._supervisor.load_samples, self._crawl_id, set_ids)  # type: ignore[no-any-return]
 
 
 class Worker:
-    def __init__(self, supervisor: Any, load: Callable[[CrawlRecord, Access], CompiledCrawl]) -> None:
-        """`supervisor` is a Remote for this worker's handle."""
-        self.supervisor = supervisor
+    def __init__(self, supervisor: Remote, load: Callable[[CrawlRecord, Access], CompiledCrawl]) -> None:
+        self.supervisor: ToSupervisor = supervisor
+        self._send_now = supervisor.flush
         self.watchdog: ProcessWatchdog | None = None
         self._load = load
         self._slots = Slots(supervisor)
@@ -86,17 +88,17 @@ class Worker:
         self._questions: dict[int, asyncio.Future[Any]] = {}
         self._chores: set[asyncio.Task[None]] = set()
 
-    def ask(self, method: str, *arguments: Any) -> asyncio.Future[Any]:
+    def ask(self, question: Callable[[int, *Arguments], None], *arguments: *Arguments) -> asyncio.Future[Any]:
         ticket = next(self._tickets)
         answer = self._questions[ticket] = asyncio.get_running_loop().create_future()
-        getattr(self.supervisor, method)(ticket, *arguments)
+        question(ticket, *arguments)
         return answer
 
     def announce(self, step: str | None) -> None:
         for crawl in self._crawls.values():
             crawl.flush()
         self.supervisor.stepping(step)
-        self.supervisor.flush()
+        self._send_now()
 
     def _chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -138,7 +140,7 @@ class Worker:
                 record.crawl_id, str(error) if isinstance(error, PagesetError) else repr(error)
             )
         self.supervisor.opened()
-        self.supervisor.flush()
+        self._send_now()
         if self.watchdog and self._crawls:
             self.watchdog.watch(max(each.context.options.handler_timeout for each in self._crawls.values()))
 
@@ -169,11 +171,11 @@ class Worker:
         if (crawl := self._crawls.get(crawl_id)) and set_id in crawl.tasks:
             crawl.tasks[set_id].cancel()
 
-    def learn(
-        self, crawl_id: str, follow_choices: dict[str, str], items: list[str], listings: list[str]
+    def take_choices(
+        self, crawl_id: str, follow: dict[str, str], items: list[str], listings: list[str]
     ) -> None:
         if crawl := self._crawls.get(crawl_id):
-            crawl.context.take_choices(follow_choices, items, listings)
+            crawl.context.take_choices(follow, items, listings)
 
     def close_crawl(self, crawl_id: str) -> None:
         self._chore(self._close(crawl_id))
