@@ -41,5 +41,7 @@ tests/node_modules: tests/package.json
 	touch $@
 
 # About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
+# COMMIT=REF runs that commit beside the checkout.
 bench: .venv-bench/installed
-	for name in compare scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done
+	for name in compare detection; do .venv-bench/bin/python -m benchmarks.$$name $(if $(COMMIT),--commit $(COMMIT)) || exit; done
+	for name in scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

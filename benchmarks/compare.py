@@ -1,4 +1,4 @@
-"""pageset beside four other crawlers on the demo shop, in one run: python -m benchmarks.compare"""
+"""pageset beside five other crawlers on the demo shop, in one run: python -m benchmarks.compare [--commit REF]"""
 
 import argparse
 import json
@@ -10,13 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import pageset
-from benchmarks.measuring import PAGESET, SHOP_RECIPE, Cost, measure, median, print_table
+from benchmarks.measuring import PAGESET, SHOP_RECIPE, Cost, installed, measure, median, print_table
 from examples.running import running
 from examples.shop import catalog
 from tests.support.programs import Postgres
 
-RIVALS = {"bare": "bare", "crawlee": "with_crawlee", "scrapy": "with_scrapy", "chromium": "with_chromium"}
-OWN = ("recipe", "detection", "postgres")
+RIVALS = {
+    "bare": "bare",
+    "crawlee": "with_crawlee",
+    "scrapy": "with_scrapy",
+    "lightpanda": "with_lightpanda",
+    "chromium": "with_chromium",
+}
+RECIPE = ["--recipe", SHOP_RECIPE]
+#: pageset's ways, with their flags.
+OWN = {"recipe": RECIPE, "detection": ["--render", "never"], "default": [], "postgres": RECIPE}
 
 
 def detected_values(data: dict[str, Any], sku: int) -> dict[str, Any]:
@@ -45,21 +53,14 @@ def run_once(name: str, shop: str, depth: int, postgres: Postgres) -> tuple[Cost
             cost = measure(sys.executable, "-m", f"benchmarks.rivals.{RIVALS[name]}", shop, depth, output)
             return cost, {sku_of(row["url"]): row for row in map(json.loads, output.read_text().splitlines())}
         db = postgres.new_database() if name == "postgres" else f"{folder}/bench.db"
-        recipe = [] if name == "detection" else ["--recipe", SHOP_RECIPE]
-        cost = measure(
-            *PAGESET,
-            "crawl",
-            f"{shop}/item/1.html",
-            "--depth",
-            depth,
-            "--concurrency",
-            64,
-            "--db",
-            db,
-            *recipe,
-        )
+        # Any other name is a commit's.
+        command, flags = (PAGESET, OWN[name]) if name in OWN else (installed(name), RECIPE)
+        job = [f"{shop}/item/1.html", "--depth", depth, "--concurrency", 64, "--db", db]
+        cost = measure(*command, "crawl", *job, *flags)
         found = {sku_of(each.url): each.data for each in pageset.open_crawl(db=db).page_sets()}
-        return cost, found if recipe else {sku: detected_values(data, sku) for sku, data in found.items()}
+        return cost, found if flags is RECIPE else {
+            sku: detected_values(data, sku) for sku, data in found.items()
+        }
 
 
 def check(name: str, found: dict[int, Any], depth: int) -> None:
@@ -79,7 +80,7 @@ def rows(costs: dict[str, list[Cost]]) -> Iterator[list[str]]:
             median(runs),
             f"{min(runs).seconds:.1f}–{max(runs).seconds:.1f}" if len(runs) > 1 else "one run",
         )
-        label = f"pageset, {name}" if name in OWN else name
+        label = name if name in RIVALS else f"pageset, {name}"
         times = f"{cost.seconds:.1f} s ({spread})"
         yield [
             label,
@@ -95,7 +96,10 @@ def main() -> None:
     parser.add_argument("--depth", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3, help="Chromium runs in the first alone")
     parser.add_argument("--latency", type=int, nargs="+", default=[0, 50], metavar="MS")
-    parser.add_argument("--skip", nargs="+", default=[], choices=[*OWN[1:], *RIVALS])
+    parser.add_argument("--skip", nargs="+", default=[], choices=[*list(OWN)[1:], *RIVALS])
+    parser.add_argument(
+        "--commit", nargs="+", default=[], metavar="REF", help="Also run the recipe as of these"
+    )
     args = parser.parse_args()
     postgres = Postgres()
     try:
@@ -104,7 +108,7 @@ def main() -> None:
             with running(latency=latency) as shop:
                 # Round by round, so that a slow minute of the machine hits all alike.
                 for turn in range(args.rounds):
-                    for name in (*OWN, *RIVALS):
+                    for name in (*OWN, *args.commit, *RIVALS):
                         if name not in args.skip and not (turn and name == "chromium"):
                             cost, found = run_once(name, shop, args.depth, postgres)
                             check(name, found, args.depth)

@@ -6,11 +6,13 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from parsel import Selector
 
 CONCURRENCY = 64
 ORIGIN, DEPTH, OUTPUT = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+INTERFACES = {"price", "stock", "seller", "description", "reviews", "variants", "related"}
 SEED = f"{ORIGIN}/item/1.html"
 
 Get = Callable[[str], Awaitable[str]]
@@ -35,6 +37,30 @@ def record(url: str, title: str | None, replies: dict[str, Any]) -> dict[str, An
         "variants": json.loads(replies["variants"])["items"],
         "related": json.loads(replies["related"])["data"],
     }
+
+
+def interface_of(url: str) -> str | None:
+    return next(iter(INTERFACES.intersection(urlsplit(url).path.split("/"))), None)
+
+
+class Replies:
+    """What a browser has got for one page so far."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, Any] = {"reviews": []}
+
+    def add(self, url: str, text: str) -> None:
+        if (name := interface_of(url)) == "reviews":
+            self.texts[name] = sorted([*self.texts[name], text], key=lambda page: json.loads(page)["page"])
+        else:
+            self.texts[name] = text
+
+    @property
+    def are_whole(self) -> bool:
+        pages = self.texts["reviews"]
+        return (
+            self.texts.keys() == INTERFACES and bool(pages) and len(pages) == json.loads(pages[0])["maxPage"]
+        )
 
 
 def links(product: dict[str, Any]) -> list[str]:
