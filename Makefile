@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start pageset some thousand times, and it is not to compile itself each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench sites
 
 demo: .venv/installed

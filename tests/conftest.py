@@ -71,20 +71,13 @@ def db(request, tmp_path):
     return request.getfixturevalue("postgres").new_database()
 
 
-class _Idle(pageset.Handler):
-    name = "idle"
-
-
 @pytest.fixture
 def crawl(site):
-    """Crawls paths of `site`, or URLs, and gives the sets with their jobs by path.
+    """Crawls paths of `site`, or URLs, and gives the sets with their jobs by path."""
 
-    It always passes a handler object, which keeps the crawl in this process and so spares a worker's start.
-    """
-
-    def run(*seeds, handlers=(), **settings):
+    def run(*seeds, **settings):
         urls = [site.url(seed) if seed.startswith("/") else seed for seed in seeds]
-        run.last = pageset.crawl(urls, handlers=[*handlers, _Idle], **settings)
+        run.last = pageset.crawl(urls, **settings)
         return sets()
 
     def sets():
@@ -92,8 +85,8 @@ def crawl(site):
             each.url.removeprefix(site.origin): each for each in run.last.page_sets(jobs=True, links=True)
         }
 
-    def again(command, handlers=(), **settings):
-        getattr(run.last, command)(handlers=[*handlers, _Idle], **settings)
+    def again(command, **settings):
+        getattr(run.last, command)(**settings)
         return sets()
 
     run.again = again

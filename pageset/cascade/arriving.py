@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from pageset.model.identity import set_id
+from pageset.model.identity import canonical, set_id
 from pageset.model.received import Received
 from pageset.model.records import Redirect
-from pageset.model.urls import canonical, without_anchor, without_visit
+from pageset.model.urls import without_anchor, without_visit
 
 if TYPE_CHECKING:
     from pageset.cascade.cascade import Cascade

@@ -18,12 +18,13 @@ from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
+from pageset.model.identity import canonical
 from pageset.model.layout import GRAVE
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.received import Received
 from pageset.model.records import Assignment
 from pageset.model.requests import Found, PlannedCall
-from pageset.model.urls import canonical, host_of
+from pageset.model.urls import host_of
 
 if TYPE_CHECKING:
     from pageset.discover.evidence import Evidence

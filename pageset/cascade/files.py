@@ -18,10 +18,10 @@ from pageset.cascade.context import CrawlContext
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
 from pageset.model.codes import LASTING
 from pageset.model.errors import JobError, PagesetError
-from pageset.model.identity import digest
+from pageset.model.identity import canonical, digest
 from pageset.model.jsontext import dumps
 from pageset.model.records import ResponseRecord
-from pageset.model.urls import canonical, resolve
+from pageset.model.urls import resolve
 from pageset.store import remote
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from pageset.cascade.chain import Chain
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.replay import Replay
-from pageset.cascade.running_job import KEY_WITHOUT_HEADERS, RunningJob, build_request, request_key
+from pageset.cascade.running_job import RunningJob, build_request
 from pageset.fetch.exchange import Request
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.identity import digest
+from pageset.model.identity import KEY_WITHOUT_HEADERS, digest, request_key
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import storable
 from pageset.model.page_set import FAILED, SKIPPED

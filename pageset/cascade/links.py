@@ -11,13 +11,13 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.running_job import RunningJob
 from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
-from pageset.model.identity import context_key, digest, set_id
+from pageset.model.identity import canonical, context_key, digest, set_id
 from pageset.model.jsontext import dumps
 from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
 from pageset.model.requests import PlannedLink
-from pageset.model.urls import canonical, host_of, site_of, without_anchor, without_visit
+from pageset.model.urls import host_of, site_of, without_anchor, without_visit
 
 if TYPE_CHECKING:
     from pageset.cascade.jobs import SetJobs

@@ -9,10 +9,10 @@ from pageset.discover.inline import inline_lists
 from pageset.discover.listing import Listing
 from pageset.model.endings import Beyond, Ending, ending_of
 from pageset.model.errors import JobError
+from pageset.model.identity import canonical
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.paging import ListPage
 from pageset.model.traffic import json_of
-from pageset.model.urls import canonical
 
 _LIMITS = ("paging_limit", "paging_cap", "too_many_calls")
 

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Container
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.running_job import KEY_WITHOUT_HEADERS, RunningJob
+from pageset.cascade.running_job import RunningJob
 from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
+from pageset.model.identity import KEY_WITHOUT_HEADERS
 from pageset.model.page_set import FAILED, UNUSED
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.traffic import Sent

@@ -2,26 +2,18 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from string import digits
 
 from pageset.fetch.exchange import Outcome, Request
 from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.endings import Ending
 from pageset.model.errors import JobError
-from pageset.model.identity import digest
 from pageset.model.job import Job
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FAILED, QUEUED
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
-from pageset.model.secrets import Secrets
-from pageset.model.urls import canonical, encode_params, with_params
-
-#: The first part of a request's key leaves its headers out.
-KEY_WITHOUT_HEADERS = 12
-_DIGITS = tuple(digits)
-_WITHIN_NUMBER = (*_DIGITS, ".")
+from pageset.model.urls import encode_params, with_params
 
 
 @dataclass(eq=False, slots=True)
@@ -94,32 +86,6 @@ def build_request(call: PlannedCall, url: str) -> Request:
         if not any(name.lower() == "content-type" for name in headers):
             headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
     return Request(with_params(url, call.params).partition("#")[0], call.method, headers, body)
-
-
-def _without(url: str, value: str) -> str:
-    """Takes `value` out wherever it is not part of a longer number. A pattern would be compiled for each value."""
-    kept, done, at = "", 0, url.find(value) if value else -1
-    while at >= 0:
-        end = at + len(value)
-        if not (url.endswith(_WITHIN_NUMBER, 0, at) or url.startswith(_DIGITS, end)):
-            kept, done = kept + url[done:at], end
-        at = url.find(value, max(at + 1, done))
-    return kept + url[done:]
-
-
-def request_key(request: Request, call: PlannedCall, secrets: Secrets, *, batched: bool = False) -> str:
-    """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
-    if call.is_played:
-        return digest(KEY_WITHOUT_HEADERS, call.likeness)
-    url = secrets.mask(request.url)
-    for value in call.generated:
-        url = _without(url, value)
-    body = secrets.mask(request.body.decode(errors="surrogateescape")) if request.body else ""
-    key = digest(KEY_WITHOUT_HEADERS, request.method, canonical(url, call=True), body, "batched" * batched)
-    if not request.headers:
-        return key
-    headers = sorted(f"{name.lower()}:{secrets.mask(value)}" for name, value in request.headers.items())
-    return key + digest(8, *headers)
 
 
 def settle_tree(page: RunningJob) -> list[RunningJob]:

@@ -11,10 +11,9 @@ from pageset.fetch.exchange import Exchange, Request, Visit
 from pageset.fetch.source import Source
 from pageset.model import codes
 from pageset.model.errors import JobError
-from pageset.model.identity import digest
+from pageset.model.identity import canonical, digest
 from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
-from pageset.model.urls import canonical
 
 _BYTES_KEPT = 16_000_000
 _SCRIPTS_KEPT = 2000

@@ -10,10 +10,11 @@ from pageset.discover.noise import is_noise, likeness
 from pageset.discover.parts import BROWSERS_OWN, operation_of, parts_of
 from pageset.fetch.exchange import Request, Visit
 from pageset.model.errors import JobError
+from pageset.model.identity import canonical
 from pageset.model.page_set import IGNORED
 from pageset.model.rendering import Cause, Learner, Renderer, Served, SetCookie, Setting
 from pageset.model.traffic import Sent, hrefs_in
-from pageset.model.urls import canonical, origin_of
+from pageset.model.urls import origin_of
 
 if TYPE_CHECKING:
     from pageset.cascade.cascade import Cascade

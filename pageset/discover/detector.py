@@ -14,9 +14,9 @@ from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
 from pageset.js import Document, Reading, RequestReader
+from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall, PlannedLink
-from pageset.model.urls import canonical
 
 Scripts = Mapping[str, str | None]
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from pageset.discover.parts import Slot, fingerprint, label_of, parts_of, request_of
 from pageset.discover.words import squeezed, word_set
+from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, Sent, flatten, last_key
-from pageset.model.urls import CALLBACK, canonical
+from pageset.model.urls import CALLBACK
 
 _SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
 _RANDOM_NAME = re.compile(

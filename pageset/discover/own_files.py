@@ -7,7 +7,8 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pageset.discover.words import word_set, words
-from pageset.model.urls import canonical, resolve
+from pageset.model.identity import canonical
+from pageset.model.urls import resolve
 
 _PICTURE = re.compile(r"[^?#]*\.(?:jpe?g|png|webp|avif|gif|tiff?)(?:[?#]|$)", re.IGNORECASE)
 _DOCUMENT = re.compile(

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from pageset.discover.markup import markup_of
 from pageset.discover.shapes import PRODUCT_WORDS, url_shape
 from pageset.discover.words import split_extension, split_url, word_set, words
+from pageset.model.identity import canonical
 from pageset.model.received import Received
-from pageset.model.urls import canonical, without_anchor
+from pageset.model.urls import without_anchor
 
 _PAGE = "page|paged|pg|pagina|seite|strona|sida|side|sayfa|stranka|pagenum|pagenumber|pageno|currentpage"
 _PAGE_NUMBER = re.compile(

@@ -13,13 +13,14 @@ from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.names import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, list_key
 from pageset.discover.words import split_url, squeezed
 from pageset.model.errors import JobError
+from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text
 from pageset.model.paging import ListPage, PagingRule, Turn, asking, at_home, further, values_after
 from pageset.model.parameters import IN_PATH, parameters_of
 from pageset.model.received import Received
 from pageset.model.requests import Call, PlannedCall
 from pageset.model.traffic import JsonPath, Sent, last_key
-from pageset.model.urls import canonical, resolve
+from pageset.model.urls import resolve
 
 _IS_REFERENCE = re.compile(r"https?://|\.{0,2}/|\?|[\w./-]+\?\w+=")
 _NEXT_ANCHORS = "a[href][rel~=next],a[href][class*=next],[class*=next]>a[href]"

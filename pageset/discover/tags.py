@@ -12,9 +12,10 @@ from pageset.discover.markup import URL_ATTRIBUTE, Markup, ancestry, json_object
 from pageset.discover.safety import action_in_element
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.discover.words import word_set, words
+from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
-from pageset.model.urls import canonical, origin_of, site_of, with_params
+from pageset.model.urls import origin_of, site_of, with_params
 
 PLAIN = "placeholder"
 _NOT_CONTAINERS = word_set(

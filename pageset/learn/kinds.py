@@ -11,8 +11,9 @@ from pageset.learn.pages import anchors, shown_links
 from pageset.learn.rules import obstacle, omit_untraced_headers
 from pageset.learn.study import Study
 from pageset.learn.writing import literal
+from pageset.model.identity import canonical
 from pageset.model.traffic import Load
-from pageset.model.urls import canonical, origin_of
+from pageset.model.urls import origin_of
 
 # Up to so many pages are named one by one, where no pattern tells them from another kind's.
 _MOST_LISTED = 20

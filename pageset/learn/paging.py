@@ -32,11 +32,12 @@ from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
+from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text
 from pageset.model.paging import PagingRule
 from pageset.model.parameters import IN_PATH, Parameter
 from pageset.model.traffic import JsonPath, Seen, expression, last_key
-from pageset.model.urls import canonical, resolve
+from pageset.model.urls import resolve
 
 _ABOUT_THE_LIST = {
     *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pageset.model.errors import BadReply
+from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text
 from pageset.model.parameters import Parameter
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import JsonPath
-from pageset.model.urls import canonical, host_of, origin_of
+from pageset.model.urls import host_of, origin_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pageset.model.errors import BadReply
+from pageset.model.identity import canonical
 from pageset.model.received import Received
-from pageset.model.urls import canonical, without_anchor
+from pageset.model.urls import without_anchor
 
 JsonPath = tuple[str | int, ...]
 Role = Literal["page", "frame", "call", "script", "style"]

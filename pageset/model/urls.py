@@ -1,4 +1,4 @@
-"""URLs as a browser resolves them, and the forms in which pageset compares them."""
+"""URLs as a browser resolves them, and their parts."""
 
 import ipaddress
 import re
@@ -14,10 +14,7 @@ Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 #: The name of a parameter that carries a JSONP callback.
 CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
-_CALLBACK_PAIR = re.compile(f"(?:{CALLBACK.pattern})=", re.IGNORECASE)
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _ESCAPED_LETTERS = re.compile(r"(?:%[89a-fA-F][0-9a-fA-F])+")
-_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#@]*@)?([^/?#]*)")
 _SESSIONS = r"jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|xtcsid|force_sid|cfid|cftoken"
@@ -87,33 +84,6 @@ def with_params(url: str, params: Params | None) -> str:
     head, mark, fragment = url.partition("#")
     joint = "?" if "?" not in head else "" if head.endswith(("?", "&")) else "&"
     return head + joint + query + mark + fragment
-
-
-def _normal_escape(match: re.Match[str]) -> str:
-    character = chr(int(match[0][1:], 16))
-    return character if _UNRESERVED.match(character) else match[0].upper()
-
-
-def canonical(url: str, *, call: bool = False) -> str:
-    """The form in which two resolved URLs are compared. It never goes on the wire.
-
-    A page keeps its `#/` or `#!` route; a call loses its JSONP callback name.
-    """
-    head, _, fragment = url.partition("#")
-    if "%" in head:
-        head = _ESCAPE.sub(_normal_escape, head)
-    path, _, query = head.partition("?")
-    if query:
-        pairs = [
-            pair
-            for pair in query.replace("+", "%20").split("&")
-            if pair and not pair.startswith("_=") and not (call and _CALLBACK_PAIR.match(pair))
-        ]
-        # Sorted by name alone: the order of a repeated parameter's values can matter.
-        pairs.sort(key=lambda pair: pair.partition("=")[0])
-        if pairs:
-            path = f"{path}?{'&'.join(pairs)}"
-    return f"{path}#{fragment}" if not call and is_route(fragment) else path
 
 
 def is_route(fragment: str) -> bool:

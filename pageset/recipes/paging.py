@@ -7,6 +7,7 @@ from typing import Any
 from pageset.discover.listing import Listing, next_link
 from pageset.model import paging
 from pageset.model.errors import JobError
+from pageset.model.identity import canonical
 from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text, dumps
 from pageset.model.paging import ListPage, PagingRule, Said
@@ -14,7 +15,7 @@ from pageset.model.parameters import Parameter
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall, PlannedLink
 from pageset.model.traffic import json_of
-from pageset.model.urls import canonical, resolve
+from pageset.model.urls import resolve
 from pageset.recipes.conditions import compile_condition
 from pageset.recipes.convert import to_integer
 from pageset.recipes.fields import Field

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.errors import UsageError
+from pageset.model.identity import canonical
 from pageset.model.requests import Seed
-from pageset.model.urls import canonical, site_of
+from pageset.model.urls import site_of
 from pageset.runners.seeding import Seeding
 from pageset.seeds import patterns
 from pageset.server.schemas import SeedMessage, describe

@@ -17,13 +17,14 @@ from pageset.store.schema import (
     jobs,
     layouts,
     links,
+    outbox,
     page_sets,
     renders,
     responses,
     seed_lists,
     seed_scopes,
+    served_crawls,
 )
-from pageset.store.server_tables import outbox, served_crawls
 from pageset.store.sets import IN_ORDER
 
 _ROWS_PER_STEP = 1000

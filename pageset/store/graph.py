@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pageset.model.identity import context_key, set_id
+from pageset.model.identity import canonical, context_key, set_id
 from pageset.model.page_set import COMPLETE, PARTIAL, QUEUED
 from pageset.model.records import HOP, LinkRecord, Redirect, SeedRecord, SetResult, after_hops, hops_in
-from pageset.model.urls import canonical
 from pageset.store.bulk import chunks, insert, select_in, update_sets
 from pageset.store.schema import aliases, jobs, links, page_sets
 

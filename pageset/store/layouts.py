@@ -13,8 +13,7 @@ from pageset.model.layout import BROWSER, DETECTION, RULES, SAMPLING, Layout, Qu
 from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store.bulk import insert, select_in
-from pageset.store.schema import crawls, jobs, layouts, page_sets, renders
-from pageset.store.server_tables import served_crawls
+from pageset.store.schema import crawls, jobs, layouts, page_sets, renders, served_crawls
 
 _sets = page_sets.c
 _EXAMPLES, _SPARE = 6, 30

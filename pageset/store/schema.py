@@ -236,5 +236,22 @@ fleet_nodes = Table(
     Column("declined", Text, nullable=False),
 )
 
-# The server's tables join `metadata` there.
-import pageset.store.server_tables  # noqa: E402, F401
+served_crawls = Table(
+    "served_crawls",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("due", Boolean, nullable=False),
+    Column("mode", Text, nullable=False),
+    Column("run", Integer, nullable=False),
+    Column("not_before", Double, nullable=False),
+    Column("problem", Text),
+    Index("served_crawls_due", "due"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("entry_id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("set_id", Text, nullable=False),
+)

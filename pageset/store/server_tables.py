@@ -4,32 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
 
 from pageset.model.page_set import FINISHED, QUEUED
 from pageset.model.records import Record, SetResult
 from pageset.store import bulk
-from pageset.store.schema import crawls, metadata, page_sets
-
-served_crawls = Table(
-    "served_crawls",
-    metadata,
-    Column("crawl_id", Text, primary_key=True),
-    Column("source", Text, nullable=False),
-    Column("due", Boolean, nullable=False),
-    Column("mode", Text, nullable=False),
-    Column("run", Integer, nullable=False),
-    Column("not_before", Double, nullable=False),
-    Column("problem", Text),
-    Index("served_crawls_due", "due"),
-)
-
-outbox = Table(
-    "outbox",
-    metadata,
-    Column("entry_id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    Column("set_id", Text, nullable=False),
-)
+from pageset.store.schema import crawls, outbox, page_sets, served_crawls
 
 _served = served_crawls.c
 #: The source of a crawl that no server has run.

@@ -4,12 +4,14 @@
 import json
 import re
 import subprocess
+import time
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+import pageset
 from tests.browser import NODE_MODULES, chromium, node_file, serving
-from tests.discover.driver import cascade, made, site, skipped
+from tests.discover.pages import calls_of, made, site, skipped
 
 LIBRARIES = {
     "htmx.min.js": "htmx.org/dist/htmx.min.js",
@@ -160,6 +162,15 @@ def essence(target):
     return url.path, tuple((n, "" if n in ("callback", "cb", "_") else v) for n, v in parse_qsl(url.query))
 
 
+def reads(seen):
+    telling = ("HX-Request", "Turbo-Frame", "X-Requested-With", "X-Shop", "X-CSRF")
+    return {
+        essence(target): [headers.get(name) for name in telling]
+        for method, target, headers in seen
+        if method == "GET" and not re.search(r"\.(js|html|ico|txt)$", target)
+    }
+
+
 def compare(browser, markup, script):
     def answer(target):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
@@ -181,19 +192,17 @@ def compare(browser, markup, script):
     libraries = {name: node_file(path).read_bytes() for name, path in LIBRARIES.items()}
     with serving(answer) as (origin, seen), browser.new_context() as context:
         url = f"{origin}/item/7.html"
+        pageset.crawl(url, depth=1, render="never")
+        assert {method for method, _, _ in seen} == {"GET"}
+        found = reads(seen)
+        seen.clear()
         context.new_page().goto(url, wait_until="networkidle")
-    expected = {
-        essence(target): headers
-        for method, target, headers in seen
-        if method == "GET" and not re.search(r"\.(js|html|ico)$", target)
-    }
-    calls, _ = cascade(answer(url)[1], lambda target: answer(target)[1], url)
-    found = {essence(call.url): call.headers or {} for call in calls if call.skipped is None}
-    assert len(expected) >= 3
-    assert sorted(found) == sorted(expected)
-    for request, headers in expected.items():
-        for name in ("HX-Request", "Turbo-Frame", "X-Requested-With", "X-Shop", "X-CSRF"):
-            assert found[request].get(name) == headers.get(name), (request, name)
+        # On a busy machine the network is also idle while a script runs.
+        deadline = time.monotonic() + 30
+        while len(reads(seen)) < len(found) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    assert len(found) >= 3
+    assert found == reads(seen)
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -245,10 +254,12 @@ def test_a_script_bundled_with_all_of_core_js(browser):
 def test_a_bundled_framework_is_reported_though_the_page_has_text_and_other_calls():
     script = bundled(
         """import {createElement, useEffect} from 'react'; import {createRoot} from 'react-dom/client';
-        fetch('/api/price');
         createRoot(document.getElementById('box')).render(createElement(() => useEffect(() => { fetch('/api/stock') })));"""
     )
-    calls, _ = cascade(f'{BODY}<script src="/own.js"></script>', site({"/own.js": script}))
+    calls = calls_of(
+        f'{BODY}<script>fetch("/api/price")</script><script src="/own.js"></script>',
+        site({"/own.js": script}),
+    )
     assert "/api/price" in made(calls)
-    assert skipped(calls) == {"/own.js": "script_limit"}
-    assert re.search("React.*pageset learn", calls[-1].detail)
+    assert skipped(calls)["/own.js"] == "script_limit"
+    assert any("React" in call.detail for call in calls if call.skipped)

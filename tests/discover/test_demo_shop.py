@@ -1,14 +1,13 @@
 import subprocess
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from examples.shop import catalog
-from examples.shop.site import Site
-from pageset.discover import Detector, name_candidates, url_shape
+from examples.running import running
+from examples.shop import catalog, pages
+from pageset.discover import Detector
 from tests.browser import node_file
-from tests.discover.driver import ORIGIN, PAGE_URL, cascade
+from tests.discover.pages import ORIGIN, response
 
 SCRIPT = Path(catalog.__file__).with_name("product.js")
 MINIFIERS = {
@@ -19,39 +18,25 @@ MINIFIERS = {
 
 
 @pytest.mark.parametrize("minifier", MINIFIERS)
-def test_every_interface_and_product_link_is_found_and_the_script_is_hardly_evaluated_again(minifier):
+def test_every_interface_and_product_link_is_found(minifier, crawl, tmp_path):
     script = SCRIPT.read_bytes()
     if command := MINIFIERS[minifier]:
         script = subprocess.run(
             [node_file(command[0]), *command[1:]], input=script, capture_output=True, check=True
         ).stdout
-    shop, detector, kinds = Site(catalog.DEFAULT_PRODUCTS, script), Detector(20), []
+    (tmp_path / "product.js").write_bytes(script)
+    with running(script=tmp_path / "product.js") as shop:
+        sets = crawl(f"{shop}/item/1.html", depth=2)
+    assert set(sets) == {f"{shop}/item/{sku}.html" for sku in catalog.depths(1, 2)}
+    for page_set in sets.values():
+        made = sorted(job.interface for job in page_set.jobs if job.status != "skipped")
+        assert " ".join(made) == "description page price related reviews reviews seller stock variants"
+        assert page_set.data["seller"] == [catalog.seller(catalog.seller_id(int(Path(page_set.url).stem)))]
 
-    def answer(url):
-        kind, reply = shop.answer(urlsplit(url).path, dict(parse_qsl(urlsplit(url).query)))
-        kinds.append(kind)
-        return reply.body
 
+def test_the_script_is_hardly_evaluated_again_for_further_pages():
+    detector, scripts = Detector(20), {f"{ORIGIN}/static/product.js": SCRIPT.read_text()}
     for sku in range(1, 31):
-        url = f"{ORIGIN}/item/{sku}.html"
-        calls, responses = cascade(answer(url), answer, url, detector)
-        names = sorted(name_candidates(call.url)[0] for call in calls if call.skipped is None)
-        assert names == [
-            "description",
-            "price",
-            "related",
-            "reviews",
-            "reviews",
-            "seller",
-            "stock",
-            "variants",
-        ]
-        assert f"{ORIGIN}/api/seller/{catalog.seller_id(sku)}" in [reply.url for reply in responses]
-        links = [link for reply in responses for link in detector.links(reply, {url_shape(PAGE_URL)})]
-        named = {*catalog.variants(sku), *catalog.related(sku)}
-        assert {link.url for link in links if link.similar} == {f"{ORIGIN}/item/{n}.html" for n in named}
-        for link in links:
-            shop_kind, _ = shop.answer(urlsplit(link.url).path, {}) if not link.similar else ("page", None)
-            assert shop_kind != "trap"
-    assert "trap" not in kinds
-    assert detector.evaluations <= 6
+        calls = detector.calls(response(f"{ORIGIN}/item/{sku}.html", pages.product(sku)), scripts)
+        assert f"{ORIGIN}/api/stock?sku={sku}" in [call.url for call in calls]
+    assert detector.evaluations <= 3

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.discover.driver import cascade, site
+from pageset.discover import Detector
+from tests.discover.pages import PAGE_URL, response
+from tests.support.site import page
 
 XHR = "var x = new XMLHttpRequest(); x.open('GET', '/a'); x.onload = function () { %s }; x.send()"
 JSONP = """function f(%s) {}
@@ -25,11 +27,11 @@ var s = document.createElement("script"); s.src = "/a?callback=f"; document.head
     ],
 )
 def test_json_is_expected_only_where_it_is_certain(script, expected):
-    calls, _ = cascade(f"<script>{script}</script>")
+    calls = Detector(20).calls(response(PAGE_URL, f"<script>{script}</script>"), {})
     assert [call.expects_json for call in calls] == [expected]
 
 
-def test_further_pages_of_a_json_list_expect_json():
-    answer = site({"/a?page=1": {"rows": [1], "pages": 2}})
-    calls, _ = cascade("<script>axios.get('/a?page=1')</script>", answer)
-    assert [call.expects_json for call in calls] == [False, True]
+def test_a_further_page_of_a_json_list_must_be_json(site, crawl):
+    site["/"] = page("<script>axios.get('/a?page=1')</script>")
+    site["/a?page=1"], site["/a?page=2"] = {"rows": [1], "pages": 2}, page("Down for maintenance")
+    assert [job.status for job in crawl("/")["/"].jobs] == ["succeeded", "succeeded", "failed"]

@@ -80,7 +80,7 @@ def test_a_script_that_was_not_read_whole_is_noted_and_gives_no_data(site, crawl
         "<p>A kettle that boils water, and then keeps it warm for an hour.</p><script>require(['reviews'])</script>"
     )
     found = crawl("/item/1")["/item/1"]
-    assert (found.status, list(found.data)) == ("complete", ["page"])
+    assert (found.status, list(found.data)) == ("partial", ["page"])
     assert [(job.status, job.code) for job in found.jobs[1:]] == [
         ("skipped", "script_limit"),
         ("skipped", "needs_browser"),

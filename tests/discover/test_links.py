@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from pageset.discover import Detector, name_candidates, url_shape
-from tests.discover.driver import ORIGIN, PAGE_URL, response
+from tests.discover.pages import ORIGIN, PAGE_URL, response
 
 
 def links_of(body, path=None, page=PAGE_URL):

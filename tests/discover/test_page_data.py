@@ -1,7 +1,7 @@
 import asyncio
 
 from pageset_handlers.page import Page
-from tests.discover.driver import PAGE_URL, response
+from tests.discover.pages import PAGE_URL, response
 
 
 def data_of(html):

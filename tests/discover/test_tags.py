@@ -2,7 +2,7 @@
 import pytest
 
 from pageset.discover import Detector
-from tests.discover.driver import PAGE_URL, cascade, made, response, site, skipped
+from tests.discover.pages import PAGE_URL, calls_of, made, response, site, skipped
 
 DEMANDWARE = "/on/demandware.store/Sites-a-Site/en_GB"
 
@@ -35,7 +35,7 @@ DEMANDWARE = "/on/demandware.store/Sites-a-Site/en_GB"
     ],
 )  # fmt: skip
 def test_a_marker_gives_a_call(html, url, header):
-    calls, _ = cascade(html)
+    calls = calls_of(html)
     assert (made(calls), skipped(calls)) == ([url], {})
     assert header is None or header in calls[0].headers
 
@@ -62,7 +62,7 @@ def test_a_marker_gives_a_call(html, url, header):
     ],
 )
 def test_a_marker_that_is_no_read_at_load_is_reported(html, reason):
-    assert [call.skipped for call in cascade(html)[0]] == [reason]
+    assert [call.skipped for call in calls_of(html)] == [reason]
 
 
 @pytest.mark.parametrize(
@@ -83,12 +83,12 @@ def test_a_marker_that_is_no_read_at_load_is_reported(html, reason):
     ],
 )
 def test_what_is_no_interface_is_left_alone(html):
-    assert cascade(html)[0] == []
+    assert calls_of(html) == []
 
 
 def test_fragments_are_analysed_in_turn_and_resolve_against_the_page():
     files = {"/parts/a": '<div data-url="b/c"></div>', "/item/b/c": {"html": '<div data-url="/d"></div>'}}
-    assert made(cascade('<div data-url="/parts/a"></div>', site(files))[0]) == ["/parts/a", "/item/b/c", "/d"]
+    assert made(calls_of('<div data-url="/parts/a"></div>', site(files))) == ["/parts/a", "/item/b/c", "/d"]
 
 
 @pytest.mark.parametrize(

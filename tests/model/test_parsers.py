@@ -11,9 +11,10 @@ from pageset import PagesetError, Response
 from pageset.fetch.cookies import parse_cookie_file
 from pageset.fetch.exchange import Exchange
 from pageset.fetch.proxies import parse_proxy_file
+from pageset.model.identity import canonical
 from pageset.model.jsontext import dumps
 from pageset.model.secrets import Secrets
-from pageset.model.urls import canonical, resolve, with_params
+from pageset.model.urls import resolve, with_params
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 values = st.recursive(

@@ -16,9 +16,10 @@ from pageset.learn.rules import omit_untraced_headers
 from pageset.learn.steps import Steps
 from pageset.learn.study import Study
 from pageset.model.errors import PagesetError, UsageError
+from pageset.model.identity import canonical
 from pageset.model.options import NEVER, Options
 from pageset.model.traffic import Load
-from pageset.model.urls import canonical, origin_of, site_of, without_anchor
+from pageset.model.urls import origin_of, site_of, without_anchor
 from pageset.runners.launch import Launch
 from pageset.runners.learning.replaying import Replayer
 from pageset.runners.learning.trimming import Trimmer
