@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start pageset some thousand times, and it is not to compile itself each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench sites
 
 demo: .venv/installed
@@ -22,8 +25,9 @@ sites: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# Lightpanda has no wheel for every system, and the demo runs without it.
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install --quiet --only-binary lightpanda -e '.[browser]' || $(BIN)/pip install --quiet -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
@@ -40,5 +44,7 @@ tests/node_modules: tests/package.json
 	touch $@
 
 # About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
+# COMMIT=REF runs that commit beside the checkout.
 bench: .venv-bench/installed
-	for name in compare scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done
+	for name in compare detection; do .venv-bench/bin/python -m benchmarks.$$name $(if $(COMMIT),--commit $(COMMIT)) || exit; done
+	for name in scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

@@ -32,11 +32,12 @@ from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
+from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text
 from pageset.model.paging import PagingRule
 from pageset.model.parameters import IN_PATH, Parameter
 from pageset.model.traffic import JsonPath, Seen, expression, last_key
-from pageset.model.urls import canonical, resolve
+from pageset.model.urls import resolve
 
 _ABOUT_THE_LIST = {
     *(*CURRENT, *CURSORS, *LAST, *MORE, *NEXT_URLS, *PAGE_COUNTS, *ROW_COUNTS, *SIZES, *ENVELOPE),
@@ -61,7 +62,7 @@ def _rows(seen: Seen, path: JsonPath) -> list[Any]:
 
 def _listings(interface: Interface) -> list[tuple[Seen, Listing]]:
     path = _rows_path(interface)
-    return [(seen, Listing(seen.data, seen.reply._header_pairs, path)) for seen in interface.replies()]
+    return [(seen, Listing(seen.data, seen.reply.header_pairs, path)) for seen in interface.replies()]
 
 
 def _selector(place: JsonPath) -> dict[str, str]:
@@ -70,7 +71,7 @@ def _selector(place: JsonPath) -> dict[str, str]:
 
 def _next_selectors(seen: Seen, page_url: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each URL that a reply names, with its selector."""
-    if link := Listing(None, seen.reply._header_pairs).link:
+    if link := Listing(None, seen.reply.header_pairs).link:
         yield link, {"header": "link"}
     for path, value in seen.leaves.items():
         if isinstance(value, str) and set(value) & set("/?") and all(isinstance(step, str) for step in path):
