@@ -115,8 +115,9 @@ class Cascade:
                 work.response.release()
             work.named.clear()
             work.response = work.recorded = None
-        self._running.clear()
         self.way.network = self.way.rendered = None
+        # Its parts refer back to it.
+        vars(self).clear()
 
     def _start_waiting(self) -> None:
         for work, stored in self._intake.waiting:
@@ -184,6 +185,8 @@ class Cascade:
                     self.page_data = await self.crawl.guarded.handle(
                         self.assignment, self.chain.page, response
                     )
+        if work is self.page and self.way.ran is None:
+            self.detection.evidence(response)  # What it reads of the tree is kept.
         if work is not self.page or self.way.ran != RULES:
             response.forget_tree()
         if work is self.page or self.jobs.calls_made <= PARSES_KEPT:

@@ -45,6 +45,7 @@ _WALL_TITLE = re.compile(
 )
 _LARGEST = 100_000
 _WALLS_TEXT = 1500
+_WALLS_LINKS = 100
 _FORWARDERS_TEXT = 300
 _REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _LONGEST_WAIT = 10
@@ -72,6 +73,8 @@ def _wall_maker(exchange: Exchange, *, is_page: bool) -> str | None:
     if is_page and exchange.status == 202 and not body.strip():
         return "an empty 202"
     if len(body) > _LARGEST or not (is_html or is_refusal) or exchange.status in (404, 410):
+        return None
+    if not is_refusal and body.count(b"</a>") > _WALLS_LINKS:
         return None
     title = _TITLE.search(body, 0, 4000)
     maker = next((maker for mark, maker in _WALL_MARKS.items() if mark in body), None)

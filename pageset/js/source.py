@@ -24,7 +24,7 @@ from pageset.js.syntax import NOT_DATA, data_of, json_data, key_of, parse, parts
 
 MAX_BYTES = 2_000_000
 PARSE_SECONDS = 5.0
-# Parsing against a deadline makes every later read of the tree slower, so small scripts go without.
+# Parsing against a deadline is slower, so small scripts go without.
 _ALWAYS_QUICK = 100_000
 # A tree takes some forty times its source, and data about ten times.
 _SOURCE_KEPT = 1_000_000

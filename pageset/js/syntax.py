@@ -34,17 +34,16 @@ def parse(source: bytes, expired: Callable[[], bool] | None = None) -> Node | No
     """The root of the tree, or None when `expired()` turned true first."""
     if expired is None:
         return Parser(_LANGUAGE).parse(source).root_node
-    cut, parsing = False, True
+    cut = False
 
-    # The tree goes on calling this for the text of its nodes.
     def read(offset: int, _: object) -> bytes:
         nonlocal cut
-        cut = cut or (parsing and expired())
+        cut = cut or expired()
         return b"" if cut else source[offset : offset + 4096]
 
     tree = Parser(_LANGUAGE).parse(read)
-    parsing = False
-    return None if cut else tree.root_node
+    # That tree would call `read` for each node's text. Parsing from it again reuses its nodes.
+    return None if cut else Parser(_LANGUAGE).parse(source, tree).root_node
 
 
 def kind_name(kind: int) -> str | None:

@@ -17,6 +17,9 @@ CALLBACK = re.compile(r"(?:jsonp?_?)?callback|jsonp|cb", re.IGNORECASE)
 _ESCAPED_LETTERS = re.compile(r"(?:%[89a-fA-F][0-9a-fA-F])+")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#@]*@)?([^/?#]*)")
+# Most references are such as no browser changes, and are spared the parser, which is five times as slow.
+_PLAIN_START = re.compile(r"https?://[\w.:-]+(?=/)", re.ASCII)
+_PLAIN = re.compile(rf"({_PLAIN_START.pattern})?(/(?!/)[\w/.~,+=&?:-]*)", re.ASCII)
 _SESSIONS = r"jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|xtcsid|force_sid|cfid|cftoken"
 _SESSION_IN_PATH = re.compile(rf";(?:{_SESSIONS}|sid|sessionid)=[^/;]*", re.IGNORECASE)
 _OF_THE_VISIT = re.compile(
@@ -28,8 +31,20 @@ _OF_THE_VISIT = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
+def _normal_origin(origin: str) -> str | None:
+    try:
+        return str(normalize_url(origin)).removesuffix("/")
+    except ValueError:
+        return None
+
+
 def resolve(base: str | None, reference: str, encoding: str = "utf-8") -> str | None:
     """The http(s) URL that a browser would request, or None. A query takes the page's encoding."""
+    if (plain := _PLAIN.fullmatch(reference)) and "/." not in reference:
+        start = plain[1] or (base and (found := _PLAIN_START.match(base)) and found[0])
+        if start and (origin := _normal_origin(start)):
+            return origin + plain[2]
     if not reference.isascii() and not encoding.startswith("utf"):
         path, mark, rest = reference.partition("?")
         query, hash_mark, fragment = rest.partition("#")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlsplit
 
+from ada_url import join_url
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,21 @@ def test_params_survive_and_their_order_does_not_count(params, rng):
 
 
 @seeded
+@given(
+    st.sampled_from(
+        ["http://a.example/x/y?z", "https://A.example:443/", "http://u:p@a.example/", "http://1.2/"]
+    ),
+    st.sampled_from(["", "/", "http://B.example:80/", "https://b_:99999/", "http://0x7f.1/", "http://.../"]),
+    st.text("/.?a:~,+=&-_", max_size=8),
+)
+def test_a_plain_reference_resolves_as_the_url_parser_has_it(base, start, rest):
+    try:
+        expected = join_url(base, start + rest)
+    except ValueError:
+        expected = ""
+    assert resolve(base, start + rest) == (expected if expected.startswith("http") else None)
+
+
 @given(st.text(max_size=20) | st.text("/.?#%:[]@\\ h", max_size=12))
 def test_a_reference_resolves_to_a_stable_url_or_to_nothing(reference):
     url = resolve("http://a.example/x/y", reference)

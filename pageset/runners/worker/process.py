@@ -61,7 +61,8 @@ def main() -> None:
     # Ctrl-C is the supervisor's to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
-    gc.set_threshold(5000, 5, 10)
+    # A finished set frees itself, so the collector seldom finds anything.
+    gc.set_threshold(50_000, 5, 10)
     pipes = _take_pipes()
     leave_out_httpx_command()
     manner, *modules = sys.argv[1:]
