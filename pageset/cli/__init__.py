@@ -24,6 +24,7 @@ from pageset.cli import (
     tree,
     verify,
 )
+from pageset.cli.help import SectionedCommand
 from pageset.fetch import leave_out_httpx_command
 from pageset.model.errors import PagesetError
 
@@ -36,6 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+_WITH_MANY_FLAGS = (crawl.crawl, recover.resume, recover.retry)
 
 for command in (
     crawl.crawl,
@@ -57,7 +60,7 @@ for command in (
     fleet.workers,
     fleet.stop,
 ):
-    app.command()(command)
+    app.command(cls=SectionedCommand if command in _WITH_MANY_FLAGS else None)(command)
 app.add_typer(handlers.app, name="handlers")
 
 

@@ -47,7 +47,7 @@ def crawl(
 ) -> None:
     """Start a new crawl.
 
-    Example: pageset crawl https://shop.example/item/1.html --depth 4
+    Example: pageset crawl https://shop.example/ --depth 4 --table products -o products.csv
     """
     from pageset.cli.running import run_to_end
 

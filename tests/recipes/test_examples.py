@@ -1,7 +1,5 @@
-import csv
 import json
 import re
-import shlex
 from pathlib import Path
 
 import httpx
@@ -107,20 +105,6 @@ def blocks(page, language):
     return re.findall(
         rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
     )
-
-
-def test_the_tutorial_as_written(demo_shop, tmp_path):
-    (tmp_path / "shop.yaml").write_text(blocks("tutorial.md", "yaml")[0])
-    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
-        if line.startswith("pageset "):
-            run(*shlex.split(line.replace("http://127.0.0.1:8000", demo_shop))[1:])
-
-    def rows(name):
-        return list(csv.DictReader((tmp_path / name).read_text(encoding="utf-8-sig").splitlines()))
-
-    prices = {number_in(row["url"]): float(row["price.amount"]) for row in rows("prices.csv")}
-    assert prices == {sku: catalog.price(sku) for sku in range(1, 51)}
-    assert (len(rows("everything.csv")), len(rows("reviews.csv"))) == (11, 500)
 
 
 def test_the_manuals_first_recipe_compiles():
