@@ -110,11 +110,12 @@ export function askToRunAgain(crawl, request) {
     if (field.type === "checkbox") field.checked = value;
     else field.value = Array.isArray(value) ? value.join("\n") : value;
   }
+  const hadCredentials = headers.length > 0 || crawl.needs.some((need) => ["--curl", "--cookies"].includes(need));
   const notes = [
     since && `It asks only for what has changed since the crawl of ${moment(crawl.createdAt)}.`,
-    crawl.needs.length > 0 && "Credentials are never stored, so give them again.",
+    hadCredentials && "Credentials are never stored, so give them again.",
   ];
-  byId("signing-in").open = crawl.needs.length > 0;
+  byId("signing-in").open = hadCredentials;
   open("Run again", notes.filter(Boolean).join(" "));
 }
 

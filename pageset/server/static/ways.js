@@ -17,7 +17,7 @@ const amount = (value) => element("td", { class: "number" }, value);
 
 function layoutRow(crawlId, { name, pattern, pages, rendered, way, why }) {
   const sets = href({ view: "sets", set: "", layout: name, status: "", url: "" });
-  const recipe = { href: urlOf(`${crawlPath(crawlId)}/recipe`, { layout: name }), download: "", "aria-label": `Recipe of ${name}` };
+  const recipe = { href: urlOf(`${crawlPath(crawlId)}/recipe`, { layout: name }), download: "", "aria-label": `Download the recipe of ${name}` };
   return element(
     "tr",
     {},
@@ -62,9 +62,9 @@ function cause({ code, status, jobs, message }) {
 }
 
 function interfaceRow({ interface: name, jobs, causes, meanSeconds }) {
-  const { succeeded = 0, failed = 0, ignored = 0 } = jobs;
-  const asked = succeeded + failed + (succeeded ? 0 : ignored);
-  const status = failed || (asked && !succeeded) ? "failed" : succeeded ? "succeeded" : null;
+  const { succeeded = 0, failed = 0 } = jobs;
+  const asked = succeeded + failed;
+  const status = failed ? "failed" : succeeded ? "succeeded" : null;
   const rows = href({ view: "data", set: "", table: `data.${name}`, q: "", sort: "", from: "", rows: "" });
   return element(
     "tr",
