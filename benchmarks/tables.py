@@ -53,7 +53,10 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
         pageset.crawl([site.url(name) for name in names], **settings).export(out, table="products")
         rows = [json.loads(line) for line in out.read_text().splitlines()]
         pageset.crawl([site.url(f"{name}?copy={{1-{COPIES}}}") for name in names], **settings)
-        first, again = (measure(*PAGESET, "export", "--db", db, "--table", "products") for _ in range(2))
+        exports = [
+            measure(*PAGESET, "export", "--db", db, "--table", table)
+            for table in ("products", "reviews", "products")
+        ]
     site.close()
     ours = {names[row["url"].removeprefix(site.origin)]: row for row in rows}
     for row in rows:
@@ -82,8 +85,9 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
         for body in pages.values():
             parse(body)
         seconds = (time.process_time() - began) * COPIES
-        costs.append([name, *(f"{cost.cpu_seconds / seconds:.1f}" for cost in (first, again))])
-    print_table(["CPU of an export over that of parsing with", "first", "again"], costs)
+        costs.append([name, *(f"{cost.cpu_seconds / seconds:.1f}" for cost in exports)])
+    print_table(["CPU of an export over that of parsing with", "products", "reviews", "again"], costs)
+    first = exports[0]
     print(
         f"\n{first.cpu_seconds / first.seconds:.1f} cores busy; {first.megabytes:.0f} MB in the largest process"
     )

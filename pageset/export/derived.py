@@ -14,7 +14,7 @@ from pageset.model.crawl import CrawlRecord
 from pageset.model.page_set import FINISHED
 from pageset.store.database import Database
 from pageset.tables.columns import BOOKKEEPING, TABLES
-from pageset.tables.extraction import GOODS, TEXT
+from pageset.tables.extraction import GOODS, PRODUCT, TEXT
 
 _KINDS = {"text": "str", "number": "float", "integer": "int", "texts": "list", "object": "dict"}
 
@@ -42,7 +42,7 @@ def sheet_of(
 
     with closing(Sheet()) as sheet:
         if set(tables) - {"pages"}:
-            sheet.add_goods(derived(GOODS))
+            sheet.add_goods(derived(PRODUCT if list(tables) == ["products"] else GOODS))
         if "pages" in tables:
             sheet.add_pages(derived(TEXT))
         yield sheet

@@ -23,7 +23,7 @@ from pageset.store.bulk import chunks
 from pageset.store.database import Database
 from pageset.store.table_rows import Derived
 from pageset.tables.columns import VERSION
-from pageset.tables.extraction import GOODS, Stored, profile_of, rows_of_each
+from pageset.tables.extraction import TEXT, Stored, profile_of, rows_of_each
 from pageset.tables.profile import LEAST_SAMPLES, SAMPLES, Profile
 
 _SETS_A_TASK = 20
@@ -115,7 +115,7 @@ class Deriving:
         return done
 
     def _stamp(self, head: Any) -> str:
-        samples = self._samples.get(_layout_of(head), ()) if self._part == GOODS else ()
+        samples = self._samples.get(_layout_of(head), ()) if self._part != TEXT else ()
         return digest(16, self._made_by, *(f"{each.set_id} {each.stored_ns}" for each in (head, *samples)))
 
     def _begin(self, heads: Sequence[Any]) -> _Batch:
@@ -148,10 +148,12 @@ class Deriving:
     ) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Each set's head with what was made of it, in the order of an export."""
         connection, crawl_id = self._connection, self._crawl.crawl_id
-        if self._part == GOODS:
+        if self._part != TEXT:
             # The samples do not depend on what is selected, so neither does a row.
             for head in table_rows.heads(connection, crawl_id, PRESENT):
-                if len(samples := self._samples[_layout_of(head)]) < SAMPLES:
+                samples = self._samples[_layout_of(head)]
+                # What only the browser shows is taken from a rendered set, if the layout has one.
+                if len(samples) < SAMPLES or (head.ran == BROWSER and all(s.ran != BROWSER for s in samples)):
                     samples.append(head)
         running: deque[_Batch] = deque()
         with self._stack, closing(table_rows.heads(connection, crawl_id, statuses)) as heads:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pageset.model.jsontext import dumps
+from pageset.model.layout import BROWSER
 from pageset.model.page_set import COMPLETE
 from pageset.tables.columns import TABLES
 from pageset.tables.values import plain
@@ -13,7 +14,7 @@ from pageset.tables.values import plain
 Row = dict[str, Any]
 
 _SCHEMA = """
-CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, rank INTEGER, row TEXT, variants TEXT, keys TEXT);
+CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, rank INTEGER, row TEXT, variants TEXT, keys TEXT, ran TEXT);
 CREATE INDEX products_by_url ON products (url);
 CREATE TABLE keys (key TEXT PRIMARY KEY, product INTEGER) WITHOUT ROWID;
 CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, UNIQUE (product, key));
@@ -62,7 +63,8 @@ class Sheet:
         if rank > best:
             texts = map(dumps, (_in_order("products", made["product"] | own), made["variants"], made["keys"]))
             added = self._db.execute(
-                "REPLACE INTO products VALUES (?, ?, ?, ?, ?, ?)", (product, head.url, rank, *texts)
+                "REPLACE INTO products VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (product, head.url, rank, *texts, head.ran),
             )
             product = added.lastrowid
         keys = [(dumps(key), product) for key in (*made["keys"], made["address"])]
@@ -105,6 +107,10 @@ class Sheet:
             found = self._db.execute("SELECT row FROM reviews WHERE product = ? ORDER BY rowid", (product,))
             listed = [json.loads(review) for (review,) in found]
         return [_in_order(table, each | {"url": row["url"], "product": row["name"]}) for each in listed]
+
+    def was_rendered(self, product: int) -> bool:
+        (ran,) = self._db.execute("SELECT ran FROM products WHERE id = ?", (product,)).fetchone()
+        return bool(ran == BROWSER)
 
     def paired_with(self, other: "Sheet") -> Iterator[tuple[int, int | None]]:
         """Each product, and the same one in the other sheet: at its URL or, failing that, at another."""

@@ -34,11 +34,25 @@ def _variant(row: Row) -> str | None:
     return row["sku"] or ", ".join(f"{name}: {value}" for name, value in row["options"].items())
 
 
+def _only_rendered(rendered: Row, served: Row) -> set[str]:
+    """The columns in which two rows may differ just because only one of their pages ran in the browser."""
+    return {
+        column
+        for column, source in rendered["sources"].items()
+        if source.startswith("dom ")
+        and served["sources"].get(column) != source.replace("dom", "html", 1)
+        and not (column in ("price", "availability") and served[column] is not None)
+    }
+
+
 def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int) -> Iterator[CellChange]:
     (was,), (now,) = old.rows_of("products", before), new.rows_of("products", after)
     visits, url = Visits(was["fetchedAt"], now["fetchedAt"]), now["url"]
     # Where a call failed, a value from another place is likely the placeholder that the call replaces.
     is_sure = was["status"] == now["status"] == COMPLETE
+    unseen = set(BOOKKEEPING)
+    if table == "products" and old.was_rendered(before) != new.was_rendered(after):
+        unseen |= _only_rendered(was, now) if old.was_rendered(before) else _only_rendered(now, was)
     olds, news = (
         {_variant(row): row for row in side}
         for side in (old.rows_of(table, before), new.rows_of(table, after))
@@ -51,7 +65,7 @@ def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int
             continue
         for column, value in news[name].items():
             earlier = olds[name][column]
-            if column not in BOOKKEEPING and visits.differ(earlier, value, column):
+            if column not in unseen and visits.differ(earlier, value, column):
                 same_place = None not in (earlier, value) and was["sources"].get(column) == now[
                     "sources"
                 ].get(column)

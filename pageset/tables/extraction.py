@@ -20,8 +20,9 @@ from pageset.tables.reviews import reviews_of
 from pageset.tables.values import named, plain, text_of
 from pageset.tables.variants import variants_of
 
-#: What is made of a set in one go: its rows of `products`, `variants` and `reviews`, or its row of `pages`.
-GOODS, TEXT = "goods", "text"
+#: What is made of a set in one go: its row of `products`; that with its `variants` and `reviews`, which
+#: costs twice as much; or its row of `pages`.
+PRODUCT, GOODS, TEXT = "product", "goods", "text"
 
 
 class Stored(NamedTuple):
@@ -45,11 +46,13 @@ class Stored(NamedTuple):
 
 def profile_of(samples: Sequence[Stored]) -> Profile:
     found = []
+    countries: tuple[str, ...] = ()
     for sample in samples:
         # Its fault is reported when its own rows are made.
         with suppress(Exception):
-            found.append(products.clues_of(sample.opened()))
-    return products.profile_of(found)
+            found.append(products.clues_of(page := sample.opened()))
+            countries = page.countries
+    return products.profile_of(found, countries)
 
 
 def _address(url: str) -> str:
@@ -79,7 +82,7 @@ def _keys(page: Page, product: dict[str, Any]) -> list[str]:
     return [f"{page.url} {name}", f"{page.home} {name}", json.dumps([host, name, *marks])]
 
 
-def goods_of(page: Page, profile: Profile) -> dict[str, Any]:
+def goods_of(page: Page, profile: Profile, *, whole: bool) -> dict[str, Any]:
     clues = products.clues_of(page)
     product = products.product_of(page, clues, profile)
     found: dict[str, Any] = {}
@@ -88,12 +91,12 @@ def goods_of(page: Page, profile: Profile) -> dict[str, Any]:
     if product:
         found |= {
             "product": product,
-            "variants": variants_of(page, Subject(page, clues), product),
+            "variants": variants_of(page, Subject(page, clues), product) if whole else [],
             "keys": _keys(page, product),
             "address": _address(page.url),
             "isHome": page.home == page.url,
         }
-    return found | {"reviews": reviews_of(page)} if found else {}
+    return found | {"reviews": reviews_of(page) if whole else []} if found else {}
 
 
 def text_row(page: Page) -> dict[str, Any]:
@@ -124,7 +127,9 @@ def rows_of_each(work: Sequence[tuple[Stored, Profile]], part: str) -> list[str 
     for stored, profile in work:
         try:
             page = stored.opened()
-            made.append(dumps(goods_of(page, profile) if part == GOODS else text_row(page)))
+            made.append(
+                dumps(text_row(page) if part == TEXT else goods_of(page, profile, whole=part == GOODS))
+            )
         except Exception as error:
             made.append(error)
     return made

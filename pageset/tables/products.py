@@ -126,7 +126,7 @@ def choose(
     special = {
         "price": price,
         "regularPrice": _regular_price(by_field, price),
-        "currency": _currency(by_field["currency"], price, countries),
+        "currency": _currency(by_field["currency"], price, countries) or profile.currency_of(price),
     }
     best = {n: special[n] if n in special else _best(by_field[n], _LEAST.get(n, 0)) for n in FIELDS}
     chosen = {name: clue for name, clue in best.items() if clue}
@@ -144,10 +144,10 @@ def choose(
     return chosen if sum(signs.values()) >= _ENOUGH_SIGNS and ("name" in chosen or price) else None
 
 
-def profile_of(samples: Sequence[Sequence[Clue]]) -> Profile:
+def profile_of(samples: Sequence[Sequence[Clue]], countries: tuple[str, ...]) -> Profile:
     """From the clues of some sets of one layout."""
     profile = decoration(samples)
-    return with_places(profile, [choose(clues, profile) for clues in samples])
+    return with_places(profile, [choose(clues, profile, countries) for clues in samples])
 
 
 def product_of(page: Page, clues: Sequence[Clue], profile: Profile) -> dict[str, Any] | None:

@@ -24,6 +24,11 @@ class Profile:
     #: Where most pages have each field.
     places: dict[str, str] = field(default_factory=dict)
     of_products: bool = False
+    #: For each place of a price that has no currency beside it, the one that the browser showed it with.
+    currencies: dict[str, Clue] = field(default_factory=dict)
+
+    def currency_of(self, price: Clue | None) -> Clue | None:
+        return self.currencies.get(price.place) if price else None
 
     def weighed(self, clues: Sequence[Clue]) -> list[Clue]:
         found = []
@@ -73,6 +78,12 @@ def with_places(profile: Profile, chosen: Sequence[dict[str, Clue] | None]) -> P
     places = Counter((name, clue.place) for fields in products for name, clue in fields.items())
     least = max(LEAST_SAMPLES, 0.6 * len(products))
     usual = {name: place for (name, place), count in places.items() if count >= least}
-    return Profile(
-        profile.constants, profile.pictures, usual, len(products) >= max(LEAST_SAMPLES, 0.7 * len(chosen))
-    )
+    of_products = len(products) >= max(LEAST_SAMPLES, 0.7 * len(chosen))
+    priced = [(each["price"], each["currency"]) for each in products if {"price", "currency"} <= each.keys()]
+    currencies = {
+        price.place: currency._replace(place=f"layout {currency.place}")
+        for price, currency in priced
+        if currency.origin == "dom" and price.origin != "dom"
+    }
+    agree = len({currency.value for _, currency in priced}) == 1
+    return Profile(profile.constants, profile.pictures, usual, of_products, currencies if agree else {})

@@ -36,13 +36,19 @@ _NEAR = 120
 def shown(document: Document) -> Iterator[Clue]:
     heading = document.heading
     if heading is not None:
-        name = text_of(heading.html)
+        name = _name_in(document, heading)
         weight = 4 + 2 * document.likeness(name or "") if heading.tag == "h1" else 3.5
         yield Clue("name", name, document.place(heading), weight)
         yield from _descriptions(document)
         yield from _pictures(document)
         yield from _breadcrumbs(document)
     yield from _notes(document)
+
+
+def _name_in(document: Document, heading: LexborNode) -> str | None:
+    """A heading may hold a badge or a note for screen readers, which the page's title leaves out."""
+    own, whole = text_of(heading.text(deep=False)), text_of(heading.html)
+    return own if document.likeness(own or "") > max(document.likeness(whole or ""), 0.8) else whole
 
 
 def _notes(document: Document) -> Iterator[Clue]:

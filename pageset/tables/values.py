@@ -20,7 +20,7 @@ _STATES = {
     "discontinued": "Discontinued",
 }
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>|&#?\w{2,8};")
-_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|(?i:null|undefined|none|n/a|nan)")
+_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|\$[a-z_]{4,}|(?i:null|undefined|none|n/a|nan)")
 _NOT_WORD = re.compile(r"[\W_]+")
 _WRAPPED = (
     "name",
@@ -129,9 +129,14 @@ def texts_of(value: Any) -> tuple[str, ...] | None:
     return tuple(filter(None, map(text_of, as_list(value)))) or None
 
 
+def _is_hash(name: str) -> bool:
+    parts = words(name)
+    return len(parts) > 7 and sum(map(len, parts)) < 3 * len(parts) and name.count("/") + name.count(" ") == 0
+
+
 def named(name: str, names: frozenset[str]) -> bool:
-    """Whether a key or a class holds one of these words."""
-    return not names.isdisjoint(words(name))
+    """Whether a key or a class holds one of these words. A hash holds none, though it may spell one."""
+    return not (names.isdisjoint(words(name)) or _is_hash(name))
 
 
 READERS: dict[str, Callable[[Any], Any]] = {

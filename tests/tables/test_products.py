@@ -52,6 +52,11 @@ PAGES = {
         f"[{{price: 2490, option1: 'S'}}]}}}}</script>{BUY}",
         {},
     ),
+    "state under a hash that spells Ad": (
+        f'<b>€24.90</b>{BUY}<script>var state = {{"$fWlkDvOgilcX24uUnAubJduS1D6MrtegEyrOvSveYAdI": '
+        f'{{product: {{name: "{NAME}", sku: "K4", brand: "$metabrand"}}}}}}</script>',
+        {"sku": "K4", "brand": None},
+    ),
     "Next.js": (
         flight('1:["$","div",null,{"product":"$2"}]\n2:{"name":"Blue ke', 'ttle","sku":"K3","price":24.9}\n'),
         {"sku": "K3"},
@@ -84,6 +89,46 @@ def test_a_call_beats_the_placeholder(site, crawl, rows, reply):
     (row,) = rows("products")
     assert (row["price"], row["currency"]) == (19.5, "EUR")
     assert row["sources"]["price"].startswith("data.price")
+
+
+@pytest.mark.parametrize(
+    ("title", "heading"),
+    [("Blue kettle | Shop", "<span>New!</span> Blue kettle"), ("Blue - kettle", "Blue <span>kettle</span>")],
+)
+def test_a_badge_in_the_heading_is_not_part_of_the_name(site, crawl, rows, title, heading):
+    site["/kettle"] = f'<title>{title}</title><h1>{heading}</h1><b class="price">€24.90</b>{BUY}'
+    crawl("/kettle")
+    assert [row["name"] for row in rows("products")] == [NAME]
+
+
+def drawn_by_a_script(site, count):
+    """Only a script says that the price is in euros, and what the brand is."""
+    for number in range(count):
+        site[f"/api/price/{number}"] = {"price": 10.5 + number}
+        site[f"/item/{number}"] = page(
+            f'<p class="price" id="price"></p><p id="maker"></p>{BUY}<script>maker.textContent = "Brand: Acme";'
+            f"fetch('/api/price/{number}').then(r => r.json())"
+            ".then(found => price.textContent = found.price + '0 €')</script>",
+            title=f"Kettle {chr(65 + number)}",
+        )
+
+
+def test_a_currency_that_only_the_browser_shows_holds_for_its_layout(site, crawl, rows, lightpanda):
+    drawn_by_a_script(site, 12)
+    crawl("/item/{0-11}", browser=lightpanda)
+    found = rows("products")
+    assert [row["currency"] for row in found] == ["EUR"] * 12
+    assert {row["sources"]["currency"] for row in found} == {"dom p#price", "layout dom p#price"}
+
+
+def test_what_only_the_browser_shows_is_no_change(site, crawl, rows, lightpanda):
+    drawn_by_a_script(site, 2)
+    crawl("/item/{0-1}", name="shop", render="always", browser=lightpanda)
+    assert [row["brand"] for row in rows("products")] == ["Acme"] * 2
+    site["/api/price/1"] = {"price": 3}
+    crawl("/item/{0-1}", name="shop", render="never")
+    changes = run("diff", "--table", "products", "--format", "csv").stdout.split()
+    assert changes[1:] == [f"changed,{site.url('/item/1')},price,11.5,3.0"]
 
 
 def test_other_pages_give_no_product(site, crawl, rows):
@@ -119,7 +164,7 @@ def test_what_never_varies_in_a_layout_is_decoration(site, crawl, rows):
             '<meta name="description" content="The best shop for all your kitchen needs">',
             f'<b>€5.00</b><img class="main" src="/banner.jpg"><img class="main" src="/{number}.jpg">',
             f"<p>Colour</p><p>Blue</p><i>€2{number}.00</i>{BUY}",
-            title=f"Kettle {number}",
+            title=f"Kettle {chr(65 + number)}",
         )
     crawl("/item/{0-4}")
     assert [(row["price"], row["description"], row["images"]) for row in rows("products")] == [
