@@ -85,6 +85,6 @@ def installed(commit: str) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
             subprocess.run([*git, "archive", "-o", f"{scratch}/source.tar.gz", full], check=True)
             venv.create(folder, with_pip=True, clear=True)
-            subprocess.run([python, "-m", "pip", "install", "-q", f"{scratch}/source.tar.gz"], check=True)
+            subprocess.run([python, "-m", "pip", "install", "-qq", f"{scratch}/source.tar.gz"], check=True)
     # -P, or the checkout in the working folder would be imported.
     return [python, "-P", "-m", "pageset"]

@@ -1,11 +1,13 @@
 """`pageset worker`, `workers` and `stop`."""
 
+import platform
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from pageset.cli import flags
+from pageset.model.errors import UsageError
 
 
 def worker(
@@ -37,6 +39,10 @@ def worker(
 
     Example: pageset worker --db postgresql://pageset@db.example/crawls
     """
+    if platform.system() == "Windows":
+        # No event loop there serves both psycopg and child processes.
+        raise UsageError("`pageset worker` does not run on Windows; use WSL or a Linux container")
+
     from pageset.cli.running import on_signals, start_log
     from pageset.cli.terminal import say
     from pageset.model.options import Options

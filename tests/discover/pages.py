@@ -18,6 +18,7 @@ class Found(NamedTuple):
     skipped: str | None
     detail: str | None
     headers: httpx.Headers | None
+    source: str | None
 
 
 def _bytes(body):
@@ -31,23 +32,36 @@ def response(url, body, parent=None, call=None, headers=()):
 
 def calls_of(html, answer=lambda url: None, **settings):
     """The calls in the set of a page. `answer` gives any other URL's body, or None."""
+    return calls_by_page({PAGE_URL: html}, answer, **settings)[PAGE_URL]
+
+
+def calls_by_page(pages, answer, **settings):
+    """The same for several pages, by URL, in one crawl."""
     sent = {}
 
     def reply(request):
         url = str(request.url)
         sent[url] = request.headers
-        if url == PAGE_URL:
-            return httpx.Response(200, html=html)
+        if url in pages:
+            return httpx.Response(200, html=pages[url])
         body = answer(url)
         return httpx.Response(404) if body is None else httpx.Response(200, content=_bytes(body))
 
     settings |= {"transport": httpx.MockTransport(reply), "robots": False, "render": "never"}
-    (page_set,) = pageset.crawl(PAGE_URL, depth=1, **settings).page_sets(jobs=True)
-    return [
-        Found(job.url, job.code if job.status == "skipped" else None, job.message, sent.get(job.url))
-        for job in page_set.jobs[1:]
-        if job.code != "needs_browser"
-    ]
+    return {
+        page_set.url: [
+            Found(
+                job.url,
+                job.code if job.status == "skipped" else None,
+                job.message,
+                sent.get(job.url),
+                job.source,
+            )
+            for job in page_set.jobs[1:]
+            if job.code != "needs_browser"
+        ]
+        for page_set in pageset.crawl(pages, depth=1, **settings).page_sets(jobs=True)
+    }
 
 
 def site(files):

@@ -3,8 +3,8 @@
 
 import pytest
 
-from pageset.discover import Detector
-from tests.discover.driver import ORIGIN, cascade, made, site, skipped
+from tests.discover import pages
+from tests.discover.pages import ORIGIN, made, site, skipped
 
 LOADER = """function load(src, done) {
   var tag = document.createElement('script'); tag.src = src; tag.onload = done; document.head.appendChild(tag) }"""
@@ -17,15 +17,15 @@ FILES = {
 }
 
 
-def calls_of(script, files=FILES, **options):
+def calls_of(script, files=FILES):
     fetched = []
 
     def answer(url):
         fetched.append(url.removeprefix(ORIGIN))
         return site(files)(url)
 
-    calls, _ = cascade(
-        f"<button></button><script>var sku = 7; {LOADER}; {script}</script>", answer, **options
+    calls = pages.calls_of(
+        f"<h1>A page</h1><button></button><script>var sku = 7; {LOADER}; {script}</script>", answer
     )
     return calls, [url for url in fetched if ".js" in url]
 
@@ -67,16 +67,15 @@ def test_a_long_chain_of_loading_ends_with_a_note():
     assert (len(fetched), skipped(calls)) == (4, {"/5.js": "script_unread"})
 
 
-def test_each_page_gets_its_own_script_and_a_tracker_costs_no_evaluation():
-    detector, evaluations = Detector(5), []
+def test_each_page_gets_its_own_script_and_a_tracker_costs_no_evaluation(evaluations):
     files = {f"/js/{kind}.js": f"fetch('/api/{kind}' + location.pathname)" for kind in "ab"}
     script = """load('/js/' + location.pathname[1] + '.js?t=' + Math.random());
         load('https://www.facebook.com/pixel.js?from=' + location.href)"""
-    for path in ("/a/1", "/b/2", "/a/3", "/b/4"):
-        calls, _ = calls_of(script, files, url=ORIGIN + path, detector=detector)
-        assert made(calls) == [f"/api/{path[1]}{path}"]
-        evaluations.append(detector.evaluations)
-    assert evaluations[1] == evaluations[3]
+    paths = [f"/{kind}/{number}" for number in range(20) for kind in "ab"]
+    html = f"<h1>A page</h1><script>{LOADER}; {script}</script>"
+    found = pages.calls_by_page({ORIGIN + path: html for path in paths}, site(files))
+    assert [made(found[ORIGIN + path]) for path in paths] == [[f"/api/{path[1]}{path}"] for path in paths]
+    assert len(evaluations) == 4  # For each kind, before its script came and after.
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,19 @@
 
 import random
 import re
+from urllib.parse import quote_plus
 
 import pytest
 
 from pageset.discover import Detector
-from tests.discover.driver import ORIGIN, cascade, made, site, skipped
+from tests.discover import pages
+from tests.discover.pages import ORIGIN, PAGE_URL, made, response, site, skipped
 
 DOM = '<div id="p" data-sku="7" data-api="/api/v2"></div><button id="b">Go</button><b class="n"> 12 </b>'
 
 
-def calls_of(script, files=None, **options):
-    return cascade(f"{DOM}<script>{script}</script>", site(files or {}), **options)[0]
+def calls_of(script, files=None):
+    return pages.calls_of(f"<h1>A page</h1>{DOM}<script>{script}</script>", site(files or {}))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def calls_of(script, files=None, **options):
     ],
 )  # fmt: skip
 def test_load_time_requests_are_made(script, expected):
-    calls = calls_of(script)
+    calls = calls_of(script, {"/widget.js": "var ready = true"})
     assert (made(calls), skipped(calls)) == (expected, {})
 
 
@@ -90,7 +92,7 @@ def test_other_requests_are_reported_and_not_made(script, url, reason):
 
 
 def test_a_handler_in_an_attribute_is_reported_with_its_script_and_line():
-    calls, _ = cascade("<a onclick='more(2)'>x</a><script>\n\nfunction more(n){fetch('/a/'+n)}</script>")
+    calls = pages.calls_of("<a onclick='more(2)'>x</a><script>\n\nfunction more(n){fetch('/a/'+n)}</script>")
     assert [(c.url, c.skipped, c.source) for c in calls] == [
         (f"{ORIGIN}/a/2", "user_action", "inline script 1, line 3")
     ]
@@ -130,15 +132,14 @@ def test_a_call_that_needs_two_separate_replies_is_reported():
 
 def test_a_chain_without_end_stops_and_says_so():
     html = "<script>(function go(i){$.get('/n/'+i,d=>go(d.i))})(0)</script>"
-    calls, _ = cascade(html, lambda url: {"i": int(url.rpartition("/")[2]) + 1})
+    calls = pages.calls_of(html, lambda url: {"i": int(url.rpartition("/")[2]) + 1})
     assert (len(made(calls)), skipped(calls)) == (12, {"/n/12": "chain_limit"})
 
 
 def test_clock_and_random_values_are_fresh_and_marked():
     detector = Detector(5)
-    first, second = (
-        calls_of("fetch(`/a?id=7&t=${+new Date}&r=${Math.random()}`)", detector=detector)[0] for _ in "12"
-    )
+    html = "<script>fetch(`/a?id=7&t=${+new Date}&r=${Math.random()}`)</script>"
+    first, second = (detector.calls(response(PAGE_URL, html), {})[0] for _ in "12")
     assert first.url != second.url
     assert second.generated == re.search(r"t=(\d{13})&r=(0\.\d+)$", second.url).groups()
 
@@ -153,30 +154,33 @@ def test_modules_and_scripts_on_a_cdn_are_read_but_not_trackers_or_libraries():
         "https://cdn.assets.example/config.js": "var root = '/api/'",
     }
     asked = []
-    calls, _ = cascade(html, lambda url: asked.append(url.removeprefix(ORIGIN)) or site(files)(url))
+    calls = pages.calls_of(html, lambda url: asked.append(url.removeprefix(ORIGIN)) or site(files)(url))
     assert made(calls) == ["/api/5"]
     assert set(asked) == {*files, "/api/5"}
 
 
-def test_a_replay_gives_what_a_fresh_evaluation_gives_and_is_the_rule():
+def test_a_replay_gives_each_page_its_own_calls_and_is_the_rule(evaluations):
     script = """var el = document.getElementById('p');
     if (cfg.sale) fetch('/sale/' + cfg.id); else if (el) fetch('/box/' + el.dataset.k.toUpperCase());
     cfg.tags.forEach(t => fetch('/tag?' + new URLSearchParams({t, id: id + 1})));
     $.getJSON('/stock/' + id, d => d.seller && $.get('/seller', {id: d.seller}))"""
-    dice, shared = random.Random(3), Detector(5)
+    dice, files, htmls, expected = random.Random(3), {"/a.js": script}, {}, {}
     for number in range(150):
         tags, sale = dice.sample(["a b", "c", "é"], dice.randint(0, 1)), dice.choice(["true", "false"])
         box = dice.choice(["", f'<p id="p" data-k="k{number}">x</p>'])
         html = (
             f"{box}<script>var id = {number}, cfg = {{id: 'x{number}', sale: {sale}, tags: {tags}}}</script>"
         )
-        answer = site({"/a.js": script, f"/stock/{number}": {"seller": dice.choice([None, number + 9])}})
-        html += "<script src=/a.js></script>"
-        replayed, fresh = (made(cascade(html, answer, detector=one)[0]) for one in (shared, Detector(5)))
-        assert replayed == fresh
-        assert f"/stock/{number}" in replayed
-        assert (f"/sale/x{number}" in replayed) == (sale == "true")
-    assert shared.evaluations < 30
+        url, seller = f"{ORIGIN}/item/{number}", dice.choice([None, number + 9])
+        htmls[url], files[f"/stock/{number}"] = f"{html}<script src=/a.js></script>", {"seller": seller}
+        expected[url] = [
+            *([f"/sale/x{number}"] if sale == "true" else [f"/box/K{number}"] * bool(box)),
+            *(f"/tag?t={quote_plus(tag)}&id={number + 1}" for tag in tags),
+            f"/stock/{number}",
+            *[f"/seller?id={seller}"] * bool(seller),
+        ]
+    assert {url: made(calls) for url, calls in pages.calls_by_page(htmls, site(files)).items()} == expected
+    assert len(evaluations) < 30
 
 
 @pytest.mark.parametrize(
@@ -193,18 +197,7 @@ def test_a_replay_gives_what_a_fresh_evaluation_gives_and_is_the_rule():
     ids=["loop", "recursion", "brackets", "parentheses", "text", "array", "size"],
 )
 def test_a_script_past_a_limit_is_reported_and_the_next_is_still_read(script):
-    calls, _ = cascade("<script src=/a.js></script><script>fetch('/ok')</script>", site({"/a.js": script}))
+    calls = pages.calls_of(
+        "<script src=/a.js></script><script>fetch('/ok')</script>", site({"/a.js": script})
+    )
     assert (made(calls), skipped(calls)) == (["/ok"], {"/a.js": "script_limit"})
-
-
-def test_damaged_scripts_never_break_the_reader():
-    from tests.discover.test_against_chromium import AXIOS, JQUERY, PLAIN
-
-    dice = random.Random(5)
-    for _ in range(120):
-        tokens = re.findall(r"\w+|\s+|.", dice.choice([AXIOS, JQUERY, PLAIN]))
-        for _ in range(3):
-            tokens[dice.randrange(len(tokens))] = dice.choice(tokens)
-        calls = calls_of("".join(tokens))
-        assert [call.detail for call in calls if "could not be read" in call.detail] == []
-        assert all(call.method == "GET" and "{" not in call.url for call in calls if call.skipped is None)

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -238,6 +240,13 @@ def test_a_fleet_and_a_local_run_work_behind_pgbouncer(postgres, site):
         for worker in workers:
             worker.terminate()
             assert "database" not in worker.communicate(timeout=30)[1]
+
+
+def test_a_worker_says_where_it_cannot_run():
+    as_windows = "import platform, pageset.cli; platform.system = lambda: 'Windows'; pageset.cli.main()"
+    done = subprocess.run([sys.executable, "-c", as_windows, "worker"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "does not run on Windows; use WSL" in done.stderr
 
 
 def test_a_fleet_needs_postgres(site):
