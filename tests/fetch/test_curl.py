@@ -98,3 +98,12 @@ def test_cookies_as_json(site, crawl, wrap):
     Path("state.json").write_text(json.dumps(wrap(cookies)))
     crawl("/", cookies="state.json")
     assert site.hits("/")[0].headers["Cookie"] == "currency=EUR"
+
+
+def test_a_storage_state_reaches_the_browsers_storage(site, crawl, engine):
+    site["/"] = page("<script>fetch('/api/price?in=' + localStorage.getItem('currency'))</script>")
+    site["/api/price"] = {"price": 5}
+    origins = [{"origin": site.origin, "localStorage": [{"name": "currency", "value": "CHF"}]}]
+    Path("state.json").write_text(json.dumps({"cookies": [], "origins": origins}))
+    crawl("/", cookies="state.json", render="always", browser=engine)
+    assert [each.target for each in site.hits("/api/price")] == ["/api/price?in=CHF"]

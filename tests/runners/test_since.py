@@ -1,10 +1,15 @@
 import hashlib
+import threading
+from pathlib import Path
 
 import pytest
 
 import pageset
-from tests.support.commands import comparable, exported, run
-from tests.support.site import Reply, call, page, redirect
+from tests.support.commands import comparable, exported, run, start
+from tests.support.programs import wait_until
+from tests.support.site import Reply, call, page, redirect, script
+
+PNG = b"\x89PNG\r\n\x1a\n"
 
 
 @pytest.fixture
@@ -60,3 +65,35 @@ def test_a_page_is_fetched_whole_if_its_304_lacks_the_cookie_that_it_came_with(s
 def test_an_id_that_no_crawl_has_is_an_error(site):
     with pytest.raises(pageset.PagesetError, match="no crawl has the id"):
         pageset.crawl(site.url(), since="0123456789ab")
+
+
+def test_a_layouts_rules_are_reused_after_one_check(site, crawl, lightpanda):
+    for number in range(101, 117):
+        site[f"/item/{number}"] = page(script("fetch(location.pathname.replace('item', 'api/price'))"))
+        site[f"/api/price/{number}"] = {"price": number}
+    first = crawl("/item/{101-116}", browser=lightpanda)
+    second = crawl("/item/{101-116}", browser=lightpanda, since=crawl.last.id)
+    assert [each.data["price"] for each in second.values()] == [[{"price": n}] for n in range(101, 117)]
+    before, after = (sum(each.rendered for each in found.values()) for found in (first, second))
+    assert before > after == 1
+
+
+def test_a_night_that_is_killed_is_resumed_with_its_sitemap_validators_and_files(site, shop):
+    shop["/sitemap.xml"] = "\n".join(site.url(f"/item/{number}") for number in range(6))
+    for number in range(6):
+        shop[f"/item/{number}"] = page(f'<img src="/{number}.png">', call("/price/1"))
+        site[f"/{number}.png"] = PNG + bytes([number])
+    Path("shop.yaml").write_text("sitemap: true\nsince: shop\npages: {item: {match: /item/}}")
+    nightly = ("crawl", site.url("/item/0"), "--recipe", "shop.yaml", "--files", "saved")
+    run(*nightly)
+    before, site.whole, gate = exported(), [], threading.Event()
+    site["/5.png"] = lambda _: gate.wait(60) and PNG + b"\5"
+    with start(*nightly) as process:
+        wait_until(lambda: len(site.hits("/5.png")) == 2)
+        process.kill()
+    gate.set()
+    run("resume")
+    assert pageset.open_crawl().id != before[0]["crawlId"]
+    assert comparable(exported()) == comparable(before)
+    assert not [path for path in site.whole if path.startswith("/item")]
+    assert [each.suffix for each in Path("saved").iterdir()] == [".png"] * 6

@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support.commands import COMMAND, exported
+from tests.support.goods import product
 from tests.support.programs import wait_until
 from tests.support.site import Reply, call, in_turn, link, page
 
@@ -170,3 +171,21 @@ def test_a_crawl_of_the_command_line_shows_in_the_throughput(start_server, site,
             wait_until(lambda: any(sample["sets"] for sample in server.get("/api/activity")["samples"]))
         finally:
             gate.set()
+
+
+def test_a_nightly_crawl_with_a_sitemap_files_and_a_copied_request(start_server, server, site):
+    site["/"], site["/sitemap.xml"] = page(), site.url("/item/1")
+    site["/item/1"], site["/1.png"] = product("Kettle", "€5", '<img src="/1.png">'), b"\x89PNG\r\n\x1a\n"
+    asked = {
+        "curl": f"curl '{site.url()}' -b store=bern",
+        "options": {"sitemap": True, "files": True, "since": "a"},
+    }
+    assert "--files" in server.post("/api/crawls", 400, **asked)["error"]
+    saving = start_server("--files", "saved")
+    saving.wait(saving.crawl(**asked))
+    site["/item/1"] = product("Kettle", "€4", '<img src="/1.png">')
+    saving.wait(path := saving.crawl(**asked))
+    assert site.hits("/item/1")[-1].headers["Cookie"] == "store=bern"
+    assert [len(each.get("files", ())) for each in saving.exported(path)] == [0, 1]
+    (change,) = saving.get(f"{path}/rows", table="products", diff=True)["items"]
+    assert (change["column"], change["old"], change["new"]) == ("price", 5, 4)

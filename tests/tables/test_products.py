@@ -81,6 +81,10 @@ def test_a_lone_page_gives_what_a_buyer_pays(site, crawl, rows, case):
         {"data": {"product": {"price": {"centAmount": 1950, "currencyCode": "EUR"}}}},
         {"price": "19,50 €", "related": [{"name": "Pan", "price": 3}]},
         '<span class="now">19,50 €</span>',
+        Reply(
+            '0:{"a":"$@1","b":"build"}\n1:{"price":19.5,"currency":"EUR"}\n',
+            headers={"Content-Type": "text/x-component"},
+        ),
     ],
 )
 def test_a_call_beats_the_placeholder(site, crawl, rows, reply):
