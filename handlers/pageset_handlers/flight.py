@@ -23,7 +23,7 @@ def _rows(payload: bytes) -> dict[str, tuple[bool, Any]]:
     while row := _ROW.match(payload, at):
         name, start = row[1].decode(), row.end()
         if row[2]:
-            at = start + int(row[3], 16)
+            at = min(start + int(row[3], 16), len(payload))
             if row[2] == b"T":
                 rows[name] = True, payload[start:at].decode(errors="replace")
             continue

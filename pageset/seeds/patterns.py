@@ -10,6 +10,7 @@ from pageset.model.errors import UsageError
 # A choice, or anything that begins like a range. Quotes mark JSON in a query, which is no pattern.
 _GROUP = re.compile(r"""\{([^{}"|]*\|[^{}"]*|\s*-?\d+\s*(?:[-–]|\.\.)[^{}"]*)(\}|$)""")
 _RANGE = re.compile(r"\s*([0-9]{1,30})\s*[-–]\s*([0-9]{1,30})\s*(?:,\s*([0-9]{1,30})\s*)?")
+_MOST_GROUPS = 100
 _PAST_ORIGIN = re.compile(r"((?:\w+://)?[^/?#]*[^/?#:])[/?#]")
 
 
@@ -46,6 +47,8 @@ def _group(match: re.Match[str]) -> _Part:
 def _parts(text: str) -> list[_Part]:
     parts, position = [], 0
     for match in _GROUP.finditer(text):
+        if len(parts) == 2 * _MOST_GROUPS:
+            raise UsageError(f"the pattern {text[:200]} has more than {_MOST_GROUPS} ranges and choices")
         parts += [_Part([text[position : match.start()]], 1), _group(match)]
         position = match.end()
     return [*parts, _Part([text[position:]], 1)]

@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pageset import PagesetError
+from pageset.seeds import patterns
+from pageset_handlers.flight import decoded
+from tests.fuzz.targets import TARGETS
+
+CASES = {"script": 150, "recipe": 150}
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_short_seeded_run(name):
+    command = [sys.executable, "-m", "tests.fuzz", name, "--cases", str(CASES.get(name, 1000))]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_flight_row_may_claim_any_length():
+    assert decoded(b'0:{"a":"$1"}\n1:T' + b"9" * 30 + b",text") == {"0": {"a": "text"}}
+
+
+def test_a_pattern_of_endless_groups_is_refused():
+    with pytest.raises(PagesetError, match="more than 100 ranges"):
+        patterns.count("https://" + "{a|b}" * 3000)
