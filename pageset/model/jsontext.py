@@ -120,7 +120,7 @@ def dig(value: Any, path: Sequence[str]) -> Any:
         elif not isinstance(value, list):
             return None
         elif step.isdecimal():
-            value = value[int(step)] if int(step) < len(value) else None
+            value = value[int(step)] if len(step) < 20 and int(step) < len(value) else None
         else:
             picked = (dig(row, [step]) for row in value)
             value = [item for one in picked for item in (one if isinstance(one, list) else [one])]

@@ -45,7 +45,7 @@ def _group(match: re.Match[str]) -> _Part:
 
 
 def _parts(text: str) -> list[_Part]:
-    parts, position = [], 0
+    parts, position = list[_Part](), 0
     for match in _GROUP.finditer(text):
         if len(parts) == 2 * _MOST_GROUPS:
             raise UsageError(f"the pattern {text[:200]} has more than {_MOST_GROUPS} ranges and choices")
