@@ -90,7 +90,7 @@ def _load_modules(m: Machine, name: str, args: Args, callbacks: list[Value], *, 
     if name != "define" and (listed or is_sea):
         unread = [path for path, module in zip(names, modules, strict=True) if type(module) is Unknown]
         if unread:
-            m.report(f"it loads the module {unread[0][:100]}, whose calls only `pageset learn` finds")
+            m.report(f"it loads the module {unread[0][:100]}, whose calls only a browser finds")
     if not callbacks or not (names or name == "define"):
         _defer(m, name, args, callbacks)
         return modules[0] if modules else UNKNOWN

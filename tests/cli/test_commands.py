@@ -154,8 +154,8 @@ def test_an_app_shell_is_never_an_empty_success(site):
         '<html><body><div id="root"></div><script type="module" src="/assets/index.js"></script></body></html>'
     )
     site["/assets/index.js"] = "import(window.chunks[0]).then(app => app.start())"
-    assert "pageset learn" in run("probe", site.url()).stderr
-    assert "pageset learn" in run("crawl", site.url(), status=3).stderr
+    assert "[browser]" in run("probe", site.url()).stderr
+    assert "[browser]" in run("crawl", site.url(), status=3).stderr
 
 
 def test_help_imports_none_of_the_heavy_libraries():
