@@ -23,6 +23,10 @@ _ENDPOINT = re.compile(
     r"|\.(?:jsonp?|js|xml|rss|atom|txt|oembed|ics)(?:$|\?)",
     re.IGNORECASE,
 )
+#: A manual has pages about an API.
+_MANUAL = re.compile(
+    r"/(?:docs?|documentation|manual|reference|guides?)/(?:[^?]*/)?api(?:/[^.?]*)?$|\.html?$"
+)
 _NOT_PAGE_FIELDS = word_set(
     """image images img imgs photo photos pic pics picture thumb thumbnail icon logo avatar src srcset
     video media cover banner poster api endpoint self next prev previous first last schema context type
@@ -55,7 +59,10 @@ _MAX_VALUES = 100_000
 @lru_cache(maxsize=16384)
 def page_link(url: str | None) -> str | None:
     """The URL without its anchor, if it may be a page that is safe to open."""
-    if url is None or is_asset(url) or _ENDPOINT.search(url) or UNFILLED.search(url):
+    if url is None or is_asset(url) or UNFILLED.search(url):
+        return None
+    served = url.partition("#")[0]
+    if _ENDPOINT.search(served) and not _MANUAL.search(served):
         return None
     return None if action_in_url(without_numbers(url), call=False) else without_anchor(url)
 

@@ -158,7 +158,7 @@ class UrlPattern:
     def noun(self) -> str:
         named = [words(part)[0] for part in self._parts if isinstance(part, str) and words(part)]
         named = [word for word in named if len(word) > 2 and word.isascii() and word not in ("index", "view")]
-        return re.sub(r"(?<![sw])s$", "", named[-1]) if named else "page"
+        return re.sub(r"(?<![sw])s$", "", named[-1]) if named else "page" if any(self._parts) else "home"
 
     def fits(self, url: str) -> bool:
         """Whether a URL is of the kind, and has a value in each of its places."""

@@ -91,6 +91,11 @@ def write_recipe(
         # A draft is edited by hand, so it shows how to pick from a piece of HTML.
         if one.first.data is None and "html" in one.first.reply.header("content-type"):
             writer.fields.setdefault(one, {"text": {"css": "body", "type": "text"}})
+    # Setup belongs to the whole recipe, so a step has the fields that any kind takes from it.
+    for step in first.setup.steps:
+        for each in writers.values():
+            if step in each.fields:
+                each.fields[step] = writer.fields.setdefault(step, {})
     kinds: dict[str, Any] = {}
     for study, each in writers.items():
         why = [f"Rendered, because {each.render}."] if each.render else []

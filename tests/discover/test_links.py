@@ -20,6 +20,12 @@ def test_anchors_are_resolved_and_marked_as_similar():
     assert links_of(html) == {"/item/8.html": True, "/c/garden-cart-sale": False}
 
 
+def test_a_page_about_an_api_is_a_page():
+    pages = ["/docs/v2/api/client", "/api/client.html", "/#/api/client"]
+    html = "".join(f'<a href="{href}">x</a>' for href in [*pages, "/api/client", "/docs/api/all.json"])
+    assert list(links_of(html)) == pages
+
+
 @pytest.mark.parametrize(
     "paths", [["/item/7.html"], ["/de/p/7"], ["/7.html"], ["/#!item/7"], ["/item/7.html", "/Blog/first-post"]]
 )

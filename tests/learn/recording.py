@@ -63,7 +63,7 @@ class Recording:
         return reply
 
     def learn(self, *arguments, status=0):
-        """Gives the recipe's text, and its interfaces."""
+        """Gives the recipe's text, and the interfaces of its last kind."""
         entries = self.entries[::-1] if self.dialect == "safari" else self.entries
         har = json.dumps({"log": {"version": "1.2", "pages": self.pages, "entries": entries}})
         Path("site.har").write_text(har, encoding="utf-8-sig" if self.dialect == "firefox" else "utf-8")
@@ -71,20 +71,15 @@ class Recording:
         self.done = run("learn", "--har", "site.har", "-o", "recipe.yaml", *arguments, status=status)
         assert len(self.site.requests) == asked
         text = Path("recipe.yaml").read_text()
-        (kind,) = YAML(typ="safe").load(text)["pages"].values()
+        *_, kind = YAML(typ="safe").load(text)["pages"].values()
         return text, kind.get("interfaces") or {}
 
     def crawl(self, path, env=None):
-        # A handler object keeps the crawl in this process, which is quicker.
         with mock.patch.dict(os.environ, env or {}):
-            crawl = pageset.crawl(self.site.url(path), recipe="recipe.yaml", depth=1, handlers=[_Idle])
+            crawl = pageset.crawl(self.site.url(path), recipe="recipe.yaml", depth=1)
         (found,) = crawl.page_sets()
         assert found.status == "complete", found.errors
         return found.data
-
-
-class _Idle(pageset.Handler):
-    name = "idle"
 
 
 def _listed(headers):

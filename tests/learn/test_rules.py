@@ -186,7 +186,7 @@ def test_one_page_that_a_scripts_parameter_names_leads_to_the_others(site):
 
 def test_writes_and_signed_calls_are_commented_out_with_the_reason(site):
     site.otherwise = echo
-    site["/api/touch"] = {"ok": True}
+    site["/api/frob"] = {"ok": True}
     har = Recording(site)
     for n in (101, 202):
         site[f"/p/{n}"] = page(title=n)
@@ -194,7 +194,7 @@ def test_writes_and_signed_calls_are_commented_out_with_the_reason(site):
         har.call(f"/api/info?id={n}")
         har.call(f"/api/cart/add?id={n}")
         har.call(f"/api/recent/{n}", "PUT", json={"note": "x\nseeds: [injected]"})
-        har.call("/api/touch", json={"id": n})
+        har.call("/api/frob", json={"id": n})
         har.call(f"/api/price?id={n}&sign={hashlib.md5(str(n).encode()).hexdigest()}")
     text, interfaces = har.learn(status=3)
     assert set(interfaces) == {"info"}
