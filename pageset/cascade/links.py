@@ -68,10 +68,8 @@ class SetLinks:
             if self._knows_listings and is_home(page.url):
                 # Whatever looks like it, it stands for its site.
                 self._seen_similar = True
-            elif (
-                self._knows_listings and self._own_shape not in self._crawl.item_shapes and not is_item(page)
-            ):
-                self._undecided = []
+            elif self._knows_listings and self._own_shape not in self._crawl.item_shapes:
+                self._undecided = None if page.is_binary or is_item(page) else []
 
     def detected(self, detector: "Detector", response: Received) -> list[PlannedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""

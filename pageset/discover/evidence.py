@@ -71,7 +71,7 @@ def evidence_of(
     waiting = None
     for call in left:
         if call.skipped == "script_limit" and not is_framework:
-            return Evidence(f"{call.source} was cut short by a limit", True)
+            return Evidence(f"{call.source}: {call.detail}", True)
         if call.skipped not in ("unresolved", "not_get", "user_action", "unknown_trigger"):
             continue
         url = call.url if call.url.startswith("http") else page.resolve("/unknown") or ""

@@ -24,6 +24,8 @@ ROW_COUNTS = _names(
     """total totalcount totalresults totalitems totalelements totalrecords totalhits totalnum totalrows
     recordstotal numfound nbhits odatacount xtotalcount xwptotal xtotal count"""
 )
+# As PostgREST and its like answer: `0-24/310`, `posts 0-24/310`.
+_ROW_RANGE = re.compile(r"(?!bytes)(?:\w+ )?(?:\d+-\d+|\*)/([0-9]{1,12})")
 SIZES = _names("pagesize perpage limit size pagelimit rows hitsperpage take itemsperpage first")
 CURRENT = _names("page currentpage pageno pagenum pagenumber pageindex")
 MORE = _names("hasmore hasnext hasnextpage hasmorepages more moreavailable")
@@ -122,9 +124,12 @@ class Listing:
         for length in range(max(len(rows_path or ()), 1) - 1, -1, -1):
             self._take(value_at(data, (rows_path or ())[:length]), (rows_path or ())[:length])
         self.link = next_link(",".join(text for name, text in headers if name.lower() == "link"))
+        self._range_total: int | None = None
         for name, text in headers:
             if name[:2] in ("x-", "X-"):
                 self.fields.setdefault(squeezed(name), ((HEADER, name), text))
+            elif name == "content-range" and (counted := _ROW_RANGE.fullmatch(text)):
+                self._range_total = int(counted[1])
 
     def _take(self, value: Any, path: JsonPath) -> None:
         level = [(path, value)] if isinstance(value, dict) else []
@@ -144,7 +149,7 @@ class Listing:
 
     @property
     def is_silent(self) -> bool:
-        return not self.link and _TELLING.isdisjoint(self.fields)
+        return not (self.link or self._range_total) and _TELLING.isdisjoint(self.fields)
 
     @property
     def names_next(self) -> bool:
@@ -179,6 +184,8 @@ class Listing:
     def sure_total(self) -> int | None:
         """The total, where nothing but its place shows that it counts these rows and is no price or rating."""
         found, rows, beside = self.numbered(ROW_COUNTS), self.rows, self._beside
+        if found is None and rows is not None:
+            return self._range_total
         if found is None or rows is None or self.rows_path is None:
             return None
         (path, total), key = found, squeezed(last_key(self.rows_path))
@@ -201,7 +208,8 @@ class Listing:
     def said(self) -> Said:
         """All but the next URL or cursor, which depend on the request."""
         flag, rows = self.flag(), self.rows
-        said = Said(total=self.number(ROW_COUNTS), pages=self.number(PAGE_COUNTS), more=flag and flag[1])
+        total = self._range_total or self.number(ROW_COUNTS)
+        said = Said(total=total, pages=self.number(PAGE_COUNTS), more=flag and flag[1])
         if rows is not None:
             said.rows, said.ids, said.mark = len(rows), _ids(rows), hash(dumps(rows)) if rows else None
         return said

@@ -49,6 +49,11 @@ _WALLS_LINKS = 100
 _FORWARDERS_TEXT = 300
 _REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _LONGEST_WAIT = 10
+_LARGEST_FORWARDER = 4000
+_SETS_LOCATION = re.compile(
+    r"(?:(?:window|document|top|self)\.)*location(?:(?:\.href)?\s*=|\.(?:replace|assign)\()"
+    r"""\s*(["'])((?:[^"'\\]|\\/)+)\1[\s);]*"""
+)
 
 
 def _shows_less_than(page: Received, characters: int) -> bool:
@@ -89,20 +94,33 @@ def refuse_wall(exchange: Exchange, *, is_page: bool) -> None:
         raise JobError("bot_wall", message)
 
 
-def refresh_target(exchange: Exchange) -> str | None:
-    """Where a page sends its visitor, if that is about all that it does."""
-    body, told = exchange.body, exchange.header("refresh")
-    if len(body) > _LARGEST or not (told or b"efresh" in body or b"EFRESH" in body):
-        return None
-    if "html" not in (exchange.header("content-type") or "html"):
-        return None
-    page = _page(exchange)
+def _by_refresh(page: Received, told: str) -> str | None:
     # A browser that runs scripts does not see what is in <noscript>.
     tag = page.tree.css_first('meta[http-equiv="refresh" i][content]:not(noscript *)')
     found = _REFRESH.match(told or (tag and tag.attributes["content"]) or "")
     if not found or len(found[1]) > 5 or int(found[1]) > _LONGEST_WAIT:
         return None
-    reference = (found[2] or found[3] or found[4] or "").strip()
+    return (found[2] or found[3] or found[4] or "").strip()
+
+
+def _by_script(page: Received) -> str | None:
+    """Only where the page's one script does nothing else."""
+    scripts = page.tree.css("script")
+    is_plain = len(scripts) == 1 and not scripts[0].attributes.keys() - {"type", "language", "nonce"}
+    found = _SETS_LOCATION.fullmatch(scripts[0].text().strip()) if is_plain else None
+    return found[2].replace("\\/", "/") if found else None
+
+
+def refresh_target(exchange: Exchange) -> str | None:
+    """Where a page sends its visitor, if that is about all that it does."""
+    body, told = exchange.body, exchange.header("refresh")
+    is_scripted = len(body) < _LARGEST_FORWARDER and b"location" in body
+    if len(body) > _LARGEST or not (told or is_scripted or b"efresh" in body or b"EFRESH" in body):
+        return None
+    if "html" not in (exchange.header("content-type") or "html"):
+        return None
+    page = _page(exchange)
+    reference = _by_refresh(page, told) or (is_scripted and _by_script(page))
     target = page.resolve(reference) if reference and _shows_less_than(page, _FORWARDERS_TEXT) else None
     is_reload = target and target.partition("#")[0] == exchange.url.partition("#")[0]
     return None if is_reload else target

@@ -17,7 +17,7 @@ _MULTIPLIERS = {"k": 10**3, "K": 10**3, "M": 10**6, "千": 10**3, "万": 10**4, 
 _MULTIPLIED = re.compile(rf"\D*(\d+(?:[.,]\d{{1,2}})?)([{''.join(_MULTIPLIERS)}])(?![A-Za-z克米瓦])")
 # As in Swiss prices, Arabic, and with the thin spaces of French.
 _GROUP_MARK = re.compile(r"(?<=\d)['’‘ʼ´`٬\u00a0\u2009\u202f](?=\d{3}(?!\d))")
-_WIDE_MARKS = str.maketrans("．٫－", "..-")
+_WIDE_MARKS = str.maketrans("．٫－，", "..-,")
 _PERCENTAGE = re.compile(r"\d[\d.,]*\s*%")
 _BOOLEANS = {
     **dict.fromkeys(["true", "yes", "y", "on", "1", "是"], True),

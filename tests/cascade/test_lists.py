@@ -50,6 +50,17 @@ def test_the_page_size_is_what_the_server_gives(site, get):
     assert (found.status, ids(found.data["list"])) == ("complete", list(range(25)))
 
 
+def test_a_total_in_content_range(site, get):
+    def ranged(asked):
+        start = int(asked.query["offset"])
+        stop = min(start + 5, 12)
+        return Reply({"items": rows(start, stop)}, headers={"Content-Range": f"{start}-{stop - 1}/12"})
+
+    site["/list"] = ranged
+    found = get("/list?offset=0&limit=5", {"param": "offset", "step": 5})
+    assert (found.status, ids(found.data["list"])) == ("complete", list(range(12)))
+
+
 def test_a_list_goes_on_past_its_total_while_it_says_that_there_is_more(site, get):
     def understated(asked):
         n = int(asked.query["page"])
@@ -113,6 +124,9 @@ def test_a_short_list_keeps_its_rows_and_is_fetched_again_by_retry(site, crawl):
         ({"items": rows(0, 5), "total": 7}, "partial"),
         ({"data": rows(0, 5), "meta": {"total": 7}}, "partial"),
         ({"items": rows(0, 5), "hasMore": True}, "partial"),
+        (Reply(rows(0, 5), 206, {"Content-Range": "0-4/7"}), "partial"),
+        (Reply(rows(0, 5), 200, {"Content-Range": "reviews 0-4/5"}), "complete"),
+        (Reply(rows(0, 5), 200, {"Content-Range": "bytes 0-54/55"}), "complete"),
         ({"items": rows(0, 5), "total": 5}, "complete"),
         ({"items": [{"price": 30}, {"price": 12}], "total": 42}, "complete"),
         ({"items": rows(0, 2), "total": 42, "currency": "EUR"}, "complete"),

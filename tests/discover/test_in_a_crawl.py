@@ -94,3 +94,12 @@ def test_a_call_after_megabytes_of_inline_state(site, crawl, between):
     site["/api/stock?sku=7"] = {"left": 2}
     data = crawl("/")["/"].data
     assert (data["stock"], len(data["page"]["state"]["state"]["rows"])) == ([{"left": 2}], 30_000)
+
+
+def test_state_that_is_past_a_limit_names_the_limit(site, crawl):
+    site["/"] = page(
+        f"<script>state = {{sku: 7, note: '{'x' * 3_000_000}'}}; fetch('/api/' + state.sku)</script>"
+    )
+    found = crawl("/")["/"]
+    assert found.status == "partial"
+    assert "larger than 2 MB" in found.errors[0]["message"]

@@ -8,8 +8,9 @@ import pytest
 
 import pageset
 from pageset import Call, Handler
+from pageset.model import received
 from tests.support.commands import run
-from tests.support.site import Reply, call, in_turn, page
+from tests.support.site import Reply, call, in_turn, link, page
 
 GOOD = page(title="Good")
 
@@ -133,6 +134,17 @@ def test_what_is_no_page_or_no_script_is_not_read_as_one(site, crawl):
     site["/"], site["/app.js"] = page("<script src='/app.js'></script>"), "<html>\nfetch('/api/b')\n</html>"
     assert [each.status for each in crawl("/", "/manual", depth=2, follow="all").values()] == ["complete"] * 2
     assert sorted(site.targets()) == ["/", "/app.js", "/manual"]
+
+
+def test_a_document_is_never_decoded_as_a_seed_or_as_a_link(site, crawl, monkeypatch):
+    decoded, decode = [], received.decode
+    monkeypatch.setattr(received, "decode", lambda body, *rest: decoded.append(body) or decode(body, *rest))
+    site["/manual"] = site["/other"] = Reply(b"%PDF-1.7\n<a href='/inside'>x</a>")
+    site["/help"] = page(link("/other"))
+    # A transport that is an object keeps the crawl in this process.
+    sets = crawl("/manual", "/help", depth=2, transport=httpx.AsyncHTTPTransport())
+    assert [each.status for each in sets.values()] == ["complete"] * 3
+    assert set(decoded) == {site.routes["/help"].encode()}
 
 
 @pytest.mark.parametrize("method", ["GET", "POST", "DELETE", "REPORT"])
