@@ -118,8 +118,9 @@ class Arr(Obj):
     def items(self, m: Machine) -> list[Value]:
         if self.known is None:
             count = m.tape.pin(m.tape.apply(lambda rows: min(len(rows), self.MAX_ITEMS + 1), self.source))
-            self.known = [self.item(m, index) for index in range(min(count, self.MAX_ITEMS))]
-            if count > self.MAX_ITEMS:
+            is_counted = type(count) is int
+            self.known = [self.item(m, at) for at in range(min(count, self.MAX_ITEMS) if is_counted else 0)]
+            if not is_counted or count > self.MAX_ITEMS:
                 self.known.append(Unknown("rest"))
         return self.known
 

@@ -23,6 +23,10 @@ def test_a_flight_row_may_claim_any_length():
     assert decoded(b'0:{"a":"$1"}\n1:T' + b"9" * 30 + b",text") == {"0": {"a": "text"}}
 
 
+def test_a_list_of_unknown_length_is_read():
+    TARGETS["script"].read("$.get('/api/stock', {zone: $('#zone').filter()})")
+
+
 def test_a_pattern_of_endless_groups_is_refused():
     with pytest.raises(PagesetError, match="more than 100 ranges"):
         patterns.count("https://" + "{a|b}" * 3000)
