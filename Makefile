@@ -44,7 +44,8 @@ tests/node_modules: tests/package.json
 	touch $@
 
 # About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
-# COMMIT=REF runs that commit beside the checkout.
+# COMMIT=REF runs that commit beside the checkout, and SAVED=FOLDER adds the saved pages.
 bench: .venv-bench/installed
-	for name in compare detection; do .venv-bench/bin/python -m benchmarks.$$name $(if $(COMMIT),--commit $(COMMIT)) || exit; done
+	.venv-bench/bin/python -m benchmarks.compare $(if $(COMMIT),--commit $(COMMIT))
+	.venv-bench/bin/python -m benchmarks.detection $(if $(COMMIT),--commit $(COMMIT)) $(if $(SAVED),--saved $(SAVED))
 	for name in scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

@@ -18,7 +18,8 @@ _NAMES = re.compile(r' (?:class|id)="([^"]{1,300})"')
 _SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
 # An element that holds nothing, or a few words and an ellipsis, is where a script will put something.
 _PLACEHOLDERS = re.compile(
-    r"<((?!script|option|textarea|td|path|use|svg|i\b)[a-z][\w-]*) ([^<>]{1,600})>(?:\s*|[^<>]{0,30}(?:…|\.\.\.)\s*)</"
+    r"<((?!script|option|textarea|td|path|use|svg|i\b)[a-z][\w-]*+) ([^<>]{1,600}+)>"
+    r"(?:\s*+|(?=[^<>.…]*+[.…])[^<>]{0,30}(?:…|\.\.\.)\s*+)</"
 )
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 _FLAGS = re.compile(r"""\b([A-Za-z_]{3,40})\\?["']?\s?[:=]\s?(?:(true|!0)|false|!1)\b""")
