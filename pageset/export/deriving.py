@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
@@ -143,6 +143,13 @@ class Deriving:
             with suppress(StoreError), self._database.writing() as connection:
                 table_rows.cache(connection, self._crawl.crawl_id, rows)
 
+    def _take_samples(self, heads: Iterable[Any]) -> None:
+        for head in heads:
+            samples = self._samples[_layout_of(head)]
+            # What only the browser shows is taken from a rendered set, if the layout has one.
+            if len(samples) < SAMPLES or (head.ran == BROWSER and all(s.ran != BROWSER for s in samples)):
+                samples.append(head)
+
     def rows(
         self, statuses: Sequence[str], keep: Callable[[Any], bool], most: int | None
     ) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -150,11 +157,8 @@ class Deriving:
         connection, crawl_id = self._connection, self._crawl.crawl_id
         if self._part != TEXT:
             # The samples do not depend on what is selected, so neither does a row.
-            for head in table_rows.heads(connection, crawl_id, PRESENT):
-                samples = self._samples[_layout_of(head)]
-                # What only the browser shows is taken from a rendered set, if the layout has one.
-                if len(samples) < SAMPLES or (head.ran == BROWSER and all(s.ran != BROWSER for s in samples)):
-                    samples.append(head)
+            with closing(table_rows.heads(connection, crawl_id, PRESENT)) as heads:
+                self._take_samples(islice(heads, most))
         running: deque[_Batch] = deque()
         with self._stack, closing(table_rows.heads(connection, crawl_id, statuses)) as heads:
             self._stack.callback(self._save)
