@@ -11,7 +11,7 @@ const form = dialog.querySelector("form");
 const fields = form.elements;
 const optionFields = [...form.querySelectorAll("[data-option]")];
 // A home page stands for its site.
-const FOR_A_SITE = { depth: 4, maxPages: 1000 };
+const FOR_A_SITE = { depth: 4 };
 // The form keeps what it holds until the crawl that it started has got a page.
 let started = null;
 
@@ -57,9 +57,8 @@ function suggested() {
 }
 
 function suggest() {
-  const { depth, maxPages } = suggested();
+  const { depth } = suggested();
   fields.depth.placeholder = depth ? `${depth}, for a whole site` : fields.recipe.value.trim() ? "The recipe's" : "1";
-  fields.maxPages.placeholder = maxPages ?? "No limit";
 }
 
 async function start() {
