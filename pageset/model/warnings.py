@@ -79,7 +79,7 @@ KINDS = {
     ),
     "sitemap_unread": Kind(
         "any",
-        "the sitemap at {subject} was not read to its end: {cause}",
+        "the sitemap at {subject} could not be read: {cause}",
         "its pages may be missing; start a new crawl once it answers, or follow links with --depth",
     ),
     "trap": Kind(

@@ -40,9 +40,9 @@ def walk(value: Any, name: str, avoid: frozenset[str]) -> Iterator[Spot]:
 
 
 def members(value: Any) -> list[dict[str, Any]]:
-    """The objects of a list, also where GraphQL wraps them."""
+    """The objects of a list, also where GraphQL or a page of results wraps them."""
     if isinstance(value, dict):
-        value = value.get("edges") or value.get("nodes")
+        value = next(filter(None, map(value.get, ("edges", "nodes", "items", "results", "data"))), None)
     found = (
         [each.get("node", each) for each in value if isinstance(each, dict)]
         if isinstance(value, list)

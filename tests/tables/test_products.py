@@ -223,6 +223,13 @@ def test_variants(site, crawl, rows, case):
     assert rows("variants") == [same | {"sku": f"K-{size}", "options": {"size": size}} for size in "SL"]
 
 
+def test_variants_in_a_wrapped_list_of_their_own(site, crawl, rows):
+    site["/item/1"] = product(NAME, "€24.90", call("/api/variants"))
+    site["/api/variants"] = {"items": [{"colour": "red"}, {"colour": "navy"}]}
+    crawl("/item/1")
+    assert [row["options"] for row in rows("variants")] == [{"colour": "red"}, {"colour": "navy"}]
+
+
 def test_a_variant_that_must_be_chosen_has_no_price(site, crawl, rows):
     menu = '<select name="size"><option value="">Size</option><option>S</option><option disabled>L</option></select>'
     site["/item/1"] = product(NAME, "€24.90", menu)
