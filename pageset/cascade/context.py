@@ -12,6 +12,7 @@ from pageset.cascade.runner_port import RunnerPort
 from pageset.cascade.scripts import Scripts
 from pageset.cascade.session import Session
 from pageset.cascade.sharing import Shared
+from pageset.cascade.stale_pages import StalePages
 from pageset.fetch.exchange import Request
 from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
@@ -93,6 +94,7 @@ class CrawlContext:
             self.crawl_id, runner, None if offline else self.source, self.archive, options.since
         )
         self.files_folder, self.storage = access.files_folder, access.storage
+        self.stale_pages = StalePages(self.scripts)
         self.shared = Shared()
         self.batcher = Batcher()
         self.guarded = GuardedCalls(options.handler_timeout, watchdog)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections import OrderedDict
 
 from pageset.cascade.archive import Archive
@@ -32,11 +33,21 @@ class Scripts:
         self._files: OrderedDict[str, Received] = OrderedDict()
         self._bytes = 0
         self._loading: dict[str, asyncio.Task[Received | JobError]] = {}
+        self._distrusted_before = 0.0
+        self._renewed_at: dict[str, float] = {}
+
+    def distrust(self, before: float) -> None:
+        """Ask again for each file that is older. A release may have changed it and kept its URL."""
+        self._distrusted_before = max(self._distrusted_before, before)
+
+    def _is_distrusted(self, url: str) -> bool:
+        return self._renewed_at.get(url, 0) < self._distrusted_before
 
     def known(self, url: str) -> Received | None:
-        if url in self._files:
-            self._files.move_to_end(url)
-        return self._files.get(url)
+        if url not in self._files or self._is_distrusted(url):
+            return None
+        self._files.move_to_end(url)
+        return self._files[url]
 
     async def read(self, url: str, visit: Visit) -> Received | JobError:
         if (file := self.known(url)) is not None:
@@ -57,10 +68,13 @@ class Scripts:
     async def _load(self, url: str, visit: Visit) -> Received | JobError:
         key = digest(24, self._crawl_id, canonical(url))
 
+        request = Request(url, is_resource=True, priority=math.inf)
+
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
             if self._source is None:
                 return JobError("not_stored", "it is not stored, and the network is off"), math.inf
-            request = Request(url, is_resource=True, priority=math.inf)
+            if self._distrusted_before:
+                self._renewed_at[url] = time.time()
             outcome = await fetch_unless_same(self._source, request, visit, await self._earlier(url))
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
@@ -69,15 +83,23 @@ class Scripts:
 
         try:
             found = await self._runner.once(key, fetch, stored=True)
+            if isinstance(found, JobError):
+                return found
+            exchange = self._archive.restore(found)
+            if self._source and self._is_distrusted(url):
+                self._renewed_at[url] = time.time()
+                outcome = await fetch_unless_same(self._source, request, visit, exchange)
+                exchange = exchange if outcome.error else outcome.exchange or exchange
         finally:
             del self._loading[url]
-        if isinstance(found, JobError):
-            return found
-        exchange = self._archive.restore(found)
+        if old := self._files.pop(url, None):
+            self._bytes -= len(old.body)
         file = self._files[url] = Received(url, body=exchange.body, headers=exchange.headers)
         self._bytes += len(file.body)
         while len(self._files) > 1 and (self._bytes > _BYTES_KEPT or len(self._files) > _SCRIPTS_KEPT):
-            self._bytes -= len(self._files.popitem(last=False)[1].body)
+            dropped, old = self._files.popitem(last=False)
+            self._bytes -= len(old.body)
+            self._renewed_at.pop(dropped, None)
         return file
 
     def close(self) -> None:

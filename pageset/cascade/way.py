@@ -151,6 +151,10 @@ class SetWay:
         turn, crawl = self.turn, self._crawl
         if self.network:
             self.network.recording.own_links = self._cascade.links.only_shown()
+            if self.ran == BROWSER and not crawl.offline:
+                set_id, usual = self._cascade.assignment.set_id, turn.layout.signs if turn else ()
+                if crawl.stale_pages.suspects(set_id, self.network.played.asked, usual):
+                    return False
         if turn is None or self._look is None or crawl.offline or crawl.options.render != AUTO:
             return True
         if turn.role == "try":

@@ -152,7 +152,8 @@ class Layout:
             # The sets before a change that showed itself had the site as it was.
             if not (found.changed and found.had_news):
                 self.trusted_from = self.version
-        if found.changed or (self.inherited and gap):
+        # Samples that keep failing may be from both sides of a change.
+        if found.changed or (gap and (self.inherited or self.failures == _STUDIES_IN_A_ROW // 2)):
             self.samples, self.marks, self.signs, self.optional, self.detects = [], [], {}, [], False
         self.inherited = False
         self._note(found, holds=holds)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.rendering.shop import Shop
 from tests.support.commands import comparable, exported, run
-from tests.support.site import call, link, page
+from tests.support.site import Reply, call, link, page, script
 
 
 @pytest.fixture
@@ -64,6 +64,36 @@ def test_a_change_in_the_middle_of_a_crawl_is_mended(site, command, name):
     command("--concurrency", 2)
     assert shop.lacking(exported()) == []
     assert rendered(exported()) < 25
+
+
+@pytest.mark.parametrize("mode", ["auto", "always"])
+def test_a_release_that_changes_a_script_under_its_url_is_mended(site, command, mode):
+    def is_released():
+        return len(site.hits("/api/price")) >= 10
+
+    def app(_):
+        code = f'fetch("/api/{"quote" if is_released() else "price"}", {{method: "POST", body: location.pathname}})'
+        return Reply(code, headers={"Content-Type": "text/javascript"})
+
+    site["/"] = page(*(link(f"/item/{n}") for n in range(24)))
+    site.otherwise, site["/app.js"] = page('<script src="/app.js"></script>'), app
+    site["/api/quote"] = lambda request: {"price": request.body.decode()}
+    site["/api/price"] = lambda request: Reply("", 404) if is_released() else {"price": request.body.decode()}
+    command("--render", mode)
+    for item in exported("--layout", "item"):
+        assert item["data"].get("quote", item["data"].get("price")) == [
+            {"price": item["url"][len(site.origin) :]}
+        ]
+    assert len(site.hits("/api/quote")) >= 15
+
+
+def test_a_call_that_only_some_pages_have_an_answer_to_costs_few_second_tries(site, command):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(60)))
+    site.otherwise = page(script('fetch("/api/offer?of=" + location.pathname.slice(6))'))
+    site["/api/offer"] = lambda request: Reply("", 404) if int(request.query["of"]) % 2 else request.query
+    command("--render", "always", "--concurrency", 2)
+    assert len(exported("--layout", "item", "--status", "complete")) == 60
+    assert len(site.hits("/api/offer")) < 80
 
 
 def test_a_change_before_resume_is_mended(site, command, lightpanda):

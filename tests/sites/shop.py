@@ -67,6 +67,10 @@ class Shop:
     def problems(self, records: Iterable[dict]) -> list[str]:
         return problems(self.products, records)
 
+    @property
+    def has_drifted(self) -> bool:
+        return any(self.names[kind] != before for kind, (before, _) in self.renames.items())
+
     def drift(self, kind: str) -> None:
         """Change the running site as a deploy would. What used the old name stops working."""
         self.names[kind] = self.renames[kind][1]

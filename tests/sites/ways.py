@@ -44,7 +44,8 @@ class Trial:
         seconds, shop, status = time.monotonic() - began, self.shop, process.returncode
         self.records = exported(*self.db)
         lacking = shop.problems(self.records)
-        if status == 0:
+        # A table finds a value by its name, which a change may have made a meaningless one.
+        if status == 0 and not shop.has_drifted:
             tables = [exported(*self.db, "--table", table) for table in ("products", "reviews")]
             lacking += table_problems(shop.products, *tables)
         urls = {product.url for product in shop.products}

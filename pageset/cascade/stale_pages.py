@@ -1,0 +1,42 @@
+"""Tells a call that fails for good from one that failed because the site changed under its page."""
+
+import time
+from collections.abc import Collection, Iterable
+
+from pageset.cascade.running_job import RunningJob
+from pageset.cascade.scripts import Scripts
+from pageset.model import codes
+from pageset.model.page_set import FAILED, SUCCEEDED
+
+_BELIEVED_SECONDS = 60
+
+
+class StalePages:
+    """A page or script from before a release asks for what is no longer there, and that looks like no data."""
+
+    def __init__(self, scripts: Scripts) -> None:
+        self._scripts = scripts
+        self._served: set[str] = set()
+        #: When each interface last gave each code to a page that had just been fetched again.
+        self._confirmed: dict[tuple[str, str], float] = {}
+        self._on_second_try: set[str] = set()
+
+    def suspects(self, set_id: str, asked: Iterable[RunningJob], usual: Collection[str]) -> bool:
+        """Whether a rendered set is to run again. `usual` names what other pages of its layout called."""
+        calls, now = [work for work in asked if not work.aside], time.time()
+        failed = {
+            (work.job.interface, work.error.code): work.outcome.started or now
+            for work in calls
+            if work.status == FAILED and work.error and work.error.code in codes.ABSENT
+            if work.job.interface in self._served or work.job.interface in usual
+        }
+        self._served.update(work.job.interface for work in calls if work.status == SUCCEEDED)
+        if set_id in self._on_second_try:
+            self._on_second_try.remove(set_id)
+            self._confirmed |= dict.fromkeys(failed, now)
+            return False
+        times = [at for key, at in failed.items() if now - self._confirmed.get(key, 0) > _BELIEVED_SECONDS]
+        if times:
+            self._on_second_try.add(set_id)
+            self._scripts.distrust(before=max(times))
+        return bool(times)
