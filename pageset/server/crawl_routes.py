@@ -84,7 +84,7 @@ async def delete_crawl(service: Serving, crawl: Id) -> None:
     await service.delete(crawl)
 
 
-@router.get("/{crawl}/request", response_model=schemas.NewCrawl)
+@router.get("/{crawl}/request", response_model=schemas.CrawlRequest)
 async def read_request(service: Serving, crawl: Id) -> Response:
     """What would start it again, with `since`. Credentials are not among it, nor over 10,000 seeds."""
     record = await service.read(crawls.find_by_id, crawl)

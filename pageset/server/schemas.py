@@ -123,6 +123,14 @@ class Error(Shown):
     error: str
 
 
+class CrawlRequest(Shown):
+    seeds: list[str]
+    name: str | None
+    options: dict[str, Any]
+    recipe: str | None
+    variables: dict[str, str]
+
+
 class CrawlWarning(Shown):
     code: str
     subject: str = Field(description="An interface, a field, a host or a URL pattern.")
