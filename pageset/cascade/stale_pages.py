@@ -11,13 +11,20 @@ from pageset.model.page_set import FAILED, SUCCEEDED
 _BELIEVED_SECONDS = 60
 
 
+def _refusal(work: RunningJob) -> str | None:
+    """How the site turned a call down, where that may pass for an answer."""
+    if work.status == FAILED and work.error and work.error.code in (*codes.ABSENT, "reply_error"):
+        return work.error.code
+    return "no" if work.says_no else "errors" if work.errors_beside else None
+
+
 class StalePages:
     """A page or script from before a release asks for what is no longer there, and that looks like no data."""
 
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
         self._served: set[str] = set()
-        #: When each interface last gave each code to a page that had just been fetched again.
+        #: When each interface last gave each refusal to a page that had just been fetched again.
         self._confirmed: dict[tuple[str, str], float] = {}
         self._on_second_try: set[str] = set()
 
@@ -25,12 +32,14 @@ class StalePages:
         """Whether a rendered set is to run again. `usual` names what other pages of its layout called."""
         calls, now = [work for work in asked if not work.aside], time.time()
         failed = {
-            (work.job.interface, work.error.code): work.outcome.started or now
+            (work.job.interface, refusal): work.outcome.started or now
             for work in calls
-            if work.status == FAILED and work.error and work.error.code in codes.ABSENT
+            if (refusal := _refusal(work))
             if work.job.interface in self._served or work.job.interface in usual
         }
-        self._served.update(work.job.interface for work in calls if work.status == SUCCEEDED)
+        self._served.update(
+            work.job.interface for work in calls if work.status == SUCCEEDED and not _refusal(work)
+        )
         if set_id in self._on_second_try:
             self._on_second_try.remove(set_id)
             self._confirmed |= dict.fromkeys(failed, now)

@@ -142,6 +142,8 @@ class SetWay:
             name = work.job.interface
             if work.status == FAILED and work.error and work.outcome.attempts and not work.aside:
                 marks.add(f"{GRAVE}{name} {work.error.code}")
+            elif (work.says_no or work.errors_beside) and not work.aside:
+                marks.add(f"{GRAVE}{name} says no")
             elif self.plays and work.status == SUCCEEDED and work.response:
                 marks |= reply_marks(name, work.response)
         return marks | self._cascade.detection.marks()

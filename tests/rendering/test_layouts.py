@@ -66,8 +66,10 @@ def test_a_change_in_the_middle_of_a_crawl_is_mended(site, command, name):
     assert rendered(exported()) < 25
 
 
-@pytest.mark.parametrize("mode", ["auto", "always"])
-def test_a_release_that_changes_a_script_under_its_url_is_mended(site, command, mode):
+@pytest.mark.parametrize(
+    ("mode", "refusal"), [("auto", Reply("", 404)), ("always", Reply("", 400)), ("auto", {"success": False})]
+)
+def test_a_release_that_changes_a_script_under_its_url_is_mended(site, command, mode, refusal):
     def is_released():
         return len(site.hits("/api/price")) >= 10
 
@@ -78,7 +80,7 @@ def test_a_release_that_changes_a_script_under_its_url_is_mended(site, command, 
     site["/"] = page(*(link(f"/item/{n}") for n in range(24)))
     site.otherwise, site["/app.js"] = page('<script src="/app.js"></script>'), app
     site["/api/quote"] = lambda request: {"price": request.body.decode()}
-    site["/api/price"] = lambda request: Reply("", 404) if is_released() else {"price": request.body.decode()}
+    site["/api/price"] = lambda request: refusal if is_released() else {"price": request.body.decode()}
     command("--render", mode)
     for item in exported("--layout", "item"):
         assert item["data"].get("quote", item["data"].get("price")) == [
