@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import threading
-import time
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,12 +19,9 @@ from tree_sitter import Node
 
 from pageset.js.bundles import IN_COMPONENTS, Bundled, bundled_in, unread_framework
 from pageset.js.inline_data import MARK, with_data, without_data
-from pageset.js.syntax import NOT_DATA, data_of, json_data, key_of, parse, parts
+from pageset.js.syntax import NOT_DATA, PARSE_SECONDS, data_of, json_data, key_of, parse, parts
 
 MAX_BYTES = 2_000_000
-PARSE_SECONDS = 5.0
-# Parsing against a deadline is slower, so small scripts go without.
-_ALWAYS_QUICK = 100_000
 # A tree takes some forty times its source, and data about ten times.
 _SOURCE_KEPT = 1_000_000
 _DATA_KEPT = 3_000_000
@@ -83,8 +79,7 @@ def _parsed(source: bytes) -> Script:
         return Script(None, f"it is larger than {MAX_BYTES // 1_000_000} MB")
     if len(source) > _LEAST_BUNDLE and (framework := unread_framework(source)):
         return Script(None, IN_COMPONENTS.format(framework))
-    deadline = time.thread_time() + PARSE_SECONDS
-    root = parse(source, (lambda: time.thread_time() > deadline) if len(source) > _ALWAYS_QUICK else None)
+    root = parse(source)
     if root is None:
         return Script(None, f"parsing it took more than {PARSE_SECONDS:g} s")
     return Script(root, bundled=bundled_in(root, source))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+import time
 from typing import Any
 
 import tree_sitter_javascript
@@ -12,6 +12,9 @@ from tree_sitter import Language, Node, Parser
 
 from pageset.js.values import tidy
 
+PARSE_SECONDS = 5.0
+# The clock is looked at after each piece.
+_PIECE = 512
 NOT_DATA: Any = object()
 FUNCTIONS = frozenset(
     {
@@ -30,16 +33,16 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 _MINIFIED_BOOLEANS = {b"!0": True, b"!1": False}
 
 
-def parse(source: bytes, expired: Callable[[], bool] | None = None) -> Node | None:
-    """The root of the tree, or None when `expired()` turned true first."""
-    if expired is None:
+def parse(source: bytes) -> Node | None:
+    """The root of the tree, or None if that takes too long, as a few kilobytes of broken code can."""
+    if len(source) <= _PIECE:
         return Parser(_LANGUAGE).parse(source).root_node
-    cut = False
+    cut, deadline = False, time.thread_time() + PARSE_SECONDS
 
     def read(offset: int, _: object) -> bytes:
         nonlocal cut
-        cut = cut or expired()
-        return b"" if cut else source[offset : offset + 4096]
+        cut = cut or time.thread_time() > deadline
+        return b"" if cut else source[offset : offset + _PIECE]
 
     tree = Parser(_LANGUAGE).parse(read)
     # That tree would call `read` for each node's text. Parsing from it again reuses its nodes.

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 from pageset import PagesetError
+from pageset.js import source, syntax
+from pageset.model.errors import BadReply
+from pageset.model.jsontext import parse_payload
 from pageset.seeds import patterns
 from pageset_handlers.flight import decoded
 from tests.fuzz.targets import TARGETS
@@ -25,6 +28,14 @@ def test_a_flight_row_may_claim_any_length():
 
 def test_a_list_of_unknown_length_is_read():
     TARGETS["script"].read("$.get('/api/stock', {zone: $('#zone').filter()})")
+
+
+def test_broken_code_that_the_grammar_would_chew_on_for_hours_is_given_up(monkeypatch):
+    monkeypatch.setattr(syntax, "PARSE_SECONDS", 0.1)
+    text = "cb({on: " + "!: " * 20_000 + "!0})"
+    with pytest.raises(BadReply):
+        parse_payload(text)
+    assert "parsing it took" in source.parsed(text).problem
 
 
 def test_a_pattern_of_endless_groups_is_refused():
