@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK := tests/model tests/js tests/tables tests/test_catalogues.py tests/test_public_api.py
 
 # The tests start pageset some thousand times, and it is not to compile itself each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench sites
+.PHONY: demo test quick lint bench sites
 
 demo: .venv/installed
 	$(BIN)/python -m examples.shop_demo
 
 test: .venv/installed-dev tests/node_modules
 	$(BIN)/pytest -n 2
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 $(QUICK)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -48,4 +52,4 @@ tests/node_modules: tests/package.json
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks.compare $(if $(COMMIT),--commit $(COMMIT))
 	.venv-bench/bin/python -m benchmarks.detection $(if $(COMMIT),--commit $(COMMIT)) $(if $(SAVED),--saved $(SAVED))
-	for name in scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done
+	for name in rendering scale fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

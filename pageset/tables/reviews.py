@@ -85,15 +85,20 @@ def _in_json(value: Any, name: str) -> Iterator[Review]:
 
 def _in_reply(page: Page, name: str, reply: Any) -> Iterator[Review]:
     about_reviews = named(name, known.REVIEW_NAMES)
+    is_claimed_list = name in page.claimed and isinstance(reply, list)
     if (
-        name in page.claimed
+        is_claimed_list
         and about_reviews
-        and isinstance(reply, list)
-        and all(isinstance(r, str) for r in reply)
+        and all(isinstance(r, str) and not r.lstrip().startswith("<") for r in reply)
     ):
         reply = [{"text": text} for text in reply]
-    yield from _in_json(reply, name)
-    for html in fragments(reply):
+    found = list(_in_json(reply, name))
+    yield from found
+    # A recipe that pages and names no rows keeps each page whole.
+    pages = reply if is_claimed_list and not found else []
+    for each in pages:
+        yield from _in_json(each, name)
+    for html in (html for each in pages or [reply] for html in fragments(each)):
         yield from shown_reviews(Document(html, name, page.url, whole=False), about_reviews=about_reviews)
 
 

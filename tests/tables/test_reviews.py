@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support.goods import linked_data, product
@@ -50,6 +52,16 @@ WOOCOMMERCE = (
 
 def said(rows):
     return [(row["text"], row["author"], row["rating"]) for row in rows("reviews")]
+
+
+@pytest.mark.parametrize("case", ["JSON", "quotes"])
+def test_reviews_in_the_whole_pages_of_a_recipes_list(site, crawl, rows, case):
+    site["/item/1"], site["/api/reviews?page=1"] = product("Kettle", "€9"), REPLIES[case]
+    site["/api/reviews?page=2"] = {"items": []} if case == "JSON" else "<p></p>"
+    interface = "{url: /api/reviews, paging: {param: page, pages: {value: 2}}}"
+    Path("shop.yaml").write_text(f"pages: {{item: {{interfaces: {{reviews: {interface}}}}}}}")
+    crawl("/item/1", recipe="shop.yaml")
+    assert said(rows) == SAID
 
 
 @pytest.mark.parametrize("case", REPLIES)

@@ -69,12 +69,19 @@ function lookAtControls(selector) {
   return { ready, described };
 }
 
+// A route in the hash leaves no room for an anchor, so routers spell one as `#/guide?id=heading`.
+function isPlaceOnThisPage(href) {
+  const [, route, id] = /^(#[/!][^?]*)\?\w+=([^&]+)$/.exec(href) ?? [];
+  return route === (location.hash.split("?")[0] || "#/") && !!document.getElementById(new URLSearchParams(`=${id}`).get(""));
+}
+
 function newAnchors() {
   let html = "";
   for (const anchor of everywhere("a[href],area[href]")) {
     const href = anchor.getAttribute("href");
     if (anchorsSent.get(anchor) === href) continue;
     anchorsSent.set(anchor, href);
+    if (isPlaceOnThisPage(href)) continue;
     const copy = anchor.cloneNode(false);
     // Other text is left for the crawl to encode, as it does in the served page.
     if (/^[ -~]*$/.test(href) && !/^#(?![/!])/.test(href) && typeof anchor.href === "string") copy.setAttribute("href", anchor.href);
