@@ -19,6 +19,7 @@ from tests.sites import serve
 from tests.sites.shop import Shop
 
 WRITTEN_RECIPE = Path(__file__).with_name("next_shop.yaml")
+PARTS = ("not_needed", "every_page", "memory", "learned")
 ON_LIGHTPANDA = ("--render", "always", "--browser", "lightpanda")
 
 
@@ -88,7 +89,7 @@ def peak_megabytes(apart: set[psutil.Process]) -> Iterator[list[float]]:
         done.set()
 
 
-def memory(_: int) -> None:
+def memory() -> None:
     peaks = {}
     with running() as shop:
         for pages in (300, 3000):
@@ -105,7 +106,7 @@ def stock_action(shop: Shop) -> str:
     return next(key for key, action in actions.items() if action["exportedName"] == "getStock")
 
 
-def learned(rounds: int) -> None:
+def learned(rounds: int, *, with_chromium: bool) -> None:
     with serve("next", 600) as shop:
 
         def checked(*flags: object) -> Cost:
@@ -122,18 +123,25 @@ def learned(rounds: int) -> None:
         checked(*written)
         costs = in_turns(rounds, {"a written recipe": lambda: checked(*written), "default": checked})
         costs["Lightpanda on every page"] = checked(*ON_LIGHTPANDA)
-        costs["Chromium on every page"] = checked("--render", "always", "--browser", "chromium")
+        if with_chromium:
+            costs["Chromium on every page"] = checked("--render", "always", "--browser", "chromium")
         print_costs("Next.js shop, 600 products", costs)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (not_needed, every_page, memory, learned)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", default=list(parts), choices=parts)
+    parser.add_argument("--only", nargs="+", default=PARTS, choices=PARTS)
+    parser.add_argument("--no-chromium", action="store_true", help="it takes most of the time")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    for name in args.only:
-        parts[name](args.rounds)
+    if "not_needed" in args.only:
+        not_needed(args.rounds)
+    if "every_page" in args.only:
+        every_page(args.rounds)
+    if "memory" in args.only:
+        memory()
+    if "learned" in args.only:
+        learned(args.rounds, with_chromium=not args.no_chromium)
 
 
 if __name__ == "__main__":

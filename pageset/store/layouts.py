@@ -30,8 +30,9 @@ class LayoutTally(NamedTuple):
     name: str
     pages: int
     rendered: int
-    #: None for a recipe's kind.
+    #: None for a recipe's kind, and for what is not HTML.
     layout: Layout | None
+    is_recipes: bool
 
     @property
     def account(self) -> tuple[str, str]:
@@ -40,7 +41,7 @@ class LayoutTally(NamedTuple):
         if way in (DETECTION, RULES, BROWSER):
             return way, why
         if not self.rendered:
-            return DETECTION if self.layout else "recipe", ""
+            return "recipe" if self.is_recipes else DETECTION, ""
         is_sampled = self.layout is not None and bool(self.layout.samples)
         return BROWSER, why or ("too few pages to learn from" if is_sampled else "it was asked for")
 
@@ -184,5 +185,5 @@ def tallies(connection: sa.Connection, crawl_id: str) -> list[LayoutTally]:
         query.where(_sets.crawl_id == crawl_id, _sets.status.in_(FINISHED)).group_by(name)
     )
     known = {layout.name: layout for layout in of_crawl(connection, crawl_id)}
-    found = [LayoutTally(row[0], row[1], row[2], known.get(row[0])) for row in rows]
+    found = [LayoutTally(row[0], row[1], row[2], known.get(row[0]), not known) for row in rows]
     return sorted(found, key=lambda tally: (-tally.pages, tally.name))
