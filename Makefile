@@ -34,8 +34,10 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --only-binary lightpanda -e '.[browser]' || $(BIN)/pip install --quiet -e .
 	touch $@
 
+# pip finds no botocore that suits both s3fs and moto.
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e '.[dev]'
 	touch $@ .venv/installed
 
 # Without npm, the tests that need these packages skip and say so.
