@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import html
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +10,7 @@ from pageset.browser.engines import Page
 from pageset.browser.traffic import Traffic
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served
-from pageset.model.traffic import Role, Sent
+from pageset.model.traffic import Role, Sent, anchors_to
 
 _TOUCHED = "pagesetTouched"
 _NOTE_TOUCHES = (
@@ -80,5 +79,4 @@ class Window(Traffic):
             with suppress(CommandFailed, TimeoutError, KeyError):
                 async with asyncio.timeout(1):
                     found = await self._tab.send("Runtime.evaluate", expression=_LINKS, returnByValue=True)
-                urls = found["result"]["value"]
-                self._network.take_anchors("".join(f'<a href="{html.escape(str(url))}"></a>' for url in urls))
+                self._network.take_anchors(anchors_to(map(str, found["result"]["value"])))

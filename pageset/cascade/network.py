@@ -1,6 +1,5 @@
 """A set as the network of its page: the gate judges each request, and those that pass become its jobs."""
 
-import html
 import re
 from typing import TYPE_CHECKING
 
@@ -9,13 +8,14 @@ from pageset.cascade.recording import Asked, Recording
 from pageset.discover.catalogue import is_service
 from pageset.discover.gate import Verdict, admitting_pattern, judge, lets_out, route_of
 from pageset.discover.parts import own_headers
+from pageset.discover.row_links import links_of_unshown
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Served, SetCookie
-from pageset.model.traffic import Sent, json_of
+from pageset.model.traffic import Sent, anchors_to, json_of
 from pageset.model.urls import host_of
 
 if TYPE_CHECKING:
@@ -132,7 +132,13 @@ class SetNetwork:
             self.recording.leads_to.append(url)
             self._cascade.links.add_onward(url, self._cascade.page)
         else:
-            self.take_anchors(f'<a href="{html.escape(url)}"></a>')
+            self.take_anchors(anchors_to([url]))
+
+    def link_unshown_rows(self) -> None:
+        """Once the pager is done. It may have gone where no control took the page."""
+        for shown, unshown in self.played.lists_read_further():
+            if urls := links_of_unshown(shown, unshown, "".join(self.recording.anchors)):
+                self.take_anchors(anchors_to(urls))
 
     def note(self, url: str, error: JobError, *, missing: bool) -> None:
         if (entry := (url, error.code, error.message, missing)) not in self.recording.notes:

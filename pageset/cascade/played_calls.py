@@ -1,12 +1,14 @@
 """Makes a job of each call that a played page makes, unless the set has that job already."""
 
 import dataclasses
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.recording import Asked, Recording, as_response
 from pageset.cascade.running_job import RunningJob, build_request
 from pageset.discover.gate import holds_data
 from pageset.discover.lineage import holds_a_value_of, is_empty_page, is_next_page
+from pageset.discover.listing import Listing
 from pageset.discover.names import name_candidates, operation_candidates
 from pageset.discover.noise import is_noise, is_signed, likeness
 from pageset.discover.parts import BROWSERS_OWN, graphql_of, operation_of
@@ -16,7 +18,7 @@ from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.received import Received
 from pageset.model.rendering import Served
 from pageset.model.requests import PlannedCall
-from pageset.model.traffic import Sent
+from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import host_of
 
 if TYPE_CHECKING:
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 _INCIDENTAL = (*BROWSERS_OWN, "accept", "content-type", "x-requested-with", "hx-current-url")
 _MOST_ATTEMPTS = 3
 _PARENTS_TRIED = 30
+
+
+def _rows(pages: Iterable[RunningJob]) -> list[Any]:
+    return [row for work in pages if work.response for row in Listing(json_of(work.response)).rows or ()]
 
 
 class PlayedCalls:
@@ -157,6 +163,14 @@ class PlayedCalls:
         ):
             self.added.append(work)
         return True
+
+    def lists_read_further(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        """For each list of which the pager got more than the page: the page's rows, and the others."""
+        calls = [work for work in self._cascade.jobs.calls() if work.status == SUCCEEDED]
+        further = [work for work in calls if work.source == "paging" and work not in self.asked]
+        for name in sorted({work.job.interface for work in further}):
+            own = [work for work in calls if work.job.interface == name and work in self.asked]
+            yield _rows(own), _rows(work for work in further if work.job.interface == name)
 
     def set_aside(self) -> None:
         """Once the play is over."""

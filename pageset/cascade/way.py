@@ -181,6 +181,8 @@ class SetWay:
         """Leave out of the set what is no data, or say what it may lack."""
         cascade = self._cascade
         if self.network:
+            if self.ran == BROWSER and not self._recorded:
+                self.network.link_unshown_rows()
             cascade.detection.drop_doubts(cascade.page)
             self.network.played.set_aside()
         elif self.ran is None:

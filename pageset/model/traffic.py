@@ -45,6 +45,10 @@ def json_of(response: Received) -> Any:
         return None
 
 
+def anchors_to(urls: Iterable[str]) -> str:
+    return "".join(f'<a href="{html.escape(url)}"></a>' for url in urls)
+
+
 def hrefs_in(anchors: str) -> list[str]:
     """The URLs of the anchors that a played page hands over, which are absolute."""
     return list(dict.fromkeys(html.unescape(url) for url in re.findall(' href="([^"]*)"', anchors)))

@@ -173,3 +173,34 @@ def test_links_come_from_the_rendered_page_and_scripts_are_fetched_once(site, re
     site["/p/1"] = site["/p/2"] = site["/p/3"] = page('<script src="/app.js"></script>')
     assert list(whole(render("/p/1", depth=3))) == ["/p/1", "/p/2", "/p/3"]
     assert len(site.hits("/app.js")) == 1
+
+
+def test_rows_that_only_the_pager_got_are_linked_like_those_that_the_page_showed(site, render):
+    mails = [{"ID": f"x{number}Qz{number * 7}", "box": "ab"[number % 2], "Read": 1} for number in range(12)]
+
+    def listed(request):
+        start = int(request.query.get("start", 0))
+        return {"total": len(mails), "start": start, "messages": mails[start : start + 5]}
+
+    site["/api/messages"] = listed
+    code = """fetch("/api/messages?start=0&limit=5").then(r => r.json()).then(list => document.body.innerHTML =
+        list.messages.map(mail => `<a href="/view/${mail.box}/${mail.ID}">Mail</a>`).join(""))"""
+    site["/"] = page(script(code))
+    paths = {f"/view/{mail['box']}/{mail['ID']}" for mail in mails}
+    for path in paths:
+        site[path] = page("<h1>Mail</h1>")
+    assert whole(render("/", depth=2)).keys() == {"/", *paths}
+
+
+def test_rows_whose_ids_only_happen_to_be_in_links_give_none(site, render):
+    reviews = [{"id": number, "text": f"Review {number}"} for number in range(1, 9)]
+    site["/api/reviews"] = lambda request: {
+        "total": len(reviews),
+        "reviews": reviews[int(request.query["offset"]) :][:4],
+    }
+    shelves = "".join(f'<a href="/shelf/{number}">Shelf</a>' for number in range(1, 5))
+    site["/"] = page(shelves + script('fetch("/api/reviews?offset=0&limit=4")'))
+    for number in range(1, 5):
+        site[f"/shelf/{number}"] = page("<h1>Shelf</h1>")
+    sets = whole(render("/", depth=2))
+    assert (len(sets), len(sets["/"]["reviews"])) == (5, 2)
