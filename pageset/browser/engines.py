@@ -5,7 +5,11 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any, Protocol
+
+import certifi
 
 from pageset.browser.cdp import LARGEST_MESSAGE, CommandFailed, Connection, EngineGone
 from pageset.browser.process import EngineProcess, dead_proxy
@@ -71,6 +75,11 @@ def _cannot_start(program: Program, process: EngineProcess) -> JobError:
     return JobError("needs_browser", f"{program.path} does not start: {process.last_words()}")
 
 
+@cache
+def _one_certificate() -> str:
+    return "".join(certifi.contents().partition("-----END CERTIFICATE-----")[:2])
+
+
 async def _new_page(engine: str, process: EngineProcess, connection: Connection, context: str) -> Page:
     made = await connection.send("Target.createTarget", url="about:blank", browserContextId=context)
     attached = await connection.send("Target.attachToTarget", targetId=made["targetId"], flatten=True)
@@ -85,9 +94,12 @@ class Lightpanda:
         self._program = program
 
     def _command(self, folder: str) -> list[str]:
+        Path(folder, "root.pem").write_text(_one_certificate())
         return [
             *(self._program.path, "serve", "--unix-socket", f"{folder}/cdp", "--log-level", "fatal"),
             *("--http-proxy", dead_proxy(), "--cdp-max-message-size", str(LARGEST_MESSAGE)),
+            # It connects to nothing, and reading the system's certificates would be most of its start.
+            *("--ca-cert", f"{folder}/root.pem"),
             # The driver has the clock, and a slow site may hold a request for long.
             *("--watchdog-ms", "0", "--http-timeout", "0", "--disable-metrics"),
             *(word for kind in ("iframe", "stylesheet", "worker") for word in ("--load-resources", kind)),

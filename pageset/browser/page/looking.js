@@ -1,6 +1,7 @@
 // What the driver sees of the page and of its frames, and the one thing that it does there: a click.
-const CONTROLS = "button,summary,input[type=button],a,[role=button],[role=tab],[aria-expanded],[onclick],[hx-get],[hx-post],"
-  + "[data-hx-get],[data-action],[data-toggle],[data-bs-toggle],[data-tab],[class*=more],[id*=more],[class*=tab]>li,[class*=pag]>li";
+const CONTROLS = "button,summary,input[type=button],[role=button],[role=tab],[aria-expanded],[onclick],[hx-get],[hx-post],"
+  + "[data-hx-get],[data-action],[data-toggle],[data-bs-toggle],[data-tab],[class*=more],[id*=more],[class*=tab]>li,[class*=pag]>li,"
+  + "a:not([href^='/'],[href^=http])";
 const anchorsSent = new WeakMap();
 const numbers = new WeakMap();
 // By number: each control that the driver may yet click, and how it was described.
