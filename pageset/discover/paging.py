@@ -124,6 +124,24 @@ def _by_echo(listing: Listing) -> Inferred | None:
     return None
 
 
+def _by_last_id(asked: _Asked, listing: Listing) -> Inferred | None:
+    """As Stripe pages: the reply only says that there is more, and the id of its last row is the cursor."""
+    last = listing.rows[-1] if listing.rows else None
+    if not (listing.flag() and isinstance(last, dict) and type(last.get("id")) in (str, int)):
+        return None
+    # Such a request walks backwards, and may not also name a row to start after.
+    if asked.named(("endingbefore", "before")):
+        return None
+    param = next(iter(asked.named(("startingafter",))), None)
+    if not param and asked.takes_any and listing.get("object") == "list":
+        # OpenAI's lists have the same envelope, but for `last_id`, and another name for the parameter.
+        param = "after" if "lastid" in listing.fields else "starting_after"
+    if not param:
+        return None
+    place = (*(listing.rows_path or ()), -1, "id")
+    return Inferred(PagingRule("cursor", param), asked.values.get(param), last["id"], place)
+
+
 def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> Iterator[Inferred]:
     """Each way in which the list may go on, the best first. It may also end on this page."""
     asked = _Asked(call)
@@ -143,6 +161,8 @@ def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> I
         yield counting
     elif asked.takes_any and (echo := _by_echo(listing)):
         yield echo
+    elif last_id := _by_last_id(asked, listing):
+        yield last_id
 
 
 def _position(call: Call, listing: Listing) -> tuple[str, Any]:

@@ -7,6 +7,7 @@ from pageset.model.requests import PlannedCall
 from tests.discover.pages import ORIGIN, PAGE_URL, calls_of, made, response, site, skipped
 
 ROWS = [{"text": "a"}, {"text": "b"}]
+STRIPE = {"object": "list", "data": [{"id": "a"}, {"id": "b"}], "has_more": True}
 
 
 def after(path, body, headers=(), cap=20):
@@ -28,6 +29,14 @@ def after(path, body, headers=(), cap=20):
         ("/r", {"rows": ROWS, "_links": {"next": {"href": "/r2"}}}, ["/r2"]),
         ("/r?after=a", {"rows": ROWS, "meta": {"next_cursor": "b="}}, ["/r?after=b%3D"]),
         ("/r", {"edges": ROWS, "pageInfo": {"hasNextPage": True, "endCursor": "c"}}, ["/r?after=c"]),
+        ("/r?limit=2", STRIPE, ["/r?limit=2&starting_after=b"]),
+        ("/r?starting_after=0", STRIPE | {"object": None}, ["/r?starting_after=b"]),
+        ("/r", STRIPE | {"first_id": "a", "last_id": "b"}, ["/r?after=b"]),
+        ("/r?page=1", STRIPE, ["/r?page=2"]),
+        ("/r", STRIPE | {"has_more": False}, []),
+        ("/r", STRIPE | {"object": None}, []),
+        ("/r", STRIPE | {"data": ROWS}, []),
+        ("/r?ending_before=c", STRIPE, []),
         ("/r?page=1", '<p>a</p><a rel="next" href="/r?page=2">Next</a>', ["/r?page=2"]),
         ("/r?page=2", '<b hx-get="/r?page=1">Back</b><b hx-get="/r?page=3">More</b>', ["/r?page=3"]),
         ("/r", {"edges": ROWS, "pageInfo": {"hasNextPage": False, "endCursor": "c"}}, []),
@@ -58,6 +67,12 @@ def test_cursors_that_lead_back_stop():
     files = {f"/r?cursor={a}": {"rows": [a], "nextCursor": b} for a, b in ("AB", "BA")}
     calls = calls_of('<div data-url="/r?cursor=A"></div>', site(files))
     assert (made(calls), skipped(calls)) == (list(files), {"/r?cursor=B": "list_short"})
+
+
+def test_a_site_that_ignores_the_last_id_leaves_its_list_short():
+    calls = calls_of('<div data-url="/r"></div>', lambda url: STRIPE)
+    assert made(calls) == ["/r", "/r?starting_after=b"]
+    assert "list_short" in skipped(calls).values()
 
 
 def test_a_last_page_that_repeats_for_ever_stops():
