@@ -24,7 +24,7 @@ from pageset.cli import (
     tree,
     verify,
 )
-from pageset.cli.help import SectionedCommand
+from pageset.cli.help import Command, SectionedCommand
 from pageset.fetch import leave_out_httpx_command
 from pageset.model.errors import PagesetError
 
@@ -60,7 +60,7 @@ for command in (
     fleet.workers,
     fleet.stop,
 ):
-    app.command(cls=SectionedCommand if command in _WITH_MANY_FLAGS else None)(command)
+    app.command(cls=SectionedCommand if command in _WITH_MANY_FLAGS else Command)(command)
 app.add_typer(handlers.app, name="handlers")
 
 

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Exit, Option
 
 from pageset.cli import flags
+from pageset.cli.help import Command
 from pageset.model.errors import PagesetError, UsageError
 
 if TYPE_CHECKING:
@@ -49,9 +50,9 @@ def list_handlers(plugins: flags.Plugins = None, as_json: flags.Json = False) ->
     print_table(out, rows)
 
 
-@app.command()
+@app.command(cls=Command)
 def new(
-    name: Annotated[str, Argument(help="The interface's name, such as price.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The interface's name, such as price.")],
     folder: Annotated[Path, Option("--dir", metavar="FOLDER", help="Where to write.")] = Path(),
 ) -> None:
     """Write a working plugin, NAME.py, with its test.
@@ -84,7 +85,7 @@ def new(
         say(f"  {step}")
 
 
-@app.command()
+@app.command(cls=Command)
 @flags.with_flags(flags.handling)
 def test(
     launch: "Launch",

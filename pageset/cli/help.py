@@ -1,4 +1,4 @@
-"""Help for commands with many flags: in sections, those that a newcomer needs first."""
+"""Help for commands. Where there are many flags it is in sections, those that a newcomer needs first."""
 
 from typing import Any
 
@@ -17,17 +17,35 @@ _SECTIONS = {
 }
 
 
-class SectionedCommand(TyperCommand):
+class Command(TyperCommand):
+    """Shows an argument as its metavar is written. Newer Typers would add brackets and a Python type."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(str(each.metavar) for each in self.params if _is_argument(each))]
+
+    def sections(self, options: dict[Any, tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
+        return {"Options": list(options.values())}
+
     # Typer's own panels need rich, whose import would double the time that --help takes.
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        left = {each: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
-        sections = {
-            "Arguments": [left.pop(each) for each in list(left) if each.param_type_name == "argument"]
-        }
-        by_flag = {flag: each for each in left for flag in each.opts}
-        for title, flags in _SECTIONS.items():
-            sections[title] = [left.pop(by_flag[flag]) for flag in flags.split() if flag in by_flag]
-        for title, rows in (sections | {"Other options": list(left.values())}).items():
+        records = {each: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
+        arguments = [(str(each.metavar), row[1]) for each, row in records.items() if _is_argument(each)]
+        options = {each: row for each, row in records.items() if not _is_argument(each)}
+        for title, rows in ({"Arguments": arguments} | self.sections(options)).items():
             if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows)
+
+
+class SectionedCommand(Command):
+    def sections(self, options: dict[Any, tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
+        by_flag = {flag: each for each in options for flag in each.opts}
+        named = {
+            title: [options.pop(by_flag[flag]) for flag in flags.split() if flag in by_flag]
+            for title, flags in _SECTIONS.items()
+        }
+        return named | {"Other options": list(options.values())}
+
+
+def _is_argument(parameter: Any) -> bool:
+    return bool(parameter.param_type_name == "argument")

@@ -20,7 +20,7 @@ _LINES = 10
 _URL_WIDTH = 120
 
 
-def summarise(database: Database, run: CrawlRun) -> int:
+def summarise(database: Database, run: CrawlRun, *, is_exporting: bool) -> int:
     """Print the summary and give the exit status."""
     crawl, depth = run.crawl, run.crawl.options.depth
     if crawl.status == RUNNING:
@@ -67,7 +67,7 @@ def summarise(database: Database, run: CrawlRun) -> int:
     say("Next:", "bold")
     steps = table("", "")
     steps.show_header = False
-    for words, purpose in _next_steps(run, sets, beyond, jobs):
+    for words, purpose in _next_steps(run, sets, beyond, is_exporting):
         steps.add_row(plain(f"  {command_line(words, database)}"), plain(purpose, "dim"))
     print_table(err, steps)
     if crawl.status == INTERRUPTED:
@@ -143,7 +143,7 @@ def _print_reasons(title: str, jobs: list[JobTally]) -> None:
 
 
 def _next_steps(
-    run: CrawlRun, sets: Counter[str], beyond: int, jobs: list[JobTally]
+    run: CrawlRun, sets: Counter[str], beyond: int, is_exporting: bool
 ) -> Iterator[tuple[str, str]]:
     crawl, options = run.crawl, run.crawl.options
     again = f" with {' and '.join(crawl.state.needs)} again" if crawl.state.needs else ""
@@ -166,4 +166,5 @@ def _next_steps(
         yield "tree --status partial,failed", "see what is missing"
         yield f"retry {crawl.crawl_id}", f"fetch what failed{again}"
     yield "tree", "see the page sets"
-    yield "export -o sets.jsonl", "or .json, .csv, .parquet"
+    if not is_exporting:
+        yield "export -o sets.jsonl", "or .json, .csv, .parquet, .xlsx"

@@ -54,6 +54,18 @@ def test_the_summary_says_what_was_got_what_was_left_and_what_to_type(shop):
     for words in ("--depth 4 --db 'my shop.db'", "add 1 linked page", "pageset retry"):
         assert words in done.stderr
     assert len(Path("sets.jsonl").read_text().splitlines()) == 4
+    assert "pageset export" not in done.stderr
+    assert "pageset export" in run("crawl", shop.url("/p/3")).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments"),
+    [("crawl", "[SEED]..."), ("diff", "[OLD] [NEW]"), ("verify", "URL..."), ("handlers new", "NAME")],
+)
+def test_help_shows_arguments_plainly(command, arguments):
+    shown = run(*command.split(), "--help").stdout
+    assert shown.splitlines()[0] == f"Usage: pageset {command} [OPTIONS] {arguments}"
+    assert f"Arguments:\n  {arguments.split()[0]}  " in shown
 
 
 def test_the_live_view_has_a_row_for_each_interface(shop):
