@@ -11,9 +11,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pageset.api.arguments import Choice, Location, Settings, launch_of, require_known
-from pageset.export.exporting import Selection, as_arrow, export, names_of, require_kind, statuses_of
+from pageset.export.exporting import as_arrow, export
 from pageset.export.files import target_of
 from pageset.export.overview import crawl_overview
+from pageset.export.reading import require_kind
+from pageset.export.selection import Selection, names_of, statuses_of
 from pageset.model.errors import PagesetError
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.warnings import CrawlWarning

@@ -46,8 +46,8 @@ def diff(
     from pageset.cli.terminal import counted, say, warn
     from pageset.export import text
     from pageset.export.diff import Change, diff
-    from pageset.export.exporting import detected_in
     from pageset.export.files import format_for, target_of, text_output
+    from pageset.export.reading import detected_in
     from pageset.store.database import Database
 
     if table not in (None, "products", "variants"):

@@ -46,14 +46,14 @@ def export(
     """
     from pageset.cli.output import Output
     from pageset.cli.terminal import counted, warn
-    from pageset.export import exporting
+    from pageset.export.selection import Selection, names_of, statuses_of
     from pageset.model.page_set import QUEUED
     from pageset.store import crawls, tallies
     from pageset.store.database import Database
 
-    names = exporting.names_of(columns)
-    selection = exporting.Selection(
-        exporting.statuses_of(status),
+    names = names_of(columns)
+    selection = Selection(
+        statuses_of(status),
         kind,
         interface,
         names,

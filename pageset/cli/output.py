@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pageset.cli.terminal import counted, say, warn
-from pageset.export.exporting import Selection, export
+from pageset.export.exporting import export
 from pageset.export.files import Target, format_for, target_of
+from pageset.export.selection import Selection
 from pageset.model.errors import UsageError
 
 if TYPE_CHECKING:

@@ -30,7 +30,7 @@ def tree(
     from pageset.cli.drawing import draw_sets
     from pageset.cli.terminal import print_json, say
     from pageset.export import overview
-    from pageset.export.exporting import statuses_of
+    from pageset.export.selection import statuses_of
     from pageset.model.errors import NotFound, PagesetError
     from pageset.model.page_set import SET_STATUSES
     from pageset.store import crawls, sets, trees

@@ -10,7 +10,8 @@ from typing import Annotated, BinaryIO, Literal, cast
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
-from pageset.export.exporting import Selection, export, statuses_of
+from pageset.export.exporting import export
+from pageset.export.selection import Selection, statuses_of
 from pageset.server import schemas
 from pageset.server.table_routes import Diff, Search, Sort, TableName
 from pageset.server.views import Id, Serving, attachment

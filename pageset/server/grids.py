@@ -9,8 +9,9 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from pageset.export.exporting import Selection, Voice, selected
 from pageset.export.grid import Grid
+from pageset.export.reading import Voice, selected
+from pageset.export.selection import Selection
 from pageset.model.crawl import CrawlRecord
 from pageset.store.database import Database
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from pageset.export.exporting import statuses_of
 from pageset.export.overview import node_entry
+from pageset.export.selection import statuses_of
 from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
 from pageset.model.job import PAGE

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from pageset.export.exporting import Selection
 from pageset.export.origins import origin_of_value
+from pageset.export.selection import Selection
 from pageset.model.crawl import RUNNING
 from pageset.model.page_set import FINISHED
 from pageset.runners import loop
