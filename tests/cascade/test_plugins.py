@@ -52,6 +52,7 @@ def test_the_chain_is_listed_in_order_with_origins():
         "a",
         "page",
         "binary",
+        "flight",
         "jsonp",
         "json",
         "xml",

@@ -162,12 +162,14 @@ def test_a_host_that_refuses_everything_stops_the_crawl(fleet, site):
 def test_a_set_that_keeps_killing_workers_ends_as_failed(fleet, site):
     site["/p"] = page()
     Path("fatal.py").write_text(
-        "import os, pageset\n"
+        "import os, pageset, psutil\n"
         "class Fatal(pageset.Handler):\n"
         "    name = 'fatal'\n"
         "    def discover(self, page):\n"
         "        if page.url.endswith('n=2'):\n"
-        "            os.kill(os.getppid(), 9)\n"
+        "            # An orphan's parent is no worker of ours.\n"
+        "            if 'fatal.py' in (parent := psutil.Process().parent()).cmdline():\n"
+        "                parent.kill()\n"
         "            os._exit(1)\n"
     )
     submitter = fleet.submit("crawl", site.url("/p?n={1-3}"), "--handlers", "fatal.py")
