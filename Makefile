@@ -10,8 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/python -m examples.shop_demo
 
+# More processes than a small machine has cores, since many tests wait for a lease or a timeout.
 test: .venv/installed-dev tests/node_modules
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 4 --dist worksteal
 
 quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 $(QUICK)

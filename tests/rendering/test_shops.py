@@ -7,7 +7,6 @@ from tests.support.commands import exported, run
 from tests.support.programs import lacking
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "wordpress"])
 def test_one_url_gives_the_whole_shop(name, lightpanda):
     if missing := missing_tools(name):

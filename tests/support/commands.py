@@ -5,6 +5,10 @@ import os
 import subprocess
 import sys
 
+from typer.testing import CliRunner
+
+from pageset.cli import app
+
 COMMAND = [sys.executable, "-m", "pageset"]
 
 
@@ -28,7 +32,10 @@ def start(*arguments, **options):
 
 
 def exported(*arguments):
-    return [json.loads(line) for line in run("export", *arguments).stdout.splitlines()]
+    """Run in this process, since a new interpreter for each look at a result adds minutes to the tests."""
+    done = CliRunner().invoke(app, ["export", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    return [json.loads(line) for line in done.stdout_bytes.splitlines()]
 
 
 def comparable(page_sets):
