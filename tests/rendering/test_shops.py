@@ -1,13 +1,13 @@
-"""The shops on real tool chains, by default. `make sites` runs them in every other way."""
+"""The shops that build in seconds, crawled by default. `make sites` runs all six, in every way."""
 
 import pytest
 
-from tests.sites import NAMES, missing_tools, serve
+from tests.sites import missing_tools, serve
 from tests.support.commands import exported, run
 from tests.support.programs import lacking
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "wordpress"])
+@pytest.mark.parametrize("name", ["htmx", "spa", "sveltekit"])
 def test_one_url_gives_the_whole_shop(name, lightpanda):
     if missing := missing_tools(name):
         lacking(f"the {name} shop needs {', '.join(missing)}")
