@@ -27,7 +27,7 @@ def tls_with(*files):
 def test_http_2_with_connections_that_the_server_keeps_ending(site, crawl, certificate):
     site["/p"] = Reply(page(call("/api/who")), headers={"Set-Cookie": "a=1"})
     site["/api/who"] = lambda request: {"cookie": request.headers["Cookie"]}
-    with nginx(certificate, site.origin) as origin:
+    with nginx(certificate, site.origin, requests_per_connection=20) as origin:
         sets = crawl(origin + "/p?n={1-60}", ca_file="ca.pem")
     assert [each.data["who"] for each in sets.values()] == [[{"cookie": "a=1"}]] * 60
     assert {request.headers["X-Spoken"] for request in site.requests} == {"HTTP/2.0"}

@@ -55,13 +55,13 @@ def serving(command, port):
 
 
 @contextmanager
-def nginx(certificate, upstream, prefix=""):
+def nginx(certificate, upstream, prefix="", requests_per_connection=1000):
     """TLS and HTTP/2 in front of a server, which hears what was spoken."""
     port, folder = free_port(), certificate.parent
     paths = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {paths} gzip on; keepalive_requests 20;
+        http {{ access_log off; {paths} gzip on; keepalive_requests {requests_per_connection};
           server {{
             listen 127.0.0.1:{port} ssl http2;
             ssl_certificate {certificate}; ssl_certificate_key {certificate};
