@@ -5,23 +5,20 @@ import os
 import subprocess
 import sys
 
-from typer.testing import CliRunner
-
-from pageset.cli import app
+from tests.support.warm import run_warm
 
 COMMAND = [sys.executable, "-m", "pageset"]
 
 
 def run(*arguments, status=0, input=None, env=None, timeout=180):
     """`status` is the exit status that must come; None takes any."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        input=input,
-        env=os.environ | (env or {}),
-        timeout=timeout,
-    )
+    arguments = list(map(str, arguments))
+    if env:
+        # Some variables, such as TZ, are read when the interpreter starts.
+        options = {"input": input, "env": os.environ | env, "timeout": timeout}
+        done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8", **options)
+    else:
+        done = run_warm(arguments, input, timeout)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
@@ -32,10 +29,7 @@ def start(*arguments, **options):
 
 
 def exported(*arguments):
-    """Run in this process, since a new interpreter for each look at a result adds minutes to the tests."""
-    done = CliRunner().invoke(app, ["export", *map(str, arguments)], catch_exceptions=False)
-    assert done.exit_code == 0, done.stderr
-    return [json.loads(line) for line in done.stdout_bytes.splitlines()]
+    return [json.loads(line) for line in run("export", *arguments).stdout.splitlines()]
 
 
 def comparable(page_sets):
