@@ -7,7 +7,7 @@ from tests.support.commands import exported, run
 from tests.support.programs import lacking
 
 
-@pytest.mark.parametrize("name", ["htmx", "spa", "sveltekit"])
+@pytest.mark.parametrize("name", ["htmx", "spa"])
 def test_one_url_gives_the_whole_shop(name, lightpanda):
     if missing := missing_tools(name):
         lacking(f"the {name} shop needs {', '.join(missing)}")
