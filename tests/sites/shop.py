@@ -11,7 +11,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import threading
@@ -29,6 +28,7 @@ from yarl import URL
 
 from tests.sites import building
 from tests.sites.catalogue import CATEGORIES, REVIEWS_PER_PAGE, Product, make_product, problems
+from tests.support.programs import free_port, listens
 
 _HOP_HEADERS = {"connection", "proxy-connection", "keep-alive", "transfer-encoding", "content-length"}
 
@@ -138,7 +138,7 @@ class Shop:
             )
         self._stack.callback(stop, process)
         deadline = time.monotonic() + 60
-        while not _listens(address):
+        while not listens(address):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-4000:]}")
             time.sleep(0.05)
@@ -287,23 +287,12 @@ def offset_of(cursor: str | None) -> int:
         raise refusal(web.HTTPBadRequest, "not a valid cursor") from None
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def stop(process: subprocess.Popen) -> None:
     """End a server with its children. None of them holds anything worth a clean shutdown."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-
-
-def _listens(address: int | Path) -> bool:
-    on_port = isinstance(address, int)
-    with socket.socket(socket.AF_INET if on_port else socket.AF_UNIX) as probe:
-        return probe.connect_ex(("127.0.0.1", address) if on_port else str(address)) == 0
 
 
 def _end_to_end(headers) -> list[tuple[str, str]]:

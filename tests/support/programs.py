@@ -39,9 +39,11 @@ def wait_until(condition, seconds=60):
     return result
 
 
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def listens(address):
+    """A port on loopback, or the path of a Unix socket."""
+    on_port = isinstance(address, int)
+    with socket.socket(socket.AF_INET if on_port else socket.AF_UNIX) as probe:
+        return probe.connect_ex(("127.0.0.1", address) if on_port else str(address)) == 0
 
 
 @contextmanager

@@ -11,7 +11,8 @@ import subprocess
 from pathlib import Path
 
 from tests.sites import building
-from tests.sites.shop import Shop, free_port
+from tests.sites.shop import Shop
+from tests.support.programs import free_port
 
 WORDPRESS = Path("/usr/share/wordpress")
 MARIADB = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
