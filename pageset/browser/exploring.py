@@ -50,6 +50,8 @@ class Explorer:
 
     async def run(self, url: str) -> None:
         await self._tab.settle(round(self._setting.wait * 1000))
+        await self._tab.ask("stir")
+        await self._tab.settle(_AFTER_STEP)
         await self._look()
         await self._scroll(url)
         while (number := self._next()) is not None:

@@ -31,7 +31,7 @@ def _page_script() -> str:
     folder = files("pageset.browser").joinpath("page")
     parts = (
         folder.joinpath(f"{name}.js").read_text("utf-8")
-        for name in ("clock", "guards", "scrolling", "looking")
+        for name in ("globals", "clock", "guards", "scrolling", "looking")
     )
     return "(() => {\nif (window.__pageset) return;\n" + "\n".join(parts) + "})()"
 

@@ -1,5 +1,6 @@
 """The way in which one set runs: by detection, by its layout's rules, or in the browser."""
 
+import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from pageset.cascade.layouts import Turn
     from pageset.cascade.network import SetNetwork
     from pageset.discover.layouts import Look
+
+_log = logging.getLogger("pageset")
 
 
 class SetWay:
@@ -109,13 +112,7 @@ class SetWay:
             self.rendered = Rendered("record", dom)
             await network.play_again(self._recorded)
             return
-        player = (
-            crawl.player(self.turn.layout.rules)
-            if self.turn and self.ran == RULES
-            else crawl.detectors.browser
-        )
-        assert player
-        rendered = self.rendered = await player.render(network.document(), network, self._setting())
+        rendered = self.rendered = await self._render(network)
         network.recording.clicks = rendered.clicks
         if rendered.problem:
             network.note(page.url, rendered.problem, missing=True)
@@ -126,6 +123,21 @@ class SetWay:
             network.note(page.url, JobError("not_clicked", message), missing=False)
         if network.outside:
             network.note_outsiders(missing=shows_nothing(rendered.dom or ""))
+
+    async def _render(self, network: "SetNetwork") -> Rendered:
+        crawl, document = self._crawl, network.document()
+        if not (self.turn and self.ran == RULES):
+            assert crawl.detectors.browser
+            return await crawl.detectors.browser.render(document, network, self._setting())
+        try:
+            return await crawl.player(self.turn.layout.rules).render(document, network, self._setting())
+        except Exception as error:
+            # Rules that fall short have the page rendered.
+            return Rendered(RULES, problem=JobError("internal_error", self._describe_fault(error)))
+
+    def _describe_fault(self, error: Exception) -> str:
+        _log.debug("learning failed on %s", self._cascade.assignment.url, exc_info=True)
+        return self._crawl.secrets.mask(f"pageset failed to learn its calls: {error!r}")
 
     def calls(self) -> list[str]:
         """The interfaces that the page called for data."""
@@ -162,7 +174,11 @@ class SetWay:
         if turn.role == "try":
             from pageset.cascade.sampling import examine
 
-            self._finding = await examine(self._cascade, turn)
+            try:
+                self._finding = await examine(self._cascade, turn)
+            except Exception as error:
+                # The set has its data. The verdict keeps the layout in the browser, which only costs time.
+                self._finding = Finding(turn.layout.version, verdict=self._describe_fault(error))
         elif turn.role == "go":
             marks = self.marks()
             if self.ran == RULES:

@@ -84,7 +84,7 @@ def page_lists(page: Received) -> Values:
     state = page.js()
     for path in {tuple(takewhile(lambda step: isinstance(step, str), path)) for path, _ in flatten(state)}:
         items = dig(state, [str(step) for step in path])
-        if isinstance(items, list) and all(str(step).isidentifier() for step in path):
+        if items and isinstance(items, list) and all(str(step).isidentifier() for step in path):
             found[selector_source(None, last_key(path), {"js": expression(path)})] = items
     return found
 

@@ -95,6 +95,14 @@ def take_finding(connection: sa.Connection, crawl_id: str, set_id: str, ran: Ran
         save(connection, crawl_id, layout)
 
 
+def end_leases(connection: sa.Connection, crawl_id: str, set_ids: Iterable[str]) -> None:
+    """Let other sets be the samples that these were to be."""
+    for set_id in set_ids:
+        for layout in of_crawl(connection, crawl_id, layouts.c.state.contains(set_id)):
+            if layout.leases.pop(set_id, None):
+                save(connection, crawl_id, layout)
+
+
 def _served_before(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
     """For a crawl of the server, what its latest others trusted."""
     served = sa.select(served_crawls.c.crawl_id)

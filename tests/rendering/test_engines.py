@@ -204,3 +204,27 @@ def test_rows_whose_ids_only_happen_to_be_in_links_give_none(site, render):
         site[f"/shelf/{number}"] = page("<h1>Shelf</h1>")
     sets = whole(render("/", depth=2))
     assert (len(sets), len(sets["/"]["reviews"])) == (5, 2)
+
+
+def test_a_page_may_replace_any_global(site, render):
+    site["/api/reviews"] = echo
+    replace = """const get = fetch.bind(window);
+    document.querySelector("button").onclick = () => get("/api/reviews?v=clicked");
+    addEventListener("scroll", () => {});
+    for (const name of Object.getOwnPropertyNames(window))
+      if (/^[A-Z]|^(getComputedStyle|eval|performance)$/.test(name)) try { window[name] = function () {} } catch {}"""
+    site["/all"] = page('<button role="tab">Reviews</button>', script(replace))
+    declared = "<script>function MouseEvent() {}; class Map {}; let Promise</script>"
+    site["/declared"] = page('<button role="tab">Reviews</button>', declared, script(replace.split("for")[0]))
+    for data in whole(render("/all", "/declared")).values():
+        assert data["reviews"] == [{"said": "clicked"}]
+
+
+def test_scripts_that_wait_for_the_visitor_to_stir_are_run(site, render):
+    site["/api/price"] = echo
+    kinds = ("mousemove", "mouseover", "touchstart", "keydown", "wheel")
+    for kind in kinds:
+        wait = f'addEventListener("{kind}", () => setTimeout(() => fetch("/api/price?v={kind}"), 500))'
+        site[f"/{kind}"] = page(script(wait))
+    found = whole(render(*(f"/{kind}" for kind in kinds)))
+    assert {path: data["price"] for path, data in found.items()} == {f"/{k}": [{"said": k}] for k in kinds}

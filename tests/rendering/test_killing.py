@@ -37,3 +37,18 @@ def test_after_a_kill_resume_gives_the_clean_export(site, engine, victim):
     run("resume", "--browser", engine)
     assert shop.lacking(exported()) == []
     assert comparable(exported("--jobs")) == comparable(exported("--db", "clean.db", "--jobs"))
+
+
+def test_a_worker_that_dies_among_the_samples_holds_up_no_layout(site, lightpanda):
+    shop = Shop(site, 10)
+    offer = f"/api/{shop.names['release']}/offer"
+    site[offer] = Reply("", 503, delay=3)
+    with start("crawl", site.url(), "--depth", 2, "--browser", lightpanda, "--workers", 1) as process:
+        wait_until(lambda: site.hits(offer))
+        del site.routes[offer]
+        worker_of(engines_under(process.pid)[0], process).kill()
+        try:
+            process.communicate(timeout=100)  # A lease that nobody ends lasts longer.
+        finally:
+            process.kill()
+    assert shop.lacking(exported()) == []

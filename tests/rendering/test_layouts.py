@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.rendering.shop import Shop
-from tests.support.commands import comparable, exported, run
+from tests.support.commands import comparable, exported, run, start
 from tests.support.site import Reply, call, link, page, script
 
 
@@ -145,3 +145,45 @@ def test_a_listing_stands_for_its_items_on_all_its_pages(site, crawl):
     assert [depth for path, depth in depths.items() if "item" in path] == [2] * 18
     assert depths["/shelf/tools?page=3"] == 1
     assert list(crawl("/shelf/tools", depth=1)) == ["/shelf/tools"]
+
+
+def test_an_empty_list_in_the_state_is_learned_from(site, command):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(100, 108)))
+    code = script('fetch("/api/offer?of=" + location.pathname.slice(6))')
+    site.otherwise = page('<script>var shop = {"notices": []}</script>', code)
+    site["/api/offer"] = lambda request: request.query
+    command()
+    assert len(exported("--layout", "item", "--status", "complete")) == 8 > rendered(exported())
+
+
+BREAKS = """
+import {module}
+def broken(*arguments, **settings):
+    raise IndexError("broken on purpose")
+{module}.{name} = broken
+from pageset import Handler
+class Unused(Handler):
+    name, match = "unused", "/unused"
+    def handle(self, reply): ...
+"""
+
+
+def test_a_fault_in_learning_has_the_layout_rendered(site, command):
+    shop = Shop(site, 6)
+    Path("fault.py").write_text(BREAKS.format(module="pageset.learn.study", name="page_lists"))
+    assert "broken on purpose" in " ".join(command("--handlers", "fault.py").split())
+    assert (shop.lacking(exported()), rendered(exported())) == ([], 7)
+
+
+def test_samples_that_fail_give_up_their_leases(site, lightpanda):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(8)))
+    site.otherwise = page(script('fetch("/api/offer")'))
+    Path("fault.py").write_text(BREAKS.format(module="pageset.browser.driver", name="Explorer"))
+    seeds = [site.url(f"/item/{n}") for n in range(8)]
+    with start("crawl", *seeds, "--browser", lightpanda, "--handlers", "fault.py") as process:
+        try:
+            process.communicate(timeout=100)  # A lease that nobody ends lasts longer.
+        finally:
+            process.kill()
+    assert process.returncode
+    assert {each["status"] for each in exported()} == {"failed"}

@@ -33,7 +33,7 @@ function fire(id, timer) {
   if (timer.repeats) Object.assign(timer, { due: now + timer.delay, set: dateNow(), chain: chain + 1 });
   else timers.delete(id);
   try {
-    typeof timer.run === "function" ? timer.run.apply(window, timer.args) : (0, eval)(String(timer.run));
+    typeof timer.run === "function" ? timer.run.apply(window, timer.args) : globalEval(String(timer.run));
   } catch (error) {
     failed(error);
   }

@@ -30,14 +30,14 @@ class DeadStream extends EventTarget {
     super();
     tried.sockets.push((this.url = new URL(url, location.href).href));
     // A client that can also poll does so once its socket has failed.
-    setTimeout(() => {
+    addTimer(() => {
       this.readyState = 3;
       for (const kind of ["error", "close"]) {
         const event = Object.assign(new Event(kind), { code: 1006 });
         this.dispatchEvent(event);
         this["on" + kind]?.(event);
       }
-    });
+    }, 0, [], false);
   }
   send() {}
   close() {}

@@ -117,6 +117,15 @@ async function click(number) {
   if (!toggled) folded.dispatchEvent(new Event("toggle"));
 }
 
+// Sites that want to seem quick hold their scripts back until the visitor stirs. Some ignore the first move.
+async function stir() {
+  const kinds = ["mouseover", "mousemove", "mousemove", "pointermove", "touchstart", "touchend", "wheel", "keydown"];
+  for (const kind of kinds) {
+    const event = new (kind.includes("mo") ? MouseEvent : Event)(kind, { bubbles: true });
+    (document.body ?? document).dispatchEvent(Object.assign(event, kind === "keydown" && { key: "Shift" }));
+  }
+}
+
 async function scroll() {
   scrollAway();
   await rest();
@@ -135,7 +144,7 @@ function frames() {
     const inner = reach(element.contentWindow);
     if (!inner && !framesSeen.has(element)) framesSeen.add(element), beginUnseen();
     return inner ? inner.frames() : [];
-  }).concat({ advance, look, click, scroll });
+  }).concat({ advance, look, click, scroll, stir });
 }
 const above = window.parent === window ? undefined : reach(window.parent);
 const nextNumber = above?.nextNumber ?? (() => ++nextControl);
@@ -157,6 +166,7 @@ Object.defineProperty(window, "__pageset", {
     },
     click: async (number) => void (await Promise.all(frames().map((frame) => frame.click(number)))),
     scroll: async () => void (await Promise.all(frames().map((frame) => frame.scroll()))),
+    stir: async () => void (await Promise.all(frames().map((frame) => frame.stir()))),
     dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
     isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",
   },

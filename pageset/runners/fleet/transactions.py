@@ -18,7 +18,7 @@ from pageset.runners.seeding import Seeding, seeds_to_come
 from pageset.runners.supervisor.progress import Progress
 from pageset.runners.supervisor.queues import Want
 from pageset.runners.supervisor.transactions import Fed, Mode, Transactions
-from pageset.store import crawls, fleet, frontier, tallies
+from pageset.store import crawls, fleet, frontier, layouts, tallies
 from pageset.store.bulk import chunks
 from pageset.store.database import Database
 from pageset.store.fleet import Batch, FleetCrawl
@@ -122,6 +122,7 @@ class FleetTransactions(Transactions):
             progress, self.fills_outbox = Progress(), entry.fills_outbox
             for batch in lost:
                 sets = frontier.pending_among(connection, batch.set_ids)
+                layouts.end_leases(connection, entry.crawl_id, batch.set_ids)
                 if batch.deaths < 2 * _SUSPECT_AFTER:
                     size = 1 if batch.deaths >= _SUSPECT_AFTER else len(batch.set_ids)
                     self._issue(connection, batch.queue, chunks(sets, size), batch.deaths)

@@ -57,6 +57,8 @@ class Supervisor:
         self._done: list[Assignment] = []
         self._requeued: list[str] = []
         self._orphans: list[Assignment] = []
+        #: Sets that stopped without a result.
+        self._broken_off: list[str] = []
         self._told = (
             len(crawl.state.follow_choices),
             len(crawl.state.page_shapes),
@@ -118,6 +120,9 @@ class Supervisor:
             for trap in trap_warnings(self.crawl.state)[known:]:
                 self.progress.notice(f"Warning: {trap['message']}; {trap['advice']}")
             self._share_choices()
+        if broken_off := self._broken_off:
+            self._broken_off = []
+            await self._store(self._transactions.end_leases, broken_off)
         if any(map(finding_in, records)):
             self._findings.set()
             self._findings = asyncio.Event()
@@ -191,12 +196,14 @@ class Supervisor:
             self._requeued += self._breaker.take_back(queue)
             for set_id in self._queues.close(queue):
                 self._pool.drop(self, set_id)
+                self._broken_off.append(set_id)
             host, streak = queue.partition(" ")[0], self._breaker.limit
             self.progress.notice(f"{host} refused {streak} sets in a row ({result.refusal}); leaving it")
 
     def replay_later(self, assignment: Assignment) -> None:
         """Its worker died. It runs again once what that worker sent is committed."""
         self._orphans.append(assignment)
+        self._broken_off.append(assignment.set_id)
         self._news.set()
 
     def give_up_on(self, assignment: Assignment) -> None:
@@ -223,8 +230,9 @@ class Supervisor:
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return await self._store(self._transactions.name_interface, candidates)
 
-    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
-        while True:
+    async def ask_layout(self, question: Question, asker: WorkerHandle) -> tuple[Layout, Role] | None:
+        """Waits while other sets sample the layout. A set that has stopped meanwhile must win no lease."""
+        while question.set_id in asker.sets and not asker.has_ended:
             findings = self._findings
             layout, role = await self._store(self._transactions.ask_layout, question)
             if role != "wait":
@@ -233,6 +241,7 @@ class Supervisor:
             # In a fleet, the sample may be another machine's.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(findings.wait(), _LAYOUT_POLL_SECONDS)
+        return None
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
         return await self._store(self._transactions.load_samples, set_ids)

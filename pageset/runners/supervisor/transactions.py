@@ -16,7 +16,15 @@ from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
 from pageset.model.layout import Layout, Question, Role, closest
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
-from pageset.model.records import Assignment, Record, ResponseRecord, SetResult, SetupDone, SimilarSeen
+from pageset.model.records import (
+    Assignment,
+    Record,
+    ResponseRecord,
+    SetResult,
+    SetupDone,
+    SimilarSeen,
+    ends_set,
+)
 from pageset.runners.seeding import Seeding
 from pageset.runners.supervisor.concluding import crawl_warnings, trap_warnings, undecided_sites
 from pageset.runners.supervisor.queues import Want
@@ -51,6 +59,8 @@ class Transactions:
         self._lock_in_doubt = False
         self._traps = Traps()
         self._frontier = frontier.Frontier(crawl.crawl_id)
+        #: The sets that this process has made samples of. Only they can hold a lease.
+        self._leased: set[str] = set()
         #: Whether finished sets also enter the outbox, in the transaction that finishes them.
         self.fills_outbox = False
 
@@ -151,6 +161,8 @@ class Transactions:
                 layouts.take_finding(connection, self._crawl.crawl_id, record.set_id, record.ran)
             elif isinstance(record, SetupDone):
                 state.setup_values = record.values
+        ended = self._leased.intersection([*map(ends_set, records), *requeued])
+        layouts.end_leases(connection, self._crawl.crawl_id, ended)
         writer.write(connection, graph, records, state.follow_choices)
         writer.requeue(connection, requeued, self._crawl.run)
         if self.fills_outbox:
@@ -220,7 +232,15 @@ class Transactions:
             layout = layouts.find_or_make(connection, crawl.crawl_id, question, crawl.options.since)
             role = layout.role_for(question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
+        if role == "try":
+            self._leased.add(question.set_id)
         return layout, role
+
+    def end_leases(self, set_ids: Sequence[str]) -> None:
+        """For sets that stopped without a result: they were dropped, or their worker died."""
+        if leased := self._leased.intersection(set_ids):
+            with self._writing() as (connection, _, _):
+                layouts.end_leases(connection, self._crawl.crawl_id, leased)
 
     def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
         with self._database.reading() as connection:

@@ -30,7 +30,7 @@ class WorkerHandle:
 
         self.runs: dict[str, Supervisor] = {}
         self.sets: dict[str, tuple[Supervisor, Assignment]] = {}
-        self.has_opened = False
+        self.has_opened = self.has_ended = False
         self.load = 0.0
         #: In a careful worker, the step under way and when it began.
         self.step: tuple[str, float] | None = None
@@ -81,6 +81,7 @@ class WorkerHandle:
                     (size,) = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
                     deliver(self, pickle.loads(await process.stdout.readexactly(size)))
         finally:
+            self.has_ended = True
             process = await started
             assert process.stdin
             process.stdin.close()
@@ -159,7 +160,7 @@ class WorkerHandle:
         self._answer(ticket, crawl_id, lambda run: run.name_interface(candidates))
 
     def ask_layout(self, ticket: int, crawl_id: str, question: "Question") -> None:
-        self._answer(ticket, crawl_id, lambda run: run.ask_layout(question))
+        self._answer(ticket, crawl_id, lambda run: run.ask_layout(question, self))
 
     def load_samples(self, ticket: int, crawl_id: str, set_ids: Sequence[str]) -> None:
         self._answer(ticket, crawl_id, lambda run: run.load_samples(set_ids))
