@@ -6,7 +6,7 @@ from typing import Any
 
 from pageset.browser.tab import Tab
 from pageset.discover.controls import Control, Purpose, purpose_of
-from pageset.discover.words import without_numbers
+from pageset.heuristics.words import without_numbers
 from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING, Options
 from pageset.model.rendering import Cause, Network, Rendered, Setting
@@ -86,8 +86,6 @@ class Explorer:
         control = Control(**described)
         purpose = "more" if is_chosen else purpose_of(control)
         if purpose and not is_chosen and self._setting.clicks != "auto":
-            if purpose != "unsure" and self._setting.clicks == "withheld":
-                self._result.withheld = self._result.withheld or str(control)
             purpose = None
         if purpose is None:
             self._candidates.pop(number, None)

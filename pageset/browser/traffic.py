@@ -10,8 +10,8 @@ from typing import Any
 from pageset.browser.cdp import CommandFailed, EngineGone
 from pageset.browser.cookies import CookieBridge
 from pageset.browser.engines import Page
-from pageset.discover.gate import is_file
-from pageset.discover.noise import likeness
+from pageset.heuristics.resources import is_file
+from pageset.heuristics.volatile import likeness
 from pageset.model.errors import JobError
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served

@@ -80,9 +80,10 @@ class CrawlContext:
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
         proxies = ProxyPool(access.proxies, access.own_route, heeds_environment=access.transport is None)
         routes = Routes(options, self.scope, access.transport)
-        self.fetcher = Fetcher(
-            Policy(options, self.scope, self.headers, self.robots_file), proxies, routes, slots
+        self.policy = Policy(
+            options, self.scope, self.headers, self.robots_file, signed_in=self.has_credentials
         )
+        self.fetcher = Fetcher(self.policy, proxies, routes, slots)
         self.source: Source = through(self.fetcher) if through else self.fetcher
         self.archive = Archive(self.crawl_id, runner, self.secrets, self.headers.session)
         self.session = Session(
@@ -132,7 +133,12 @@ class CrawlContext:
     async def robots_file(self, url: str, page_url: str) -> RobotsFile:
         async def fetch() -> tuple[RobotsFile, float]:
             request = Request(
-                url, is_resource=True, obeys_robots=False, priority=float("inf"), start_only=PARSED_BYTES
+                url,
+                is_resource=True,
+                is_users=True,
+                obeys_robots=False,
+                priority=float("inf"),
+                start_only=PARSED_BYTES,
             )
             outcome = await self.source.fetch(request, self.fetcher.visit(page_url))
             if outcome.exchange:

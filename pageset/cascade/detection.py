@@ -199,11 +199,9 @@ class SetDetection:
         """What suggests that a browser would have got more."""
         if self._page_calls is None:
             return None
-        from pageset.discover.catalogue import is_service
         from pageset.discover.evidence import evidence_of
+        from pageset.heuristics.hosts import is_service
 
         made = {work.job.interface for work in self._jobs.calls()}
         left = [call for call, note in self._left if note.job.interface not in made]
-        return evidence_of(
-            page, left, lambda url: self._crawl.scope.admits(host_of(url)) or is_service(host_of(url))
-        )
+        return evidence_of(page, left, lambda url: self._crawl.scope.admits(host_of(url)) or is_service(url))

@@ -78,7 +78,7 @@ async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> dic
     try:
         with await asyncio.to_thread(draft.open, "w+b") as content:
             sink = Sink(content, crawl.options.max_body, "--max-body")
-            request = Request(url, is_resource=True, is_anonymous=True, sink=sink)
+            request = Request(url, is_resource=True, is_anonymous=True, role="style", sink=sink)
             outcome = await crawl.source.fetch(request, Visit(page.page_url, page.proxy, loaded=True))
             if outcome.error:
                 raise outcome.error

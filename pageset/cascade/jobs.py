@@ -34,7 +34,7 @@ class SetJobs:
     def _likeness(self, work: RunningJob) -> str:
         if work.job.call and work.job.call.is_played:
             return work.job.call.likeness
-        from pageset.discover.noise import likeness
+        from pageset.heuristics.volatile import likeness
 
         request, mask = work.request, self._crawl.secrets.mask
         headers = {name.lower(): value for name, value in request.headers.items()}
@@ -55,6 +55,11 @@ class SetJobs:
         request = build_request(call, call.url)
         request.url, request.is_page, request.priority = call.url, True, kind.priority
         request.gate = self._gate(self._chain.page)
+        request.is_users = (
+            assignment.parent_job_id is None
+            or self._crawl.options.recipe_text is not None
+            or self._chain.has_plugins
+        )
         root = assignment.root_job_id or assignment.set_id
         job = Job(assignment.set_id, assignment.parent_job_id, root, PAGE, call.method, call.url)
         work = RunningJob(job, request, request_key(request, call, self._crawl.secrets))
@@ -74,6 +79,7 @@ class SetJobs:
         request.priority = self._chain.kind.priority + (maker.priority if maker else 0) + _CALLS_FIRST
         request.gate = self._gate(maker)
         request.is_page, request.service = maker is self._chain.page, parent.request.service
+        request.is_users = maker is not None
         batched = maker is not None and maker.batch is not None
         key = request_key(request, call, self._crawl.secrets, batched=batched)
         made_by = maker.name if maker else None

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recording import Asked, Recording
-from pageset.discover.catalogue import is_service
-from pageset.discover.gate import Verdict, admitting_pattern, judge, lets_out, route_of
-from pageset.discover.parts import own_headers
 from pageset.discover.row_links import links_of_unshown
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
+from pageset.heuristics.gate import Verdict, admitting_pattern
+from pageset.heuristics.hosts import is_service
+from pageset.heuristics.parts import own_headers
+from pageset.heuristics.resources import holds_data, route_of
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.received import Received
@@ -56,7 +57,7 @@ class SetNetwork:
         return Served(self._page, [*given, *(exchange.cookies if exchange else ())])
 
     async def answer(self, sent: Sent, cause: Cause) -> Served | None:
-        verdict = judge(sent, self._page.url)
+        verdict = self._crawl.policy.judge(sent, self._page.url, cause)
         if verdict.nature == "prefetch":
             self.take_link(route_of(sent.url))
             return None
@@ -65,8 +66,10 @@ class SetNetwork:
             # JSONP with a fixed name looks like any script until it is read.
             if not (served and sent.role == "script" and isinstance(json_of(served.response), dict | list)):
                 return served
-            verdict = Verdict("read")
-        if not (self._passes(sent, cause, verdict) and self._is_in_reach(sent)):
+            verdict = verdict._replace(nature="read")
+        if not verdict.goes and cause != "try":
+            self._note_refusal(sent, verdict)
+        if not (verdict.goes and self._is_in_reach(sent)):
             self.refused.append((sent, verdict))
             return None
         headers = own_headers(sent, self._page.url)
@@ -75,23 +78,29 @@ class SetNetwork:
         )
         asked.cookies = self._visit.jar.sent_to(sent.url)
         asked.written = sorted(self._written.intersection(asked.cookies))
-        return await self.played.make(asked, self.recording)
+        served = await self.played.make(asked, self.recording)
+        if verdict.as_guest and not self._visit.is_guest and self._crawl.scope.admits(host_of(sent.url)):
+            reply = served and served.response
+            if reply and (reply.status in (401, 403) or holds_data(reply, sent.role, "unknown")):
+                self._advise(sent, "went without your credentials, as nothing shows that it only reads")
+        return served
 
-    def _passes(self, sent: Sent, cause: Cause, verdict: Verdict) -> bool:
-        if lets_out(sent, cause, verdict, self._crawl.options.allow_calls):
-            return True
-        if cause == "try":
-            return False
-        if verdict.nature in ("unknown", "token", "write") and self._crawl.scope.admits(host_of(sent.url)):
-            hint = f"--allow-call '{admitting_pattern(sent, self._page.url)}' admits it"
-            if verdict.nature == "write":
-                self.note(
-                    sent.url.partition("?")[0], JobError("action", f"{verdict.why}; {hint}"), missing=False
-                )
-            else:
-                message = f"a click led to this {sent.method}, and nothing shows that it only reads; {hint}"
-                self.note(sent.url.partition("?")[0], JobError("call_refused", message), missing=True)
-        return False
+    def _note_refusal(self, sent: Sent, verdict: Verdict) -> None:
+        if not self._crawl.scope.admits(host_of(sent.url)):
+            return
+        if verdict.nature == "write":
+            error = JobError("action", verdict.why)
+            self.note(sent.url.partition("?")[0], error, missing=False, method=sent.method)
+        elif verdict.nature in ("unknown", "token"):
+            self._advise(sent, "followed a click, and nothing shows that it only reads")
+
+    def _advise(self, sent: Sent, what: str) -> None:
+        """Only for a request whose effect is unknown. What the gate takes for a write is never offered."""
+        pattern = admitting_pattern(sent, self._page.url)
+        message = f"{sent.method} {sent.url} {what}; if it does, --allow-call '{pattern}' admits it"
+        self.note(
+            sent.url.partition("?")[0], JobError("call_refused", message), missing=True, method=sent.method
+        )
 
     def _is_in_reach(self, sent: Sent) -> bool:
         host = host_of(sent.url)
@@ -100,7 +109,7 @@ class SetNetwork:
         everything = "\n".join([sent.url, sent.body, *(v for n, v in sent.headers.items() if n != "cookie")])
         # A script can read some of the user's cookies, and they are not for another site.
         is_clean = self._crawl.secrets.mask(everything) == everything
-        if sent.role != "frame" and is_clean and is_service(host):
+        if sent.role != "frame" and is_clean and is_service(sent.url):
             return True
         if sent.role != "frame":
             self.outside.setdefault(host, sent.url.partition("?")[0])
@@ -110,13 +119,13 @@ class SetNetwork:
         is_ours = self._crawl.scope.admits(host_of(sent.url))
         if sent.role == "call" and not (is_ours or re.search(r"\.(?:m?js|wasm)(?:\?|$)", sent.url)):
             return None
-        found = await self._crawl.scripts.read(sent.url, self._visit)
+        found = await self._crawl.scripts.read(sent.url, self._visit, sent.role)
         if isinstance(found, Received):
             self._files.add(sent.url.partition("?")[0])
             return Served(found)
         if sent.role == "script":
             error = JobError("script_unread", f"the page could not run this script: {found.message}")
-            self.note(sent.url, error, missing=is_ours and found.code not in codes.ABSENT)
+            self.note(sent.url, error, missing=is_ours and found.code not in codes.LASTING)
         return None
 
     def take_cookies(self, cookies: "Sequence[SetCookie]") -> None:
@@ -140,10 +149,12 @@ class SetNetwork:
             if urls := links_of_unshown(shown, unshown, "".join(self.recording.anchors)):
                 self.take_anchors(anchors_to(urls))
 
-    def note(self, url: str, error: JobError, *, missing: bool) -> None:
+    def note(self, url: str, error: JobError, *, missing: bool, method: str = "GET") -> None:
         if (entry := (url, error.code, error.message, missing)) not in self.recording.notes:
             self.recording.notes.append(entry)
-            note = self._cascade.jobs.note(self._cascade.page, "detection", url, error, handler=None)
+            note = self._cascade.jobs.note(
+                self._cascade.page, "detection", url, error, handler=None, method=method
+            )
             note.missing, note.source = missing, "browser"
 
     def note_outsiders(self, *, missing: bool) -> None:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.recording import Asked, Recording, as_response
 from pageset.cascade.running_job import RunningJob, build_request
-from pageset.discover.gate import holds_data
 from pageset.discover.lineage import holds_a_value_of, is_empty_page, is_next_page
 from pageset.discover.listing import Listing
 from pageset.discover.names import name_candidates, operation_candidates
-from pageset.discover.noise import is_noise, is_signed, likeness
-from pageset.discover.parts import BROWSERS_OWN, graphql_of, operation_of
+from pageset.heuristics.parts import BROWSERS_OWN, graphql_of, operation_of
+from pageset.heuristics.resources import holds_data
+from pageset.heuristics.volatile import is_noise, is_signed, likeness
 from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
@@ -107,6 +107,7 @@ class PlayedCalls:
             return None
         work = cascade.jobs.propose(parent, call, call.url, None, interface)
         work.source, work.aside = "browser", asked.nature in ("token", "visitor")
+        work.request.role, work.request.cause = asked.role, asked.cause
         if not self._crawl.scope.admits(host := host_of(call.url)):
             work.request.service = host
         if not cascade.start(parent, work, paging=asked.is_further):

@@ -116,5 +116,5 @@ class Receiver:
 
         merged = batch.merge(calls)
         request = build_request(merged, merged.url)
-        request.priority, request.gate = first.request.priority, first.request.gate
+        request.priority, request.gate, request.is_users = first.request.priority, first.request.gate, True
         return await self._crawl.source.fetch(request, self._visit, judge), whole

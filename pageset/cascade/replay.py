@@ -59,7 +59,7 @@ class Replay:
 
         It is the first stored job that the same response named and that differs in nothing else.
         """
-        from pageset.discover.noise import is_made_anew, likeness
+        from pageset.heuristics.volatile import is_made_anew, likeness
 
         request = work.request
         headers = {name.lower(): value for name, value in request.headers.items()}

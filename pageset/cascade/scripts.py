@@ -15,6 +15,7 @@ from pageset.model.errors import JobError
 from pageset.model.identity import canonical, digest
 from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
+from pageset.model.traffic import Role
 
 _BYTES_KEPT = 16_000_000
 _SCRIPTS_KEPT = 2000
@@ -49,11 +50,11 @@ class Scripts:
         self._files.move_to_end(url)
         return self._files[url]
 
-    async def read(self, url: str, visit: Visit) -> Received | JobError:
+    async def read(self, url: str, visit: Visit, role: Role = "script") -> Received | JobError:
         if (file := self.known(url)) is not None:
             return file
         if url not in self._loading:
-            self._loading[url] = asyncio.create_task(self._load(url, visit))
+            self._loading[url] = asyncio.create_task(self._load(url, visit, role))
         return await asyncio.shield(self._loading[url])
 
     async def _earlier(self, url: str) -> Exchange | None:
@@ -65,10 +66,10 @@ class Scripts:
         record = await self._runner.once(digest(24, self._since, canonical(url)), nothing, stored=True)
         return record and self._archive.restore(record)
 
-    async def _load(self, url: str, visit: Visit) -> Received | JobError:
+    async def _load(self, url: str, visit: Visit, role: Role) -> Received | JobError:
         key = digest(24, self._crawl_id, canonical(url))
 
-        request = Request(url, is_resource=True, priority=math.inf)
+        request = Request(url, is_resource=True, role=role, priority=math.inf)
 
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
             if self._source is None:
@@ -94,7 +95,7 @@ class Scripts:
             del self._loading[url]
         if old := self._files.pop(url, None):
             self._bytes -= len(old.body)
-        file = self._files[url] = Received(url, body=exchange.body, headers=exchange.headers)
+        file = self._files[url] = Received(exchange.url, body=exchange.body, headers=exchange.headers)
         self._bytes += len(file.body)
         while len(self._files) > 1 and (self._bytes > _BYTES_KEPT or len(self._files) > _SCRIPTS_KEPT):
             dropped, old = self._files.popitem(last=False)

@@ -112,7 +112,7 @@ class Session:
             nonlocal visit
             request = build_request(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
-            request.obeys_robots, request.priority = False, math.inf
+            request.is_users, request.obeys_robots, request.priority = True, False, math.inf
             visit = visit or self._visit(request.url)
             visit.logging_in = True
             outcome = await self._source.fetch(request, visit)

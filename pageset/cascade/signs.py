@@ -63,8 +63,8 @@ def _note(work: RunningJob, signs: Signs) -> None:
     if error and error.code in NOTED:
         signs[error.code].setdefault(interface, error.message)
     elif error and error.code == "out_of_scope" and not work.outcome.exchange:
-        from pageset.discover.catalogue import is_tracker
+        from pageset.heuristics.hosts import is_tracker
 
         host = host_of(work.job.url)
-        if host and host in error.message and not is_tracker(host, work.job.url):
+        if host and host in error.message and not is_tracker(work.job.url):
             signs["out_of_scope"][host] = 1

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from pageset.cascade.network import SetNetwork
 from pageset.cascade.recording import as_response
 from pageset.cascade.running_job import RunningJob
-from pageset.discover.noise import is_noise, likeness
-from pageset.discover.parts import BROWSERS_OWN, operation_of, parts_of
 from pageset.fetch.exchange import Request, Visit
+from pageset.heuristics.parts import BROWSERS_OWN, operation_of, parts_of
+from pageset.heuristics.volatile import is_noise, likeness
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
 from pageset.model.page_set import IGNORED

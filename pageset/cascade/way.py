@@ -87,7 +87,7 @@ class SetWay:
     def _setting(self) -> Setting:
         crawl, turn = self._crawl, self.turn
         asked = [*crawl.options.click, *self._cascade.chain.kind.click]
-        setting = setting_for(crawl.headers.user_agent, asked, has_credentials=crawl.has_credentials)
+        setting = setting_for(crawl.headers.user_agent, asked)
         return replace(
             setting,
             engine=turn.layout.engine if turn else None,
@@ -116,11 +116,6 @@ class SetWay:
         network.recording.clicks = rendered.clicks
         if rendered.problem:
             network.note(page.url, rendered.problem, missing=True)
-        if rendered.withheld:
-            message = (
-                f"{rendered.withheld} was not clicked, as the crawl has credentials; --click auto allows it"
-            )
-            network.note(page.url, JobError("not_clicked", message), missing=False)
         if network.outside:
             network.note_outsiders(missing=shows_nothing(rendered.dom or ""))
 

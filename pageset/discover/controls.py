@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pageset.discover.safety import action_in_element
-from pageset.discover.words import words
+from pageset.heuristics.actions import action_in_element
+from pageset.heuristics.words import words
 
 #: "more" is clicked for as long as it brings news and "panel" once. "unsure" may be either, or neither.
 Purpose = Literal["more", "panel", "unsure"]

@@ -6,17 +6,18 @@ from collections.abc import Collection, Iterator, Mapping
 from pageset.discover.links import Anchors, is_same_list, json_urls, page_link
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.paging import is_later_page
-from pageset.discover.safety import action_in_url
 from pageset.discover.scripted import continued, memo_of, script_calls
 from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
 from pageset.discover.shapes import url_shape
 from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
+from pageset.heuristics.gate import judge
 from pageset.js import Document, Reading, RequestReader
 from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall, PlannedLink
+from pageset.model.traffic import Sent
 
 Scripts = Mapping[str, str | None]
 
@@ -72,6 +73,11 @@ def _merged(from_tags: list[PlannedCall], from_scripts: list[PlannedCall]) -> li
     return list(kept.values())
 
 
+def _why_refused(script_url: str, response: Received) -> str:
+    verdict = judge(Sent("script", "GET", script_url, {}, ""), response.page.url)
+    return "" if verdict.goes else verdict.why
+
+
 class Detector:
     """Finds calls, further pages and links. It does no I/O; keep one for a crawl, as it holds the caches."""
 
@@ -96,7 +102,7 @@ class Detector:
             # Only reading the scripts tells which others they load. `calls` goes on from the last reading.
             reading = response.memo[Reading] = self._read(response, own, scripts)
             loaded = reading.late_scripts if reading and own.rounds < MAX_LOADING else []
-            further = [url for url in loaded if url not in own.late and not action_in_url(url, call=True)]
+            further = [url for url in loaded if url not in own.late and not _why_refused(url, response)]
             if not further:
                 break
             own.late += further
@@ -170,8 +176,8 @@ class Detector:
             if url in scripts:
                 continue
             call = PlannedCall(url, source="<script src>")
-            if url not in wanted and (word := action_in_url(url, call=True)):
-                skip(call, "action", f'a script: "{word}" in its URL suggests that it changes something')
+            if url not in wanted and (refusal := _why_refused(url, response)):
+                skip(call, "action", f"a script: {refusal}")
             why = f"the page has more than {MAX_SCRIPTS}" if index >= MAX_SCRIPTS else "it was not fetched"
             calls.append(skip(call, "script_unread", f"a script: {why}"))
         return calls

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.controls import Control, purpose_of
-from pageset.discover.gate import judge
 from pageset.discover.markup import markup_of
 from pageset.discover.scripts import runs_a_framework
+from pageset.heuristics.gate import judge
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent

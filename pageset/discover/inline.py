@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pageset.discover.listing import ROW_COUNTS, Listing
 from pageset.discover.paging import is_later_page
-from pageset.discover.words import squeezed
+from pageset.heuristics.words import squeezed
 from pageset.model.received import Received
 
 _MAX_DEPTH = 12

@@ -3,11 +3,10 @@
 import re
 
 from pageset.discover.markup import NOT_JSON, json_of
-from pageset.discover.names import PAGING_KEYS
-from pageset.discover.noise import stable_parts
-from pageset.discover.parts import label_of, segments
 from pageset.discover.shapes import is_id_key
-from pageset.discover.words import squeezed
+from pageset.heuristics.parts import label_of, segments
+from pageset.heuristics.volatile import stable_parts
+from pageset.heuristics.words import PAGING_KEYS, squeezed
 from pageset.model.received import Received
 from pageset.model.traffic import Sent, flatten
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from pageset.discover.words import squeezed, word_set
+from pageset.heuristics.words import squeezed, word_set
 from pageset.model.jsontext import dumps
 from pageset.model.paging import Said
 from pageset.model.traffic import JsonPath, last_key

@@ -4,7 +4,15 @@ import hashlib
 import re
 from functools import lru_cache
 
-from pageset.discover.words import split_extension, split_url, squeezed, without_numbers, word_set, words
+from pageset.heuristics.words import (
+    PAGING_KEYS,
+    split_extension,
+    split_url,
+    squeezed,
+    without_numbers,
+    word_set,
+    words,
+)
 from pageset.model.urls import host_of, site_of_host
 
 # Words for what interfaces give. They tell a route's own segment from a slug.
@@ -33,15 +41,6 @@ _SELECTORS = word_set(
     operationname r route restroute wcajax sectionid sections service api handler task dispatch"""
 )
 _NOT_SELECTORS = re.compile(r"sort|order|callback|jsonp|^(?:q|query|search|keywords?|category|cat|tag|cb)$")
-PAGE_KEYS = word_set(
-    """page p pg pn pageno pagenum pagenumber pageindex pageidx currentpage curpage paged pagenr"""
-)
-OFFSET_KEYS = word_set("offset start skip from startindex pageoffset")
-CURSOR_KEYS = word_set(
-    """cursor after nextcursor pagecursor pageafter pagetoken nexttoken nextpagetoken continuation next
-    continuationtoken startingafter scrollid marker lastid maxid"""
-)
-PAGING_KEYS = PAGE_KEYS | OFFSET_KEYS | CURSOR_KEYS
 _VERSION = re.compile(r"v\d+(?:\.\d+)*|h5|b2[bc]|oauth2|(?:top|best)\d+")
 _CALLBACK = re.compile(r"callback|jsonp|^cb$|^$")
 _MAX_NAME = 48

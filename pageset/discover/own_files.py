@@ -6,7 +6,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from pageset.discover.words import word_set, words
+from pageset.heuristics.words import word_set, words
 from pageset.model.identity import canonical
 from pageset.model.urls import resolve
 

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl
 
 from pageset.discover.listing import CURRENT, CURSORS, NEXT_URLS, PLAIN_CURSORS, SIZES, Listing, whole
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
-from pageset.discover.names import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, list_key
-from pageset.discover.words import split_url, squeezed
+from pageset.discover.names import list_key
+from pageset.heuristics.words import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, split_url, squeezed
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text

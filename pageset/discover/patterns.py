@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from pageset.discover.page_roles import first_page_of
 from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
-from pageset.discover.words import split_url, words
+from pageset.heuristics.words import split_url, words
 from pageset.model.urls import origin_of
 
 _SEGMENT, _SEGMENTS, _NUMBER = "[^/?#]+", "[^?#]+?", r"\d+"

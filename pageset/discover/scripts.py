@@ -10,6 +10,7 @@ from typing import Literal
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import Markup, markup_of
+from pageset.heuristics.hosts import is_tracker
 from pageset.js import LOAD, Source, callback_name, imports
 from pageset.model.received import Received
 from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
@@ -23,16 +24,11 @@ _TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script(?:
 _LIBRARY = re.compile(
     r"/(?:jquery(?:[.-](?:ui|migrate|slim|validate|cookie|fancybox))?|zepto|axios|htmx|turbo(?:links)?|alpine(?:js)?"
     r"|unpoly|datastar|vue|react(?:-dom)?|angular|bootstrap|popper|lodash|underscore|moment|modernizr|polyfills?"
-    r"|swiper|slick|lazysizes|require|sea|core-js|(?:jquery\.)?datatables|bootstrap-table)"
+    r"|swiper|slick|lazysizes|require|sea|core-js|(?:jquery\.)?datatables|bootstrap-table"
+    r"|analytics|tracking|tracker|recaptcha\w*)"
     r"(?:[.@-](?:v?\d+|min|slim|bundle|umd|esm?|global|prod|production|runtime|browser|es20\d\d|[0-9a-f]{8,}))*\.m?js$"
     r"|/(?:alpinejs|htmx\.org|@hotwired/turbo|axios|jquery)(?:@[^/]*)?(?:/dist/[^/]*)?$|/cdn-cgi/",
     re.IGNORECASE,
-)
-_TRACKER = re.compile(
-    r"google|gstatic|doubleclick|facebook|twitter|pinterest|hotjar|segment\.|mixpanel|optimizely|nr-data|newrelic|sentry"
-    r"|cookielaw|onetrust|cookiebot|criteo|taboola|outbrain|clarity\.ms|bing\.com|tiktok|klaviyo|zendesk|zdassets"
-    r"|intercom|hubspot|stripe\.|paypal|klarna|trustpilot|addthis|sharethis|adobedtm|tiqcdn|ensighten|cnzz"
-    r"|hm\.baidu|yandex|cloudflareinsights|cdnjs\.|bootstrapcdn|fontawesome|polyfill\."
 )
 # What these frameworks build takes seconds to read, and gives no call.
 _FRAMEWORK_FILE = re.compile(r"/_next/static/|/_nuxt/|/_app/immutable/")
@@ -45,13 +41,10 @@ _FRAMEWORK_MARKS = (
     "<app-root",
 )
 _FRAMEWORK_SCRIPT = re.compile(rb"""<script[^>]*(?:type=["']?module[^>]*/assets/|/static/js/main\.)""")
-_TRACKING_FILE = re.compile(
-    r"/(?:gtm|gtag|analytics|matomo|piwik|fbevents|tracking|tracker|recaptcha)[.\w-]*\.js$"
-)
 # Monitoring agents, as their makers have them pasted into a page. They are long, and ask for no data.
 _MONITOR = re.compile(r"\bwindow\.(?:NREUM|BOOMR|ue_i\w\w|DD_RUM|dT_)\b|\bYa\.Rum\b")
 _DELIVERY_HOST = re.compile(
-    r"cdn|static|asset|img|image|media|cloudfront|akamai|amazonaws|azureedge|fastly|localhost"
+    r"cdn|static|asset|img|image|media|cloudfront|akamai|amazonaws|azureedge|fastly|storage|localhost"
 )
 _OWN_FILE = re.compile(
     r"/(?:static|assets|dist|build|themes?)/|/(?:app|main|bundle|product|shop|site)[.\w-]*\.m?js$"
@@ -77,12 +70,12 @@ def _is_program(url: str) -> bool:
 @lru_cache(maxsize=4096)
 def _worth_reading(url: str, site: str) -> bool:
     path, host = url.partition("?")[0], hostname(host_of(url))
-    if _LIBRARY.search(path) or _FRAMEWORK_FILE.search(path) or _TRACKING_FILE.search(path):
+    if _LIBRARY.search(path) or _FRAMEWORK_FILE.search(path) or is_tracker(url, site):
         return False
     if site_of(url) == site:
         return True
     ours = _DELIVERY_HOST.search(host) or _OWN_FILE.search(path) or site.partition(".")[0] in host
-    return bool(ours or is_address(host)) and not _TRACKER.search(host)
+    return bool(ours or is_address(host))
 
 
 @dataclass(slots=True)
@@ -191,7 +184,7 @@ def page_scripts(markup: Markup, page: Received) -> PageScripts:
         runs_as: Literal["module", "script"] = "module" if is_module else "script"
         if reference := attributes.get("src"):
             url = page.resolve(reference)
-            if url and callback_name(url) and not _TRACKER.search(host_of(url)) and not _is_program(url):
+            if url and callback_name(url) and not is_tracker(url, found.site) and not _is_program(url):
                 # JSONP written as a tag is data, so it becomes a call like JSONP that a script injects.
                 code = f"document.createElement('script').src={json.dumps(url)}"
                 found.sources.append(Source(code, "<script src>", element=node))

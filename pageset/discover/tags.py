@@ -9,9 +9,9 @@ from selectolax.lexbor import LexborNode
 
 from pageset.discover import htmx
 from pageset.discover.markup import URL_ATTRIBUTE, Markup, ancestry, json_object
-from pageset.discover.safety import action_in_element
 from pageset.discover.verdicts import UNFILLED, judged, skip
-from pageset.discover.words import word_set, words
+from pageset.heuristics.actions import action_in_element
+from pageset.heuristics.words import word_set, words
 from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall

@@ -1,18 +1,16 @@
-"""Whether a request that was seen is made, and if not, why."""
+"""Makes a call of a reference that detection has found, and marks it if it is not to be made."""
 
 import re
 from collections.abc import Mapping
 
-from pageset.discover.safety import action_in_url
-from pageset.discover.words import split_extension, split_url, without_numbers, word_set
+from pageset.heuristics.actions import OVERRIDES
+from pageset.heuristics.gate import judge
+from pageset.heuristics.resources import is_asset as is_asset
+from pageset.heuristics.words import split_url
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
+from pageset.model.traffic import Sent
 
-ASSET_EXTENSIONS = word_set(
-    """apk avi avif bmp css csv dmg doc docx eot exe flv gif glb gz heic ico jfif jpeg jpg m3u8 m4a map
-    mjs mov mp3 mp4 mpd ogg otf pdf png ppt pptx rar svg swf tar tif tiff ttf usdz wasm wav webm
-    webmanifest webp woff woff2 xls xlsx zip"""
-)
 #: Text that a template engine was meant to fill in.
 UNFILLED = re.compile(
     r"\{\{|\$\{|<%|\{%|#\{|\{[\w.]*\}|%7B(?:%7B|[\w.]*%7D)|\[\[|--\w+--|/:[a-z]|__[A-Za-z_]+__|%[sd](?![0-9a-fA-F])"
@@ -25,11 +23,6 @@ _FORBIDDEN_HEADERS = re.compile(
     r"|trailer|transfer-encoding|upgrade|user-agent|via|(proxy|sec)-.*",
     re.IGNORECASE,
 )
-_OVERRIDES = re.compile(r"(?:x-(?:http-)?method(?:-override)?|_method)", re.IGNORECASE)
-
-
-def is_asset(url: str) -> bool:
-    return split_extension(url.partition("#")[0].partition("?")[0])[1] in ASSET_EXTENSIONS
 
 
 def skip(call: PlannedCall, reason: str, detail: str) -> PlannedCall:
@@ -63,14 +56,11 @@ def judged(
         and not _FORBIDDEN_HEADERS.fullmatch(name)
     }
     overriding = [*sendable.items(), *split_url(url)[2]] if sendable or "_method" in url else []
-    method = next((value.upper() for name, value in overriding if _OVERRIDES.fullmatch(name)), method)
+    method = next((value.upper() for name, value in overriding if OVERRIDES.fullmatch(name)), method)
     call = PlannedCall(url, method=method, headers=sendable or None, source=source)
     if "{" in method:
         return skip(call, "unresolved", "its method could not be worked out")
     if method != "GET":
         return skip(call, "not_get", f"it is a {method}, and detection sends only GET")
-    if action_in_url(without_numbers(url), call=True):
-        slug = tuple(split_extension(last)[0] for last in split_url(page.url)[1][-1:] if "-" in last)
-        if word := action_in_url(url, call=True, innocent=slug):
-            return skip(call, "action", f'"{word}" in its URL suggests that it changes something')
-    return call
+    nature, why, goes, _ = judge(Sent("call", method, url, {}, ""), page.url)
+    return call if goes and nature != "visitor" else skip(call, "action", why)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pageset.discover.words import squeezed
+from pageset.heuristics.words import squeezed
 
 _TOKENS = (
     r"token|nonce|csrf\w*|xsrf\w*|signature|(?:request|trace|correlation|session|build|visitor|span)_?-?id"

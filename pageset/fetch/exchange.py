@@ -11,6 +11,8 @@ from typing import IO, NamedTuple
 
 from pageset.fetch.cookies import Jar, SetCookie
 from pageset.model.errors import JobError
+from pageset.model.rendering import Cause
+from pageset.model.traffic import Role
 
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
 
@@ -31,6 +33,11 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
     is_page: bool = False
+    #: The user wrote it, as a seed or in a recipe or a plugin. The gate judges every other request.
+    is_users: bool = False
+    #: What it is to its page, and what made the page send it.
+    role: Role = "call"
+    cause: Cause = "load"
     #: A script or robots.txt may lie outside the crawl's scope, and then gets no credentials.
     is_resource: bool = False
     #: Likewise the host of a service that holds a site's reviews, search or products.
@@ -59,6 +66,10 @@ class Visit:
     loaded: bool = False
     #: A login starts without the session that it replaces, or the site might skip its form.
     logging_in: bool = False
+    #: The page is visited without the user's credentials.
+    is_guest: bool = False
+    #: The cookies of what goes out without them.
+    guest_jar: Jar = field(default_factory=Jar)
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""One request from start to end: redirects and retries, with scope, robots.txt and pace at every hop."""
+"""One request from start to end: redirects and retries, with scope, the gate, robots.txt and pace at every hop."""
 
 import asyncio
 import dataclasses
@@ -110,11 +110,13 @@ class Fetcher:
         if request.gate:
             name, interval = request.gate
             self._slots.release(await self._slots.acquire(Lane(name, "", sys.maxsize, interval)))
-        url = request.url
+        url, as_guest = request.url, False
         cookies: list[SetCookie] = []
         seen: list[str] = []
         while True:
-            exchange = await self._hop(request, url, visit, outcome)
+            # Once a guest's, always: the next hop of a doubtful request is no safer.
+            as_guest = self._policy.admit(request, url, host_of(url), visit) or as_guest
+            exchange = await self._hop(request, url, visit, outcome, as_guest)
             cookies += exchange.cookies
             location = (
                 exchange.first("location") if request.follows and exchange.status in _REDIRECTS else None
@@ -148,9 +150,10 @@ class Fetcher:
                 request = dataclasses.replace(request, method="GET", body=b"", headers=kept)
             url = target if "#" in target or "#" not in url else f"{target}#{url.partition('#')[2]}"
 
-    async def _hop(self, request: Request, url: str, visit: Visit, outcome: Outcome) -> Exchange:
+    async def _hop(
+        self, request: Request, url: str, visit: Visit, outcome: Outcome, as_guest: bool
+    ) -> Exchange:
         policy, host = self._policy, host_of(url)
-        policy.admit(request, url, host)
         proxy = visit.proxy or self._proxies.from_environment(origin_of(url))
         transport = await self._routes.to(host, host_of(visit.page_url), proxy)
         lane = await policy.lane(request, url, visit, self._proxies.route(proxy))
@@ -160,7 +163,7 @@ class Fetcher:
             sent = time.time()
             outcome.started = outcome.started or sent
             exchange = await self._send(
-                transport, request, url, policy.headers.build(request, url, host, visit)
+                transport, request, url, policy.headers.build(request, url, host, visit, as_guest=as_guest)
             )
             if exchange.status == 407 and proxy:
                 raise JobError("proxy_error", "the proxy refused its user name or password (HTTP 407)")
@@ -171,7 +174,7 @@ class Fetcher:
         finally:
             self._slots.release(slot)
         if exchange.cookies and not request.is_anonymous:
-            policy.keep_cookies(exchange, visit)
+            policy.keep_cookies(exchange, visit, as_guest=as_guest)
         return exchange
 
     def _slow_down(self, lane: Lane, exchange: Exchange, attempt: int, age: float) -> None:

@@ -26,6 +26,7 @@ _PLAIN = (
     "sec-",
     "cache-control",
 )
+_CARRIERS = ("Authorization", "Cookie")
 
 
 def _titled(headers: Mapping[str, str]) -> dict[str, str]:
@@ -102,7 +103,7 @@ class Headers:
     def cookies_for(self, url: str, visit: Visit) -> dict[str, str]:
         return dict(reversed(self._cookies(url, visit)))
 
-    def build(self, request: Request, url: str, host: str, visit: Visit) -> dict[str, str]:
+    def build(self, request: Request, url: str, host: str, visit: Visit, *, as_guest: bool) -> dict[str, str]:
         """The headers for one hop, at `url`, of a request."""
         headers = {"Accept": _ACCEPT_PAGE if request.is_page else "*/*"} | self._open
         origin = origin_of(url)
@@ -120,21 +121,26 @@ class Headers:
         # What was meant for https does not go out in clear, wherever a redirect or a page leads.
         is_clear = url.startswith("http:")
         is_downgraded = is_clear and request.url.startswith("https")
-        if not (is_downgraded or (is_clear and visit.loaded and visit.page_url.startswith("https"))):
+        if not (
+            as_guest or is_downgraded or (is_clear and visit.loaded and visit.page_url.startswith("https"))
+        ):
             if self._copied and site_of_host(host) == self._copied_site:
                 headers |= self._copied
             if self._private and self._scope.on_seed_site(host):
                 headers |= self._private
             if host in self._logins:
                 headers["Authorization"] = self._logins[host]
-        if not visit.logging_in and (rule := self.rule_for(host)) and not is_downgraded:
+        if not (visit.logging_in or as_guest) and (rule := self.rule_for(host)) and not is_downgraded:
             headers |= _titled(rule.headers)
         if request.headers:
             own = _titled(request.headers)
             if origin != origin_of(request.url):
                 own = {name: value for name, value in own.items() if name.lower().startswith(_PLAIN)}
+            if as_guest:
+                # A script can read some of the user's credentials, and send them on.
+                own = {n: v for n, v in own.items() if n not in _CARRIERS and self._secrets.mask(v) == v}
             headers |= own
-        cookies = self._cookies(url, visit)
+        cookies = visit.guest_jar.pairs_for(url) if as_guest else self._cookies(url, visit)
         if cookies and self._scope.admits(host):
             typed = (pair.strip().partition("=") for pair in headers.get("Cookie", "").split(";") if pair)
             merged = _overlaid([(name, value) for name, _, value in typed], cookies)

@@ -1,4 +1,4 @@
-"""What every hop of every request must keep to: scope, robots.txt, pace, and whose headers it gets."""
+"""What every hop of every request must keep to: scope, the gate, robots.txt, pace, and whose headers it gets."""
 
 from collections.abc import Awaitable, Callable
 
@@ -8,8 +8,11 @@ from pageset.fetch.headers import Headers
 from pageset.fetch.pacer import Lane
 from pageset.fetch.robots import Robots, RobotsFile
 from pageset.fetch.scope import Scope, out_of_scope
+from pageset.heuristics.gate import Verdict, judge
 from pageset.model.errors import JobError
 from pageset.model.options import Options
+from pageset.model.rendering import Cause
+from pageset.model.traffic import Sent
 from pageset.model.urls import host_of
 
 
@@ -20,19 +23,38 @@ class Policy:
         scope: Scope,
         headers: Headers,
         load_robots: Callable[[str, str], Awaitable[RobotsFile]],
+        *,
+        signed_in: bool,
     ) -> None:
+        self._signed_in = signed_in
         self.options = options
         self.headers = headers
         self._scope = scope
         self._robots = Robots(headers.user_agent, load_robots)
 
-    def admit(self, request: Request, url: str, host: str) -> None:
-        """Raises JobError if the hop at `url` may not be made."""
+    def admit(self, request: Request, url: str, host: str, visit: Visit) -> bool:
+        """Whether the hop at `url` goes as a guest's. Raises JobError if it may not be made."""
         if len(url) > self.options.max_url_length:
             message = f"the URL is longer than {self.options.max_url_length:,} characters (--max-url-length)"
             raise JobError("url_too_long", message)
         if not (request.is_resource or host == request.service or self._scope.admits(host)):
             raise out_of_scope(host, "it redirects to" if url != request.url else "it is on")
+        if request.is_users:
+            return False
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        body = request.body.decode(errors="surrogateescape")
+        sent = Sent("page" if request.is_page else request.role, request.method, url, headers, body)
+        # Where a request is sent on to is the site's choice, and no click's.
+        verdict = self.judge(sent, visit.page_url, request.cause if url == request.url else "load")
+        if not verdict.goes:
+            raise JobError(
+                "action", verdict.why if url == request.url else f"it leads to {url}: {verdict.why}"
+            )
+        return verdict.as_guest or (visit.is_guest and not request.is_resource)
+
+    def judge(self, sent: Sent, page_url: str, cause: Cause) -> Verdict:
+        """The gate's verdict for this crawl."""
+        return judge(sent, page_url, cause, signed_in=self._signed_in, allowed=self.options.allow_calls)
 
     async def lane(self, request: Request, url: str, visit: Visit, route: str) -> Lane:
         """The pace at which the hop goes. Raises JobError if robots.txt forbids it."""
@@ -44,7 +66,12 @@ class Policy:
         concurrency = (rule and rule.concurrency) or options.concurrency
         return Lane(host, route, concurrency, max(delay, 1 / min(rates)) if rates else delay)
 
-    def keep_cookies(self, exchange: Exchange, visit: Visit) -> None:
+    def keep_cookies(self, exchange: Exchange, visit: Visit, *, as_guest: bool) -> None:
+        if as_guest:
+            visit.guest_jar.store(exchange.cookies)
+            # Whoever gets the exchange would put them in the place of the user's.
+            exchange.cookies = exchange.cookies if visit.is_guest else []
+            return
         visit.jar.store(exchange.cookies)
         session = self.headers.session
         session.store([cookie for cookie in exchange.cookies if cookie_name(cookie[1]) in session.names])

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from pageset.discover import name_candidates
-from pageset.discover.noise import is_noise
-from pageset.discover.parts import fingerprint, label_of, operation_of, request_of, segments
-from pageset.discover.words import words
+from pageset.heuristics.parts import fingerprint, label_of, operation_of, request_of, segments
+from pageset.heuristics.volatile import is_noise
+from pageset.heuristics.words import words
 from pageset.learn.judging import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
 from pageset.model.traffic import JsonPath, Load, Seen, expression, keys_of, last_key
 from pageset.model.urls import origin_of

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pageset.discover import name_candidates
-from pageset.discover.noise import is_noise, is_opaque, is_signature
-from pageset.discover.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
 from pageset.discover.patterns import UrlPattern
-from pageset.discover.words import split_extension, word_set, words
+from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
+from pageset.heuristics.volatile import is_noise, is_opaque, is_signature
+from pageset.heuristics.words import split_extension, word_set, words
 from pageset.learn.judging import data_calls
 from pageset.learn.model import Interface, Ref, Sample, Source, Text, unused
 from pageset.learn.sources import Values, json_values

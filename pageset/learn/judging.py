@@ -3,18 +3,15 @@
 import re
 from typing import Any
 
-from pageset.discover.catalogue import is_tracker
-from pageset.discover.gate import has_password, judge
-from pageset.discover.noise import is_clock, is_noise, is_opaque, is_receipt
-from pageset.discover.parts import graphql_of, label_of, operation_of, request_of, segments
-from pageset.discover.words import split_url, squeezed
+from pageset.heuristics.actions import has_password
+from pageset.heuristics.gate import judge
+from pageset.heuristics.parts import graphql_of, operation_of, request_of, segments
+from pageset.heuristics.resources import holds_data, is_file
+from pageset.heuristics.volatile import is_clock, is_noise, is_opaque, is_receipt
+from pageset.heuristics.words import split_url, squeezed
 from pageset.model.traffic import Load, Seen
-from pageset.model.urls import CALLBACK, host_of, site_of
+from pageset.model.urls import site_of
 
-_ASSET_TYPE = re.compile(
-    r"(?:image|font|audio|video)/|text/css|wasm|event-stream|manifest\+json|script|mpegurl|dash\+xml",
-    re.IGNORECASE,
-)
 _SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"authorization|token$|secret|passw|^(?:pass|pwd|pin|otp|jwt|sid|key|auth|bearer)$|[cx]srf|credential"
@@ -32,16 +29,15 @@ def _is_receipt(seen: Seen) -> bool:
 
 
 def _is_data(seen: Seen, load: Load) -> bool:
-    content_type, nature = seen.reply.header("content-type"), judge(seen, load.url).nature
+    nature = judge(seen, load.url).nature
+    is_foreign = site_of(seen.url) != site_of(load.url)
     if nature == "prefetch" or (nature == "file" and seen.role == "call") or b"\0" in seen.reply.body[:1000]:
         return False
-    if seen.role == "script":
-        has_callback = any(CALLBACK.fullmatch(label_of(slot)) for slot in request_of(seen))
-        if not (isinstance(seen.data, dict | list) or (has_callback and not seen.has_body)):
-            return False
-    elif _ASSET_TYPE.search(content_type) and not ("script" in content_type and seen.data is not None):
+    if is_foreign and (seen.role == "frame" or nature == "beacon"):
         return False
-    if site_of(seen.url) != site_of(load.url) and (seen.role == "frame" or is_tracker(host_of(seen.url))):
+    if seen.role == "script" and not seen.has_body:
+        return not is_file(seen)
+    if seen.reply.status != 204 and not holds_data(seen.reply, seen.role, "read"):
         return False
     return nature != "beacon" or not (seen.refusal or _is_receipt(seen) or not seen.succeeded)
 
@@ -69,7 +65,7 @@ def why_unsafe(seen: Seen, load: Load) -> str | None:
     """Why a call may change something, if it may: by the gate's word, or by what its reply shows."""
     if load.is_vetted or seen.refusal:
         return seen.refusal or None
-    nature, why = judge(seen, load.url)
+    nature, why, *_ = judge(seen, load.url)
     if nature in ("write", "beacon", "visitor") or (nature == "token" and graphql_of(seen)):
         return why
     if graphql_of(seen) or not (seen.succeeded and (seen.method == "POST" or seen.after_click)):

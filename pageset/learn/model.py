@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageset.discover.parts import Slot
+from pageset.heuristics.parts import Slot
 from pageset.model.traffic import JsonPath, Load, Seen
 
 

@@ -22,12 +22,11 @@ from pageset.discover.listing import (
     value_at,
     whole,
 )
-from pageset.discover.names import OFFSET_KEYS, PAGE_KEYS
-from pageset.discover.noise import ENVELOPE
 from pageset.discover.paging import call_of, rules_of
-from pageset.discover.parts import Slot, fingerprint, label_of
 from pageset.discover.patterns import path_steps
-from pageset.discover.words import squeezed
+from pageset.heuristics.parts import Slot, fingerprint, label_of
+from pageset.heuristics.volatile import ENVELOPE
+from pageset.heuristics.words import OFFSET_KEYS, PAGE_KEYS, squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text

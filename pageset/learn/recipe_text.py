@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from pageset.discover.parts import segments
+from pageset.heuristics.parts import segments
 from pageset.learn.model import Interface, unused
 from pageset.learn.study import Study
 from pageset.learn.writing import KindWriter

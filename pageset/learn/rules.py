@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from pageset.discover.noise import is_signature
 from pageset.discover.patterns import UrlPattern
 from pageset.discover.shapes import url_shape
+from pageset.heuristics.volatile import is_signature
 from pageset.learn.comparing import differences
 from pageset.learn.study import Study
 from pageset.learn.writing import KindWriter, described

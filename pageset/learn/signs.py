@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pageset.discover.parts import operation_of, request_of, segments
+from pageset.heuristics.parts import operation_of, request_of, segments
 from pageset.learn.model import Interface, Source
 from pageset.learn.origins import json_blocks
 from pageset.learn.sources import Values

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from pageset.discover.noise import is_noise, is_opaque, is_signature
-from pageset.discover.parts import BROWSERS_OWN, Slot, fingerprint, label_of
+from pageset.heuristics.parts import BROWSERS_OWN, Slot, fingerprint, label_of
+from pageset.heuristics.volatile import is_noise, is_opaque, is_signature
 from pageset.learn import judging
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
 from pageset.learn.origins import ID_NAME, Origin, alike, best_origin

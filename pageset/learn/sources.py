@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Any
 
-from pageset.discover.noise import is_signature
-from pageset.discover.parts import label_of, parts_of
-from pageset.discover.words import words
+from pageset.heuristics.parts import label_of, parts_of
+from pageset.heuristics.volatile import is_signature
+from pageset.heuristics.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from pageset.discover.gate import has_password
-from pageset.discover.noise import is_noise, is_opaque
-from pageset.discover.parts import BROWSERS_OWN, Slot, label_of, operation_of
-from pageset.discover.words import squeezed, words
+from pageset.heuristics.actions import has_password
+from pageset.heuristics.parts import BROWSERS_OWN, Slot, label_of, operation_of
+from pageset.heuristics.volatile import is_noise, is_opaque
+from pageset.heuristics.words import squeezed, words
 from pageset.learn.grouping import sample_of
 from pageset.learn.judging import is_secret, signs_in, why_unsafe
 from pageset.learn.model import Env, Interface, Ref, Text, unused

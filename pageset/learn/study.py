@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from pageset.discover.gate import has_password
-from pageset.discover.names import CURSOR_KEYS
-from pageset.discover.noise import is_opaque
-from pageset.discover.parts import Slot, fingerprint, label_of, operation_of
 from pageset.discover.patterns import UrlPattern
-from pageset.discover.words import squeezed
+from pageset.heuristics.actions import has_password
+from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of
+from pageset.heuristics.volatile import is_opaque
+from pageset.heuristics.words import CURSOR_KEYS, squeezed
 from pageset.learn import judging
 from pageset.learn.comparing import differences, unsteady
 from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling

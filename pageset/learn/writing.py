@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pageset.discover.parts import Slot, fingerprint, label_of, nested, segments
-from pageset.discover.words import words
+from pageset.heuristics.parts import Slot, fingerprint, label_of, nested, segments
+from pageset.heuristics.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown, unused
 from pageset.learn.origins import element_selector, is_nuxts

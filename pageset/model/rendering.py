@@ -56,8 +56,7 @@ class Setting:
     """How one page is to be played."""
 
     user_agent: str = ""
-    #: "withheld" is for a crawl with credentials, which clicks only if it is asked to.
-    clicks: Literal["auto", "withheld", "never"] = "auto"
+    clicks: Literal["auto", "never"] = "auto"
     #: Further controls to click.
     selectors: Sequence[str] = ()
     #: The engine that has taken its layout over.
@@ -70,12 +69,10 @@ class Setting:
     storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
-def setting_for(user_agent: str, click: Sequence[str], *, has_credentials: bool) -> Setting:
+def setting_for(user_agent: str, click: Sequence[str]) -> Setting:
     """`click` holds the values of --click."""
     selectors = [each for each in click if each not in (AUTO, NEVER)]
-    if NEVER in click:
-        return Setting(user_agent, "never", selectors)
-    return Setting(user_agent, "withheld" if has_credentials and AUTO not in click else "auto", selectors)
+    return Setting(user_agent, "never" if NEVER in click else "auto", selectors)
 
 
 @dataclass(slots=True)
@@ -86,8 +83,6 @@ class Rendered:
     dom: str | None = None
     #: What was clicked, in order.
     clicks: list[str] = field(default_factory=list)
-    #: A control that would have been clicked but for the crawl's credentials.
-    withheld: str | None = None
     #: The limit or crash that ended it.
     problem: JobError | None = None
     #: The first error that the page's scripts did not catch.

@@ -67,7 +67,7 @@ class Sent:
     body: str
     #: Unix seconds.
     started: float = field(default_factory=time.time, kw_only=True)
-    #: Its values by their place, once `discover.parts` has taken it apart.
+    #: Its values by their place, once `heuristics.parts` has taken it apart.
     parts: dict[JsonPath, Any] | None = field(default=None, init=False, repr=False)
 
 

@@ -61,12 +61,7 @@ KINDS = {
     "needs_browser": Kind(
         "any", "{sets} may lack data: {cause}", "with a browser, `pageset retry` renders them"
     ),
-    "call_refused": Kind(
-        "any", "{subject} was not sent on {sets}: {cause}", "if it only reads, --allow-call admits it"
-    ),
-    "not_clicked": Kind(
-        "any", "on {sets}, {cause}", "--click auto allows clicks, and --click never silences this"
-    ),
+    "call_refused": Kind("any", "{sets} may lack data: {cause}", "admit only what you know to be a read"),
     "host_blocked": Kind(
         "any",
         "{subject} refused every request, and was left",
@@ -89,7 +84,7 @@ KINDS = {
     ),
 }
 #: A job with one of these codes is a sign of that warning, with its interface as the subject.
-NOTED = frozenset({"needs_browser", "call_refused", "not_clicked"})
+NOTED = frozenset({"needs_browser", "call_refused"})
 _MOST_OF_A_CODE = 20
 
 

@@ -156,6 +156,20 @@ def test_click_settings_and_credentials_decide_what_is_clicked(site, crawl, ligh
 
     assert clicked(click=["never"]) == set()
     assert clicked(click=["#x"]) == {"reviews", "specs"}
-    assert clicked(headers={"Authorization": "Bearer abcdefghijkl"}) == set()
-    assert [each["code"] for each in crawl.last.warnings] == ["not_clicked"]
-    assert clicked(headers={"Authorization": "Bearer abcdefghijkl"}, click=["auto"]) == {"reviews"}
+    assert clicked(headers={"Cookie": "store=ch"}) == {"reviews"}
+    assert site.hits("/api/reviews")[-1].headers["Cookie"] == "store=ch"
+
+
+def test_with_credentials_a_doubtful_request_goes_without_them(site, render):
+    site["/api/enrol"] = Reply({"ok": True}, headers={"Set-Cookie": "sid=guest; Path=/"})
+    site["/api/price"] = site["/rpc/zq"] = {"p": 1}
+    code = """fetch("/api/enrol", {method: "POST", headers: {"X-Sid": document.cookie}}).then(() => fetch("/api/price"));
+        for (const url of ["/cart/clear.js", "/cart/add.js?id=1", "/api/pageview", "/api/heartbeat"]) fetch(url)"""
+    site["/"] = page(f'<script src="/cart/change.js?line=1"></script><script>{code}</script>')
+    site["/priced"] = page(script('fetch("/rpc/zq", {method: "POST"})'))
+    Path("cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tcookie-secret-12345\n")
+    found = render("/", "/priced", cookies="cookies.txt")
+    signed = {each.path for each in site.requests if "secret" in str(each.headers)} - {"/robots.txt"}
+    assert signed == {"/", "/priced", "/api/price"}
+    assert set(site.targets()) == signed | {"/api/enrol", "/rpc/zq"}
+    assert (found["/"].status, found["/priced"].status) == ("complete", "partial")

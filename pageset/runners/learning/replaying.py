@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from pageset.cascade.session import SetupFailed
-from pageset.discover.parts import operation_of
 from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
 from pageset.fetch.robots import Closed
 from pageset.fetch.source import Judge, Source
+from pageset.heuristics.parts import operation_of
 from pageset.learn.comparing import Replay, counterpart
 from pageset.model.access import Access
 from pageset.model.errors import JobError
@@ -101,7 +101,9 @@ class Replayer:
             return True
         async with self._dry(dataclasses.replace(self._options, recipe_text=None, detect=False), {}) as dry:
             fetcher = dry.context.fetcher
-            outcome = await fetcher.fetch(Request(url.partition("#")[0], is_page=True), fetcher.visit(url))
+            outcome = await fetcher.fetch(
+                Request(url.partition("#")[0], is_page=True, is_users=True), fetcher.visit(url)
+            )
         return not isinstance(outcome.error, Closed)
 
     async def run(

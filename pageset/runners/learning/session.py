@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from itertools import islice
 from pathlib import Path
 
-from pageset.discover.parts import operation_of, segments
+from pageset.heuristics.parts import operation_of, segments
 from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Check, Learned, compare, may_share_by_chance
 from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pageset.cascade.context import CrawlContext
-from pageset.discover.catalogue import is_tracker
-from pageset.discover.gate import judge, lets_out, route_of
-from pageset.discover.parts import own_headers
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.exchange import Request, Visit
+from pageset.heuristics.hosts import is_tracker
+from pageset.heuristics.parts import own_headers
+from pageset.heuristics.resources import route_of
 from pageset.model.errors import JobError
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Served, SetCookie
@@ -42,12 +42,12 @@ class Tape:
         return [seen for seen in self._entries if seen]
 
     async def answer(self, sent: Sent, cause: Cause) -> Served | None:
-        verdict = judge(sent, self._visit.page_url)
-        if is_tracker(host_of(sent.url), sent.url) and not self._crawl.scope.admits(host_of(sent.url)):
+        verdict = self._crawl.policy.judge(sent, self._visit.page_url, cause)
+        if is_tracker(sent.url) and not self._crawl.scope.admits(host_of(sent.url)):
             return None
         if verdict.nature == "file" and sent.role != "page":
             return await self._file(sent)
-        if self._by_hand or lets_out(sent, cause, verdict, self._crawl.options.allow_calls):
+        if self._by_hand or (verdict.goes and verdict.nature != "prefetch"):
             return await self.fetch(sent, cause)
         if verdict.nature == "prefetch":
             self.take_link(route_of(sent.url))
@@ -58,7 +58,7 @@ class Tape:
         return None
 
     async def _file(self, sent: Sent) -> Served | None:
-        found = await self._crawl.scripts.read(sent.url, self._visit)
+        found = await self._crawl.scripts.read(sent.url, self._visit, sent.role)
         if isinstance(found, JobError):
             return None
         if sent.role == "script":
@@ -84,6 +84,8 @@ class Tape:
         self._entries.append(None)
         body, is_page = sent.body.encode(errors="surrogateescape"), sent.role == "page"
         request = Request(sent.url, sent.method, own_headers(sent, visit.page_url), body, is_page=is_page)
+        request.role, request.cause = sent.role, cause
+        request.is_users = self._by_hand or (is_page and not visit.loaded)
         # Which other sites a page calls is for `learn` to find out. They get none of the user's credentials.
         request.is_resource = not self._crawl.scope.admits(host_of(sent.url))
         if self._by_hand:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from pageset.discover.parts import Slot, label_of
+from pageset.heuristics.parts import Slot, label_of
 from pageset.learn.comparing import FAILED, MATCHES, compare
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface

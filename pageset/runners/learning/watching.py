@@ -11,7 +11,7 @@ from pageset.cascade.context import CrawlContext
 from pageset.fetch.exchange import Visit
 from pageset.model.access import Access
 from pageset.model.errors import JobError, PagesetError, UsageError
-from pageset.model.options import Options
+from pageset.model.options import NEVER, Options
 from pageset.model.rendering import HOW_TO_GET_ONE, Served, setting_for
 from pageset.model.traffic import Load, Seen, Sent, place_of, split_loads
 from pageset.model.urls import without_anchor
@@ -73,8 +73,9 @@ class Watcher:
             given = [
                 (url, f"{name}={text}; Path=/") for name, text in crawl.headers.session.sent_to(url).items()
             ]
-            is_someones = crawl.has_credentials or self._visit is not None
-            setting = setting_for(crawl.headers.user_agent, crawl.options.click, has_credentials=is_someones)
+            setting = setting_for(
+                crawl.headers.user_agent, crawl.options.click or [NEVER] * bool(self._visit)
+            )
             setting = dataclasses.replace(
                 setting, is_sample=True, wait=max(setting.wait, self._settings.wait)
             )

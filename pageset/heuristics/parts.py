@@ -8,7 +8,7 @@ from email import message_from_string
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from pageset.discover.words import squeezed, word_set
+from pageset.heuristics.words import squeezed, word_set
 from pageset.model.errors import BadReply
 from pageset.model.jsontext import parse_payload
 from pageset.model.traffic import JsonPath, Sent

@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
-from pageset.discover.parts import Slot, fingerprint, label_of, parts_of, request_of
-from pageset.discover.words import squeezed, word_set
+from pageset.heuristics.parts import Slot, fingerprint, label_of, parts_of, request_of
+from pageset.heuristics.words import squeezed, word_set
 from pageset.model.identity import canonical
 from pageset.model.received import Received
 from pageset.model.traffic import JsonPath, Sent, flatten, last_key

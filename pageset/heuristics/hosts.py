@@ -2,8 +2,8 @@
 
 import re
 
-from pageset.discover.words import word_set
-from pageset.model.urls import hostname
+from pageset.heuristics.words import word_set
+from pageset.model.urls import host_of, hostname, site_of
 
 _TRACKERS = word_set(
     """addthis.com adnxs.com adobedtm.com adsrvr.org amazon-adsystem.com amplitude.com analytics.google.com
@@ -14,10 +14,15 @@ _TRACKERS = word_set(
     intercom.io klaviyo.com mc.yandex.ru mixpanel.com mmstat.com newrelic.com nr-data.net omtrdc.net
     onetrust.com outbrain.com plausible.io posthog.com quantserve.com scorecardresearch.com segment.com
     segment.io sentry.io sentry-cdn.com sharethis.com shopifysvc.com taboola.com tiqcdn.com usercentrics.eu
-    zdassets.com"""
+    zdassets.com ads-twitter.com chartbeat.com chartbeat.net ensighten.com googletagservices.com hs-analytics.net
+    hs-scripts.com moatads.com optimizely.com"""
 )
 _TRACKING_FILE = re.compile(
     r"/(?:gtm|gtag|fbevents|matomo|piwik)\.(?:js|php)(?:\?|$)|/cdn-cgi/(?:rum|challenge)"
+)
+# A tracker may also keep a shop's reviews, and serve the script that shows them.
+_TRACKERS_SERVICE = re.compile(
+    r"https?://(?:static\.klaviyo\.com/|[\w.-]+\.klaviyo\.com/(?:[^?]*[/_-])?reviews?\b)"
 )
 _SERVICES = {
     "reviews": """bazaarvoice.com ekomi.com etrusted.com feefo.com judge.me junip.co lipscore.com loox.io
@@ -38,9 +43,12 @@ def _is_among(host: str, sites: frozenset[str]) -> bool:
     return any(".".join(labels[start:]) in sites for start in range(len(labels) - 1))
 
 
-def is_tracker(host: str, url: str = "") -> bool:
-    return _is_among(host, _TRACKERS) or _TRACKING_FILE.search(url) is not None
+def is_tracker(url: str, own_site: str = "") -> bool:
+    """`own_site` is the site that is being crawled, which may be a tracker's own."""
+    if _TRACKING_FILE.search(url):
+        return True
+    return _is_among(host_of(url), _TRACKERS) and site_of(url) != own_site and not is_service(url)
 
 
-def is_service(host: str) -> bool:
-    return _is_among(host, _SERVICE_SITES)
+def is_service(url: str) -> bool:
+    return _is_among(host_of(url), _SERVICE_SITES) or _TRACKERS_SERVICE.match(url) is not None

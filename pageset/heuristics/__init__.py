@@ -1,0 +1,1 @@
+"""Each judgement once, as a pure function: the gate, hosts, volatile values, money."""
