@@ -164,10 +164,10 @@ def action_in_call(url: str, innocent: tuple[str, ...] = ()) -> str | None:
     return _action_in_query(url, strict=True)
 
 
-def _only_says(step: str) -> str | None:
+def _only_says(step: str, follows_one: bool = False) -> str | None:
     """The action word of a step that says nothing else, so that it is hardly the name of a product."""
     stem = split_extension(step)[0]
-    if squeezed(stem) in _LEAVING | PERSONAL:
+    if squeezed(stem) in _LEAVING or squeezed(stem) in PERSONAL or (follows_one and stem in _VERBS_OR_NOUNS):
         return squeezed(stem)
     found = words(stem)
     is_known = all(w in PERSONAL or w in _VERBS or w in _FILLERS or w in ("bag", "set") for w in found)
@@ -195,7 +195,7 @@ def action_in_link(url: str) -> tuple[str | None, bool]:
     steps = [step for step in steps if not _LOCALE.fullmatch(step) and step != "index.php"]
     found: tuple[str | None, bool] = (None, False)
     for index, step in enumerate(steps):
-        if not (word := _only_says(step)):
+        if not (word := _only_says(step, bool(found[0]))):
             continue
         before, after = steps[index - 1] if index else "", "".join(steps[index + 1 : index + 2])
         stem, extension = split_extension(step)
@@ -204,7 +204,7 @@ def action_in_link(url: str) -> tuple[str | None, bool]:
         has_object = before.isdecimal() or after.isdecimal() or any("id" in words(name) for name, _ in pairs)
         is_phrase = re.search(r"(?:add|remove|move)\w*(?:to|from)", squeezed(stem))
         # In /basket/wilson-ball and /pay/monthly-phones the word names a section.
-        is_section = after and not (_only_says(after) or after in _FILLERS or after[0].isdigit())
+        is_section = after and not (_only_says(after, True) or after in _FILLERS or after[0].isdigit())
         is_verb = _is_verb(word, step)
         if word in _LEAVING or (is_verb and (is_code or has_object or is_phrase or found[0])):
             return word, True
@@ -218,7 +218,7 @@ def is_route_of_action(url: str) -> bool:
     """Whether a whole path is such as `/cart/clear.js`, whatever its extension."""
     steps = [step for step in split_url(url)[1] if not _LOCALE.fullmatch(step)]
     is_short = len(steps) > 1 or squeezed(split_extension("".join(steps))[0]) in _LEAVING
-    return is_short and all(map(_only_says, steps)) and action_in_link(url)[1]
+    return is_short and all(_only_says(step, True) for step in steps) and action_in_link(url)[1]
 
 
 def acting_key(url: str) -> str | None:

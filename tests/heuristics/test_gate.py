@@ -102,6 +102,7 @@ def passage(request, cause, signed_in):
         ("POST /cart/add", "call", "no no no no"),
         ("GET /kosar/urites.js", "call", "yes yes guest guest"),
         ("GET /cart/clear.js", "script", "no no no no"),
+        ("GET /cart/change.js?line=1", "script", "no no no no"),
         ("GET /logout.js", "script", "no no no no"),
         ("GET /assets/add-to-cart.min.js", "script", "yes yes guest guest"),
         ("GET /js/cart.js", "script", "yes yes yes yes"),

@@ -163,7 +163,8 @@ def test_click_settings_and_credentials_decide_what_is_clicked(site, crawl, ligh
 def test_with_credentials_a_doubtful_request_goes_without_them(site, render):
     site["/api/enrol"] = Reply({"ok": True}, headers={"Set-Cookie": "sid=guest; Path=/"})
     site["/api/price"] = site["/rpc/zq"] = {"p": 1}
-    code = """fetch("/api/enrol", {method: "POST", headers: {"X-Sid": document.cookie}}).then(() => fetch("/api/price"));
+    code = """fetch("/api/enrol", {method: "POST", headers: {"X-Sid": document.cookie}})
+        .then(() => fetch("/api/price"));
         for (const url of ["/cart/clear.js", "/cart/add.js?id=1", "/api/pageview", "/api/heartbeat"]) fetch(url)"""
     site["/"] = page(f'<script src="/cart/change.js?line=1"></script><script>{code}</script>')
     site["/priced"] = page(script('fetch("/rpc/zq", {method: "POST"})'))
