@@ -9,6 +9,7 @@ from collections.abc import (
 )
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from pageset.export.selection import Selection
 from pageset.model.handler import Handler
 from pageset.runners.launch import Launch
 
@@ -28,6 +29,9 @@ class Settings(TypedDict, total=False):
     variables: Mapping[str, object]
     detect: bool
     follow: str
+    exclude: Sequence[str]
+    language: str | None
+    table: str | None
     max_pages: int | None
     max_paging: int | None
     concurrency: int
@@ -98,6 +102,8 @@ _FORMS: dict[str, tuple[tuple[type, ...], str]] = {
     "headers": ((Mapping,), "a mapping"),
     "variables": ((Mapping,), "a mapping"),
     "follow": ((str,), "a string"),
+    "exclude": _TEXTS,
+    "language": ((str,), "a string"),
 }
 
 
@@ -120,9 +126,10 @@ def launch_of(given: Settings) -> Launch:
             raise TypeError(f"{name} must be {form}, not {type(value).__name__}")
     for name, value in (settings.get("headers") or {}).items():
         require_text(f"the header {name}", value)
-    for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls"):
+    for name in ("handlers", "proxies", "allow_hosts", "click", "allow_calls", "exclude"):
         value = settings.get(name) or []
         settings[name] = [value] if isinstance(value, str | os.PathLike | type | Handler) else list(value)
+    Selection(table=settings.get("table")).check()
     apart: tuple[str, ...] = (
         "recipe",
         "handlers",

@@ -20,6 +20,7 @@ from pageset.model.errors import PagesetError
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.warnings import CrawlWarning
 from pageset.runners import loop
+from pageset.runners.counting import count_coverage
 from pageset.runners.starting import local_pool, next_run
 from pageset.runners.supervisor.transactions import Mode
 from pageset.store import crawls, sets, tallies
@@ -60,6 +61,12 @@ class Crawl:
         """What may be wrong with its data, as of the end of its latest run."""
         with Database(self._location) as database, database.reading() as connection:
             return crawls.find_by_id(connection, self.id).state.warnings
+
+    @property
+    def coverage(self) -> dict[str, Any]:
+        """Its items against what the site declares: `verdict`, `items`, `witnesses`, `notOpened` and more."""
+        with Database(self._location) as database, database.reading() as connection:
+            return count_coverage(connection, crawls.find_by_id(connection, self.id)).to_dict()
 
     def counts(self) -> dict[str, int]:
         """The number of sets of each status."""

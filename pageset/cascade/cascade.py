@@ -96,7 +96,8 @@ class Cascade:
         if page:
             self.detection.drop_answered()
             self.way.finish(page)
-            self.links.decide(self.way.rendered.dom if self.way.rendered else None, self.jobs)
+            self.links.take_dom(self.way.rendered.dom if self.way.rendered else None)
+            self.links.decide(self.jobs)
         self.works = settle_tree(self.page)
         self.links.finish()
         self.again = page is not None and not await self.way.conclude()

@@ -35,8 +35,8 @@ class CompiledCrawl:
 
     @property
     def chooses_links(self) -> bool:
-        """Whether --follow similar has a choice to make."""
-        return self.detects and self.options.follow == "similar"
+        """Whether the links of a seed that is an item are followed only to its like."""
+        return self.detects and self.options.follow in (AUTO, "similar")
 
     @property
     def must_render(self) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pageset.cascade.runner_port import RunnerPort
-from pageset.discover.layouts import Look
-from pageset.model.layout import BROWSER, Layout, Question, Role, closest
+from pageset.layouts.fingerprint import Fingerprint, closest
+from pageset.model.layout import BROWSER, Layout, Question, Role
 
 # Another worker may have found a gap meanwhile. The sets that ran on regardless are run again.
 _TRUSTED_SECONDS = 2
-_PATTERNS_KEPT = 2000
+_HOSTS_KEPT = 2000
 
 
 class Turn(NamedTuple):
@@ -34,14 +34,16 @@ class _Known:
 class Layouts:
     def __init__(self, runner: RunnerPort) -> None:
         self._runner = runner
-        self._by_pattern: OrderedDict[str, dict[str, _Known]] = OrderedDict()
+        self._by_host: OrderedDict[str, dict[str, _Known]] = OrderedDict()
 
-    def _known(self, look: Look) -> _Known | None:
-        among = self._by_pattern.get(look.pattern, {})
-        layout = closest(look.structure, (known.layout for known in among.values()))
+    def _known(self, look: Fingerprint) -> _Known | None:
+        among = self._by_host.get(look.pattern.partition("/")[0], {})
+        layout = closest(look, (known.layout for known in among.values()))
         return among[layout.name] if layout else None
 
-    async def turn(self, set_id: str, look: Look, marks: Collection[str], can_render: bool | None) -> Turn:
+    async def turn(
+        self, set_id: str, look: Fingerprint, marks: Collection[str], can_render: bool | None
+    ) -> Turn:
         """How a page is to run. With None for `can_render`, only its layout is wanted."""
         known = self._known(look)
         if known:
@@ -57,7 +59,7 @@ class Layouts:
         return await self._ask(set_id, look, marks, can_render, known)
 
     async def second_thoughts(
-        self, set_id: str, look: Look, marks: Collection[str], can_render: bool
+        self, set_id: str, look: Fingerprint, marks: Collection[str], can_render: bool
     ) -> Turn | None:
         """For a page that has run off the browser, if its replies look new."""
         known = self._known(look)
@@ -66,20 +68,23 @@ class Layouts:
         return await self._ask(set_id, look, marks, can_render, known)
 
     async def _ask(
-        self, set_id: str, look: Look, marks: Collection[str], can_render: bool | None, known: _Known | None
+        self,
+        set_id: str,
+        look: Fingerprint,
+        marks: Collection[str],
+        can_render: bool | None,
+        known: _Known | None,
     ) -> Turn:
         pages = 0
         if known:
             # The others go on meanwhile, and do not all ask.
             pages, known.pages, known.heard = known.pages, 0, time.monotonic()
-        question = Question(
-            set_id, look.pattern, look.name, sorted(look.structure), list(marks), pages, can_render
-        )
+        question = Question(set_id, look.pattern, look.name, look.structure, list(marks), pages, can_render)
         layout, role = await self._runner.ask_layout(question)
-        among = self._by_pattern.setdefault(look.pattern, {})
+        among = self._by_host.setdefault(look.pattern.partition("/")[0], {})
         before, fresh = among.get(layout.name), _Known(layout, frozenset(layout.marks))
         fresh.pages = (before.pages if before else 0) + (role == "go")
         among[layout.name] = fresh
-        if len(self._by_pattern) > _PATTERNS_KEPT:
-            self._by_pattern.popitem(last=False)
+        if len(self._by_host) > _HOSTS_KEPT:
+            self._by_host.popitem(last=False)
         return Turn(layout, role, layout.news(marks, fresh.marks))

@@ -2,9 +2,10 @@
 
 import dataclasses
 import itertools
-import re
 import zlib
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.context import CrawlContext
@@ -13,7 +14,8 @@ from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical, context_key, digest, set_id
 from pageset.model.jsontext import dumps
-from pageset.model.options import DEFAULT_MAX_PAGING
+from pageset.model.options import AUTO, DEFAULT_MAX_PAGING
+from pageset.model.outline import CARD, FRAME, LIST, PAGER, SELLS
 from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
 from pageset.model.requests import PlannedLink
@@ -22,6 +24,7 @@ from pageset.model.urls import host_of, site_of, without_anchor, without_visit
 if TYPE_CHECKING:
     from pageset.cascade.jobs import SetJobs
     from pageset.discover import Detector
+    from pageset.layouts.reading import Reading
 
 # The links of a played page come after those of the served one.
 _FIRST_SHOWN = 0x80000
@@ -41,46 +44,90 @@ class SetLinks:
         self._found: dict[str, tuple[LinkRecord, list[tuple[RunningJob, int]]]] = {}
         self._unstored: set[str] = set()
         self._further: set[str] = set()
-        #: The links of a seed that may be a listing, which wait until all are known.
-        self._undecided: list[tuple[PlannedLink, RunningJob, int]] | None = None
+        #: Detection's links that wait until all are known: a seed's, and those of a page whose site is surveyed.
+        self.waiting: list[tuple[PlannedLink, RunningJob, int]] | None = [] if assignment.surveyed else None
+        self.is_surveyed = assignment.surveyed
+        #: As a seed it is a home page or a listing, and so stands for more than its like.
+        self.is_entrance = False
+        #: Under a recipe, pages have kinds and no layouts.
+        self.is_outlined = crawl.compiled.detects and crawl.options.recipe_text is None
         #: The URL of each link that playing the page showed, and the links that anything else named.
         self._shown: dict[str, str] = {}
         self._named: set[str] = set()
         self._places = itertools.count(_FIRST_SHOWN)
         self._own_shape = ""
         self._cut_at: tuple[RunningJob, str] | None = None
+        self._dom: str | None = None
         self.shapes = crawl.shapes
-        # A crawl under a recipe has its own levels, and one of an earlier release keeps those that it began with.
-        self._knows_listings = crawl.options.render is not None and crawl.options.recipe_text is None
 
     @property
     def count(self) -> int:
-        return len(self._found) + len({link.url for link, _, _ in self._undecided or ()})
+        return len(self._found) + len({link.url for link, _, _ in self.waiting or ()})
+
+    @cached_property
+    def reading(self) -> "Reading":
+        from pageset.layouts.reading import read_page
+
+        return read_page(self._page if self._page.is_html else Received(self._page.url))
+
+    @cached_property
+    def rendered_reading(self) -> "Reading | None":
+        from pageset.layouts.reading import read_page
+
+        return read_page(self._as_page(self._dom)) if self._dom else None
+
+    def take_dom(self, dom: str | None) -> None:
+        self._dom = dom
+
+    def _as_page(self, html: str) -> Received:
+        return Received(self._page.url, body=html.encode(errors="replace"), headers=_UTF8_HTML)
+
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether it declares more items than it has links, and names no further page."""
+        if not self.is_surveyed or (total := self.reading.total) is None or hops_in(self._assignment.via):
+            return False
+        links = [(link, work.parent or place >= _FIRST_SHOWN) for link, work, place in self.waiting or ()]
+        later = {link.url for link, is_later in links if is_later}
+        return total > max(self.reading.parts.groups) + len(later) and not any(
+            link.further for link, _ in links
+        )
 
     def start(self, page: Received) -> None:
-        self._page = page
-        if self._is_seed and self._chooses:
-            from pageset.discover import url_shape
-            from pageset.discover.page_roles import is_home, is_item
+        self._page, options = page, self._crawl.options
+        if self.is_outlined:
+            _ = self.reading
+        if self._is_seed and self._crawl.compiled.detects:
+            from pageset.heuristics.shapes import url_shape
 
             self._own_shape = url_shape(page.url)
             self.shapes = self.shapes | {self._own_shape}
-            if self._knows_listings and is_home(page.url):
-                # Whatever looks like it, it stands for its site.
-                self._seen_similar = True
-            elif self._knows_listings and self._own_shape not in self._crawl.item_shapes:
-                self._undecided = None if page.is_binary or is_item(page) else []
+            if self.is_outlined and (self._chooses or options.table) and not self._is_item():
+                self.waiting = []
+
+    def _is_item(self) -> bool:
+        """Whether a seed evidently shows one thing."""
+        from pageset.heuristics.lists import names_product
+
+        if self._is_home() or self.reading.total is not None:
+            return False
+        says_so = names_product(self._page.url) and not self.reading.lists
+        return says_so or not self._page.is_html or self.reading.sells == SELLS
+
+    def _is_home(self) -> bool:
+        from pageset.heuristics.lists import is_home
+
+        return is_home(self._page.url) or (is_home(self._assignment.url) and self.reading.sells != SELLS)
 
     def detected(self, detector: "Detector", response: Received) -> list[PlannedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""
         from pageset.discover.links import page_link
-        from pageset.discover.page_roles import further_pages
+        from pageset.discover.pagers import further_pages
 
-        follow = self._crawl.options.follow
-        chosen = follow == "similar" and self._crawl.follow_choices.get(self._site) == "similar"
-        links = detector.links(response, self.shapes, only_similar=chosen and self._undecided is None)
+        chosen = self._chooses and self._crawl.follow_choices.get(self._site) == "similar"
+        links = detector.links(response, self.shapes, only_similar=chosen and self.waiting is None)
         if (
-            self._knows_listings
+            self.is_outlined
             and response.parent is None
             and (further := further_pages(response, self._page.url))
         ):
@@ -89,15 +136,12 @@ class SetLinks:
                 *others,
                 *(PlannedLink(url, detected=True, further=True) for url in further if page_link(url)),
             ]
-        return (
-            links if follow in ("similar", "all") else [link for link in links if re.search(follow, link.url)]
-        )
+        return links
 
     def add_shown(self, anchors: str, page: RunningJob) -> None:
         """The links of a played page."""
         if detector := self._crawl.detector:
-            shown = Received(self._page.url, body=anchors.encode(errors="replace"), headers=_UTF8_HTML)
-            for link in self.detected(detector, shown):
+            for link in self.detected(detector, self._as_page(anchors)):
                 self.add(link, page, next(self._places))
 
     def add_onward(self, url: str, page: RunningJob) -> None:
@@ -110,10 +154,19 @@ class SetLinks:
     def only_shown(self) -> list[str]:
         return [url for key, url in self._shown.items() if key not in self._named]
 
-    def decide(self, dom: str | None, jobs: "SetJobs") -> None:
-        """With all its links known: a seed that is a listing stands for its items, and not for its like."""
-        if self._undecided is not None:
-            self._decide_for_seed(dom, has_more=any(work.source == "paging" for work in jobs.calls()))
+    def _note_source(self, key: str, link: PlannedLink, work: RunningJob, place: int) -> None:
+        if place >= _FIRST_SHOWN and work.parent is None:
+            self._shown[key] = link.url
+        else:
+            self._named.add(key)
+
+    def decide(self, jobs: "SetJobs") -> None:
+        """With all its links known: a seed that is a listing stands for its site or its items, and not for its like."""
+        if self.waiting is not None and self._is_seed:
+            self._decide_for_seed(has_more=any(work.source == "paging" for work in jobs.calls()))
+        for link, work, place in self.waiting or ():
+            if not link.refusal and self._crawl.scope.admits(host_of(link.url)):
+                self._note_source(link.url, link, work, place)
         if self._cut_at:
             options = self._crawl.options
             message = (
@@ -124,22 +177,43 @@ class SetLinks:
             )
             note.missing = options.max_paging is None
 
-    def _decide_for_seed(self, dom: str | None, *, has_more: bool) -> None:
-        from pageset.discover import url_shape
-        from pageset.discover.page_roles import is_page_of, listed_shapes
+    def _decide_for_seed(self, *, has_more: bool) -> None:
+        from pageset.heuristics.lists import is_page_of, list_shape
+        from pageset.heuristics.shapes import url_shape
 
-        found, self._undecided, page = self._undecided or [], None, self._page
-        views = [
-            page,
-            *([Received(page.url, body=dom.encode(errors="replace"), headers=_UTF8_HTML)] if dom else []),
-        ]
+        found, page, options = self.waiting or [], self._page, self._crawl.options
+        reading, own = self.rendered_reading or self.reading, list_shape(page.url)
+        urls = {link.url for link, work, place in found if self.zone_of(link, work, place) in (CARD, LIST)}
+        counts = Counter(url_shape(url) for url in urls)
+        like_itself = counts.pop(own, 0)
+        most = max(counts.values(), default=0)
         has_more = has_more or any(link.further for link, _, _ in found)
-        if items := listed_shapes(views, [link.url for link, _, _ in found], has_more=has_more):
-            self._choose_similar(items, self._own_shape)
+        is_listing = reading.total is not None or (most > like_itself and (has_more or reading.lists))
+        self.is_entrance = self._is_home() or is_listing or not ("{" in own or reading.sells)
+        self.is_surveyed = self.is_entrance and (options.follow == AUTO or not self._chooses)
+        if self.is_surveyed:
+            return
+        self.waiting = None
+        if self._is_home():
+            # Whatever looks like it, it stands for its site.
+            self._seen_similar = True
+        elif is_listing and self._chooses:
+            items = sorted(shape for shape, count in counts.items() if 3 * count >= most)
+            self._choose_similar(items or [own], self._own_shape if items else None)
             self.shapes = self._crawl.shapes
         for link, work, place in found:
             is_similar = url_shape(link.url) in self.shapes and not is_page_of(link.url, page.url)
             self.add(dataclasses.replace(link, similar=is_similar), work, place)
+
+    def zone_of(self, link: PlannedLink, work: RunningJob, place: int) -> str:
+        if link.further:
+            return PAGER
+        zone = self.reading.parts.zone_of(link.url) if self.is_outlined else FRAME
+        if zone == FRAME and work.parent is None and place >= _FIRST_SHOWN:
+            zone = self.rendered_reading.parts.zone_of(link.url) if self.rendered_reading else CARD
+        elif zone == FRAME and work.parent:
+            zone = CARD
+        return zone
 
     def _choose_similar(self, shapes: list[str], listing: str | None = None) -> None:
         self._seen_similar = True
@@ -150,8 +224,10 @@ class SetLinks:
     def add(self, link: PlannedLink, work: RunningJob, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""
         crawl = self._crawl
-        if self._undecided is not None and link.detected:
-            self._undecided.append((link, work, place))
+        if self.waiting is not None and link.detected:
+            self.waiting.append((link, work, place))
+            return
+        if link.refusal or (crawl.options.leaves_out if link.detected else crawl.options.excludes)(link.url):
             return
         held_for, is_further = None, link.further
         if is_further and hops_in(self._assignment.via) + 1 >= (
@@ -185,10 +261,7 @@ class SetLinks:
         url = crawl.secrets.mask_data(url)
         target = set_id(crawl.crawl_id, url, placement.request or "")
         key = digest(20, target, context_key(link.context)) if link.context else target
-        if place >= _FIRST_SHOWN and work.parent is None:
-            self._shown[key] = link.url
-        else:
-            self._named.add(key)
+        self._note_source(key, link, work, place)
         if is_further:
             self._further.add(key)
         if key in self._found and not (held_for is None and self._found[key][0].held_for):
@@ -198,9 +271,10 @@ class SetLinks:
         record = LinkRecord(
             *(self._assignment.set_id, key, target, work.job.job_id, url),
             crawl.secrets.mask_data(dumps(context)) if context else None,
-            self._via(key, work, place, url),
+            via_of(work, place, url, is_further=is_further),
             held_for,
             *placement,
+            self.zone_of(link, work, place) if link.detected else None,
         )
         self._found[key] = (record, [(work, place)])
         # Most seeds turn out to name similar pages, and then their other links need never be stored.
@@ -238,12 +312,16 @@ class SetLinks:
             if record.held_for and self._crawl.follow_choices.get(self._site) == "similar":
                 continue
             via, job_id = min(
-                (self._via(key, work, place, record.url), work.job.job_id) for work, place in namers
+                (via_of(work, place, record.url, is_further=key in self._further), work.job.job_id)
+                for work, place in namers
             )
             if key in self._unstored or (via, job_id) != (record.via, record.job_id):
                 self._store(record._replace(via=via, job_id=job_id))
 
-    def _via(self, key: str, work: RunningJob, place: int, url: str) -> str:
-        """Nearer jobs first, then the order within a reply. Nothing in it depends on the crawl's id or on timing."""
-        order = f"{min(work.level, 0xFFFF):04x}{work.key[:4]}{min(place, 0xFFFFF):05x}{zlib.crc32(url.encode()):08x}"
-        return HOP * (key in self._further) + order
+
+def via_of(work: RunningJob, place: int, url: str, *, is_further: bool) -> str:
+    """Nearer jobs first, then the order within a reply. Nothing in it depends on the crawl's id or on timing."""
+    order = (
+        f"{min(work.level, 0xFFFF):04x}{work.key[:4]}{min(place, 0xFFFFF):05x}{zlib.crc32(url.encode()):08x}"
+    )
+    return HOP * is_further + order

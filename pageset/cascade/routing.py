@@ -69,9 +69,10 @@ class Router:
             response = self._response(work, exchange, exchange.body)
         work.response = response
         if is_login_page(work.request.url, response):
-            raise JobError(
-                "login_page", f"the site sent its login page ({response.url}); is the session good?"
-            )
+            doubt = "; is the session good?" * self._crawl.has_credentials
+            raise JobError("login_page", f"the site sent its login page ({response.url}){doubt}")
+        if work.parent is None and not response.body.strip():
+            raise JobError("empty_page", f"the site answered {response.status} with an empty page")
         if work.parent is None and response.url != work.request.url:
             self._refuse_other_kind(response.url)
         self.route(work, response, verdicts)

@@ -72,7 +72,7 @@ class LocalPort:
     async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
         """Nothing is learned from so few pages."""
         return Layout(
-            question.name, question.pattern, question.structure
+            question.name, question.pattern, sorted(question.structure)
         ), "render" if question.can_render else "lacking"
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:

@@ -40,13 +40,23 @@ class Settling:
             status = GONE
         elif fetched:
             status = PARTIAL if any(map(self._spoils_the_set, cascade.works)) else COMPLETE
-        elif page.status != FAILED or (met == ["robots"] and cascade.assignment.parent_job_id):
+        elif page.status != FAILED or self._is_not_for_us(met):
             status = page.status = SKIPPED
         else:
             status = FAILED
         for work in cascade.works:
             cascade.jobs.store(work)
-        return self._record(status, interfaces)._replace(files=files)
+        result = self._record(status, interfaces)._replace(files=files)
+        if fetched and not gone and cascade.links.is_outlined:
+            from pageset.cascade.outlining import outlined
+
+            return await outlined(cascade, result)
+        return result
+
+    def _is_not_for_us(self, met: list[str]) -> bool:
+        """Whether a linked page is forbidden to crawlers, or is for those who sign in, which this crawl did not."""
+        is_walled = met in (["login_page"], ["http_401"]) and not self._crawl.has_credentials
+        return bool(self._cascade.assignment.parent_job_id) and (met == ["robots"] or is_walled)
 
     def _note_short_lists(self) -> None:
         cascade = self._cascade
@@ -100,7 +110,9 @@ class Settling:
             ),
             key and storable(secrets.mask_data(key)),
             [work.job.job_id for work in cascade.works] if assignment.jobs or cascade.way.plays else None,
-            cascade.links.keys() if assignment.jobs and status == COMPLETE else None,
+            cascade.links.keys()
+            if assignment.jobs and status == COMPLETE and not cascade.links.is_surveyed
+            else None,
             self._refusal(status),
             storable(secrets.mask_data(dumps(signs))) if signs else None,
             secrets.mask_data(f"{{{partial}}}") if partial else None,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pageset.cascade.cascade import Cascade
     from pageset.cascade.layouts import Turn
     from pageset.cascade.network import SetNetwork
-    from pageset.discover.layouts import Look
+    from pageset.layouts.fingerprint import Fingerprint
 
 _log = logging.getLogger("pageset")
 
@@ -35,7 +35,7 @@ class SetWay:
         self.rendered: Rendered | None = None
         #: Why only a browser can give this set its data, if there is none.
         self.lacks: str | None = None
-        self._look: Look | None = None
+        self._look: Fingerprint | None = None
         self._marks: set[str] = set()
         self._recorded: Recording | None = None
         self._finding: Finding | None = None
@@ -75,9 +75,10 @@ class SetWay:
         return not (is_old and self.ran == BROWSER)
 
     async def _ask(self, page: Received, can_render: bool | None) -> None:
-        from pageset.discover.layouts import look_of, markup_marks
+        from pageset.discover.layouts import markup_marks
+        from pageset.layouts.fingerprint import fingerprint_of
 
-        self._look = look_of(page)
+        self._look = fingerprint_of(page, self._cascade.links.reading)
         if can_render is not None:
             self._marks = markup_marks(page.text)
         if self.turn is None or (self.turn.role in ("go", "lacking") and not self.turn.news):
@@ -153,6 +154,8 @@ class SetWay:
                 marks.add(f"{GRAVE}{name} says no")
             elif self.plays and work.status == SUCCEEDED and work.response:
                 marks |= reply_marks(name, work.response)
+        if self._cascade.links.lacks_rows:
+            marks.add(f"{GRAVE}short list")
         return marks | self._cascade.detection.marks()
 
     async def conclude(self) -> bool:

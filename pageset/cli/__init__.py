@@ -8,6 +8,7 @@ import sys
 import typer
 
 from pageset.cli import (
+    coverage,
     crawl,
     crawls,
     delete,
@@ -30,7 +31,7 @@ from pageset.model.errors import PagesetError
 
 app = typer.Typer(
     help="Crawl sites that load their data through async interfaces, and keep each page with its replies.",
-    epilog="Start with: pageset crawl https://shop.example/ --depth 4",
+    epilog="Start with: pageset crawl https://shop.example/ --table products -o products.csv",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -46,6 +47,7 @@ for command in (
     recover.retry,
     recover.reparse,
     crawls.crawls,
+    coverage.coverage,
     tree.tree,
     show.show,
     export.export,

@@ -47,7 +47,7 @@ def crawl(
 ) -> None:
     """Start a new crawl.
 
-    Example: pageset crawl https://shop.example/ --depth 4 --table products -o products.csv
+    Example: pageset crawl https://shop.example/ --table products -o products.csv
     """
     from pageset.cli.running import run_to_end
 
@@ -58,6 +58,8 @@ def crawl(
     if seeds and "://" in seeds:
         raise UsageError("--seeds takes a file; give a sitemap's URL as a seed")
     launch.settings["sitemap"], launch.since = sitemap or None, since
+    # A workbook holds the reviews, which take all the pages that products take, and more.
+    launch.settings["table"] = table or ("reviews" if output and ".xlsx" in output.lower()[-9:] else None)
     complaints = 0
 
     def complain(message: str) -> None:

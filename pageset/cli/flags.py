@@ -132,7 +132,7 @@ def working(
 def reaching(
     launch: "Launch",
     depth: Annotated[
-        int | None, _number("N", "Page levels; a seed is level 1. [default: 1, or the recipe's]")
+        int | None, _number("N", "Page levels; a seed is level 1. [default: 1; no limit for a site's table]")
     ] = None,
     max_pages: Annotated[int | None, _number("N", "Stop after this many page sets.")] = None,
 ) -> None:
@@ -189,10 +189,16 @@ def following(
     launch: "Launch",
     follow: Annotated[
         str | None,
-        Option(metavar="similar|all|REGEX", help="Which detected links to follow. [default: similar]"),
+        Option(metavar="auto|similar|all|REGEX", help="Which detected links to follow. [default: auto]"),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="REGEX", help="Pages that are never opened. Repeatable.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Which of a site's languages to take. [default: the seed's]")
     ] = None,
 ) -> None:
-    launch.settings["follow"] = follow
+    launch.settings |= {"follow": follow, "exclude": exclude, "language": language}
 
 
 def fetching(

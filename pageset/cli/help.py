@@ -6,7 +6,7 @@ from typer.core import TyperCommand
 
 _SECTIONS = {
     "To begin with": "--depth --output --table --max-pages --rate",
-    "Which pages": "--seeds --seed-template --sitemap --follow --allow-host --since",
+    "Which pages": "--seeds --seed-template --sitemap --follow --exclude --language --allow-host --since",
     "What to take from them": "--recipe --var --handlers --no-detect --files",
     "Where it goes": "--db --name --changed --log --strict",
     "The browser": "--render --browser --click --allow-call --tabs --render-timeout --render-memory --max-clicks",

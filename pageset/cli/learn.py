@@ -33,7 +33,7 @@ def learn(
     import asyncio
 
     from pageset.cli.terminal import say
-    from pageset.discover.page_roles import is_home
+    from pageset.heuristics.lists import is_home
     from pageset.runners.learning.session import Session
     from pageset.runners.learning.site import learn_site
 

@@ -23,7 +23,9 @@ _INTERFACES_SHOWN = 12
 def _headline(progress: Progress, rate: float) -> Text:
     done = sum(progress.sets[status] for status in FINISHED)
     errors = sum(counts[FAILED] for counts in progress.jobs.values())
+    items = min(progress.items, progress.expected)
     return Text.assemble(
+        (f"{items:,} of {progress.expected:,} products, " if progress.expected else "", "bold"),
         (f"{done:,} sets done", "bold"),
         f", {max(progress.queued, 0):,} queued, {rate:,.0f} requests/s, ",
         (f"{errors:,} errors", "red" if errors else ""),

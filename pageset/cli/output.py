@@ -35,7 +35,17 @@ class Output:
             )
         return cls.checked(Selection(table=table, changed=changed), output)
 
-    def write(self, database: "Database", crawl: "CrawlRecord") -> None:
+    @property
+    def table(self) -> str | None:
+        """The table of items that is asked for. A workbook has the products first."""
+        name = self.selection.table or (
+            "products" if self.format == "xlsx" and self.selection.is_open else None
+        )
+        return None if name == "pages" else name
+
+    def write(self, database: "Database", crawl: "CrawlRecord") -> bool:
+        """False if a table came out empty."""
         count = export(database, crawl, self.selection, self.target, self.format, warn, say=say)
         if self.target:
             say(f"Wrote {counted(count, self.selection.unit(self.format))} to {self.target}")
+        return bool(count or self.selection.changed or not (self.selection.table or self.table))

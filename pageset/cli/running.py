@@ -131,7 +131,8 @@ async def _run(launch: Launch, start: Start, open_database: Callable[[], "Databa
 def _conclude(database: "Database", run: "CrawlRun", output: "Output | None") -> int:
     from pageset.cli.summary import summarise
 
-    status = summarise(database, run, is_exporting=output is not None)
-    if output and status != 130:
-        output.write(database, run.crawl)
+    table = output.table if output else run.crawl.options.table
+    status = summarise(database, run, table_name=table, is_exporting=output is not None)
+    if output and status != 130 and not output.write(database, run.crawl):
+        return status or 3
     return status

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from pageset.cli.coverage import coverage_lines
 from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
+from pageset.model import codes
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
+from pageset.model.outline import TOO_DEEP
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.seeding import seeds_to_come
 from pageset.runners.supervisor.local_run import CrawlRun
@@ -20,32 +23,32 @@ _LINES = 10
 _URL_WIDTH = 120
 
 
-def summarise(database: Database, run: CrawlRun, *, is_exporting: bool) -> int:
-    """Print the summary and give the exit status."""
-    crawl, depth = run.crawl, run.crawl.options.depth
+def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_exporting: bool) -> int:
+    """Print the summary and give the exit status. `table_name` is what the user asked for, if anything."""
+    crawl, coverage = run.crawl, run.crawl.state.coverage
     if crawl.status == RUNNING:
         say(f"Crawl {crawl.crawl_id} goes on in the fleet. To watch or stop it:")
         for words in (f"resume {crawl.crawl_id} --fleet", f"stop {crawl.crawl_id}"):
             say(f"  {command_line(words, database)}")
         return 130
-    stopped = crawl.status in (INTERRUPTED, BLOCKED)
     with database.reading() as connection:
         sets = Counter(tallies.sets_by_status(connection, crawl.crawl_id))
         # Whoever pressed Ctrl-C does not want to wait for millions of jobs to be counted.
         jobs = [] if crawl.status == INTERRUPTED else tallies.jobs_by_outcome(connection, crawl.crawl_id)
         made_by = [] if crawl.status == INTERRUPTED else layouts.tallies(connection, crawl.crawl_id)
-        beyond = tallies.pages_beyond(connection, crawl.crawl_id, depth) if depth and not stopped else 0
     sets[QUEUED] += seeds_to_come(crawl.state)
     done = sum(sets[status] for status in FINISHED)
     seconds = time.monotonic() - run.progress.began
+    if coverage and (coverage["witnesses"] or (table_name and coverage["items"])):
+        noun = "products" if table_name in ("products", "variants", "reviews") else "items"
+        for line, style in coverage_lines(coverage, noun):
+            say(line, style)
+        err.print()
     parts = Text(", ").join(
         status_text(status, f"{sets[status]:,} {status}") for status in SET_STATUSES if sets[status]
     )
-    say(
-        Text.assemble(
-            (f"Crawl {crawl.crawl_id} {crawl.status}: {counted(done, 'page set')}", "bold"), " (", parts, ")"
-        )
-    )
+    head = f"Crawl {crawl.crawl_id} {crawl.status}: {counted(done, 'page set')}"
+    say(Text.assemble((head, "bold"), " (", parts, ")"))
     say(f"{counted(run.progress.requests, 'request')} in {seconds:,.1f} s, stored in {database.label}")
     for line in _following(run):
         say(line)
@@ -67,7 +70,7 @@ def summarise(database: Database, run: CrawlRun, *, is_exporting: bool) -> int:
     say("Next:", "bold")
     steps = table("", "")
     steps.show_header = False
-    for words, purpose in _next_steps(run, sets, beyond, is_exporting):
+    for words, purpose in _next_steps(run, sets, jobs, is_exporting):
         steps.add_row(plain(f"  {command_line(words, database)}"), plain(purpose, "dim"))
     print_table(err, steps)
     if crawl.status == INTERRUPTED:
@@ -75,13 +78,16 @@ def summarise(database: Database, run: CrawlRun, *, is_exporting: bool) -> int:
     if crawl.status == BLOCKED or (sets[FAILED] and sets[FAILED] == done):
         return 1
     is_strict = run.compiled.plan.strict if crawl.options.strict is None else crawl.options.strict
-    return 3 if sets[PARTIAL] or sets[FAILED] or (warnings and is_strict) else 0
+    is_lacking = sets[PARTIAL] or sets[FAILED]
+    if table_name and coverage:
+        is_lacking = coverage["lacking"] or coverage["missing"] > coverage["missingByLimit"]
+    return 3 if is_lacking or (warnings and is_strict) else 0
 
 
 def _following(run: CrawlRun) -> Iterator[str]:
     state = run.crawl.state
     chosen = Counter(state.follow_choices.values())
-    if run.crawl.options.depth == 1:
+    if run.crawl.depth == 1:
         return
     if chosen["similar"]:
         shapes = ", ".join(state.page_shapes[:3]) + (", …" if len(state.page_shapes) > 3 else "")
@@ -143,10 +149,12 @@ def _print_reasons(title: str, jobs: list[JobTally]) -> None:
 
 
 def _next_steps(
-    run: CrawlRun, sets: Counter[str], beyond: int, is_exporting: bool
+    run: CrawlRun, sets: Counter[str], jobs: list[JobTally], is_exporting: bool
 ) -> Iterator[tuple[str, str]]:
     crawl, options = run.crawl, run.crawl.options
     again = f" with {' and '.join(crawl.state.needs)} again" if crawl.state.needs else ""
+    coverage = crawl.state.coverage or {}
+    beyond = coverage.get("notOpened", {}).get(TOO_DEEP) if crawl.status != BLOCKED else 0
     at_limit = options.max_pages and sum(sets[status] for status in FINISHED) >= options.max_pages
     if crawl.status == BLOCKED:
         yield f"resume {crawl.crawl_id} --rate 1", f"go on later, more slowly or with a new session{again}"
@@ -157,13 +165,17 @@ def _next_steps(
         )
     elif sets[QUEUED] or crawl.status == INTERRUPTED:
         yield f"resume {crawl.crawl_id}", f"go on{again}"
-    elif beyond and options.depth:
+    elif beyond and crawl.depth and coverage["verdict"] != "whole":
         yield (
-            f"resume {crawl.crawl_id} --depth {options.depth + 1}",
+            f"resume {crawl.crawl_id} --depth {crawl.depth + 1}",
             f"add {counted(beyond, 'linked page')}{again}",
         )
+    if coverage.get("missing") or coverage.get("doubts"):
+        yield "coverage --list missing", "see which items are missing"
     if sets[PARTIAL] or sets[FAILED]:
         yield "tree --status partial,failed", "see what is missing"
+    mendable = {*codes.PASSING, *codes.MOVING, *(codes.EXPIRIES if crawl.state.needs else ())}
+    if any(tally.status == FAILED and tally.code in mendable for tally in jobs):
         yield f"retry {crawl.crawl_id}", f"fetch what failed{again}"
     yield "tree", "see the page sets"
     if not is_exporting:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from pageset.discover.names import name_candidates
-from pageset.discover.shapes import url_shape
+from pageset.heuristics.shapes import url_shape
 
 __all__ = ["Detector", "name_candidates", "url_shape"]
 

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from pageset.discover.links import Anchors, is_same_list, json_urls, page_link
+from pageset.discover.links import Anchor, Anchors, is_same_list, json_urls, page_link
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.paging import is_later_page
 from pageset.discover.scripted import continued, memo_of, script_calls
 from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
-from pageset.discover.shapes import url_shape
 from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
 from pageset.heuristics.gate import judge
+from pageset.heuristics.shapes import url_shape
 from pageset.js import Document, Reading, RequestReader
 from pageset.model.identity import canonical
 from pageset.model.received import Received
@@ -85,7 +85,7 @@ class Detector:
         self._max_paging = max_paging
         self._reader = RequestReader()
         self._anchors = Anchors()
-        self._links: dict[str, PlannedLink] = {}
+        self._links: dict[Anchor, PlannedLink] = {}
         self._shapes: frozenset[str] = frozenset()
 
     @property
@@ -196,22 +196,21 @@ class Detector:
     def links(
         self, response: Received, shapes: Collection[str], *, only_similar: bool = False
     ) -> list[PlannedLink]:
-        """The pages that a response names and that are safe to open."""
+        """The pages that a response names. An anchor that is not safe to open says so."""
         if len(self._links) > 20_000 or self._shapes != shapes:
             self._links, self._shapes = {}, frozenset(shapes)
         page, markup, data = response.page, markup_of(response), json_of(response)
-        urls = self._anchors.urls(markup, page, self._shapes if only_similar else None) if markup else []
+        found = self._anchors.of(markup, page, self._shapes if only_similar else None) if markup else []
         if data is not NOT_JSON:
-            urls += json_urls(response, data, bare_ids=url_shape(page.url) in shapes)
+            found += map(Anchor, json_urls(response, data, bare_ids=url_shape(page.url) in shapes))
         if response is not page:
-            urls += filter(None, [page_link(response.sent_on())])
-            urls = [url for url in dict.fromkeys(urls) if not is_same_list(url, response)]
-        known = self._links
-        links = [
-            known.get(url)
-            or known.setdefault(url, PlannedLink(url, detected=True, similar=url_shape(url) in shapes))
-            for url in urls
-        ]
+            found += map(Anchor, filter(None, [page_link(response.sent_on())]))
+            found = [each for each in dict.fromkeys(found) if not is_same_list(each.url, response)]
+        for url, refusal, count in (each for each in found if each not in self._links):
+            self._links[Anchor(url, refusal, count)] = PlannedLink(
+                url, detected=True, similar=url_shape(url) in shapes, refusal=refusal, label_count=count
+            )
+        links = [self._links[each] for each in found]
         return [link for link in links if link.similar] if only_similar else links
 
     def app_shell(self, page: Received, calls: Collection[PlannedCall]) -> bool:

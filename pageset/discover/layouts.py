@@ -1,24 +1,21 @@
-"""What tells a page's layout, and the marks by which a page or a reply looks unlike those seen before."""
+"""The marks by which a page or a reply looks unlike those seen before."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
 from pageset.discover.markup import NOT_JSON, json_of
-from pageset.discover.page_roles import first_page_of, is_home
-from pageset.discover.shapes import url_shape
-from pageset.discover.words import split_url, squeezed, without_numbers, words
+from pageset.discover.words import split_url, squeezed, without_numbers
 from pageset.model.layout import GRAVE, VALUE
 from pageset.model.received import Received
 
-_NAMES = re.compile(r' (?:class|id)="([^"]{1,300})"')
 _SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
 # An element that holds nothing, or a few words and an ellipsis, is where a script will put something.
 _PLACEHOLDERS = re.compile(
-    r"<((?!script|option|textarea|td|path|use|svg|i\b)[a-z][\w-]*+) ([^<>]{1,600}+)>"
+    r"<((?!script|option|img|source|textarea|td|path|use|svg|i\b)[a-z][\w-]*+) ([^<>]{1,600}+)>"
     r"(?:\s*+|(?=[^<>.…]*+[.…])[^<>]{0,30}(?:…|\.\.\.)\s*+)</"
 )
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
@@ -29,18 +26,10 @@ _REQUESTS = re.compile(
 )
 _INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>(.*?)</script>", re.DOTALL)
 _ASKING = re.compile(r""" ((?:data-|hx-)[\w-]+)=["'](/[^"']{1,200})["']""")
-_SAYS_PRODUCT = re.compile(r""""@type"\s*:\s*"Product"|og:type["'] content=["']product|schema\.org/Product""")
 _MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
 _DIGITS = str.maketrans("", "", "0123456789")
 _OUTCOMES = ("success", "ok", "error", "errors")
-_SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 _LARGEST_SHELL = 20_000
-
-
-class Look(NamedTuple):
-    pattern: str
-    name: str
-    structure: frozenset[str]
 
 
 def is_shell(html: str) -> bool:
@@ -55,27 +44,6 @@ def shows_nothing(dom: str) -> bool:
     tree = LexborHTMLParser(dom)
     tree.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
     return tree.body is None or len("".join(tree.body.text().split())) < 60
-
-
-@lru_cache(maxsize=8192)
-def _plain_words(text: str) -> tuple[str, ...]:
-    return tuple(text.translate(_DIGITS).split())
-
-
-def look_of(page: Received) -> Look:
-    text, url = page.text, first_page_of(page.url)
-    host, _, path = url_shape(url).partition("/")
-    if is_home(url):
-        return Look(f"{host}/", "home", frozenset())
-    names = [word for word in words(re.sub(r"\{\w+\}|\.\w+$|\?.*", " ", path)) if word.isascii()]
-    name = "_".join(_SPELLED_OUT.get(word, word) for word in names[-2:]) or "page"
-    structure = frozenset(word for found in set(_NAMES.findall(text)) for word in _plain_words(found))
-    # An app's shell is the same on every route, so there the URL is all that tells pages apart.
-    if "/" not in path and "?" not in path and "{id}" not in path and not is_shell(text):
-        is_product = _SAYS_PRODUCT.search(text) is not None
-        path, name = ("{slug} product", "product") if is_product else ("{slug}", "page")
-        name = next((word for word in ("product", "article") if word in structure), name)
-    return Look(f"{host}/{path}", name, structure)
 
 
 def _outline(url: str) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from pageset.discover.markup import NOT_JSON, json_of
-from pageset.discover.shapes import is_id_key
 from pageset.heuristics.parts import label_of, segments
+from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.volatile import stable_parts
 from pageset.heuristics.words import PAGING_KEYS, squeezed
 from pageset.model.received import Received

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import Markup
 from pageset.discover.names import list_key
-from pageset.discover.safety import action_in_element, action_in_url
-from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.discover.verdicts import UNFILLED, is_asset
-from pageset.discover.words import split_extension, split_url, without_numbers, word_set, words
+from pageset.heuristics.gate import judge_link
+from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key, url_shape
+from pageset.heuristics.words import split_extension, split_url, without_numbers, word_set, words
+from pageset.model.outline import ACTIONS
 from pageset.model.received import Received
 from pageset.model.urls import origin_of, without_anchor
 
@@ -51,20 +52,30 @@ _CONTAINERS = word_set(
     content contents value values elements objects cards tiles payload response body info array id ids"""
 )
 _FIXED_SEGMENT = re.compile(r"(?<=/)[A-Za-z0-9_-]+(?=/)")
+_COUNTED = re.compile(r"\((\d{1,6})\)\s*$")
 _MAX_NEEDLES = 8
 _MAX_CACHED = 20_000
 _MAX_VALUES = 100_000
 
 
 @lru_cache(maxsize=16384)
-def page_link(url: str | None) -> str | None:
-    """The URL without its anchor, if it may be a page that is safe to open."""
+def as_page(url: str | None) -> str | None:
+    """The URL without its anchor, if it may be a page."""
     if url is None or is_asset(url) or UNFILLED.search(url):
         return None
     served = url.partition("#")[0]
-    if _ENDPOINT.search(served) and not _MANUAL.search(served):
-        return None
-    return None if action_in_url(without_numbers(url), call=False) else without_anchor(url)
+    return None if _ENDPOINT.search(served) and not _MANUAL.search(served) else without_anchor(url)
+
+
+def page_link(url: str | None, *, listed: bool = False) -> str | None:
+    """The same, if the gate lets it be opened."""
+    url = as_page(url)
+    return url if url and _is_opened(without_numbers(url), listed) else None
+
+
+@lru_cache(maxsize=16384)
+def _is_opened(url: str, listed: bool) -> bool:
+    return judge_link(url, listed=listed).goes
 
 
 @lru_cache(maxsize=16)
@@ -78,46 +89,54 @@ def _anchor_selector(shapes: frozenset[str] | None, *, areas: bool) -> str:
     return f"a{test},area{test}" if areas else f"a{test}"
 
 
+class Anchor(NamedTuple):
+    url: str
+    #: Why it is not opened.
+    refusal: str = ""
+    label_count: int | None = None
+
+
+def href_of(node: LexborNode, page: Received) -> str | None:
+    """The page to which an anchor leads."""
+    href = (node.attrs.get("href") or "").strip()
+    is_link = href and (href[0] != "#" or href.startswith(("#/", "#!"))) and "download" not in node.attrs
+    return as_page(page.resolve(href)) if is_link else None
+
+
 class Anchors:
     """Most anchors are on every page of a site, so the verdict on each is kept, by its HTML."""
 
     def __init__(self) -> None:
-        self._by_origin: dict[str, dict[str | None, tuple[str | None, bool]]] = {}
+        self._by_origin: dict[str, dict[str | None, Anchor]] = {}
 
-    def urls(self, markup: Markup, page: Received, only: frozenset[str] | None) -> list[str]:
-        """With `only`, anchors that cannot lead to a page of one of those shapes may be left out."""
+    def of(self, markup: Markup, page: Received, only: frozenset[str] | None) -> list[Anchor]:
+        """One for each URL. With `only`, anchors that cannot lead to a page of one of those shapes may be left out."""
         origin = origin_of(page.resolve("") or page.url)
         if origin not in self._by_origin and len(self._by_origin) > 50:
             self._by_origin.clear()
         known = self._by_origin.setdefault(origin, {})
         if len(known) > _MAX_CACHED:
             known.clear()
-        verdicts = [
-            known.get(html := node.html) or self._judge(node, html, page, known)
-            for node in markup.tree.css(_anchor_selector(only, areas=markup.has("<area")))
-        ]
-        distinct = dict.fromkeys(verdicts)
-        refused = {url for url, safe in distinct if not safe}
-        return [url for url, _ in distinct if url and url not in refused]
+        found: dict[str, Anchor] = {}
+        for node in markup.tree.css(_anchor_selector(only, areas=markup.has("<area"))):
+            anchor = known.get(html := node.html) or self._judge(node, html, page, known)
+            # "Buy now" on a list often leads to the product's page, which its title links to as well.
+            if anchor.url and (anchor.url not in found or found[anchor.url].refusal):
+                found[anchor.url] = anchor
+        return list(found.values())
 
     def _judge(
-        self,
-        node: LexborNode,
-        html: str | None,
-        page: Received,
-        known: dict[str | None, tuple[str | None, bool]],
-    ) -> tuple[str | None, bool]:
-        attributes = node.attributes
-        href = (attributes.get("href") or "").strip()
-        is_link = href and (href[0] != "#" or href.startswith(("#/", "#!"))) and "download" not in attributes
-        url = page_link(page.resolve(href)) if is_link else None
-        verdict = (url, True)
-        if url and action_in_element(attributes, node.text(), call=False):
-            # "Buy now" on a list often leads to the product's page, so a label alone taints no URL.
-            verdict = (url, False) if action_in_element(attributes, "", call=False) else (None, True)
-        if href.startswith(("/", "http://", "https://")) and len(html or "") < 1000:
-            known[html] = verdict
-        return verdict
+        self, node: LexborNode, html: str | None, page: Received, known: dict[str | None, Anchor]
+    ) -> Anchor:
+        anchor = Anchor("")
+        if url := href_of(node, page):
+            label = node.text()
+            count = _COUNTED.search(label[-20:])
+            refusal = "" if judge_link(url, node.attributes, label).goes else ACTIONS
+            anchor = Anchor(url, refusal, int(count[1]) if count else None)
+        if (node.attrs.get("href") or "").startswith(("/", "http://", "https://")) and len(html or "") < 1000:
+            known[html] = anchor
+        return anchor
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from pageset.discover.page_roles import first_page_of
-from pageset.discover.shapes import PRODUCT_WORDS, is_id_key, url_shape
+from pageset.heuristics.lists import first_page_of
+from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.heuristics.words import split_url, words
 from pageset.model.urls import origin_of
 

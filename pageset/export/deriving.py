@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pageset.discover.shapes import url_shape
+from pageset.heuristics.shapes import url_shape
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import StoreError
 from pageset.model.identity import digest

@@ -6,8 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pageset.layouts.coverage import Coverage
 from pageset.model.clock import timestamp
-from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord
+from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.page_set import SET_STATUSES
 from pageset.store import fleet, tallies, trees
 from pageset.store.database import Database
@@ -31,10 +32,16 @@ def crawl_overview(database: Database, connection: sa.Connection, crawl: CrawlRe
         "createdAt": crawl.created_at,
         "updatedAt": crawl.updated_at,
         "firstSeed": crawl.first_seed,
-        "depth": crawl.options.depth,
+        "depth": crawl.depth,
         "sets": {status: counts.get(status, 0) for status in SET_STATUSES},
         "warnings": crawl.state.warnings,
+        "coverage": (crawl.status != RUNNING and crawl.state.coverage) or _under_way(crawl.state),
     }
+
+
+def _under_way(state: CrawlState) -> dict[str, Any]:
+    """Only a run that has ended has counted. Until then, what is missing is what it still expects."""
+    return Coverage(state.items).to_dict() | {"missing": max(state.expected - state.items, 0)}
 
 
 def fleet_overview(connection: sa.Connection) -> list[dict[str, Any]]:

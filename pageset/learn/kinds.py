@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from pageset.discover.page_roles import first_page_of, is_home, is_page_of
 from pageset.discover.patterns import UrlPattern, listed
+from pageset.heuristics.lists import first_page_of, is_home, is_page_of
 from pageset.learn.links import ANY_ANCHOR
 from pageset.learn.pages import anchors, shown_links
 from pageset.learn.rules import obstacle, omit_untraced_headers

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from pageset.discover.links import json_urls, page_link
 from pageset.discover.patterns import UrlPattern, path_steps
-from pageset.discover.shapes import url_shape
+from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.words import squeezed, words
 from pageset.learn.judging import data_calls, signs_in
 from pageset.model.job import Job

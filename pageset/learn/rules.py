@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from pageset.discover.patterns import UrlPattern
-from pageset.discover.shapes import url_shape
+from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.volatile import is_signature
 from pageset.learn.comparing import differences
 from pageset.learn.study import Study

@@ -43,7 +43,7 @@ _BY_TRAITS = {
     "http_502 http_503 http_504 connection_error dns_error reply_retry": _NO_ANSWER,
     "http_429 timeout proxy_error": _NO_ANSWER | Trait.MOVES,
     "bot_wall robots_unavailable": Trait.REFUSAL | Trait.PASSES,
-    "bad_reply reply_error script_unread": Trait.PASSES,
+    "bad_reply reply_error script_unread empty_page": Trait.PASSES,
     "robots action private_address body_too_large not_a_file": Trait.LASTING,
     "gone": Trait.GONE,
     "paging_cap list_short too_many_calls too_deep": Trait.CUT,
@@ -54,7 +54,7 @@ _BY_TRAITS = {
     several_replies missing_value missing_field missing_row missing_rows ambiguous_date bad_condition condition
     paging_limit setup_failed app_shell detection_error chain_limit needs_browser call_refused
     click_cap browser_crash render_timeout render_memory stream_unread not_stored not_recorded
-    not_saved too_many_files internal_error""": Trait.NONE,
+    same_page not_saved too_many_files internal_error""": Trait.NONE,
 }
 CODES = {code: traits for codes, traits in _BY_TRAITS.items() for code in codes.split()}
 

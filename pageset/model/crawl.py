@@ -38,8 +38,14 @@ class CrawlState:
     typed_seeds: list[str] | None = None
     #: Why each of some sitemaps could not be read.
     unread_sitemaps: dict[str, str] = field(default_factory=dict)
+    #: Its depth was lifted, since it is for a table and no seed was an item.
+    is_unlimited: bool = False
+    #: The products that it had when its latest round began, and how many it then expected in all.
+    items: int = 0
+    expected: int = 0
     #: As of the end of the latest run.
     warnings: list[CrawlWarning] = field(default_factory=list)
+    coverage: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)
@@ -56,3 +62,7 @@ class CrawlRecord:
     run: int = 0
     seed_hosts: list[str] = field(default_factory=list)
     seed_shapes: list[str] = field(default_factory=list)
+
+    @property
+    def depth(self) -> int | None:
+        return None if self.state.is_unlimited else self.options.depth

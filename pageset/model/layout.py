@@ -33,7 +33,7 @@ class Question(NamedTuple):
     pattern: str
     #: What to call the layout, should it be new.
     name: str
-    structure: list[str]
+    structure: frozenset[str]
     #: What makes the page look new.
     news: list[str]
     #: The pages that this worker has run off the browser since it last asked.
@@ -190,18 +190,3 @@ class Layout:
         proven: Iterable[str] = (PROVEN + name for name in found.calls) if holds else ()
         self.marks = sorted({*before, *own, *proven})[:_MOST_MARKS]
         self.detects, self.adds = self.detects or found.detects, self.adds or found.adds
-
-
-def is_like(structure: Collection[str], layout: Layout) -> float:
-    """How alike a page's structure is to a layout's; 0 if it is too far off to be of it."""
-    shared = len(set(structure).intersection(layout.structure))
-    # On a page with next to no names, one more says little.
-    likeness = (shared + 2) / (len(structure) + len(layout.structure) - shared + 2)
-    # Directly under the root, any page may stand beside any other.
-    is_telling = not layout.pattern.partition("/")[2].startswith("{slug}")
-    return likeness if likeness >= (0.25 if is_telling else 0.6) else 0
-
-
-def closest(structure: Collection[str], layouts: Iterable[Layout]) -> Layout | None:
-    best = max(layouts, key=lambda layout: is_like(structure, layout), default=None)
-    return best if best and is_like(structure, best) else None

@@ -8,6 +8,7 @@ from typing import Any
 
 from pageset.model.errors import UsageError
 from pageset.model.jsontext import MAX_NESTING
+from pageset.model.urls import readable
 
 DEFAULT_MAX_PAGING = 200
 _AT_LEAST = {
@@ -28,6 +29,7 @@ _AT_LEAST = {
 }
 _SECONDS_AND_RATES = ("rate", "timeout", "handler_timeout", "render_timeout")
 AUTO, ALWAYS, NEVER = "auto", "always", "never"
+FOLLOW_WORDS = (AUTO, "similar", "all")
 
 
 def flag(name: str) -> str:
@@ -48,7 +50,11 @@ def selector_problem(selector: str) -> str | None:
 @dataclass(frozen=True, slots=True)
 class Options:
     depth: int | None = None  # None is no limit
-    follow: str = "similar"
+    follow: str = "auto"
+    exclude: list[str] = field(default_factory=list)
+    language: str | None = None
+    table: str | None = None  # what the crawl is for
+    may_deepen: bool = False  # no depth was given for a table, so the limit goes unless a seed is an item
     detect: bool = True
     max_pages: int | None = None
     pages_per_shape: int | None = None  # for `learn`, which needs only a few pages of each URL shape
@@ -100,7 +106,17 @@ class Options:
         try:
             re.compile(self.follow)
         except re.error as error:
-            raise UsageError(f"--follow takes similar, all or a regular expression: {error}") from None
+            raise UsageError(f"--follow takes auto, similar, all or a regular expression: {error}") from None
+        if self.language is not None and not re.fullmatch(
+            r"(?i)[a-z]{2,3}(?:[-_][a-z0-9]{2,8})*", self.language
+        ):
+            raise UsageError(f"--language takes a code such as de or pt-BR, not {self.language!r}")
+        for name, patterns in (("--exclude", self.exclude), ("--allow-call", self.allow_calls)):
+            for pattern in patterns:
+                try:
+                    re.compile(pattern)
+                except re.error as error:
+                    raise UsageError(f"{name} {pattern!r} is no regular expression: {error}") from None
         self._check_rendering()
 
     def _check_rendering(self) -> None:
@@ -111,11 +127,14 @@ class Options:
         for selector in set(self.click) - {AUTO, NEVER}:
             if problem := selector_problem(selector):
                 raise UsageError(f"--click takes auto, never or a CSS selector: {problem}")
-        for pattern in self.allow_calls:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise UsageError(f"--allow-call {pattern!r} is no regular expression: {error}") from None
+
+    def leaves_out(self, url: str) -> bool:
+        """Whether --exclude, or an expression in --follow, keeps a link that the site names from being opened."""
+        is_followed = self.follow in FOLLOW_WORDS or re.search(self.follow, url)
+        return not is_followed or self.excludes(url)
+
+    def excludes(self, url: str) -> bool:
+        return any(re.search(pattern, form) for pattern in self.exclude for form in (url, readable(url)))
 
     def changed(self, **changes: Any) -> "Options":
         """A copy with the changes that are not None."""

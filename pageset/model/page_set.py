@@ -88,6 +88,8 @@ class PageSet:
     rendered: bool = False
     #: None unless the crawl saved files. Each has `url`, `path`, `type`, `bytes` and `sha256`.
     files: list[dict[str, Any]] | None = None
+    #: What its layout's pages are: item, listing or other.
+    role: str = "other"
 
     def to_dict(self) -> dict[str, Any]:
         """The set as `pageset export` writes it."""
@@ -107,6 +109,7 @@ class PageSet:
             "data": self.data,
             "errors": self.errors,
             "layout": self.layout,
+            "role": self.role,
             "rendered": self.rendered,
         }
         if self.files is not None:

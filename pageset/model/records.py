@@ -9,6 +9,7 @@ from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.layout import Finding
+from pageset.model.outline import BY_USER, Leads, Outline
 from pageset.model.page_set import FAILED
 
 #: Starts the `via` of a link to a further page, and of the set that it opens.
@@ -69,11 +70,14 @@ class LinkRecord(NamedTuple):
     url: str
     context: str | None
     via: str  # orders the links of one set, the same in every run
-    held_for: str | None  # a site for which --follow similar has not chosen yet
+    held_for: (
+        str | None
+    )  # a site for which --follow similar has not chosen yet, or "lead" until its page is opened
     kind: str
     queue: str
     priority: int
     request: str | None
+    zone: str | None = None  # None for a handler's
 
 
 def hops_in(via: str) -> int:
@@ -135,6 +139,9 @@ class SetResult(NamedTuple):
     partial_rows: str | None = None
     ran: Ran | None = None
     files: str | None = None
+    outline: Outline | None = None
+    #: The links of a page whose site is surveyed.
+    leads: Leads | None = None
 
 
 class Redirect(NamedTuple):
@@ -157,6 +164,13 @@ class SimilarSeen(NamedTuple):
     listing: str | None = None
 
 
+class Named(NamedTuple):
+    """Some of the pages that a site's sitemaps or its catalogue name; or why one of those could not be read."""
+
+    leads: Leads | None
+    unread: dict[str, str]
+
+
 class SetupDone(NamedTuple):
     """What a recipe's setup gave, with stand-ins for its secrets."""
 
@@ -164,7 +178,15 @@ class SetupDone(NamedTuple):
 
 
 Record = (
-    ResponseRecord | JobRecord | LinkRecord | RenderRecord | SetResult | Redirect | SimilarSeen | SetupDone
+    ResponseRecord
+    | JobRecord
+    | LinkRecord
+    | RenderRecord
+    | SetResult
+    | Redirect
+    | SimilarSeen
+    | Named
+    | SetupDone
 )
 
 
@@ -183,6 +205,9 @@ class Assignment:
     parent_job_id: str | None = None
     root_job_id: str = ""
     via: str = ""
+    #: Who vouches for its page, and whether its links wait for the crawl's survey.
+    named_by: str = BY_USER
+    surveyed: bool = False
     ran: Ran | None = None
     render: RenderRecord | None = None
     jobs: list[JobRecord] = field(default_factory=list)

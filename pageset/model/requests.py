@@ -104,6 +104,9 @@ class PlannedLink(Link):
     similar: bool = False
     #: A further page of this one, which stays at its depth.
     further: bool = False
+    #: For an anchor: why it is not opened, and the number in its label.
+    refusal: str = ""
+    label_count: int | None = None
 
 
 Found = PlannedCall | PlannedLink

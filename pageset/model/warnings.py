@@ -75,12 +75,22 @@ KINDS = {
     "sitemap_unread": Kind(
         "any",
         "the sitemap at {subject} could not be read: {cause}",
-        "its pages may be missing; start a new crawl once it answers, or follow links with --depth",
+        "its pages may be missing; start a new crawl once it answers",
+    ),
+    "same_page": Kind(
+        "any",
+        "{sets} all showed the same page, {subject}, which seems to ask for consent or an age",
+        "answer it in your browser, and start a new crawl with that browser's --cookies",
+    ),
+    "no_language": Kind(
+        "any",
+        "the site names no version in the language {subject}, so its own was taken",
+        "give that version's URL",
     ),
     "trap": Kind(
         "any",
         "pages like {subject} are combinations of a few values, and may never end",
-        "--follow REGEX leaves them out",
+        "--follow auto leaves them out, and so does --exclude REGEX",
     ),
 }
 #: A job with one of these codes is a sign of that warning, with its interface as the subject.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pageset.fetch.proxies import clean_proxy, parse_proxy_file
 from pageset.model.access import Access, Copied
 from pageset.model.errors import UsageError
-from pageset.model.options import ALWAYS, AUTO, NEVER, Options
+from pageset.model.options import ALWAYS, AUTO, FOLLOW_WORDS, NEVER, Options
 
 if TYPE_CHECKING:
     from pageset.cascade.compiled_crawl import CompiledCrawl
@@ -123,6 +123,11 @@ class Launch:
         changes["open_headers"] = base.open_headers | self._all_headers()[0]
         changes["allow_hosts"] = list(dict.fromkeys([*base.allow_hosts, *(changes.get("allow_hosts") or ())]))
         changes["allow_calls"] = list(dict.fromkeys([*base.allow_calls, *(changes.get("allow_calls") or ())]))
+        changes["exclude"] = list(dict.fromkeys([*base.exclude, *(changes.get("exclude") or ())]))
+        if language := changes.get("language"):
+            changes["language"] = language.strip().lower().replace("_", "-")
+        if changes.get("table") == "pages":
+            del changes["table"]
         changes["click"] = list(changes.get("click") or base.click)
         changes["variables"] = base.variables | {name: str(value) for name, value in self.variables.items()}
         if paths := [os.path.abspath(path) for path in self.handlers if isinstance(path, str | os.PathLike)]:
@@ -146,8 +151,8 @@ class Launch:
     def first_options(self) -> Options:
         """For a crawl that starts now."""
         options = self.options(Options())
-        if options.follow != "similar" and options.follow.isalpha():
-            for word in difflib.get_close_matches(options.follow.lower(), ["similar"], cutoff=0.8):
+        if options.follow not in FOLLOW_WORDS and options.follow.isalpha():
+            for word in difflib.get_close_matches(options.follow.lower(), [AUTO, "similar"], cutoff=0.8):
                 raise UsageError(
                     f'--follow "{options.follow}" would be taken for a pattern; did you mean {word}?'
                 )

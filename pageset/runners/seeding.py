@@ -51,7 +51,7 @@ def _size(pattern: dict[str, Any]) -> int:
 
 class Seeding:
     def __init__(self, compiled: CompiledCrawl, access: Access) -> None:
-        self._compiled = compiled
+        self.compiled = compiled
         self._access = access
         self._secrets = Secrets()
         for name in compiled.plan.env_names:
@@ -64,9 +64,9 @@ class Seeding:
 
     def _misfit(self, seed: Seed) -> str | None:
         url = seed_url(next(patterns.expand(seed.url))) if patterns.is_pattern(seed.url) else seed.url
-        if self._compiled.chain_for(url, seed.request):
+        if self.compiled.chain_for(url, seed.request):
             return None
-        kinds = ", ".join(kind.name for kind in self._compiled.plan.kinds)
+        kinds = ", ".join(kind.name for kind in self.compiled.plan.kinds)
         return (
             f"the seed {self._secrets.mask(url)} fits no page kind of the recipe ({kinds}); check their match"
         )
@@ -110,7 +110,7 @@ class Seeding:
     def _record(self, url: str, context: Any, request: PageRequest | None) -> SeedRecord:
         url = without_anchor(url)
         # A misfit deep within a pattern becomes a failed set that says so.
-        placement = self._compiled.place(url, request) or Placement(PAGE, host_of(url), 0, None)
+        placement = self.compiled.place(url, request) or Placement(PAGE, host_of(url), 0, None)
         mask = self._secrets.mask_data
         return SeedRecord(mask(url), mask(dumps(context)) if context else None, placement)
 
@@ -134,7 +134,7 @@ class Seeding:
         self._note_shape(url)
 
     def _note_shape(self, url: str) -> None:
-        if self._compiled.detects and len(self._shapes) < _MOST_SHAPES:
+        if self.compiled.detects and len(self._shapes) < _MOST_SHAPES:
             from pageset.discover import url_shape
 
             self._shapes.add(url_shape(url))
@@ -155,7 +155,7 @@ class Seeding:
     ) -> CrawlRecord:
         """A crawl and its seeds are stored in one transaction, so a kill leaves all of them or none."""
         state, now = state or CrawlState(), timestamp()
-        crawl = CrawlRecord(secrets.token_hex(6), name, RUNNING, now, now, "", self._compiled.options, state)
+        crawl = CrawlRecord(secrets.token_hex(6), name, RUNNING, now, now, "", self.compiled.options, state)
         with database.writing() as connection:
             graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
             order = 0
@@ -171,7 +171,7 @@ class Seeding:
                 raise UsageError("there is no seed: give a URL, --seeds FILE or a recipe with seeds")
             crawl.seed_hosts, crawl.seed_shapes = sorted(self._hosts), sorted(self._shapes)
             state.needs = self._access.names(self._hosts)
-            state.handler_names = self._compiled.handler_names
+            state.handler_names = self.compiled.handler_names
             crawls.add(connection, crawl)
         return crawl
 

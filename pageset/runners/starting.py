@@ -80,6 +80,7 @@ def new_run(
     compiled.options = dataclasses.replace(
         options,
         depth=depth,
+        may_deepen=options.table is not None and options.depth is None and options.recipe_text is None,
         max_pages=options.max_pages or plan.max_pages,
         sitemap=options.sitemap or plan.sitemap,
     )
@@ -125,13 +126,16 @@ def next_run(
     """A further run of a stored crawl."""
     from pageset.store import crawls
 
-    if launch.since or launch.settings.get("sitemap"):
-        raise UsageError("since and sitemap belong to the start of a crawl")
+    if launch.since or any(launch.settings.get(name) for name in ("sitemap", "table", "language")):
+        raise UsageError("since, sitemap, table and language belong to the start of a crawl")
     with database.reading() as connection:
         crawl = crawls.with_seed_scope(connection, crawls.find(connection, reference))
-    had, crawl.options = crawl.options, launch.options(crawl.options)
-    if crawl.options.depth != had.depth and (had.depth is None or (crawl.options.depth or 0) < had.depth):
-        raise UsageError(f"--depth can only grow, and this crawl's is {had.depth or 'unlimited'}")
+    depth, crawl.options = launch.settings.get("depth"), launch.options(had := crawl.options)
+    if depth and (crawl.state.is_unlimited or had.depth is None or depth < had.depth):
+        limit = "unlimited" if crawl.state.is_unlimited else had.depth or "unlimited"
+        raise UsageError(f"--depth can only grow, and this crawl's is {limit}")
+    if depth:
+        crawl.options = dataclasses.replace(crawl.options, may_deepen=False)
     compiled, access = launch.prepare(crawl.options, offline=mode == "reparse")
     names = compiled.handler_names
     if mode != "reparse":
@@ -164,6 +168,6 @@ async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
     expected = 0 if launch.fleet else max(1, given.concurrency // _CONCURRENCY_PER_WORKER)
     workers = None if launch.fleet else given.workers
     # What they will most likely need, so that they import it while this process opens the store.
-    preload = ["pageset.recipes.compiler" if launch.recipe else "pageset.discover"]
+    preload = ["pageset.recipes.compiler" if launch.recipe else "pageset.discover.detector"]
     async with Pool(workers, expected=expected, in_process=in_process, preload=preload) as pool:
         yield pool

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from pageset.model.jsontext import parse_payload
+from pageset.tables.columns import TABLES
 
 ID_PATTERN = "^[0-9a-f]{1,64}$"
 _DEEPEST_CONTEXT = 32
@@ -19,6 +20,12 @@ def _shallow(context: dict[str, Any]) -> dict[str, Any]:
     except (ValueError, RecursionError):
         raise ValueError(f"it is nested deeper than {_DEEPEST_CONTEXT} levels") from None
     return context
+
+
+def _known_table(name: str) -> str:
+    if name not in TABLES:
+        raise ValueError(f"there is no such table; there are {', '.join(TABLES)}")
+    return name
 
 
 def describe(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -63,6 +70,11 @@ class CrawlOptions(Given):
 
     depth: Count | None = None
     follow: Text | None = None
+    exclude: Annotated[list[Text], Field(max_length=100)] | None = None
+    language: Name | None = None
+    table: Annotated[str, AfterValidator(_known_table)] | None = Field(
+        None, description="The table that the crawl is for. With no depth, it takes the whole site."
+    )
     detect: bool | None = None
     max_pages: Count | None = None
     max_paging: Count | None = None
@@ -131,6 +143,19 @@ class CrawlRequest(Shown):
     variables: dict[str, str]
 
 
+class Coverage(Shown):
+    verdict: Literal["whole", "short", "unknown"]
+    items: int
+    witnesses: dict[str, int] = Field(
+        description="How many items the listings, cards, sitemap and catalogue name."
+    )
+    not_opened: dict[str, int] = Field(description="The number of links for each reason.")
+    missing: int = Field(description="While the crawl runs, the items that it still expects.")
+    missing_by_limit: int
+    lacking: int = Field(description="The items and listings that are partial or failed.")
+    doubts: list[str]
+
+
 class CrawlWarning(Shown):
     code: str
     subject: str = Field(description="An interface, a field, a host or a URL pattern.")
@@ -151,6 +176,7 @@ class Crawl(Shown):
     depth: int | None
     sets: dict[str, int] = Field(description="The number of page sets of each status.")
     warnings: list[CrawlWarning] = Field(description="What may be wrong with its data.")
+    coverage: Coverage
     needs: list[str] = Field(description="The credentials that a further run must be given again.")
     problem: str | None = Field(description="Why it stopped, or what it waits for.")
     seeds_to_come: int = Field(description="The URLs of patterns and sitemaps that are not yet sets.")

@@ -21,6 +21,8 @@ _ONLY_FOR_REDIS = (
     "depth",
     "max_pages",
     "follow",
+    "exclude",
+    "language",
     "detect",
     "allow_hosts",
     "recipe_text",

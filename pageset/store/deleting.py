@@ -16,14 +16,18 @@ from pageset.store.schema import (
     fleet_crawls,
     jobs,
     layouts,
+    leads,
     links,
+    new_links,
     outbox,
+    outlines,
     page_sets,
     renders,
     responses,
     seed_lists,
     seed_scopes,
     served_crawls,
+    surveys,
 )
 from pageset.store.sets import IN_ORDER
 
@@ -48,7 +52,7 @@ def forget(database: Database, crawl_id: str) -> None:
 def _forget(connection: sa.Connection, crawl_id: str) -> None:
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
-    for table in (layouts, seed_lists, fleet_crawls, served_crawls, crawls):
+    for table in (layouts, surveys, seed_lists, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
 
 
@@ -59,6 +63,7 @@ def purge(database: Database) -> None:
         crawl_ids = connection.scalars(sa.select(seed_scopes.c.crawl_id).where(forgotten)).all()
     for crawl_id in crawl_ids:
         _in_steps(database, _remove_sets, crawl_id)
+        _in_steps(database, _remove_leads, crawl_id)
         _in_steps(database, _remove_responses, crawl_id)
         with database.writing() as connection:
             connection.execute(seed_scopes.delete().where(seed_scopes.c.crawl_id == crawl_id))
@@ -81,11 +86,18 @@ def _remove_sets(connection: sa.Connection, crawl_id: str) -> int:
         links.c.from_set_id,
         aliases.c.set_id,
         renders.c.set_id,
+        outlines.c.set_id,
+        new_links.c.set_id,
         derived_rows.c.set_id,
         page_sets.c.set_id,
     ):
         connection.execute(sa.delete(column.table).where(column.in_(set_ids)))
     return len(set_ids)
+
+
+def _remove_leads(connection: sa.Connection, crawl_id: str) -> int:
+    own = sa.select(leads.c.lead_id).where(leads.c.crawl_id == crawl_id).limit(_ROWS_PER_STEP)
+    return connection.execute(leads.delete().where(leads.c.lead_id.in_(own))).rowcount
 
 
 def _remove_responses(connection: sa.Connection, crawl_id: str) -> int:

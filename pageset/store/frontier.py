@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pageset.model.outline import BY_SITE, BY_USER
 from pageset.model.page_set import QUEUED, SUCCEEDED
 from pageset.model.records import Assignment, JobRecord, Ran, ResponseRecord
 from pageset.store.bulk import select_in
@@ -16,6 +17,8 @@ _sets = page_sets.c
 _ASSIGNMENTS = sa.select(
     *(_sets.set_id, _sets.url, _sets.depth, _sets.kind, _sets.status, _sets.queue, _sets.request),
     *(_sets.context, _sets.parent_job_id, _sets.root_job_id, _sets.via),
+    sa.func.coalesce(_sets.named_by, sa.case((_sets.parent_job_id.is_(None), BY_USER), else_=BY_SITE)),
+    sa.func.coalesce(_sets.surveyed, sa.false()),
     *(_sets.layout, _sets.ran, _sets.layout_version),
 )
 

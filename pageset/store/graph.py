@@ -12,18 +12,21 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.model.identity import canonical, context_key, set_id
-from pageset.model.page_set import COMPLETE, PARTIAL, QUEUED
+from pageset.model.outline import BY_SITE, BY_USER, NAMERS, namer_of
+from pageset.model.page_set import COMPLETE, FAILED, PARTIAL, QUEUED, SKIPPED
 from pageset.model.records import HOP, LinkRecord, Redirect, SeedRecord, SetResult, after_hops, hops_in
 from pageset.store.bulk import chunks, insert, select_in, update_sets
-from pageset.store.schema import aliases, jobs, links, page_sets
+from pageset.store.schema import aliases, jobs, links, new_links, outlines, page_sets
 
 _sets = page_sets.c
 _parents = page_sets.alias("parents")
 _PLACES = sa.select(
     *(_sets.set_id, _sets.depth, _sets.seed_order, _sets.via, _sets.root_job_id, _sets.canonical_url),
-    *(_sets.status, _sets.context, _sets.queue, _sets.pending_run),
+    *(_sets.status, _sets.context, _sets.queue, _sets.pending_run, _sets.named_by, _sets.surveyed),
     _parents.c.canonical_url.label("parent_url"),
 ).outerjoin(_parents, _parents.c.set_id == _sets.parent_set_id)
+#: The `held_for` of a link whose page the crawl's survey has not opened.
+UNOPENED = "lead"
 _OPEN_LINKS = sa.select(links).where(links.c.held_for.is_(None))
 
 
@@ -45,6 +48,8 @@ class _NewSet(NamedTuple):
     canonical_url: str
     request: str | None
     context: str
+    named_by: str = BY_USER
+    surveyed: bool | None = None
 
 
 class _Alias(NamedTuple):
@@ -59,7 +64,7 @@ class Graph:
         self.connection = connection
         self.crawl_id = crawl_id
         self._run = run
-        self._max_depth = max_depth
+        self.max_depth = max_depth
         self.fed_queues: set[str] = set()
         self.sets_added = 0
         #: The URLs of the sets that links have opened.
@@ -100,6 +105,7 @@ class Graph:
                     "parent_job_id": None,
                     "seed_order": order,
                     "via": "",
+                    "named_by": BY_USER,
                 }
                 promoted.append({"id": own_id, "root_job_id": own_id, "url": seed.url, **place})
                 continue
@@ -129,6 +135,19 @@ class Graph:
         insert(self.connection, links, found, replace=True)
         self._offer([link for link in found if link.held_for is None])
 
+    def open_leads(self, chosen: Sequence[LinkRecord], first: Collection[str]) -> None:
+        """Open the sets of these links, with every stored link to them. Those of `first` go before the others."""
+        held = self._select(sa.select(links), links.c.to_set_id, (link.to_set_id for link in chosen))
+        found = {link[:2]: link for link in (*(LinkRecord(*row) for row in held), *chosen)}
+        ranked = (
+            link._replace(priority=int(link.link_key in first), held_for=None) for link in found.values()
+        )
+        self.add_links(list(ranked))
+
+    def failed_among(self, ids: Iterable[str]) -> set[str]:
+        query = sa.select(_sets.set_id, _sets.status)
+        return {set_id for set_id, status in self._select(query, _sets.set_id, ids) if status == FAILED}
+
     def _links_from(self, ids: Iterable[str]) -> list[Any]:
         return self._select(_OPEN_LINKS, links.c.from_set_id, ids)
 
@@ -140,10 +159,14 @@ class Graph:
                 for row in self._select(_PLACES, _sets.set_id, {o.from_set_id for o in offered})
             }
             best: dict[str, tuple[tuple[int, int, int, str, str], LinkRecord]] = {}
+            namers: dict[str, str] = {}
             for link in offered:
                 source = sources.get(link.from_set_id)
-                if source is None or (self._max_depth and source.depth >= self._max_depth):
+                if source is None or (self.max_depth and source.depth >= self.max_depth):
                     continue
+                namers[link.to_set_id] = min(
+                    namer_of(link.zone), namers.get(link.to_set_id, BY_SITE), key=NAMERS.index
+                )
                 hops = hops_in(source.via) + 1 if link.via.startswith(HOP) else 0
                 via = after_hops(hops, link.via) if hops else link.via
                 rank = (source.depth + (not hops), hops, source.seed_order, source.canonical_url, via)
@@ -169,6 +192,7 @@ class Graph:
                             ),
                             *(seed_order, via, link.queue, -link.priority, self._run, link.url),
                             *(canonical(link.url), link.request, link.context or "{}"),
+                            *(namers[target], sources[link.from_set_id].surveyed),
                         )
                     )
                     continue
@@ -188,9 +212,19 @@ class Graph:
                     if (depth, hops, seed_order) != present[:3]:
                         moved.append(target)
             self._add_sets(new)
-            self.linked += [row.canonical_url for row in new]
+            self.linked += [row.canonical_url for row in new if not row.surveyed]
             update_sets(self.connection, page_sets, bettered)
+            self._vouch_for([(row, namers[target]) for target, row in known.items()])
             offered = self._links_from(moved)
+
+    def _vouch_for(self, named: Iterable[tuple[Any, str]]) -> None:
+        """A set keeps its most trusted namer. One that was skipped may be opened for a better one."""
+        for row, namer in named:
+            if NAMERS.index(namer) < NAMERS.index(row.named_by or BY_SITE):
+                again = {"pending_run": self._run} if row.status == SKIPPED else {}
+                update_sets(self.connection, page_sets, [{"id": row.set_id, "named_by": namer} | again])
+                self.fed_queues.update([row.queue] * len(again))
+                self.sets_added += len(again)
 
     def _rerun(self, row: Any, status: str, context: str) -> int | None:
         """A set whose data came of another context than its best link's is replayed under that one."""
@@ -237,7 +271,7 @@ class Graph:
 
     def _held(self) -> sa.ColumnElement[bool]:
         own = sa.select(_sets.set_id).where(_sets.crawl_id == self.crawl_id, _sets.status != QUEUED)
-        return sa.and_(links.c.from_set_id.in_(own), links.c.held_for.is_not(None))
+        return sa.and_(links.c.from_set_id.in_(own), links.c.held_for != UNOPENED)
 
     def settle_held_links(self, similar_sites: Iterable[str], waiting: Collection[str]) -> list[str]:
         """Drop the held links of sites with similar pages. Follow those of the others but `waiting`, and name these."""
@@ -294,5 +328,5 @@ class Graph:
     def forget(self, merged: Iterable[str]) -> None:
         """Remove what was stored under the ids of sets that were merged into others."""
         for old in merged:
-            self.connection.execute(jobs.delete().where(jobs.c.set_id == old))
-            self.connection.execute(links.delete().where(links.c.from_set_id == old))
+            for column in (jobs.c.set_id, links.c.from_set_id, outlines.c.set_id, new_links.c.set_id):
+                self.connection.execute(sa.delete(column.table).where(column == old))

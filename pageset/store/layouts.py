@@ -1,7 +1,7 @@
 """A crawl's layouts, and the record of each page that a browser or rules played."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.model.compression import decompress
-from pageset.model.layout import BROWSER, DETECTION, RULES, SAMPLING, Layout, Question, closest
+from pageset.model.layout import BROWSER, DETECTION, RULES, SAMPLING, Layout
 from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store.bulk import insert, select_in
@@ -55,38 +55,53 @@ def of_crawl(connection: sa.Connection, crawl_id: str, *conditions: sa.ColumnEle
     return _read(connection, query.order_by(layouts.c.name))
 
 
-def of_pattern(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
-    return of_crawl(connection, crawl_id, layouts.c.pattern == pattern)
+def of_host(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
+    return of_crawl(connection, crawl_id, _on_host_of(pattern))
+
+
+def _on_host_of(pattern: str) -> sa.ColumnElement[bool]:
+    return layouts.c.pattern.startswith(pattern.partition("/")[0] + "/", autoescape=True)
 
 
 def _named(connection: sa.Connection, crawl_id: str, name: str) -> Layout | None:
     return next(iter(of_crawl(connection, crawl_id, layouts.c.name == name)), None)
 
 
-def find_or_make(
-    connection: sa.Connection, crawl_id: str, question: Question, since: str | None = None
-) -> Layout:
-    if known := closest(question.structure, of_pattern(connection, crawl_id, question.pattern)):
-        return known
-    taken = set(
-        connection.scalars(
-            sa.select(layouts.c.name).where(
-                layouts.c.crawl_id == crawl_id, layouts.c.name.startswith(question.name)
-            )
-        )
-    )
-    names = chain([question.name], (f"{question.name}_{number}" for number in count(2)))
-    name = next(name for name in names if name not in taken)
-    before = (
-        [each for each in of_pattern(connection, since, question.pattern) if each.is_trusted] if since else []
-    )
-    if question.can_render and (
-        old := closest(question.structure, before or _served_before(connection, crawl_id, question.pattern))
-    ):
-        return replace(
-            old, name=name, inherited=True, leases={}, pages=0, trusted_from=0, false_alarms=0, samples=[]
-        )
-    return Layout(name, question.pattern, question.structure)
+def free_name(connection: sa.Connection, crawl_id: str, wanted: str) -> str:
+    query = sa.select(layouts.c.name).where(layouts.c.crawl_id == crawl_id, layouts.c.name.startswith(wanted))
+    taken = set(connection.scalars(query))
+    return next(name for name in chain([wanted], (f"{wanted}_{n}" for n in count(2))) if name not in taken)
+
+
+def trusted_before(connection: sa.Connection, crawl_id: str, pattern: str, since: str | None) -> list[Layout]:
+    """What the crawl of --since trusted on this host; or for a crawl of the server, what its latest others did."""
+    if before := [each for each in (of_host(connection, since, pattern) if since else ()) if each.is_trusted]:
+        return before
+    served = sa.select(served_crawls.c.crawl_id)
+    if not connection.scalar(served.where(served_crawls.c.crawl_id == crawl_id)):
+        return []
+    query = sa.select(layouts.c.state).join(crawls, crawls.c.crawl_id == layouts.c.crawl_id)
+    query = query.where(_on_host_of(pattern), layouts.c.crawl_id.in_(served), crawls.c.crawl_id != crawl_id)
+    latest = _read(connection, query.order_by(crawls.c.created_ns.desc()).limit(100))
+    return [each for each in latest if each.is_trusted]
+
+
+def rename(connection: sa.Connection, crawl_id: str, names: Mapping[str, str]) -> None:
+    """A layout that `names` leaves out keeps its name, unless another takes that."""
+    every = of_crawl(connection, crawl_id)
+    taken = {*names.values()}
+    names = dict(names)
+    for layout in (each for each in every if each.name in taken and each.name not in names):
+        busy = {*taken, *(each.name for each in every)}
+        names[layout.name] = next(name for n in count(2) if (name := f"{layout.name}_{n}") not in busy)
+        taken.add(names[layout.name])
+    if names := {old: new for old, new in names.items() if old != new}:
+        connection.execute(layouts.delete().where(layouts.c.crawl_id == crawl_id, layouts.c.name.in_(names)))
+        for layout in (each for each in every if each.name in names):
+            save(connection, crawl_id, replace(layout, name=names[layout.name]))
+        # Two layouts may swap names, so all change in one statement.
+        own = page_sets.update().where(_sets.crawl_id == crawl_id, _sets.layout.in_(names))
+        connection.execute(own.values(layout=sa.case(names, value=_sets.layout)))
 
 
 def take_finding(connection: sa.Connection, crawl_id: str, set_id: str, ran: Ran) -> None:
@@ -101,22 +116,6 @@ def end_leases(connection: sa.Connection, crawl_id: str, set_ids: Iterable[str])
         for layout in of_crawl(connection, crawl_id, layouts.c.state.contains(set_id)):
             if layout.leases.pop(set_id, None):
                 save(connection, crawl_id, layout)
-
-
-def _served_before(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
-    """For a crawl of the server, what its latest others trusted."""
-    served = sa.select(served_crawls.c.crawl_id)
-    if not connection.scalar(served.where(served_crawls.c.crawl_id == crawl_id)):
-        return []
-    query = sa.select(layouts.c.state).join(crawls, crawls.c.crawl_id == layouts.c.crawl_id)
-    query = query.where(
-        layouts.c.pattern == pattern, layouts.c.crawl_id.in_(served), crawls.c.crawl_id != crawl_id
-    )
-    return [
-        each
-        for each in _read(connection, query.order_by(crawls.c.created_ns.desc()).limit(20))
-        if each.is_trusted
-    ]
 
 
 def save(connection: sa.Connection, crawl_id: str, layout: Layout) -> None:

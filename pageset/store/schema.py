@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-HEAD_REVISION = "0006"
+HEAD_REVISION = "0007"
 
 metadata = MetaData()
 
@@ -90,6 +90,10 @@ page_sets = Table(
     Column("partial_rows", Text),
     Column("files", Text),
     Column("stored_ns", BigInteger),
+    Column("role", Text),
+    Column("counted", Boolean),
+    Column("named_by", Text),
+    Column("surveyed", Boolean),
     Index("page_sets_by_age", "crawl_id", "stored_ns", info={"where": text("stored_ns IS NOT NULL")}),
     Index("page_sets_in_order", "crawl_id", "depth", "seed_order", "via"),
     Index("page_sets_by_status", "crawl_id", "status"),
@@ -157,7 +161,71 @@ links = Table(
     Column("queue", Text, nullable=False),
     Column("priority", Integer, nullable=False),
     Column("request", Text),
+    Column("zone", Text),
     Index("links_by_target", "to_set_id"),
+)
+
+outlines = Table(
+    "outlines",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("crawl_id", Text, nullable=False),
+    Column("shape", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("identity", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("sells", Integer, nullable=False),
+    Column("lists", Boolean, nullable=False),
+    Column("total", Integer),
+    Column("list_key", Text, nullable=False),
+    Column("language", Text),
+    Column("is_translated", Boolean, nullable=False),
+    Column("wall", Text),
+    Column("is_entrance", Boolean, nullable=False),
+    Column("is_foreign", Boolean, nullable=False),
+    Index("outlines_by_identity", "crawl_id", "identity"),
+    Index("outlines_by_digest", "digest"),
+)
+
+new_links = Table(
+    "new_links",
+    metadata,
+    Column("set_id", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("crawl_id", Text, nullable=False),
+    Column("links", Text, nullable=False),
+    Index("new_links_by_crawl", "crawl_id"),
+)
+
+leads = Table(
+    "leads",
+    metadata,
+    Column("lead_id", Text, primary_key=True),
+    Column("crawl_id", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("batch", Text),
+    Column("depth", Integer),
+    Column("spread", Integer),
+    Column("item_key", Text),
+    Column("witnesses", Integer, nullable=False),
+    Column("zone", Text),
+    Column("from_set_id", Text),
+    Column("job_id", Text),
+    Column("via", Text),
+    Column("list_key", Text),
+    Column("label_count", Integer),
+    Index("leads_in_order", "crawl_id", "state", "batch", "depth", "spread"),
+    Index("leads_by_item", "item_key", info={"where": text("item_key IS NOT NULL")}),
+)
+
+surveys = Table(
+    "surveys",
+    metadata,
+    Column("crawl_id", Text, primary_key=True),
+    Column("survey_id", Text, primary_key=True),
+    Column("is_done", Boolean, nullable=False),
+    Column("state", Text, nullable=False),
 )
 
 aliases = Table(

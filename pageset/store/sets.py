@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from pageset.model.jsontext import storable
 from pageset.model.layout import BROWSER
+from pageset.model.outline import OTHER
 from pageset.model.page_set import FINISHED, UNUSED, PageSet, StoredJob
 from pageset.model.records import ResponseRecord
 from pageset.model.urls import resolve, without_anchor
@@ -133,6 +134,7 @@ def _assemble(
             layout=row.layout or row.kind,
             rendered=row.ran == BROWSER,
             files=json.loads(row.files) if row.files else None,
+            role=row.role or OTHER,
         )
         for row in rows
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.store.bulk import insert, select_in
-from pageset.store.schema import crawls, derived_rows, jobs, page_sets, renders, responses
+from pageset.store.schema import crawls, derived_rows, jobs, outlines, page_sets, renders, responses
 from pageset.store.sets import IN_ORDER
 
 _sets = page_sets.c
@@ -15,7 +15,8 @@ _HEADS = sa.select(
     *(_sets.set_id, _sets.url, _sets.final_url, _sets.kind, _sets.status, _sets.fetched_at, _sets.ran),
     _sets.stored_ns,
     sa.func.coalesce(_sets.layout, _sets.kind).label("layout"),
-)
+    *(_sets.role, _sets.counted, outlines.c.identity),
+).outerjoin(outlines, outlines.c.set_id == _sets.set_id)
 
 
 class Derived(NamedTuple):

@@ -1,5 +1,6 @@
 """Counts over a crawl, for its summary."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -72,11 +73,11 @@ def jobs_by_outcome(connection: sa.Connection, crawl_id: str) -> list[JobTally]:
     return sorted(tallies, key=lambda tally: (-tally.jobs, tally.interface, tally.code or ""))
 
 
-def pages_beyond(connection: sa.Connection, crawl_id: str, depth: int) -> int:
-    """How many linked pages lie one level past the depth."""
+def pages_beyond(connection: sa.Connection, crawl_id: str, depth: int) -> Iterable[str]:
+    """The URLs of the linked pages that lie one level past the depth."""
     last_level = sa.select(_sets.set_id).where(_sets.crawl_id == crawl_id, _sets.depth == depth)
     unopened = ~sa.exists().where(_sets.set_id == links.c.to_set_id)
-    query = sa.select(sa.func.count(links.c.to_set_id.distinct())).where(
+    query = sa.select(sa.func.min(links.c.url)).where(
         links.c.from_set_id.in_(last_level), links.c.held_for.is_(None), unopened
     )
-    return connection.scalar(query) or 0
+    return connection.scalars(query.group_by(links.c.to_set_id))

@@ -11,6 +11,7 @@ from pageset.model.page_set import QUEUED, UNUSED
 from pageset.model.records import (
     JobRecord,
     LinkRecord,
+    Named,
     Record,
     Redirect,
     RenderRecord,
@@ -19,7 +20,7 @@ from pageset.model.records import (
 )
 from pageset.store.bulk import chunks, insert, update_sets
 from pageset.store.graph import Graph
-from pageset.store.schema import jobs, page_sets, renders, responses
+from pageset.store.schema import jobs, new_links, outlines, page_sets, renders, responses
 
 _RESULT_COLUMNS = (
     "kind",
@@ -62,6 +63,13 @@ def write(
         for link in by_type[LinkRecord]
         if choices.get(link.held_for) != "similar"
     }
+    named = {each.leads[:2]: each.leads for each in by_type[Named] if each.leads}
+    insert(connection, new_links, list(named.values()), replace=True)
+    update_sets(
+        connection,
+        page_sets,
+        [{"id": each.set_id, "surveyed": True} for each in by_type[SetResult] if each.leads],
+    )
     graph.add_links(list(latest_links.values()))
     _finish(connection, graph, by_type[SetResult])
 
@@ -73,10 +81,14 @@ def _finish(connection: sa.Connection, graph: Graph, results: Sequence[SetResult
     rows = [
         {"id": result.set_id, "pending_run": pending[result.set_id], "stored_ns": time.time_ns()}
         | {name: getattr(result, name) for name in _RESULT_COLUMNS}
+        | {"role": result.outline and result.outline.role}
         | dict(zip(("layout", "ran", "layout_version"), result.ran or (None,) * 3, strict=False))
         for result in results
     ]
     update_sets(connection, page_sets, rows)
+    latest = {result.set_id: result for result in results}.values()
+    insert(connection, outlines, [each.outline for each in latest if each.outline], replace=True)
+    insert(connection, new_links, [each.leads for each in latest if each.leads], replace=True)
     for result in results:
         if result.link_keys is not None:
             graph.keep_only_links(result.set_id, result.link_keys)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from pageset.discover.shapes import PRODUCT_WORDS, is_id_key
 from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
+from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key
 from pageset.tables import words as known
 from pageset.tables.clues import Clue, sign
 from pageset.tables.document import Document, line, naming

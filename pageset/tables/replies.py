@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pageset.discover.shapes import PRODUCT_WORDS
 from pageset.discover.words import squeezed, word_set
+from pageset.heuristics.shapes import PRODUCT_WORDS
 from pageset.tables import words as known
 from pageset.tables.clues import GIVEN, Clue, sign
 from pageset.tables.codes import labelled

@@ -9,7 +9,9 @@ from tests.discover.pages import ORIGIN, PAGE_URL, response
 def links_of(body, path=None, page=PAGE_URL):
     source = response(ORIGIN + path, body, response(page, "<p>")) if path else response(page, body)
     return {
-        link.url.removeprefix(ORIGIN): link.similar for link in Detector(5).links(source, {url_shape(page)})
+        link.url.removeprefix(ORIGIN): link.similar
+        for link in Detector(5).links(source, {url_shape(page)})
+        if not link.refusal
     }
 
 

@@ -1,4 +1,4 @@
-"""Has a released pageset write two crawls, and keeps its rows and exports as a file for test_released.py.
+"""Has a released pageset write a few crawls, and keeps its rows and exports as a file for test_released.py.
 
 python -m tests.store.released PATH_OF_ITS_PAGESET_COMMAND
 """
@@ -12,18 +12,28 @@ from base64 import b64encode
 from contextlib import closing
 from pathlib import Path
 
-from tests.support.site import Site, call, link, page
+from tests.support.site import Site, call, link, page, script
 
 FOLDER = Path(__file__).with_name("releases")
 # Behind a proxy, a site has no port in its URLs.
 SHOP = "http://shop.example"
-CRAWLS = {"finished": [], "unfinished": ["--max-pages", "2"]}
+_PLAIN, _LEARNED = [f"{SHOP}/p/1", "--depth", "4", "--render", "never"], [f"{SHOP}/", "--depth", "2"]
+CRAWLS = {
+    "finished": _PLAIN,
+    "unfinished": [*_PLAIN, "--max-pages", "2"],
+    "learned": _LEARNED,
+    "half learned": [*_LEARNED, "--max-pages", "7"],
+}
 
 
 def serve_shop(proxy):
     for n in range(1, 5):
         proxy[f"{SHOP}/p/{n}"] = page(call(f"/api/reviews?id={n}&page=1"), link(f"/p/{n + 1}") * (n < 4))
     proxy[f"{SHOP}/api/reviews"] = lambda request: {"items": [request.query], "totalPages": 2}
+    proxy[f"{SHOP}/"] = page(*(link(f"/item/{n}") for n in range(11, 20)))
+    for n in range(11, 20):
+        proxy[f"{SHOP}/item/{n}"] = page(script(f"fetch('/api/price?id={n}')"), title=f"Item {n}")
+    proxy[f"{SHOP}/api/price"] = lambda request: {"price": int(request.query["id"]) + 0.5}
 
 
 def write(program):
@@ -34,7 +44,7 @@ def write(program):
             return subprocess.run([program, *arguments], cwd=folder, capture_output=True, check=True).stdout
 
         for name, flags in CRAWLS.items():
-            run("crawl", f"{SHOP}/p/1", "--depth", "4", "--name", name, "--proxy", proxy.origin, *flags)
+            run("crawl", "--name", name, "--proxy", proxy.origin, *flags)
         exports = {
             name: json.loads(run("export", "--crawl", name, "--jobs", "--format", "json")) for name in CRAWLS
         }

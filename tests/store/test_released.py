@@ -56,3 +56,11 @@ def test_it_exports_reparses_and_resumes(site, db, file, lightpanda):
     assert not any(each["rendered"] for each in resumed)
     assert [each["data"] for each in comparable(resumed)] == [each["data"] for each in finished]
     assert not any("id=1" in target for target in site.targets())
+    assert json.loads(run("coverage", "finished", "--json", "--db", db).stdout)["verdict"] == "unknown"
+
+    if "learned" in released["exports"]:
+        run("reparse", "learned", "--db", db)
+        run("resume", "half learned", "--db", db, *flags, "--max-pages", 20)
+        old = {each["url"]: each["data"] for each in released["exports"]["learned"]}
+        for name in ("learned", "half learned"):
+            assert {each["url"]: each["data"] for each in exported("--crawl", name, "--db", db)} == old

@@ -78,6 +78,7 @@ class Submission(CrawlRun):
 
     def _show(self, stored: CrawlRecord, entry: fleet.FleetCrawl | None, members: list[fleet.Member]) -> None:
         self.crawl.status, self.crawl.state = stored.status, stored.state
+        self.progress.items, self.progress.expected = stored.state.items, stored.state.expected
         notices = []
         if entry:
             latest, finished_before = Progress.from_dict(entry.progress), self.progress.sets.total()

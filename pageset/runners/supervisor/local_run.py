@@ -124,6 +124,7 @@ class CrawlRun(Supervisor):
         fed = await self._store(self._transactions.settle_links)
         self._share_choices()
         self._feed(fed)
+        self.progress.items, self.progress.expected = self.crawl.state.items, self.crawl.state.expected
         return bool(fed.queues)
 
     async def _refill(self) -> bool:

@@ -23,6 +23,9 @@ class Progress:
     #: Sets that wait or are running.
     queued: int = 0
     requests: int = 0
+    #: The products so far, and how many the site has named or declared.
+    items: int = 0
+    expected: int = 0
     #: Jobs of each interface, by status.
     jobs: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     #: For each layout, its pages by the way that they ran, and the latest reason for that.
@@ -54,6 +57,7 @@ class Progress:
 
     def finished(self, result: SetResult, assignment: Assignment) -> None:
         self.sets[result.status] += 1
+        self.items += bool(result.outline and result.outline.sells and assignment.surveyed)
         if (ran := result.ran) and ran.layout:
             self.layouts[ran.layout][ran.way or DETECTION] += 1
             self.reasons[ran.layout] = ran.why or self.reasons.get(ran.layout, "")

@@ -4,20 +4,22 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from pageset.cascade.runner_port import choose_name
+from pageset.layouts.fingerprint import Fingerprint, closest
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
-from pageset.model.layout import Layout, Question, Role, closest
+from pageset.model.layout import Layout, Question, Role
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
 from pageset.model.records import (
     Assignment,
+    Named,
     Record,
     ResponseRecord,
     SetResult,
@@ -26,10 +28,22 @@ from pageset.model.records import (
     ends_set,
 )
 from pageset.runners.seeding import Seeding
-from pageset.runners.supervisor.concluding import crawl_warnings, trap_warnings, undecided_sites
+from pageset.runners.supervisor.concluding import conclude, trap_warnings, undecided_sites
 from pageset.runners.supervisor.queues import Want
+from pageset.runners.supervisor.rounds import Rounds
 from pageset.runners.supervisor.traps import Traps
-from pageset.store import crawls, earlier, frontier, layouts, server_tables, sets, signs, tallies, writer
+from pageset.store import (
+    crawls,
+    earlier,
+    frontier,
+    layouts,
+    leads,
+    server_tables,
+    sets,
+    signs,
+    tallies,
+    writer,
+)
 from pageset.store.database import Database, Unavailable
 from pageset.store.graph import Graph
 from pageset.store.locks import CrawlLock
@@ -89,7 +103,9 @@ class Transactions:
                 writer.add_responses(connection, records)
                 before = self._fence(connection)
                 state = copy.deepcopy(before)
-                graph = Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth)
+                graph = Graph(
+                    connection, crawl.crawl_id, crawl.run, None if state.is_unlimited else crawl.options.depth
+                )
                 yield connection, graph, state
                 for url in (
                     graph.linked if len(state.traps) < _MOST_TRAPS and not crawl.options.recipe_text else ()
@@ -127,6 +143,7 @@ class Transactions:
                 layouts.mark_lacking(connection, crawl.crawl_id, crawl.run)
             if stored.options.depth and stored.options.depth != crawl.options.depth:
                 Graph(connection, crawl.crawl_id, crawl.run, crawl.options.depth).deepen(stored.options.depth)
+                leads.reopen_surveys(connection, crawl.crawl_id)
             if self.mode != "resume":
                 self._frontier = frontier.Frontier(crawl.crawl_id, crawl.run)
             counts = tallies.sets_by_status(connection, crawl.crawl_id)
@@ -159,6 +176,8 @@ class Transactions:
                     state.listing_shapes.append(record.listing)
             elif isinstance(record, SetResult) and record.ran and record.ran.finding:
                 layouts.take_finding(connection, self._crawl.crawl_id, record.set_id, record.ran)
+            elif isinstance(record, Named):
+                state.unread_sitemaps |= record.unread
             elif isinstance(record, SetupDone):
                 state.setup_values = record.values
         ended = self._leased.intersection([*map(ends_set, records), *requeued])
@@ -219,22 +238,33 @@ class Transactions:
 
     def ask_layout(self, question: Question) -> tuple[Layout, Role]:
         crawl = self._crawl
+        page = Fingerprint(question.pattern, question.name, question.structure)
         with self._database.reading() as connection:
-            layout = closest(
-                question.structure, layouts.of_pattern(connection, crawl.crawl_id, question.pattern)
-            )
+            layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
         if layout:
             before = dict(layout.leases)
             role = layout.role_for(question, crawl.run, time.time())
             if not question.pages and layout.leases.keys() <= before.keys():
                 return layout, role
         with self._writing() as (connection, _, _):
-            layout = layouts.find_or_make(connection, crawl.crawl_id, question, crawl.options.since)
+            layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
+            layout = layout or self._new_layout(connection, page, may_inherit=bool(question.can_render))
             role = layout.role_for(question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
         if role == "try":
             self._leased.add(question.set_id)
         return layout, role
+
+    def _new_layout(self, connection: sa.Connection, page: Fingerprint, *, may_inherit: bool) -> Layout:
+        crawl_id, since = self._crawl.crawl_id, self._crawl.options.since
+        name = layouts.free_name(connection, crawl_id, page.name)
+        if may_inherit and (
+            old := closest(page, layouts.trusted_before(connection, crawl_id, page.pattern, since))
+        ):
+            return replace(
+                old, name=name, inherited=True, leases={}, pages=0, trusted_from=0, false_alarms=0, samples=[]
+            )
+        return Layout(name, page.pattern, sorted(page.structure))
 
     def end_leases(self, set_ids: Sequence[str]) -> None:
         """For sets that stopped without a result: they were dropped, or their worker died."""
@@ -263,20 +293,27 @@ class Transactions:
         return fed
 
     def _settle(self, connection: sa.Connection, graph: Graph, state: CrawlState) -> bool:
-        """With nothing left to run: the sets that ran under rules with a gap run again, and a site where no seed
-        named a similar page is followed everywhere.
+        """With nothing left to run: the sets that ran under rules with a gap run again, a site where no seed named
+        a similar page is followed everywhere, and the next round of each survey begins.
         """
-        crawl = self._crawl
+        crawl, compiled = self._crawl, self._seeding.compiled
         outdated = (
             layouts.mark_outdated(connection, crawl.crawl_id, crawl.run) if self.mode != "reparse" else []
         )
         graph.fed_queues.update(outdated)
         graph.sets_added += len(outdated)
-        if state.patterns or crawl.options.follow != "similar" or not crawl.options.detect:
+        if outdated or state.patterns or not compiled.detects:
             return bool(outdated)
-        similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
-        waiting = undecided_sites(connection, crawl, state)
-        state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar, waiting), "all")
+        may_deepen = crawl.options.may_deepen and not state.is_unlimited
+        if may_deepen and leads.all_seeds_are_entrances(connection, crawl.crawl_id):
+            state.is_unlimited, graph.max_depth = True, None
+            graph.deepen(1)
+        if compiled.chooses_links:
+            similar = [site for site, choice in state.follow_choices.items() if choice == "similar"]
+            waiting = undecided_sites(connection, crawl, state)
+            state.follow_choices |= dict.fromkeys(graph.settle_held_links(similar, waiting), "all")
+        if not graph.fed_queues:
+            Rounds(graph, crawl, compiled, state).advance()
         return bool(graph.fed_queues)
 
     def end(self, status: str, closed_queues: Sequence[str]) -> None:
@@ -288,11 +325,12 @@ class Transactions:
         state.times_blocked += bool(closed)
         if status == INTERRUPTED:
             # Whoever pressed Ctrl-C does not want to wait for millions of sets to be counted.
+            state.coverage = None
             state.warnings = [each for each in state.warnings if each["code"] != "trap"] + trap_warnings(
                 state
             )
         else:
-            state.warnings = crawl_warnings(connection, self._crawl, state, closed)
+            conclude(connection, self._crawl, state, closed)
         crawls.change(connection, self._crawl.crawl_id, status=status)
 
     def hand_over(self, on_finish: Callable[[Iterable[PageSet], Path], None], folder: Path) -> None:

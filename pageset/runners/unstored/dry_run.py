@@ -1,6 +1,7 @@
 """Runs a few sets in this process and stores nothing: for `probe`, `verify` and `handlers test`."""
 
 import dataclasses
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.compression import compress
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
-from pageset.model.identity import set_id
+from pageset.model.identity import canonical, set_id
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
+from pageset.model.outline import Lead
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment, JobRecord, LinkRecord, ResponseRecord, SetResult
 from pageset.model.requests import Seed
@@ -54,6 +56,12 @@ class DryRun:
             link.url
             for link in sorted(found, key=lambda link: link.via)
             if link.to_set_id != assignment.set_id
+        ]
+        leads = (Lead(*each) for each in json.loads(result.leads.links if result.leads else "[]"))
+        urls += [
+            lead.url
+            for lead in leads
+            if not lead.refusal and canonical(lead.url) != canonical(assignment.url)
         ]
         return DrySet(result, cascade, list(dict.fromkeys(urls)))
 

@@ -62,14 +62,15 @@ class Probed:
     def report(self, *, with_data: bool) -> dict[str, Any]:
         works, crawl = self.cascade.works[1:], self.cascade.crawl
         notes = [self.cascade.jobs.record_of(work) for work in works if self._is_note(work)]
-        chose_all = crawl.detector and crawl.options.follow == "similar" and not crawl.follow_choices
+        is_open = crawl.compiled.chooses_links and not self.cascade.links.is_surveyed
+        follow = ("similar" if crawl.follow_choices else "all") if is_open else crawl.options.follow
         report = {
             "url": self.run.result.final_url,
             "calls": [self._call(work) for work in works if not self._is_note(work)],
             "links": self.run.links,
             "rendered": self.cascade.way.ran == BROWSER,
             "browserLinks": self.cascade.links.only_shown(),
-            "follow": "all" if chose_all else crawl.options.follow,
+            "follow": follow,
             "notes": [{"url": note.url, "code": note.code, "message": note.message} for note in notes],
         }
         if with_data:

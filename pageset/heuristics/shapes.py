@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-from pageset.discover.words import split_extension, split_url, squeezed, word_set, words
+from pageset.heuristics.words import split_extension, split_url, squeezed, word_set, words
+from pageset.model.identity import canonical
+from pageset.model.urls import site_of
 
 PRODUCT_WORDS = word_set(
     """p pd pdp dp ip itm item items product products produit produits produkt produkte producto productos
@@ -27,7 +29,7 @@ def is_id_key(name: str) -> bool:
 
 
 def _varies(segment: str) -> bool:
-    if segment.lower() in _SECTIONS or _LOCALE.fullmatch(segment):
+    if segment.lower() in _SECTIONS or segment.startswith("?") or _LOCALE.fullmatch(segment):
         return False
     return any(character.isdigit() for character in segment) or len(words(segment)) > 1
 
@@ -81,18 +83,50 @@ def _path_shape(segments: list[str], has_query_id: bool) -> list[str]:
     return [*locale, head, *(f if f in _SECTIONS else "{id}" for f in folders[1:]), stem + ending]
 
 
+def _split(url: str) -> tuple[str, list[str], list[tuple[str, str]], list[str]]:
+    """Host, path, query and the names of its ids. A route such as `/?s=goods/7` counts as more path."""
+    host, segments, pairs = split_url(url)
+    segments = [segment.partition(";")[0] for segment in segments if not segment.startswith("ref=")]
+    if pairs and (not segments or segments[-1].startswith("index.")):
+        name, text = pairs[0]
+        if "/" in (route := text or name).strip("/") and "//" not in route and squeezed(name) not in _ROUTING:
+            steps = [step for step in route.split("/") if step]
+            segments, pairs = [f"?{name}={steps[0]}" if text else f"?{steps[0]}", *steps[1:]], pairs[1:]
+    return host, segments, pairs, sorted({n for n, text in pairs if text and is_id_key(n)}, key=_id_rank)
+
+
+def item_key(url: str) -> str:
+    """What the URLs of one item have in common, whichever category or search leads to it.
+
+    `/c/men/p/red-hat` and `/p/red-hat?from=sale` both give `red-hat`. Equal keys are a suspicion, and no proof.
+    """
+    _, segments, pairs, ids = _split(url)
+    shape = url_shape(url)
+    if shape.endswith("={id}"):
+        return f"{site_of(url)} {shape.partition('?')[2]} {dict(pairs)[ids[0]]}"
+    if not segments or "?" in shape.rpartition("/")[2]:
+        return canonical(url)
+    # The last step may be the same for all, as in /kettle-12/index.html.
+    is_fixed = (len(segments) > 1 and "{" not in shape.rpartition("/")[2]) or segments[-1].startswith(
+        "index."
+    )
+    return f"{site_of(url)} {'/'.join(segments[-1 - is_fixed :])}"
+
+
 @lru_cache(maxsize=16384)
 def url_shape(url: str) -> str:
     """Pages of one kind share a shape, such as `shop.example/item/{id}.html`."""
-    host, segments, pairs = split_url(url)
-    segments = [segment.partition(";")[0] for segment in segments if not segment.startswith("ref=")]
-    ids = sorted({name for name, value in pairs if value and is_id_key(name)}, key=_id_rank)
+    host, segments, pairs, ids = _split(url)
     path = "/".join(_path_shape(segments, bool(ids))) if segments else ""
     shape = f"{host.lower().removeprefix('www.')}/{path}"
-    if "{" in path:
-        return shape
     routing = sorted(f"{n}={v}" for n, v in pairs if squeezed(n) in _ROUTING and v and not v.isdigit())
-    query = "&".join([*routing, *(f"{name}={{id}}" for name in ids[:1])])
+    # Beside a path that names the page, `view=grid` is only a view of it, and `route=review/list` another page.
+    parts = (
+        [each for each in routing if "/" in each]
+        if "{" in path
+        else [*routing, *(f"{n}={{id}}" for n in ids[:1])]
+    )
+    query = "&".join(parts)
     return f"{shape}?{query}" if query else shape
 
 

@@ -1,0 +1,1 @@
+"""What a site's pages are: their parts, their templates, their roles, and which links are worth opening."""

@@ -1,0 +1,151 @@
+"""Reads what one page says about itself: whether it sells or lists, where it lives, and in which language."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pageset.discover.links import href_of, page_link
+from pageset.heuristics.lists import is_page_of, is_view_of
+from pageset.layouts.parts import PRICE, Parts, line_of, parts_of
+from pageset.layouts.totals import declared_total
+from pageset.model.identity import canonical
+from pageset.model.outline import SELLS, SHOWS_PRICE
+from pageset.model.received import Received
+from pageset.model.urls import site_of, without_anchor
+
+_PRODUCT_TYPES = ("Product", "ProductGroup", "ProductModel")
+_BUYING = re.compile(r"""(?:name|id|class|action)="[^"]*(?:cart|basket|buy|qty|quantity)""", re.IGNORECASE)
+_NAMED_PRICE = re.compile(r"""(?:class|id|itemprop)="[^"]*price""", re.IGNORECASE)
+_LONGEST_PRICE = 40
+_LONGEST_WALL = 600
+
+
+@dataclass(slots=True)
+class Reading:
+    parts: Parts
+    title: str
+    #: The text that is neither the frame's nor a card's, and its markup.
+    text: str
+    html: str
+    sells: int
+    total: int | None
+    canonical: str | None
+    language: str | None
+    #: The page's versions in other languages, by their codes.
+    alternates: dict[str, str]
+
+    @property
+    def lists(self) -> bool:
+        # A product's reviews may fill its page, and a category has prices of its own in its filters.
+        has_own_goods = not self.parts.priced_cards or bool(
+            _NAMED_PRICE.search(self.html) and "<img" in self.html
+        )
+        is_product = self.sells == SELLS or (self.sells and has_own_goods)
+        return self.total is not None or (self.parts.listed_share >= 0.5 and not is_product)
+
+    @property
+    def is_wall(self) -> bool:
+        asks = self.parts.own.css_first("form,button,input") is not None
+        return asks and len(self.text) < _LONGEST_WALL and not (self.sells or self.parts.groups)
+
+
+def _things(value: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
+    """What a page's JSON-LD is about. The products within a list are not among that."""
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict) and depth < 3:
+            yield each
+            yield from _things(each.get("@graph") or each.get("mainEntity"), depth + 1)
+
+
+def _declares_product(tree: LexborHTMLParser, own: LexborNode) -> bool:
+    names = set()
+    for script in tree.css('script[type="application/ld+json"]'):
+        try:
+            things = list(_things(json.loads(script.text(), strict=False)))
+        except (ValueError, RecursionError):
+            continue
+        for thing in things:
+            if re.search(rf"\b(?:{'|'.join(_PRODUCT_TYPES)})\b", str(thing.get("@type"))):
+                names.add(str(thing.get("name")))
+    if len(names) == 1 or tree.css_first(
+        'meta[property="og:type"]:is([content=product i],[content="product.item"])'
+    ):
+        return True
+    return len(own.css('[itemtype$="schema.org/Product"]')) == 1 and own.css_first("h1") is not None
+
+
+def _shows_price(own: LexborNode, text: str) -> bool:
+    """A price that stands by itself, and not in a sentence."""
+    if not PRICE.search(text):
+        return False
+    parents = (node.parent for node in own.traverse(include_text=True) if node.is_text_node)
+    for parent in parents:
+        for element in (parent, parent.parent) if parent else ():
+            line = line_of(element) if element else ""
+            if len(line) <= _LONGEST_PRICE and len(line.split()) <= 5 and PRICE.search(line):
+                return True
+    return False
+
+
+def _languages(tree: LexborHTMLParser, page: Received, home: str | None) -> tuple[str | None, dict[str, str]]:
+    named = {}
+    # A language switch has anchors, and the head's links are the surer word.
+    for node in (*tree.css("a[hreflang][href]"), *tree.css("link[hreflang][href]")):
+        code, url = (node.attrs["hreflang"] or "").lower(), page.resolve(node.attrs["href"] or "")
+        if url and code != "x-default" and (node.tag == "link" or site_of(url) == site_of(page.url)):
+            named[code.replace("_", "-")] = without_anchor(url)
+    own = {canonical(url) for url in (page.url, home) if url}
+    written = ((tree.root and tree.root.attributes.get("lang")) or "").lower().replace("_", "-")
+    codes = [code for code, url in named.items() if canonical(url) in own]
+    language = written if written in codes else min(codes, default=written or None)
+    return language, {code: url for code, url in named.items() if code not in codes and code != language}
+
+
+def version_in(language: str, reading: Reading) -> str | None:
+    """The URL of a page's version in a language other than its own. `de` finds `de-at` too."""
+    codes = sorted([*reading.alternates, reading.language or ""], key=lambda code: code != reading.language)
+    fitting = [code for code in codes if code == language] or [
+        code for code in codes if code.partition("-")[0] == language.partition("-")[0]
+    ]
+    return reading.alternates.get(fitting[0]) if fitting else None
+
+
+def read_page(page: Received) -> Reading:
+    tree, site, own_url = page.tree, site_of(page.url), canonical(page.url)
+
+    def link_of(node: LexborNode) -> str | None:
+        url = page_link(href_of(node, page), listed=True)
+        if url is None or site_of(url) != site or canonical(url) == own_url:
+            return None
+        return None if is_page_of(url, page.url) or is_view_of(url, page.url) else url
+
+    parts = parts_of(tree.clone(), link_of)
+    text, html = line_of(parts.own), parts.own.html or ""
+    sells = 0
+    if _declares_product(tree, parts.own):
+        sells = SELLS
+    elif _shows_price(parts.own, text):
+        sells = SELLS if _BUYING.search(html) else SHOWS_PRICE
+    elif _BUYING.search(html) and _NAMED_PRICE.search(html):
+        sells = SHOWS_PRICE
+    total = declared_total(parts.own, parts.groups, needs_proof=sells == SELLS)
+    tag = tree.css_first("link[rel=canonical][href]")
+    home = tag and page.resolve(tag.attrs["href"] or "")
+    home = without_anchor(home) if home else None
+    title = " ".join(
+        line_of(node) for node in (parts.own.css_first("h1") or tree.css_first("title"),) if node
+    )
+    return Reading(
+        parts,
+        title,
+        text,
+        html,
+        0 if total is not None else sells,
+        total,
+        home,
+        *_languages(tree, page, home),
+    )

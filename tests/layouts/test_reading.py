@@ -1,0 +1,103 @@
+"""What one page says about itself, and which pages share a layout."""
+
+import random
+
+import pytest
+
+from pageset.heuristics.shapes import item_key
+from pageset.layouts.fingerprint import closest, fingerprint_of
+from pageset.layouts.reading import read_page
+from pageset.model.layout import Layout
+from pageset.model.received import Received
+from tests.layouts.shop import cards, document, product
+
+GRID = cards(f"/p/{n}" for n in range(20))
+
+
+def received(html, path="/c/tools"):
+    return Received(
+        f"http://shop.example{path}", body=html.encode(), headers={"content-type": "text/html; charset=utf-8"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "total"),
+    [
+        ("<p>Showing 21 to 40 of 240 (12 Pages)</p>", 240),
+        ("<form><b>240</b> results - showing <b>1</b> to <b>20</b>.</form>", 240),
+        ("<p>Näytetään 1–20 / 1 240</p>", 1240),
+        ("<p>1.240 Artikel</p>", 1240),
+        ('<span class="toolbar-amount">20 z 75 položek</span>', 75),
+        ("<p>Page 1 of 12</p>", None),
+        ("<p>Free delivery on 30 items over £50</p>", None),
+        ('<label>Red items (45)</label><a href="/sale">45 products on sale</a>', None),
+        ("<p>Rated by 300 reviews of these products</p>", None),
+    ],
+)
+def test_a_listing_declares_its_total(line, total):
+    reading = read_page(received(document("Tools", line + GRID)))
+    assert (reading.total, reading.lists, reading.sells) == (total, True, 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_listing"),
+    [
+        (cards(["/p/1"]), True),
+        ('<div class="slider"><span>£5</span><span>£90</span></div>' + GRID, True),
+        ('<p class="price">£9.50</p><form action="/cart"></form><p>20 items left</p>' + GRID, False),
+    ],
+    ids=["one card", "a price slider", "a product with many related ones"],
+)
+def test_a_listing_is_told_from_a_product(body, is_listing):
+    assert read_page(received(document("Title", body))).lists == is_listing
+
+
+def test_cards_are_found_however_they_are_wrapped():
+    chance = random.Random(3)
+    for _ in range(60):
+        count, width = chance.randint(2, 14), chance.randint(1, 5)
+        parts = [
+            '<a href="/p/{0}"><img src="/{0}.png"></a>',
+            '<h2><a href="/p/{0}">Thing {0}</a></h2>',
+            *chance.sample(
+                ['<a href="/brand/acme">Acme</a>', "<b>$4</b>", '<a href="/cart/add?id={0}">Buy</a>'], 2
+            ),
+        ]
+        chance.shuffle(parts)
+        boxes = [f'<div class="c{n % 3}">{"".join(parts).format(n)}</div>' for n in range(count)]
+        rows = "".join(f"<div>{''.join(boxes[at : at + width])}</div>" for at in range(0, count, width))
+        zones = read_page(received(document("Tools", rows))).parts.zones
+        assert {url for url, zone in zones.items() if zone == "card"} == {
+            f"http://shop.example/p/{n}" for n in range(count)
+        }
+
+
+def layouts_of(pages):
+    found = []
+    for path, html in pages.items():
+        page = received(html, path)
+        mark = fingerprint_of(page, read_page(page))
+        if not closest(mark, found):
+            found.append(Layout(mark.name, mark.pattern, sorted(mark.structure)))
+    return [layout.name for layout in found]
+
+
+def test_one_template_under_many_folders_is_one_layout():
+    folders = (f"{a}{b}s" for a in "bcdfg" for b in ("oot", "ike", "amp"))
+    assert layouts_of({f"/{folder}/blue-thing": product(folder) for folder in folders}) == ["product"]
+
+
+@pytest.mark.parametrize("route", ["/index.php?route=product/{}&id={}", "/?s=goods/{}/{}"])
+def test_routes_in_the_query_are_told_apart(route):
+    pages = {route.format("product", n): product(f"Thing {n}") for n in (1, 2)}
+    pages |= {route.format("category", n): document("Tools", GRID) for n in (1, 2)}
+    assert len(layouts_of(pages)) == 2
+
+
+def test_the_urls_of_one_item_share_a_key():
+    def keys(*paths):
+        return {item_key(f"http://shop.example{path}") for path in paths}
+
+    assert len(keys("/c/men/p/red-hat", "/p/red-hat?from=sale", "/red-hat/")) == 1
+    assert len(keys("/index.php?route=p/p&product_id=4", "/index.php?route=p/p&path=2&product_id=4")) == 1
+    assert len(keys("/hat-1/index.html", "/hat-2/index.html", "/index.php?route=c/c&path=2")) == 3

@@ -1,0 +1,255 @@
+"""One URL in, the site's table out, with a count."""
+
+import csv
+import json
+import random
+import signal
+from pathlib import Path
+
+import pytest
+
+import pageset
+from tests.layouts.shop import Shop, cards, document, product, sitemap
+from tests.sites.bigshop import BigShop
+from tests.support.commands import comparable, exported, run, start
+from tests.support.site import Reply, redirect
+
+
+def table(site, *flags, seed="/", status=0):
+    """The README's command. Gives the summary and the names in the file."""
+    done = run(
+        "crawl", site.url(seed), "--table", "products", "-o", "out.csv", "--retries", 0, *flags, status=status
+    )
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines()) if Path("out.csv").exists() else ()
+    return done.stderr, sorted(row["name"] for row in rows)
+
+
+def things(*numbers):
+    return sorted(f"Thing {number}" for each in numbers for number in each)
+
+
+def coverage(site, **settings):
+    return pageset.crawl(site.url("/"), table="products", retries=0, **settings).coverage
+
+
+def test_a_shop_behind_a_redirect_is_whole_and_says_so(site):
+    shop = Shop(site, menu='<a href="/account/orders">Orders</a><a href="/cart/add?id=1">Buy</a>')
+    site["/"], site["/account/orders"] = redirect("/c/tools"), redirect("/login")
+    site["/login"] = document("Sign in", '<form><input type="password"></form>')
+    summary, names = table(site)
+    assert names == things(*shop.ids.values())
+    assert "products   24 of 24   listings declare 24, cards show 24" in summary
+    assert "retry" not in summary and "--depth" not in summary
+    counted = json.loads(run("coverage", "--json").stdout)
+    assert (
+        counted == json.loads(run("crawls", "--json").stdout)[0]["coverage"] == pageset.open_crawl().coverage
+    )
+    assert (counted["verdict"], counted["notOpened"]) == ("whole", {"actions": 1, "behind a login": 1})
+    assert run("coverage", "--list", "login").stdout.split() == [site.url("/account/orders")]
+    assert "this crawl has: missing" in run("coverage", "--list", "nonsense", status=2).stderr
+    assert {(each["layout"], each["role"]) for each in exported()} == {
+        ("category", "listing"),
+        ("item", "item"),
+    }
+
+
+def test_a_shop_that_declares_nothing_is_unknown(site):
+    Shop(site, declares=False)
+    found = coverage(site)
+    assert (found["verdict"], found["items"], found["witnesses"]) == ("unknown", 24, {"cards": 24})
+
+
+@pytest.mark.parametrize("status", [404, 500])
+def test_a_hidden_page_of_a_listing_is_counted(site, status):
+    Shop(site)
+    site["/c/toys?page=3"] = Reply("", status)
+    summary, names = table(site, status=3)
+    assert len(names) == 22 and "22 of 24" in summary
+    assert site.url("/c/toys") in run("coverage", "--list", "missing").stdout
+
+
+def test_what_a_listing_hides_is_not_missing_if_the_sitemap_gives_it(site):
+    shop = Shop(site)
+    site["/c/toys?page=3"] = site["/item/thing-99"] = Reply("", 404)
+    site["/sitemap.xml"] = sitemap(site.url(shop.path(n)) for n in (*range(1, 25), 99))
+    found = coverage(site)
+    assert (found["verdict"], found["witnesses"]) == ("whole", {"listings": 24, "cards": 22, "sitemap": 24})
+
+
+def test_a_broken_category_spoils_the_verdict_and_a_retry_mends_it(site):
+    Shop(site)
+    site["/c/toys"] = Reply("", 500)
+    assert "pageset retry" in table(site, status=3)[0]
+    assert pageset.open_crawl().coverage["verdict"] == "unknown"
+    del site.routes["/c/toys"]
+    assert "24 of 24" in run("retry", "--table", "products", "-o", "out.csv").stderr
+
+
+def test_a_dead_category_whose_label_has_a_count_is_that_many_short(site):
+    Shop(site, menu='<a href="/c/games">Games (7)</a><a href="/c/maps">Maps (0)</a>')
+    found = coverage(site)
+    assert (found["verdict"], found["missing"]) == ("short", 7)
+    assert not site.hits("/c/maps")
+
+
+def test_a_sitemap_on_another_host_gets_no_credentials_and_a_broken_part_leaves_doubt(site, make_site):
+    shop, files = Shop(site), make_site()
+    site["/robots.txt"] = f"Sitemap: {files.url('/all.xml')}"
+    parts = "".join(f"<sitemap><loc>{files.url(name)}</loc></sitemap>" for name in ("/1.xml", "/2.xml"))
+    files["/all.xml"], files["/2.xml"] = f"<sitemapindex>{parts}</sitemapindex>", Reply("", 500)
+    files["/1.xml"] = sitemap([site.url(shop.path(30)), site.url("/logout")])
+    found = coverage(site, headers={"X-Key": "secret-key-1"})
+    assert (found["verdict"], found["items"]) == ("unknown", 25)
+    assert not site.hits("/logout") and not any("X-Key" in each.headers for each in files.requests)
+
+
+@pytest.mark.parametrize("platform", ["shopify", "woocommerce"])
+def test_a_published_catalogue_names_items(site, platform):
+    shop = Shop(
+        site, head="<script>window.Shopify = {}; Shopify.theme = {}</script>" * (platform == "shopify")
+    )
+    shop.path = lambda number, category=None: f"/products/thing-{number}"
+    shop.featured = cards(map(shop.path, (1, 2))) + f'<div class="{platform}"></div>'
+    site["/products.json"] = {"products": [{"handle": f"thing-{n}"} for n in range(1, 28)]}
+    site["/wp-json/wc/store/v1/products"] = [{"permalink": site.url(shop.path(n))} for n in range(1, 28)]
+    found = coverage(site)
+    assert (found["verdict"], found["items"], found["witnesses"]["catalogue"]) == ("whole", 27, 27)
+
+
+def test_a_capped_list_is_filled_through_its_filters(site):
+    shop = Shop(site, 20)
+    shop.total = lambda category, ids: 20 if len(ids) == 15 else len(ids)
+    shop.shown = lambda category, query: [
+        n for n in shop.ids[category] if query.get("size", str(n % 4)) == str(n % 4)
+    ][:15]
+    shop.extras = lambda category: "".join(f'<a href="/c/{category}?size={n}">{n}</a>' for n in range(4))
+    found = coverage(site)
+    assert (found["verdict"], found["items"]) == ("whole", 40)
+
+
+def test_a_pager_that_posts_leaves_the_table_short(site):
+    shop = Shop(site)
+    pager = "<a href=\"javascript:__doPostBack('next','')\">Next</a>"
+    site["/c/toys"] = document("toys", "<p>12 results</p>" + cards(map(shop.path, range(13, 17))) + pager)
+    assert (found := coverage(site))["verdict"] == "short" and found["missing"] == 8
+
+
+def test_products_far_down_and_under_several_forms_of_url_are_found(site):
+    shop = Shop(site, 3)
+    forms = ("/item/thing-{}", "/thing-{}.html", "/x/y/thing-{}/")
+    shop.menu = '<a href="/d/1">Depot</a>'
+    for level in range(1, 5):
+        site[f"/d/{level}"] = document(f"Level {level}", f'<a href="/d/{level + 1}">down</a>')
+    site["/d/5"] = document("Level 5", cards(forms[n % 3].format(n) for n in range(101, 110)))
+    assert table(site)[1] == things(range(1, 7), range(101, 110))
+
+
+def test_no_product_is_lost_to_a_word_in_its_name(site):
+    Shop(site)
+    names = ("pixel-9", "switch-2", "canvas-shopping-bag", "temperature-data-logger", "basket")
+    options = '<a class="add_to_cart_button" href="/gifts/pixel-9">Select options</a>'
+    site["/c/toys"] = document("toys", cards(f"/gifts/{name}" for name in names) + options)
+    for name in names:
+        site[f"/gifts/{name}"] = product(name)
+    assert set(names) <= set(table(site)[1])
+
+
+def test_products_that_share_a_slug_are_told_from_other_urls_of_one(site):
+    shop = Shop(site, 8)
+    shop.path = lambda number, category=None: f"/{category or 'tools'}/thing-{number % 8}"
+    shop.featured = cards(map(shop.path, (1, 2)))
+    site.otherwise = lambda request: (
+        product(f"Thing {request.path}") if "thing" in request.path else shop.answer(request)
+    )
+    assert coverage(site)["items"] == 16
+
+
+def test_a_page_of_a_variant_is_no_further_item(site):
+    shop = Shop(site)
+    sizes = "".join(f'<a href="/item/size-{size}-of-{{0}}">{size}</a><br>' for size in "abc")
+    shop.item = lambda number: product(f"Thing {number}", more=sizes.format(number))
+    for number in range(1, 25):
+        for size in "abc":
+            site[f"/item/size-{size}-of-{number}"] = product(f"Thing {number} ({size})")
+    assert (found := coverage(site))["verdict"] == "whole" and found["items"] == 24
+
+
+def test_limits_of_the_users_are_no_failure(site):
+    shop = Shop(site, 60)
+    site["/sitemap.xml"] = sitemap(site.url(shop.path(n)) for n in range(1, 121))
+    summary, names = table(site, "--max-pages", 30)
+    assert len(names) >= 20 and "by a limit that you set" in summary
+    assert "120 of 120" in run("resume", "--max-pages", 500, "--table", "products", "-o", "out.csv").stderr
+    summary, names = table(site, "--depth", 2)
+    assert names == things((1, 2)) and "the sitemap names 120" in summary
+    assert "120 of 120" in run("resume", "--depth", 3, "--table", "products", "-o", "out.csv").stderr
+    site.requests.clear()
+    assert len(table(site, "--exclude", r"thing-\d\d$", "--exclude", "thing-1")[1]) == 8
+    assert not site.hits("/item/thing-10")
+
+
+def test_a_seed_that_is_an_item_stays_alone(site):
+    Shop(site)
+    assert table(site, seed="/item/thing-3")[1] == things([3])
+    assert site.targets() == ["/item/thing-3"]
+
+
+def test_an_empty_table_keeps_the_file_and_an_empty_page_fails(site):
+    Shop(site)
+    table(site, seed="/item/thing-3")
+    site["/item/thing-3"] = Reply("", 404)
+    assert table(site, seed="/item/thing-3", status=3)[1] == things([3])
+    site["/item/thing-3"] = ""
+    assert "empty_page" in table(site, seed="/item/thing-3", status=1)[0]
+
+
+@pytest.mark.parametrize("redirects", [True, False])
+def test_one_wall_in_place_of_every_product_is_not_complete(site, redirects):
+    shop = Shop(site, 6)
+    site["/check"] = wall = document("One moment", "<form><p>Are you over 18?</p><button>Yes</button></form>")
+    shop.item = lambda number: redirect("/check") if redirects else wall
+    summary, names = table(site, status=3)
+    assert not names and "--cookies" in summary
+    assert not exported("--status", "complete", "--layout", "check") if redirects else "12 failed" in summary
+
+
+def test_a_large_shop_costs_little_more_than_its_products_in_any_language():
+    with BigShop(300, sitemap=False) as shop:
+        crawl = pageset.crawl(shop.url, table="products", language="DE")
+        assert (crawl.coverage["verdict"], crawl.coverage["items"]) == ("whole", 300)
+        assert {"other languages", "other orders and filters", "other URLs of an item"} < {
+            *crawl.coverage["notOpened"]
+        }
+        assert shop.counts["calendar"] < 20 and shop.counts["filtered or sorted listing"] < 20
+        assert shop.counts["price"] < 310
+    items = [each for each in crawl.page_sets() if each.layout == "product"]
+    assert len(items) >= 300 and all("/de/" in each.url for each in items)
+
+
+def test_without_a_table_the_site_is_taken_without_its_repeats():
+    with BigShop(40) as shop:
+        crawl = pageset.crawl(shop.url, depth=9)
+        assert shop.counts["blog"] == 61 and shop.counts["price"] < 55 and shop.counts["calendar"] < 40
+    assert crawl.coverage["items"] == 40
+
+
+def test_the_tree_is_the_same_in_any_order_and_after_a_kill(site, db):
+    shop, chance = Shop(site, 30), random.Random(7)
+    shop.path = lambda number, category=None: (
+        f"/c/{category}/item/thing-{number}" if category else f"/item/thing-{number}"
+    )
+    shop.item = lambda n: product(f"Thing {n}", more=cards(shop.path((n * k) % 60 + 1) for k in (7, 11)))
+    shop.extras = lambda category: f'<a href="/c/{category}?sort=a">a</a><a href="/c/{category}?sort=b">b</a>'
+    site.otherwise = lambda request: (
+        Reply(found, delay=chance.random() / 20) if isinstance(found := shop.answer(request), str) else found
+    )
+    flags = ("--table", "products", "-o", "out.csv", "--db", db)
+    run("crawl", site.url("/"), *flags)
+    whole = comparable(exported("--links", "--db", db))
+    site.requests.clear()
+    with start("crawl", site.url("/"), *flags) as killed:
+        while len(site.requests) < 30 and killed.poll() is None:
+            site.closing.wait(0.01)
+        killed.send_signal(signal.SIGKILL)
+    assert "60 of 60" in run("resume", *flags).stderr
+    assert comparable(exported("--links", "--db", db)) == whole
