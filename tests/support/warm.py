@@ -66,6 +66,8 @@ def _become_command(arguments, cwd, env, folder, timeout):
 def _serve():
     for module in LOADED:
         import_module(module)
+    # The commands inherit it, so their workers start at once too.
+    import_module("pageset.runners.worker.forking").helper.start()
     gc.freeze()
     while order := sys.stdin.readline():
         if not (child := os.fork()):

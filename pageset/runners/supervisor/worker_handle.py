@@ -2,24 +2,19 @@
 
 import asyncio
 import contextlib
-import os
 import pickle
-import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Account, Lane, Pacer
 from pageset.runners.messages import HEADER, Message, Remote, ToWorker, deliver, frame
+from pageset.runners.worker.forking import worker_process
 
 if TYPE_CHECKING:
     from pageset.model.layout import Question
     from pageset.model.records import Assignment, Record
     from pageset.runners.supervisor.supervisor import Supervisor
-
-_READ_BUFFER = 4 * 1024 * 1024
-# Or glibc would hand each parsed page's megabytes back to the system, and fault them in again for the next.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**24), "MALLOC_MMAP_THRESHOLD_": str(2**22)}
 
 
 class WorkerHandle:
@@ -35,15 +30,15 @@ class WorkerHandle:
         #: In a careful worker, the step under way and when it began.
         self.step: tuple[str, float] | None = None
         self._closing: dict[str, asyncio.Event] = {}
-        self._process: asyncio.subprocess.Process | None = None
+        self._writer: asyncio.StreamWriter | None = None
         self._local: ToWorker | None = None
         self._unsent: list[Message] = []
 
     def _send(self, messages: list[Message]) -> None:
         if self._local:
             deliver(self._local, messages)
-        elif self._process and self._process.stdin and not self._process.stdin.is_closing():
-            self._process.stdin.write(frame(messages))
+        elif self._writer and not self._writer.is_closing():
+            self._writer.write(frame(messages))
         else:
             self._unsent += messages
 
@@ -51,43 +46,16 @@ class WorkerHandle:
         self._local = make_worker(Remote(lambda messages: deliver(self, messages)))
 
     async def serve_process(self, preload: Sequence[str]) -> None:
-        """Start the worker process, which imports `preload` at once, and relay its messages until it ends."""
-        starting = asyncio.create_subprocess_exec(
-            *(
-                sys.executable,
-                "-P",
-                "-m",
-                "pageset.runners.worker.process",
-                "careful" if self.careful else "quick",
-            ),
-            *preload,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY
-            | dict(os.environ)
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            # Out of reach of the terminal's Ctrl-C, even while it starts.
-            start_new_session=sys.platform != "win32",
-            limit=_READ_BUFFER,
-        )
-        started = asyncio.ensure_future(starting)
+        """Start the worker process, and relay its messages until it ends."""
         try:
-            # Not cancelled half-way, which would leave a process that nobody waits for.
-            process = self._process = await asyncio.shield(started)
-            assert process.stdout
-            self._send(self._unsent)
-            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
-                while True:
-                    (size,) = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
-                    deliver(self, pickle.loads(await process.stdout.readexactly(size)))
+            async with worker_process(preload, careful=self.careful) as (reader, self._writer):
+                self._send(self._unsent)
+                with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+                    while True:
+                        (size,) = HEADER.unpack(await reader.readexactly(HEADER.size))
+                        deliver(self, pickle.loads(await reader.readexactly(size)))
         finally:
             self.has_ended = True
-            process = await started
-            assert process.stdin
-            process.stdin.close()
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.communicate()
             for closing in self._closing.values():
                 closing.set()
 

@@ -1,18 +1,22 @@
-"""A worker process. It is a fresh interpreter on every platform, and never imports the user's main module."""
+"""A worker process, and the helper that forks such processes: see forking.py."""
 
 import asyncio
 import gc
 import os
 import pickle
 import signal
+import socket
 import sys
 import threading
-from importlib import import_module
-from typing import BinaryIO
+import time
+from contextlib import suppress
+from importlib import import_module, invalidate_caches
+from typing import Any, BinaryIO, NoReturn
 
 from pageset.fetch import leave_out_httpx_command
 from pageset.runners import loop
 from pageset.runners.messages import HEADER, Message, Remote, deliver, frame
+from pageset.runners.worker.forking import Setup
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
@@ -22,6 +26,16 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return incoming, outgoing
+
+
+def _receive(incoming: BinaryIO) -> Any:
+    with suppress(ConnectionError):
+        if len(header := incoming.read(HEADER.size)) == HEADER.size:
+            (size,) = HEADER.unpack(header)
+            if len(payload := incoming.read(size)) == size:
+                return pickle.loads(payload)
+    # The supervisor is done or dead.
+    os._exit(0)
 
 
 async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> None:
@@ -37,13 +51,8 @@ async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> No
             os._exit(0)
 
     def listen() -> None:
-        while len(header := incoming.read(HEADER.size)) == HEADER.size:
-            (size,) = HEADER.unpack(header)
-            if len(payload := incoming.read(size)) < size:
-                break
-            running.call_soon_threadsafe(deliver, worker, pickle.loads(payload))
-        # The supervisor is done or dead.
-        os._exit(0)
+        while True:
+            running.call_soon_threadsafe(deliver, worker, _receive(incoming))
 
     running = asyncio.get_running_loop()
     worker = Worker(
@@ -57,18 +66,80 @@ async def _serve(incoming: BinaryIO, outgoing: BinaryIO, *, careful: bool) -> No
     await worker.report_load()
 
 
+def _work() -> None:
+    pipes = _take_pipes()
+    setup: Setup = _receive(pipes[0])
+    os.chdir(setup.folder)
+    os.environ.clear()
+    os.environ.update(setup.environment)
+    sys.path[:] = setup.path
+    invalidate_caches()
+    getattr(time, "tzset", lambda: None)()
+    loop.run(_serve(*pipes, careful=setup.careful))
+
+
+def _fork_workers() -> None:
+    """Returns in each worker, with the supervisor's channel as its input and output."""
+    workers: set[int] = set()
+
+    def reap(*_: object) -> None:
+        with suppress(ChildProcessError):
+            while pid := os.waitpid(-1, os.WNOHANG)[0]:
+                workers.discard(pid)
+
+    def end(*_: object) -> NoReturn:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for pid in workers:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+        os._exit(0)
+
+    signal.signal(signal.SIGCHLD, reap)
+    signal.signal(signal.SIGTERM, end)
+    with socket.socket(fileno=os.dup(0)) as orders:
+        # Whoever reads the program's messages must not wait for the helper to end.
+        for number in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+        while True:
+            order, descriptors, _, _ = socket.recv_fds(orders, 4096, 2)
+            if not order:
+                end()
+            for module in order.decode().split()[1:]:
+                import_module(module)
+            gc.freeze()
+            if not (pid := os.fork()):
+                break
+            workers.add(pid)
+            for descriptor in descriptors:
+                os.close(descriptor)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    channel, messages = descriptors
+    for source, number in ((channel, 0), (channel, 1), (messages, 2)):
+        os.dup2(source, number)
+    os.close(channel)
+    os.close(messages)
+    with suppress(ConnectionError):
+        os.write(1, HEADER.pack(os.getpid()))
+
+
 def main() -> None:
     # Ctrl-C is the supervisor's to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
     # A finished set frees itself, so the collector seldom finds anything.
     gc.set_threshold(50_000, 5, 10)
-    pipes = _take_pipes()
     leave_out_httpx_command()
-    manner, *modules = sys.argv[1:]
-    for module in ("pageset.fetch.transports.native", *modules):
+    for module in (
+        "pageset.fetch.transports.native",
+        "pageset.runners.worker.worker",
+        "pageset.cascade.outlining",
+    ):
         import_module(module)
-    loop.run(_serve(*pipes, careful=manner == "careful"))
+    if sys.argv[1:] == ["helper"]:
+        _fork_workers()
+    _work()
 
 
 if __name__ == "__main__":
