@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 from pageset.api.arguments import Choice, Location, Settings, launch_of, require_known
 from pageset.export.exporting import as_arrow, export
 from pageset.export.files import target_of
+from pageset.export.history import history
 from pageset.export.overview import crawl_overview
 from pageset.export.reading import require_kind
 from pageset.export.selection import Selection, names_of, statuses_of
@@ -126,6 +127,13 @@ class Crawl:
     def to_polars(self, **choice: Unpack[Choice]) -> Any:
         """What `export` would write, as a Polars `DataFrame`."""
         return _library("polars").from_arrow(self._written(as_arrow, choice))
+
+    def history(self, url: str = "") -> list[dict[str, Any]]:
+        """The rows of `pageset history`, for the crawls of this one's name."""
+        with Database(self._location) as database:
+            with database.reading() as connection:
+                record = crawls.find_by_id(connection, self.id)
+            return list(history(database, record, warnings.warn, url))
 
     def _repr_html_(self) -> str:
         with Database(self._location) as database, database.reading() as connection:

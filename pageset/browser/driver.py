@@ -50,7 +50,7 @@ class Browser:
         result = Rendered(engine.name)
 
         async def play() -> None:
-            await tab.open(setting.user_agent, setting.storage)
+            await tab.open(setting)
             await Explorer(tab, network, self._options, setting, result).run(document.response.url)
             result.dom = await tab.ask("dom")
 

@@ -19,6 +19,7 @@ from pageset.model.errors import JobError
 _START_SECONDS = 60
 # Chromium grows with the pages that it has shown.
 _PAGES_PER_CHROMIUM = 200
+_CHROMIUM_READS = ("/proc", "/sys", "/etc/fonts", "/etc/chromium", "/etc/chromium.d", "/var/cache/fontconfig")
 _CHROMIUM_FLAGS = (
     "--remote-debugging-pipe",
     "--no-first-run",
@@ -117,7 +118,7 @@ class Lightpanda:
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Page]:
-        process, connection = EngineProcess(self._command), None
+        process, connection = EngineProcess(self._command, may_read=()), None
         try:
             connection = await self._connect(process)
             context = await connection.send("Target.createBrowserContext")
@@ -166,7 +167,10 @@ class Chromium:
         return [self._program.path, *flags, *([] if self._sandboxed else ["--no-sandbox"])]
 
     async def _start(self) -> _Running:
-        process = EngineProcess(self._command, windowed=self._headed)
+        # Its own sandbox cannot start under ours, which therefore only stands in for it.
+        home = os.path.dirname(os.path.realpath(self._program.path))
+        may_read = None if self._sandboxed or self._headed else [home, *_CHROMIUM_READS]
+        process = EngineProcess(self._command, may_read=may_read, windowed=self._headed)
         running = _Running(process, await Connection.over_pipe(process.pipe))
         self._running.append(running)
         with suppress(EngineGone, TimeoutError):

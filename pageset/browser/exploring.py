@@ -13,6 +13,7 @@ from pageset.model.rendering import Cause, Network, Rendered, Setting
 
 # The milliseconds of the page's own time that pass after each step.
 _AFTER_STEP = 3_000
+_AFTER_SWEEP, _LONGEST_SWEEP = 300, 2_000
 # Steps that only get what the pager has fetched already. A few are taken, in case it stopped too soon.
 _STEPS_BEHIND_THE_PAGER = 20
 # Controls that look alike are left once this many of them brought nothing.
@@ -53,6 +54,7 @@ class Explorer:
         await self._tab.ask("stir")
         await self._tab.settle(_AFTER_STEP)
         await self._look()
+        await self._sweep(url)
         await self._scroll(url)
         while (number := self._next()) is not None:
             if len(self._result.clicks) >= self._options.max_clicks:
@@ -125,6 +127,16 @@ class Explorer:
         self._behind[family] += 1
         has_grown = network.calls > before[0] or (self._elements > before[1] and cause != "try")
         return has_grown and self._behind[family] < _STEPS_BEHIND_THE_PAGER
+
+    async def _sweep(self, url: str) -> None:
+        self._tab.traffic.begin_step("scroll")
+        for _ in range(_LONGEST_SWEEP):
+            if not await self._tab.ask("sweep"):
+                return
+            await self._tab.settle(_AFTER_SWEEP)
+            await self._look()
+        error = JobError("paging_cap", f"its list has not ended after {_LONGEST_SWEEP:,} views")
+        self._network.note(url, error, missing=True)
 
     async def _scroll(self, url: str) -> None:
         limit = self._options.max_paging or DEFAULT_MAX_PAGING

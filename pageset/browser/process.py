@@ -8,17 +8,20 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 
 import psutil
 
-# The shell waits on a socket whose other end is ours, so it cleans up however we end, `kill -9` included.
-# The engine gets the other socket as descriptors 3 and 4, which is where Chromium looks for its pipe.
-_KEEPER = (
-    'exec 3<&0 4>&1 5<&2 </dev/null >/dev/null 2>"$HOME/log"; "$@" 5<&- & exec 3<&- 4>&-; '
-    'read _ <&5; kill -9 $!; wait; rm -rf "$HOME"; kill -9 0'
-)
+from pageset.browser.confinement import confine_thread, landlock_version
+
+# The keeper waits on a socket whose other end is ours, so it cleans up however we end, `kill -9` included.
+_KEEPER = 'read engine; read _; kill -9 -"$engine"; rm -rf "$1" || { sleep 1; rm -rf "$1"; }'
+# The engine gets its socket as descriptors 3 and 4, which is where Chromium looks for its pipe.
+_STARTER = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>"$HOME/log"'
+# Both engines make sockets in their folder, and a socket's path has about 100 bytes at most.
+_LONGEST_TEMP = 24
 _KEPT_VARIABLES = ("PATH", "LANG", "TZ", "LD_LIBRARY_PATH")
 _FOR_A_WINDOW = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR")
 
@@ -38,24 +41,45 @@ def dead_proxy() -> str:
 
 
 class EngineProcess:
-    def __init__(self, command: Callable[[str], Sequence[str]], *, windowed: bool = False) -> None:
-        """`command` gets the throw-away folder."""
-        self.folder = tempfile.mkdtemp(prefix="pageset-")
+    def __init__(
+        self,
+        command: Callable[[str], Sequence[str]],
+        *,
+        may_read: Sequence[str] | None,
+        windowed: bool = False,
+    ) -> None:
+        """`command` gets the throw-away folder. With None for `may_read`, the engine is not confined."""
+        is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP or not os.access("/tmp", os.W_OK)
+        self.folder = tempfile.mkdtemp(prefix="pageset-", dir=None if is_short else "/tmp")
         names = _KEPT_VARIABLES + _FOR_A_WINDOW * windowed
         env = {name: os.environ[name] for name in names if name in os.environ}
         env |= {"HOME": self.folder, "TMPDIR": self.folder, "LIGHTPANDA_DISABLE_TELEMETRY": "true"}
         self.pipe, theirs = socket.socketpair()
         self._lifeline, watched = socket.socketpair()
-        with theirs, watched:
-            self._keeper = subprocess.Popen(
-                ["/bin/sh", "-c", _KEEPER, "pageset-keeper", *command(self.folder)],
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=watched.fileno(),
+        words = command(self.folder)
+
+        def run(script: str, words: Sequence[str], stream: socket.socket) -> "subprocess.Popen[bytes]":
+            shell = ["/bin/sh", "-c", script, "pageset-keeper", *words]
+            ends = stream.fileno()
+            return subprocess.Popen(
+                shell,
+                stdin=ends,
+                stdout=ends,
+                stderr=subprocess.DEVNULL,
                 cwd=self.folder,
                 env=env,
                 start_new_session=True,
             )
+
+        def start() -> "subprocess.Popen[bytes]":
+            if may_read is not None and landlock_version():
+                confine_thread(words[0], self.folder, may_read)
+            return run(_STARTER, words, theirs)
+
+        with theirs, watched, ThreadPoolExecutor(1) as thread:
+            self._keeper = run(_KEEPER, [self.folder], watched)
+            self._engine = thread.submit(start).result()
+        self._lifeline.sendall(f"{self._engine.pid}\n".encode())
 
     @property
     def has_ended(self) -> bool:
@@ -71,7 +95,8 @@ class EngineProcess:
         """Kill the processes past a size, which in Chromium are single pages'. Whether there were any."""
         found = False
         with suppress(psutil.Error):
-            for process in psutil.Process(self._keeper.pid).children(recursive=True):
+            engine = psutil.Process(self._engine.pid)
+            for process in (engine, *engine.children(recursive=True)):
                 with suppress(psutil.Error):
                     if process.memory_info().rss > megabytes * 2**20:
                         found = True
@@ -87,5 +112,6 @@ class EngineProcess:
         self._keeper.wait()
         # Should the keeper itself have been killed.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._keeper.pid, 9)
+            os.killpg(self._engine.pid, 9)
+        self._engine.wait()
         shutil.rmtree(self.folder, ignore_errors=True)

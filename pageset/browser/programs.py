@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -80,3 +81,15 @@ def find_programs(named: str | None, *, insist: bool = False) -> list[Program]:
         return []
     chrome = _on_path(CHROMIUM, _CHROMES) or (None if lightpanda else _playwrights_chromium())
     return [program for program in (lightpanda, chrome) if program]
+
+
+def unconfined(programs: Sequence[tuple[str, str]]) -> str | None:
+    """What to tell the user if nothing on this system confines the engine that they will use."""
+    from pageset.browser.confinement import landlock_version
+
+    if not programs or landlock_version() or (programs[0][0] == CHROMIUM and os.geteuid() != 0):
+        return None
+    return (
+        f"{programs[0][0]} runs the site's scripts unconfined, as this system has no Landlock; "
+        "a container, or --browser chromium when not root, confines them"
+    )

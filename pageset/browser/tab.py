@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from pageset.browser.programs import CHROMIUM
 from pageset.browser.traffic import Traffic
 from pageset.model.errors import JobError
 from pageset.model.options import Options
-from pageset.model.rendering import Network, Served
+from pageset.model.rendering import Network, Served, Setting
 from pageset.model.urls import origin_of
 
 T = TypeVar("T")
@@ -86,8 +86,13 @@ class Tab:
             raise self.traffic.fault
         return task.result()
 
-    async def open(self, user_agent: str, storage: Mapping[str, Mapping[str, str]]) -> None:
-        send = self._page.send
+    async def open(self, setting: Setting) -> None:
+        send, storage = self._page.send, setting.storage
+        if setting.languages:
+            spoken = json.dumps({"language": setting.languages[0], "languages": [*setting.languages]})
+            define = "Object.defineProperty(navigator, name, { value, configurable: true })"
+            source = f"for (const [name, value] of Object.entries({spoken})) {define}"
+            await send("Page.addScriptToEvaluateOnNewDocument", source=source)
         origin = origin_of(self._document.response.url)
         if origin in storage:
             fill = (
@@ -99,7 +104,7 @@ class Tab:
             send("Page.enable"),
             send("Network.enable", maxPostDataSize=LARGEST_MESSAGE),
             send("Fetch.enable"),
-            send("Emulation.setUserAgentOverride", userAgent=user_agent),
+            send("Emulation.setUserAgentOverride", userAgent=setting.user_agent),
             send("Page.addScriptToEvaluateOnNewDocument", source=_page_script()),
             *([send("Inspector.enable")] if self._page.engine == CHROMIUM else []),
         )

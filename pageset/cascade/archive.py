@@ -5,6 +5,7 @@ import json
 import secrets as randomness
 import time
 
+from pageset.cascade.revalidating import VARIED, varied
 from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.cookies import SessionJar, cookie_name
 from pageset.fetch.exchange import Exchange
@@ -34,6 +35,7 @@ class Archive:
         exchange.response_id = f"{self._prefix}{next(self._serials):08x}"
         exchange.fetched_at = timestamp()
         headers, cookies = exchange.headers, exchange.cookies
+        headers = [pair for pair in headers if pair[0] != VARIED] + varied(exchange)
         if cookies and private:
             headers = [
                 pair for pair in headers if pair[0] != "set-cookie" or cookie_name(pair[1]) not in private
@@ -45,7 +47,7 @@ class Archive:
             exchange.status,
             secrets.mask_data(dumps(headers)),
             compress(secrets.mask_content(exchange.body)),
-            secrets.mask(dumps(cookies)) if cookies else None,
+            secrets.mask_record(dumps(cookies)) if cookies else None,
             exchange.fetched_at,
             resource,
         )

@@ -74,8 +74,6 @@ class CrawlContext:
         self.take_choices(crawl.state.follow_choices, crawl.state.page_shapes, crawl.state.listing_shapes)
         self._names = dict(crawl.state.interface_names)
         self.secrets = Secrets()
-        for name in compiled.plan.env_names:
-            self.secrets.add(f"env.{name}", access.env.get(name, ""))
         self.scope = compiled.scope(crawl.seed_hosts)
         self.headers = Headers(options.open_headers, access, self.scope, self.secrets)
         proxies = ProxyPool(access.proxies, access.own_route, heeds_environment=access.transport is None)

@@ -1,6 +1,7 @@
 """Saves the files of a set's page: each once a crawl, under a name made of its content."""
 
 import asyncio
+import dataclasses
 import hashlib
 import json
 import math
@@ -15,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 import filetype
 
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.revalidating import fetch_unless_same
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
 from pageset.model.codes import LASTING
 from pageset.model.errors import JobError, PagesetError
@@ -67,10 +69,22 @@ def _keep(content: IO[bytes], draft: Path, folder: str, declared: str) -> dict[s
     return {"path": path, "type": media_type, "bytes": size, "sha256": sha256}
 
 
-async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> dict[str, Any]:
+async def _earlier(crawl: CrawlContext, url: str, folder: str) -> Exchange | None:
+    """What the crawl of --since knew of a file, if the file is still there."""
+    if crawl.options.since is None:
+        return None
+    earlier = await crawl.scripts.stored(digest(24, crawl.options.since, FILES, canonical(url)))
+    path = json.loads(earlier.body)["path"] if earlier else ""
+    exists = remote.exists if remote.is_remote(folder) else os.path.isfile
+    return earlier if path.startswith(folder) and await asyncio.to_thread(exists, path) else None
+
+
+async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> Exchange:
+    """The file's validators, with what is known of it in place of its body."""
     folder = crawl.files_folder
     if folder is None or crawl.offline:
         raise JobError("not_stored", "it is not saved yet, and the network is off")
+    earlier = await _earlier(crawl, url, folder)
     # What a killed run left under this name is written over when the file is fetched again.
     draft = Path(
         tempfile.gettempdir() if remote.is_remote(folder) else folder, f".{key}.{platform.node()}.part"
@@ -79,12 +93,18 @@ async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> dic
         with await asyncio.to_thread(draft.open, "w+b") as content:
             sink = Sink(content, crawl.options.max_body, "--max-body")
             request = Request(url, is_resource=True, is_anonymous=True, role="style", sink=sink)
-            outcome = await crawl.source.fetch(request, Visit(page.page_url, page.proxy, loaded=True))
+            visit = Visit(page.page_url, page.proxy, loaded=True)
+            outcome = await fetch_unless_same(crawl.source, request, visit, earlier)
             if outcome.error:
                 raise outcome.error
             assert outcome.exchange
             declared = outcome.exchange.header("content-type").partition(";")[0].strip().lower()
-            return await asyncio.to_thread(_keep, content, draft, folder, declared)
+            # Only a 304 gives a body here: the earlier facts.
+            facts = (
+                outcome.exchange.body
+                or dumps(await asyncio.to_thread(_keep, content, draft, folder, declared)).encode()
+            )
+            return dataclasses.replace(outcome.exchange, body=facts, cookies=[])
     except (OSError, PagesetError) as error:
         if isinstance(error, JobError):
             raise
@@ -100,11 +120,11 @@ async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] 
 
     async def save() -> tuple[ResponseRecord | JobError, float]:
         try:
-            facts = await _download(crawl, url, key, visit)
+            saved = await _download(crawl, url, key, visit)
         except JobError as error:
             is_lasting = error.code in LASTING
             return error, math.inf if is_lasting else _FAILURE_SECONDS
-        return crawl.archive.store(Exchange(url, 200, [], dumps(facts).encode()), key), math.inf
+        return crawl.archive.store(saved, key), math.inf
 
     found = await crawl.runner.once(key, save, stored=True)
     return (

@@ -77,6 +77,9 @@ def judge_lists(
         continued |= declared
         if ending.how == "short":
             yield list(pages)[-1], JobError("list_short", ending.lack)
+        elif ending.how == "unpaged":
+            advice = "give it `paging`, with `limit: 1` if the first page is all that you want"
+            yield head, JobError("list_short", f"{ending.lack}; {advice}")
         for work, one in pages.items():
             if one.repeats and not one.turn.foreseen and not (work.handler or chain.page).is_declared:
                 work.status = IGNORED

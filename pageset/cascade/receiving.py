@@ -7,6 +7,7 @@ from functools import partial
 
 from pageset.cascade.chain import Chain
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.guests import clear_suspects
 from pageset.cascade.replay import Replay
 from pageset.cascade.revalidating import fetch_unless_same
 from pageset.cascade.routing import Router
@@ -58,6 +59,8 @@ class Receiver:
         if outcome is None:
             answer = self._in_flight[work.key] = asyncio.get_running_loop().create_future()
             outcome = await self._fetch(work)
+            if outcome.exchange and outcome.started and self._crawl.has_credentials:
+                await clear_suspects(self._crawl, work.request, self._visit, outcome.exchange)
             answer.set_result(None if outcome.error else outcome.exchange)
         if outcome.exchange:
             self._crawl.archive.keep(outcome.exchange)

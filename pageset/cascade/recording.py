@@ -54,7 +54,7 @@ class Recording:
     own_links: list[str] = field(default_factory=list)
 
     def stored(self, set_id: str, dom: str | None, secrets: Secrets) -> RenderRecord:
-        text = secrets.mask(json.dumps(asdict(self)))
+        text = secrets.mask_record(json.dumps(asdict(self)))
         html = secrets.mask_content((dom or "").encode(errors="replace"))
         return RenderRecord(set_id, compress(text.encode()), compress(html) if html else b"")
 

@@ -118,7 +118,11 @@ class Router:
         elif handler:
             work.job.interface = handler.name
         else:
-            if work.detected and work.detected.expects_json and response.status not in (204, 205):
+            expects_json = work.detected and work.detected.expects_json
+            is_json = expects_json or "json" in response.header("content-type")
+            if is_json and response.status == 200 and not response.body.strip():
+                raise JobError("not_data", "the reply is empty, as it is for any visitor")
+            if expects_json and response.status not in (204, 205):
                 response.json()
             handler = self.decoder(response)
         work.handler = handler

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections import OrderedDict
 
@@ -16,10 +17,21 @@ from pageset.model.identity import canonical, digest
 from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
 from pageset.model.traffic import Role
+from pageset.model.urls import resolve
 
 _BYTES_KEPT = 16_000_000
 _SCRIPTS_KEPT = 2000
 _FAILURE_SECONDS = 10
+_RELATIVE_IMPORT = re.compile(rb"""(\b(?:from|import)\s*\(?\s*["'])(\.\.?/[ -!#-&(-~]*)""")
+
+
+def _as_if_at(url: str, exchange: Exchange) -> bytes:
+    """A module's imports start from where it was redirected to, and whoever runs it never sees the redirect."""
+    if exchange.url == url:
+        return exchange.body
+    return _RELATIVE_IMPORT.sub(
+        lambda found: found[1] + (resolve(exchange.url, found[2].decode()) or "").encode(), exchange.body
+    )
 
 
 class Scripts:
@@ -57,13 +69,13 @@ class Scripts:
             self._loading[url] = asyncio.create_task(self._load(url, visit, role))
         return await asyncio.shield(self._loading[url])
 
-    async def _earlier(self, url: str) -> Exchange | None:
+    async def stored(self, key: str) -> Exchange | None:
+        """A resource of any crawl."""
+
         async def nothing() -> tuple[ResponseRecord | None, float]:
             return None, 0
 
-        if self._since is None:
-            return None
-        record = await self._runner.once(digest(24, self._since, canonical(url)), nothing, stored=True)
+        record = await self._runner.once(key, nothing, stored=True)
         return record and self._archive.restore(record)
 
     async def _load(self, url: str, visit: Visit, role: Role) -> Received | JobError:
@@ -76,7 +88,8 @@ class Scripts:
                 return JobError("not_stored", "it is not stored, and the network is off"), math.inf
             if self._distrusted_before:
                 self._renewed_at[url] = time.time()
-            outcome = await fetch_unless_same(self._source, request, visit, await self._earlier(url))
+            earlier = await self.stored(digest(24, self._since, canonical(url))) if self._since else None
+            outcome = await fetch_unless_same(self._source, request, visit, earlier)
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
             assert outcome.error
@@ -95,7 +108,7 @@ class Scripts:
             del self._loading[url]
         if old := self._files.pop(url, None):
             self._bytes -= len(old.body)
-        file = self._files[url] = Received(exchange.url, body=exchange.body, headers=exchange.headers)
+        file = self._files[url] = Received(url, body=_as_if_at(url, exchange), headers=exchange.headers)
         self._bytes += len(file.body)
         while len(self._files) > 1 and (self._bytes > _BYTES_KEPT or len(self._files) > _SCRIPTS_KEPT):
             dropped, old = self._files.popitem(last=False)

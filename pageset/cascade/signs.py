@@ -56,8 +56,6 @@ def _note(work: RunningJob, signs: Signs) -> None:
     error, interface = work.error, work.job.interface
     if work.aside:
         return
-    if work.ending and work.ending.how == "unpaged":
-        signs["unpaged"].setdefault(interface, work.ending.lack)
     if work.errors_beside:
         signs["reply_errors"].setdefault(interface, work.errors_beside)
     if error and error.code in NOTED:

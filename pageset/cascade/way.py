@@ -94,6 +94,7 @@ class SetWay:
             engine=turn.layout.engine if turn else None,
             is_sample=not turn or turn.role == "try",
             storage=crawl.storage,
+            languages=crawl.headers.languages,
         )
 
     async def play(self, page: Received) -> None:

@@ -39,15 +39,16 @@ def diff(
 ) -> None:
     """Show pages added, gone and changed between two crawls.
 
-    With no arguments it compares the latest crawl to the one of its name before it.
+    With no arguments it compares the latest crawl to the last good one of its name.
 
     Example: pageset diff nightly -o changes.csv
     """
     from pageset.cli.terminal import counted, say, warn
     from pageset.export import text
-    from pageset.export.diff import Change, diff
+    from pageset.export.diff import Change
     from pageset.export.files import format_for, target_of, text_output
     from pageset.export.reading import detected_in
+    from pageset.export.table_diff import CellChange, set_diff, table_diff
     from pageset.store.database import Database
 
     if table not in (None, "products", "variants"):
@@ -64,13 +65,11 @@ def diff(
         found: Iterator[Any]
         names: tuple[str, ...]
         if table:
-            from pageset.export.table_diff import CellChange, table_diff
-
             found = table_diff(database, connection, before, after, table, warn)
-            names = CellChange._fields if table == "variants" else CellChange._fields[:-1]
+            names = CellChange._fields[: -1 if table == "variants" else -2]
         else:
             paged = detected_in(before) | detected_in(after) if items else None
-            found, names = diff(connection, before.crawl_id, after.crawl_id, paged=paged), Change._fields
+            found, names = set_diff(database, connection, before, after, warn, paged), Change._fields
 
         def changes() -> Iterator[dict[str, Any]]:
             last: dict[str, object] = {}
@@ -89,14 +88,10 @@ def diff(
             _print_table([name for name in names if name != "key"], changes())
         else:
             with text_output(target) as out:
-                if format == "csv":
-                    text.write_csv(names, (list(change.values()) for change in changes()), out)
-                else:
-                    write = text.write_json if format == "json" else text.write_jsonl
-                    write(changes(), out)
+                text.write_as(format, names, changes(), out)
     tally = ", ".join(f"{pages[change]:,} {change}" for change in ("gone", "changed", "unknown"))
     added = counted(pages["added"], (table or "pages").removesuffix("s"))
-    say(f"From crawl {before.crawl_id} to {after.crawl_id}: {added} added, {tally}")
+    say(f"From crawl {before.crawl_id} of {before.created_at} to {after.crawl_id}: {added} added, {tally}")
 
 
 def _pair(

@@ -21,7 +21,7 @@ class Control:
     icons: str = ""
     #: The tags, roles, ids and classes of the elements around it, from the nearest out.
     around: tuple[str, ...] = ()
-    #: It would submit a form.
+    #: It would submit a form, or stands in one that a visitor writes in.
     submits: bool = False
 
     def __str__(self) -> str:
@@ -78,11 +78,10 @@ _OPENS_PANEL = (
     "aria-controls",
     "aria-selected",
     "data-tab",
-    "data-toggle",
-    "data-bs-toggle",
 )
+_TOGGLED = ("tab", "pill", "list", "collapse")
 _NAMING = re.compile(
-    r"id|class|name|rel|aria-controls|href|data-(?:test-?id|action|role|tab|target|bs-target)"
+    r"id|class|name|rel|aria-controls|href|title|formaction|data-(?:test-?id|action|role|tab|(?:bs-)?(?:target|original-title))"
 )
 # A utility class, such as `order-2`, `flex-1` or `hover:bg-red`, says nothing of a control's purpose.
 _UTILITY = re.compile(r"\S*[:\[]\S*|(?<![\w-])(?:order|print|filter|zoom|color)-(?:\d|first|last|none)\S*")
@@ -118,8 +117,11 @@ def purpose_of(control: Control) -> Purpose | None:
         return None
     if _PAGER.search(" ".join([naming, *near[:3]])):
         return "panel" if label.isdecimal() else "more"
+    is_tab = is_tab or (attributes.get("data-toggle") or attributes.get("data-bs-toggle")) in _TOGGLED
     if is_tab or not attributes.keys().isdisjoint(_OPENS_PANEL) or _PANEL.search(f"{label[:60]} {naming}"):
         return "panel"
+    if _ACTS.search(_spoken((attributes.get("onclick") or "").partition("(")[0])):
+        return None
     return "panel" if any("tablist" in each or "tabs" in each for each in near[:2]) else "unsure"
 
 

@@ -17,7 +17,7 @@ def _names(text: str) -> tuple[str, ...]:
 
 NEXT_URLS = _names("next nexturl nextpageurl nextlink odatanextlink nexthref nextpage nexturi more")
 PAGE_COUNTS = _names(
-    """totalpages totalpage pagecount maxpage maxpages lastpage pages numpages nbpages pagetotal pagescount
+    """totalpages totalpage pagecount maxpage maxpages lastpage pages numpages nbpages pagetotal pagestotal pagescount
     numberofpages xwptotalpages xtotalpages"""
 )
 ROW_COUNTS = _names(
@@ -75,9 +75,22 @@ def whole(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 10**12 else None
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value)
+
+
+def _wraps_a_list(rows: list[Any], is_marked: bool) -> bool:
+    """Whether a list holds the answers to queries, and not rows: `results: [{hits: […], nbPages: 3}]`."""
+    if not (rows and isinstance(first := rows[0], dict)) or "id" in first:
+        return False
+    inner = {squeezed(key) for key, item in first.items() if isinstance(item, list)}
+    is_paged = any(squeezed(key) in PAGE_COUNTS for key in first)
+    return bool(inner & _ROWS and is_paged) or bool(inner & _TOPICS and is_marked and len(rows) == 1)
+
+
 def value_at(data: Any, path: JsonPath) -> Any:
     for step in path:
-        data = data.get(step) if isinstance(data, dict) else None
+        data = data.get(step) if isinstance(data, dict) else data[0] if step == 0 and _is_list(data) else None
     return data
 
 
@@ -114,7 +127,9 @@ class Listing:
     ) -> None:
         """`rows_path` is where other pages of the list have their rows."""
         if rows_path is None and (found := list(lists_in(data))):
-            rows_path = max(found, key=lambda one: likelihood(*one))[0]
+            rows_path, outer, is_marked = max(found, key=lambda one: likelihood(*one))
+            if _wraps_a_list(outer, is_marked):
+                rows_path = max(lists_in(outer[0], (*rows_path, 0)), key=lambda one: likelihood(*one))[0]
         self.rows_path = rows_path
         rows = None if rows_path is None else value_at(data, rows_path)
         self.rows: list[Any] | None = rows if isinstance(rows, list) else None

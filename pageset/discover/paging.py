@@ -38,7 +38,9 @@ class Inferred(NamedTuple):
 class _Asked:
     """The parameters of a request that may tell its place in a list."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, listing: Listing) -> None:
+        # In a batch, each parameter ends in its query's name, as `offset.q1`, and so does the path to the rows.
+        self._batch = {f".{step}" for step in listing.rows_path or ()}
         self.values = parameters_of(call)
         query = self.values.get("query")
         # A GraphQL operation takes the variables that it declares, also those that were not sent.
@@ -49,7 +51,11 @@ class _Asked:
 
     def named(self, keys: Collection[str]) -> list[str]:
         """`page` before `p`."""
-        found = {name: squeezed(re.split(r"[.\[]", name)[-1]) for name in self.values}
+        bare = {
+            name: name.rpartition(".")[0] if name.endswith(tuple(self._batch)) else name
+            for name in self.values
+        }
+        found = {name: squeezed(re.split(r"[.\[]", text)[-1]) for name, text in bare.items()}
         found |= {name: squeezed(name) for name in found if squeezed(name) in keys}
         return sorted((n for n, key in found.items() if key in keys), key=lambda name: -len(found[name]))
 
@@ -144,7 +150,7 @@ def _by_last_id(asked: _Asked, listing: Listing) -> Inferred | None:
 
 def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> Iterator[Inferred]:
     """Each way in which the list may go on, the best first. It may also end on this page."""
-    asked = _Asked(call)
+    asked = _Asked(call, listing)
     counting, stated = _counting(asked, listing, index), _stated_next(reply, listing, call.url)
     said = listing.said()
     if counting and (said.total is not None or said.pages is not None):
@@ -166,7 +172,7 @@ def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> I
 
 
 def _position(call: Call, listing: Listing) -> tuple[str, Any]:
-    asked = _Asked(call)
+    asked = _Asked(call, listing)
     if counting := _counting(asked, listing, 0):
         return counting.rule.style, counting.value
     return "cursor", next((asked.values[name] for name in asked.named(CURSOR_KEYS)), None)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.export.noise import Visits
+from pageset.model.crawl import CrawlRecord
 from pageset.model.page_set import COMPLETE, GONE, PRESENT, PageSet
 from pageset.store import sets
 from pageset.store.bulk import chunks
@@ -39,8 +40,18 @@ def _pair_up(old: list[Keyed], new: list[Keyed]) -> dict[str, Keyed]:
     return partners
 
 
+def _looked_as_far(crawl: CrawlRecord, other: CrawlRecord) -> bool:
+    """Whether a crawl was told to take every link that the other was."""
+    names = ("follow", "sitemap", "detect", "exclude", "language")
+    return all(getattr(crawl.options, name, None) == getattr(other.options, name, None) for name in names)
+
+
 def _alone(
-    side: list[Keyed], other: list[Keyed], partners: dict[str, Keyed], change: str
+    side: list[Keyed],
+    other: list[Keyed],
+    partners: dict[str, Keyed],
+    change: str,
+    looked: Callable[[Keyed], bool],
 ) -> Iterator[Change]:
     """Sets with no counterpart. The other crawl may just not have got as far as their parent's links."""
     in_doubt: set[str] = set()
@@ -48,9 +59,11 @@ def _alone(
     for each in side:
         partner = partners.get(each.set_id)
         if partner is not None:
-            if partner.status not in (COMPLETE, GONE):
+            if partner.status not in (COMPLETE, GONE) or (
+                partner.status == GONE and not partner.parent_set_id
+            ):
                 in_doubt.add(each.set_id)
-        elif each.parent_set_id in in_doubt or cut_short:
+        elif each.parent_set_id in in_doubt or cut_short or not looked(each):
             in_doubt.add(each.set_id)
             yield Change("unknown", each.url, each.key)
         elif each.status != GONE:
@@ -84,8 +97,10 @@ def _changed_fields(old: PageSet, new: PageSet, key: str, paged: Collection[str]
                 yield Change(change, new.url, key, *where)
 
 
-def changed_sets(connection: sa.Connection, old_id: str, new_id: str) -> Callable[[PageSet], bool]:
-    """Tells whether a set of the newer crawl is new, has gone or has other data."""
+def changed_sets(
+    connection: sa.Connection, old_id: str, new_id: str, also: Collection[str]
+) -> Callable[[PageSet], bool]:
+    """Tells whether a set of the newer crawl is new, has gone or has other data, or is at one of the URLs `also`."""
     partners = _pair_up(sets.keyed(connection, old_id), sets.keyed(connection, new_id))
 
     def is_changed(page_set: PageSet) -> bool:
@@ -94,6 +109,8 @@ def changed_sets(connection: sa.Connection, old_id: str, new_id: str) -> Callabl
             return page_set.status in PRESENT
         if page_set.status not in PRESENT:
             return page_set.status == GONE
+        if page_set.url in also:
+            return True
         (before,) = sets.by_id(connection, [partner.set_id])
         if any(each.change == "changed" for each in _changed_fields(before, page_set, "", None)):
             return True
@@ -107,17 +124,26 @@ def changed_sets(connection: sa.Connection, old_id: str, new_id: str) -> Callabl
 
 def diff(
     connection: sa.Connection,
-    old_id: str,
-    new_id: str,
+    earlier: CrawlRecord,
+    later: CrawlRecord,
     *,
     paged: Collection[str] | None = None,
     fields: bool = True,
 ) -> Iterator[Change]:
     """With `paged`, the names of the detected interfaces, lists are compared by their items."""
-    old, new = sets.keyed(connection, old_id), sets.keyed(connection, new_id)
-    partners = _pair_up(old, new)
-    yield from _alone(new, old, partners, "added")
-    yield from _alone(old, new, partners, "gone")
+    old, new = sets.keyed(connection, earlier.crawl_id), sets.keyed(connection, later.crawl_id)
+    partners, as_far = _pair_up(old, new), _looked_as_far(later, earlier)
+    typed, depth = set(earlier.state.typed_seeds or ()), later.options.depth
+
+    def was_looked_for(page: Keyed) -> bool:
+        if page.parent_set_id is None:
+            # Only a sitemap or a catalogue can drop a seed. Any other was just not given again.
+            is_listed = later.state.typed_seeds is not None and page.url not in typed
+            return as_far and is_listed and set(later.state.typed_seeds or ()) == typed
+        return as_far and (depth is None or page.depth <= depth)
+
+    yield from _alone(new, old, partners, "added", lambda _: True)
+    yield from _alone(old, new, partners, "gone", was_looked_for)
     for some in chunks(((partners[each.set_id], each) for each in new if each.set_id in partners), 100):
         ids = [each.set_id for pair in some for each in pair if fields]
         loaded = {page_set.job_id: page_set for page_set in sets.by_id(connection, ids)}

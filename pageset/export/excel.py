@@ -1,6 +1,10 @@
 """Excel workbooks. Each cell is written with its type, so text is never taken for a formula, a link or a number."""
 
-from collections.abc import Callable, Iterable
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -43,6 +47,8 @@ class _Workbook:
     def _sheet(self, name: str, number: int, names: list[str]) -> Any:
         ending = f" {number}" if number > 1 else ""
         allowed = "".join("_" if sign in "[]:*?/\\'" else sign for sign in name)
+        # Excel keeps this name for itself.
+        allowed += "_" * (allowed.lower() == "history")
         sheet = self._book.add_worksheet(allowed[: _LONGEST_NAME - len(ending)] + ending)
         sheet.freeze_panes(1, 0)
         sheet.set_row(0, None, self._bold)
@@ -73,12 +79,35 @@ class _Workbook:
         return count
 
 
+@contextmanager
+def _without_destructors_errors() -> Iterator[None]:
+    """After a failed write, each file that the library left open fails again as it is collected."""
+    try:
+        yield
+    except OSError:
+        hook = sys.unraisablehook
+        sys.unraisablehook = lambda failure: (
+            None if isinstance(failure.exc_value, OSError | ValueError) else hook(failure)
+        )
+        raise
+
+
 def write_workbook(tables: Iterable[tuple[str, Table]], out: BinaryIO, warn: Callable[[str], None]) -> int:
     """Of several tables, those without rows are left out."""
     named = list(tables)
-    with xlsxwriter.Workbook(out, {"constant_memory": True, "use_zip64": True}) as book:
+    # The library leaves its files open and behind when a write fails, so it gets a folder of its own.
+    with tempfile.TemporaryDirectory(prefix="pageset-") as folder, _without_destructors_errors():
+        book = xlsxwriter.Workbook(
+            draft := f"{folder}/book", {"constant_memory": True, "use_zip64": True, "tmpdir": folder}
+        )
         workbook = _Workbook(book, warn)
         count = sum(workbook.add(name, table, even_empty=len(named) == 1) for name, table in named)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        with open(draft, "rb") as whole:
+            shutil.copyfileobj(whole, out)
     if workbook.cells_cut:
         warn(
             f"Excel holds {_LONGEST_TEXT:,} characters in a cell, so {workbook.cells_cut:,} were cut; CSV keeps all"

@@ -10,9 +10,23 @@ from pageset.heuristics.words import squeezed
 _TOKENS = (
     r"token|nonce|csrf\w*|xsrf\w*|signature|(?:request|trace|correlation|session|build|visitor|span)_?-?id"
 )
-_VOLATILE_KEY = re.compile(
-    rf"(?:{_TOKENS}|cursor|etag|formkey)$|^(?:sig|sid|now|ts|took|elapsed\w*|(?:server|current|response|query|"
-    r"processing|execution|render)(?:time|timestamp|date)(?:ms)?|(?:generated|rendered|served|fetched)(?:at|on)?)$"
+# A name alone decides nothing: {"was": 30, "now": 20} is a price, and "processingTime": "3 days" a promise.
+_VOLATILE = (
+    (
+        re.compile(rf"(?:{_TOKENS}|etag|formkey)$|^(?:sig|sid)$"),
+        re.compile(r"(?![A-Z]?[a-z]+$)(?!\d{,4}$)\S+"),
+    ),
+    (re.compile("cursor$"), re.compile(r"\S*")),
+    (
+        re.compile(
+            r"^(?:now|ts|(?:server|current)(?:time|timestamp|date)(?:ms)?|(?:generated|rendered|served|fetched)(?:at|on)?)$"
+        ),
+        re.compile(r"\d{9,}(?:\.\d+)?|.*\d\d(?::\d\d|-\d\d-\d\d).*"),
+    ),
+    (
+        re.compile(r"^(?:took|elapsed\w*|(?:server|response|query|processing|execution|render)time(?:ms)?)$"),
+        re.compile(r"[\d.]+(?:e-\d+)? ?(?:[mµn]?s)?"),
+    ),
 )
 _NAMING_KEY = re.compile(r"sku|gtin|ean|mpn|code$|name$|title$|model|slug|handle")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:[0-9a-fA-F-]{16,}|[A-Za-z0-9+_=.]{24,}|eyJ[\w.=-]+)")
@@ -59,7 +73,10 @@ class Visits(NamedTuple):
         if not all(isinstance(each, str | int | float) and not isinstance(each, bool) for each in (old, new)):
             return False
         name = squeezed(key)
-        if _VOLATILE_KEY.search(name):
+        if any(
+            key.search(name) and form.fullmatch(str(old)) and form.fullmatch(str(new))
+            for key, form in _VOLATILE
+        ):
             return True
         if isinstance(old, str) != isinstance(new, str) or _NAMING_KEY.search(name):
             return False

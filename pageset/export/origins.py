@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -23,21 +24,46 @@ _MOST_PLACES = 1000
 
 def _spellings(value: str) -> re.Pattern[str]:
     if number := re.fullmatch(r"(\d+)(?:\.(\d+))?", value):
+        grouped = r"(?:[.,'’\s]|&nbsp;)?".join(f"{int(number[1]):,}".split(","))
         fraction = f"[.,]{number[2]}0*" if number[2] else "(?:[.,]0+)?"
-        return re.compile(rf"(?<![\w.,/-]){number[1]}{fraction}(?![\w-]|[.,]\d)")
+        in_cents = number[1] + (number[2] or "").ljust(2, "0")
+        return re.compile(
+            rf"(?<![\w./-])(?<!\d,)(?:{grouped}{fraction}|{in_cents})(?![\w-]|[.,]\d)", re.ASCII
+        )
     forms = [value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], html.escape(value)]
     return re.compile("|".join(map(re.escape, forms)))
 
 
-def _likeliest(text: str, value: str, source: str) -> re.Match[str] | None:
-    """A short value stands in many places. The one nearest behind the name of its field is taken."""
+def _likeliest(text: str, value: str, source: str, near: str) -> re.Match[str] | None:
+    """A short value stands in many places. It is looked for in the row that holds `near`, behind its field's name."""
     name = re.findall(r"[\w-]+", source.partition(" ")[2])[-1:]
+    row = _spellings(near).search(text) if near else None
+    if near and row is None:
+        return None
+    start, end = _object_around(text, row) if row else (0, len(text))
+    body = text.find("<body") if not re.search("meta|ld|state", source.partition(" ")[0]) else 0
 
-    def distance(found: re.Match[str]) -> int:
+    def distance(found: re.Match[str]) -> tuple[bool, bool, int]:
         at = text.rfind(name[0], max(found.start() - _AROUND, 0), found.start()) if name else -1
-        return found.start() - at if at >= 0 else _AROUND
+        from_row = min(abs(found.start() - row.end()), abs(row.start() - found.end())) if row else 0
+        return (
+            found.start() < body,
+            at < 0 or found.start() - at > 80,
+            from_row + (found.start() - at) * (at >= 0),
+        )
 
-    return min(islice(_spellings(value).finditer(text), _MOST_PLACES), key=distance, default=None)
+    places = islice(_spellings(value).finditer(text, start, end), _MOST_PLACES)
+    return min(places, key=distance, default=row)
+
+
+def _object_around(text: str, row: re.Match[str]) -> tuple[int, int]:
+    """The innermost JSON object that holds a match; in markup, its surroundings."""
+    start = row.start()
+    while (start := text.rfind("{", max(row.start() - 10 * _AROUND, 0), start)) >= 0:
+        with suppress(ValueError, RecursionError):
+            if (end := json.JSONDecoder().raw_decode(text, start)[1]) >= row.end():
+                return start, end
+    return max(row.start() - 2 * _AROUND, 0), row.end() + 2 * _AROUND
 
 
 def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tuple[StoredJob, str]]:
@@ -57,7 +83,9 @@ def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tupl
             )
 
 
-def origin_of_value(connection: sa.Connection, set_id: str, value: str, source: str) -> dict[str, Any]:
+def origin_of_value(
+    connection: sa.Connection, set_id: str, value: str, source: str, near: str = ""
+) -> dict[str, Any]:
     def origin(job: StoredJob, text: str, at: int, found: str) -> dict[str, Any]:
         end = at + len(found)
         around = {
@@ -69,7 +97,7 @@ def origin_of_value(connection: sa.Connection, set_id: str, value: str, source: 
 
     likeliest = None
     for job, text in _texts(connection, set_id, source):
-        if found := _likeliest(text, value, source):
+        if found := _likeliest(text, value, source, near):
             return origin(job, text, found.start(), found[0])
         # The value was converted, as "InStock" is from a count.
         likeliest = likeliest or (origin(job, text, 0, "") if source else None)

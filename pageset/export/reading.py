@@ -7,14 +7,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pageset.export.columns import Shape
-from pageset.export.diff import changed_sets, diff
+from pageset.export.diff import changed_sets
 from pageset.export.records import interface_rows, rows_place
 from pageset.export.selection import Selection, require
 from pageset.export.table import Table
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
 from pageset.model.jsontext import dumps
-from pageset.model.page_set import FINISHED, PageSet
+from pageset.model.page_set import FINISHED, GONE, PageSet
 from pageset.store import crawls, layouts, sets, tallies
 from pageset.store.database import Database
 
@@ -48,6 +48,7 @@ def require_kind(connection: Any, crawl_id: str, kind: str | None, layout: str |
 
 
 def _of_sets(
+    database: Database,
     connection: Any,
     crawl: CrawlRecord,
     selection: Selection,
@@ -60,7 +61,12 @@ def _of_sets(
     require(
         "interface", interface, ["page", *detected, *(name for name in state.handler_names if name != "page")]
     )
-    is_wanted = changed_sets(connection, earlier, crawl.crawl_id) if earlier else None
+    is_wanted = None
+    if earlier:
+        from pageset.export.table_diff import changes_in_pages
+
+        in_pages = changes_in_pages(database, connection, crawls.find_by_id(connection, earlier), crawl, warn)
+        is_wanted = changed_sets(connection, earlier, crawl.crawl_id, {each.url for each in in_pages})
 
     def page_sets() -> Iterator[PageSet]:
         stream = sets.stream(
@@ -89,7 +95,8 @@ def _of_sets(
             if interface is None:
                 yield page_set.to_dict()
             else:
-                failed += any(error["interface"] in (interface, "page") for error in page_set.errors)
+                lacks = any(error["interface"] in (interface, "page") for error in page_set.errors)
+                failed += lacks and page_set.status != GONE
                 yield from interface_rows(page_set, interface, where, selection.columns)
 
     def table() -> Table:
@@ -98,7 +105,7 @@ def _of_sets(
     def conclude() -> None:
         if failed:
             warn(
-                f"{failed:,} sets lack some or all rows of {interface}; "
+                f"{failed:,} {'set lacks' if failed == 1 else 'sets lack'} some or all rows of {interface}; "
                 "`pageset tree --status partial,failed` lists them"
             )
 
@@ -153,7 +160,7 @@ def _of_tables(
 def _of_changes(
     database: Database, connection: Any, crawl: CrawlRecord, table: str | None, warn: Warn
 ) -> Records:
-    from pageset.export.table_diff import table_diff
+    from pageset.export.table_diff import set_diff, table_diff
 
     before = crawls.baseline(connection, crawl)
     if before is None:
@@ -161,10 +168,11 @@ def _of_changes(
 
     def records() -> Iterator[dict[str, Any]]:
         if table is None:
-            yield from (each._asdict() for each in diff(connection, before.crawl_id, crawl.crawl_id))
+            yield from (each._asdict() for each in set_diff(database, connection, before, crawl, warn))
             return
         for each in table_diff(database, connection, before, crawl, table, warn):
-            yield {k: v for k, v in each._asdict().items() if k != "variant" or table == "variants"}
+            cells = {k: v for k, v in each._asdict().items() if k != "variant" or table == "variants"}
+            yield {"change": each.change, "name": each.name} | cells
 
     def in_columns() -> Table:
         shape = Shape({"dict"})
@@ -180,7 +188,9 @@ def _narrowed(found: Records, selection: Selection, stack: ExitStack) -> Records
     from pageset.export.grid import Grid
 
     table = found.table()
-    grid = stack.enter_context(closing(Grid(table.columns, found.records())))
+    grid = stack.enter_context(closing(Grid()))
+    rows = (([column.read(record) for column in table.columns], record) for record in found.records())
+    grid.fill([column.name for column in table.columns], rows)
     records = partial(grid.records, grid.find(selection.search, selection.sort))
     return found._replace(records=records, table=lambda: table.of(records))
 
@@ -198,6 +208,8 @@ def selected(
             before = crawls.baseline(connection, crawl)
             if before is None:
                 voice.say("There is no earlier crawl to compare with, so all is new")
+            else:
+                voice.say(f"Compared with crawl {before.crawl_id} of {before.created_at}")
             earlier = before.crawl_id if before else None
         if selection.diff:
             found = [_of_changes(database, connection, crawl, selection.table, voice.warn)]
@@ -205,7 +217,7 @@ def selected(
             names = [selection.table] if selection.table else tables
             found = _of_tables(database, connection, crawl, selection, names, earlier, voice, stack)
         else:
-            found = [_of_sets(connection, crawl, selection, earlier, voice.warn, stack)]
+            found = [_of_sets(database, connection, crawl, selection, earlier, voice.warn, stack)]
         if selection.search or selection.sort:
             found = [_narrowed(each, selection, stack) for each in found]
         yield found

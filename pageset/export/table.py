@@ -3,7 +3,7 @@
 import copy
 import difflib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pageset.export.columns import Path, Shape, value_at
@@ -52,6 +52,12 @@ class Table:
             Column(".".join(path), path, shape, path[:2] in self._unwrapped)
             for path, shape in self._shape.columns(self._unwrapped)
         ]
+        # {"a.b": 1, "a": {"b": 2}} would give two columns of one name.
+        for index, column in enumerate(
+            self.columns if len({c.name for c in self.columns}) < len(self.columns) else ()
+        ):
+            quoted = ".".join(f'"{key}"' if "." in key else key for key in column.path)
+            self.columns[index] = replace(column, name=quoted)
         # Behind all that an earlier release wrote.
         self.columns.sort(key=lambda column: interface is None and column.name in _NEWER)
         if chosen:

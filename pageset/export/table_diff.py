@@ -1,12 +1,12 @@
 """What differs between the tables of two crawls. What a partial set lacks is unknown, never a change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pageset.export.derived import sheet_of
-from pageset.export.diff import diff
+from pageset.export.diff import Change, diff
 from pageset.export.items import unmatched
 from pageset.export.noise import Visits
 from pageset.export.sheet import Row, Sheet
@@ -26,6 +26,8 @@ class CellChange(NamedTuple):
     new: Any = None
     #: A variant's SKU, or else its options.
     variant: str | None = None
+    #: The product's.
+    name: str | None = None
 
 
 def _variant(row: Row) -> str | None:
@@ -60,7 +62,10 @@ def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int
     for name in olds | news:
         if name not in olds or name not in news:
             yield CellChange(
-                "unknown" if not is_sure else "added" if name in news else "gone", url, variant=name
+                "unknown" if not is_sure else "added" if name in news else "gone",
+                url,
+                variant=name,
+                name=now["name"],
             )
             continue
         for column, value in news[name].items():
@@ -70,7 +75,13 @@ def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int
                     "sources"
                 ].get(column)
                 yield CellChange(
-                    "changed" if is_sure or same_place else "unknown", url, column, earlier, value, name
+                    "changed" if is_sure or same_place else "unknown",
+                    url,
+                    column,
+                    earlier,
+                    value,
+                    name,
+                    now["name"],
                 )
 
 
@@ -83,7 +94,7 @@ def table_diff(
     warn: Callable[[str], None],
 ) -> Iterator[CellChange]:
     """For `products` or `variants`."""
-    pages = diff(connection, before.crawl_id, after.crawl_id, fields=False)
+    pages = diff(connection, before, after, fields=False)
     in_doubt = {change.url for change in pages if change.change == "unknown"}
     with (
         sheet_of(database, connection, before, [table], warn) as old,
@@ -97,9 +108,50 @@ def table_diff(
                     for row in sheet.rows_of(table, product):
                         was, now = (None, row["price"]) if sheet is new else (row["price"], None)
                         verdict = "unknown" if row["url"] in in_doubt or row["url"] in partial else change
-                        yield CellChange(verdict, row["url"], "price", was, now, _variant(row))
+                        yield CellChange(
+                            verdict,
+                            row["url"],
+                            "price",
+                            was,
+                            now,
+                            _variant(row),
+                            row.get("name") or row.get("product"),
+                        )
                 elif sheet is new:
                     yield from _product_changes(table, old, partner, new, product)
+
+
+def changes_in_pages(
+    database: Database,
+    connection: sa.Connection,
+    before: CrawlRecord,
+    after: CrawlRecord,
+    warn: Callable[[str], None],
+) -> Iterator[Change]:
+    """What changed of the products' values that stand in a page's own HTML, and so in no set's `data`."""
+    with (
+        sheet_of(database, connection, before, ["products"], warn) as old,
+        sheet_of(database, connection, after, ["products"], warn) as new,
+    ):
+        for product, partner in new.paired_with(old):
+            for each in _product_changes("products", old, partner, new, product) if partner else ():
+                rows = (*old.rows_of("products", partner or 0), *new.rows_of("products", product))
+                places = {str(row["sources"].get(each.column)).partition(" ")[0] for row in rows}
+                if each.change == "changed" and not places.isdisjoint(("html", "dom")):
+                    yield Change("changed", each.url, each.url, f"products.{each.column}", each.old, each.new)
+
+
+def set_diff(
+    database: Database,
+    connection: sa.Connection,
+    before: CrawlRecord,
+    after: CrawlRecord,
+    warn: Callable[[str], None],
+    paged: Collection[str] | None = None,
+) -> Iterator[Change]:
+    """The changes of whole sets."""
+    yield from diff(connection, before, after, paged=paged)
+    yield from changes_in_pages(database, connection, before, after, warn)
 
 
 def changed_rows(table: str, old: Sheet, new: Sheet) -> Iterator[Row]:

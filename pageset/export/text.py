@@ -63,3 +63,10 @@ def write_csv(
             "which Excel cuts off; --columns or --interface gives smaller ones"
         )
     return count
+
+
+def write_as(format: str, names: Sequence[str], records: Iterable[dict[str, Any]], out: TextIO) -> int:
+    """For flat records that all have the keys `names`."""
+    if format == "csv":
+        return write_csv(names, ([record[name] for name in names] for record in records), out)
+    return (write_json if format == "json" else write_jsonl)(records, out)

@@ -31,6 +31,8 @@ class _Place(NamedTuple):
     domain: str
     has_subdomains: bool
     path: str
+    #: Tells apart the cookies of one name in a copied request.
+    twin: str
 
 
 class _Held(NamedTuple):
@@ -68,7 +70,7 @@ def _parsed(url: str, header: str) -> tuple[_Place, _Held] | None:
             return None
     path = attributes.get("path", "")
     path = path if path.startswith("/") else _path_of(url).rpartition("/")[0] or "/"
-    return _Place(name, domain or host, bool(domain), path), _Held(
+    return _Place(name, domain or host, bool(domain), path, attributes.get("twin", "0")), _Held(
         value, "secure" in attributes, _expiry(attributes)
     )
 

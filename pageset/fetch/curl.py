@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pageset.model.access import Copied
 from pageset.model.errors import UsageError
@@ -20,6 +21,7 @@ _CMD = re.compile(
 _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]{1,3})|(.))", re.DOTALL
 )
+_BYTES = re.compile(r"(?<!\\)(?:\\x[89a-fA-F][0-9a-fA-F]|\\[23][0-7]{2})+")
 _CONTROLS = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 _START = re.compile(r"^[ \t]*(?:[$>%][ \t]+)?curl(?:\.exe)?(?=\s)", re.MULTILINE | re.IGNORECASE)
 _AS_HEADER = {"-A": "User-Agent", "--user-agent": "User-Agent", "-e": "Referer", "--referer": "Referer"}
@@ -33,6 +35,13 @@ def _unescaped(found: re.Match[str]) -> str:
     if found[5]:
         return _CONTROLS.get(found[5], found[5])
     return chr(min(int(found[4], 8) if found[4] else int(found[1] or found[2] or found[3], 16), 0x10FFFF))
+
+
+def _as_utf8(run: re.Match[str]) -> str:
+    """To bash, `\\xc3\\xb6` is two bytes, of one letter. Firefox writes that letter as `\\xf6`."""
+    with suppress(UnicodeError):
+        return _ESCAPE.sub(_unescaped, run[0]).encode("latin-1").decode()
+    return run[0]
 
 
 def _words(command: str) -> Iterator[str]:
@@ -53,6 +62,7 @@ def _words(command: str) -> Iterator[str]:
             continue
         if kind == "escaped":
             # Browsers write a character beyond the first plane as two escapes.
+            text = _BYTES.sub(_as_utf8, text)
             text = _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         elif kind == "double":
             text = re.sub(r'\\(["\\])|"(")' if is_cmd else r'\\(["\\$`])|\\\n()', r"\1\2", text)
@@ -79,7 +89,8 @@ def _copied(command: str) -> Copied:
     urls, method, data, headers = [], "", [], {}
     for option, value in _options(_words(command)):
         if option == "--url":
-            urls.append(value)
+            # curl takes brackets and braces for a pattern, so browsers put a backslash before them.
+            urls.append(re.sub(r"\\([][{}])", r"\1", value))
         elif option in ("-X", "--request"):
             method = value.upper()
         elif option in _DATA:

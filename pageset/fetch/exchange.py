@@ -79,6 +79,8 @@ class Exchange:
     headers: list[tuple[str, str]]
     body: bytes
     cookies: list[SetCookie] = field(default_factory=list)
+    #: The request's headers, which are not stored.
+    sent: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     #: Set when it is stored.
     response_id: str | None = None
     fetched_at: str | None = None

@@ -159,8 +159,8 @@ class Fetcher:
         lane = await policy.lane(request, url, visit, self._proxies.route(proxy))
         # A request that waited at a gate goes first, or a queue for the host would bunch such requests up again.
         slot = await self._slots.acquire(lane, float("inf") if request.gate else request.priority)
+        sent, worked = time.time(), time.thread_time()
         try:
-            sent = time.time()
             outcome.started = outcome.started or sent
             exchange = await self._send(
                 transport, request, url, policy.headers.build(request, url, host, visit, as_guest=as_guest)
@@ -172,6 +172,9 @@ class Fetcher:
             else:
                 slot.successes += 1
         finally:
+            if not (request.is_resource or request.sink):
+                # The time that this process spent on other work is not the host's.
+                slot.waits.append(max(time.time() - sent - (time.thread_time() - worked), 0))
             self._slots.release(slot)
         if exchange.cookies and not request.is_anonymous:
             policy.keep_cookies(exchange, visit, as_guest=as_guest)
@@ -210,7 +213,7 @@ class Fetcher:
                 await arrival.close()
         assert arrival
         cookies = [(url, value) for name, value in arrival.headers if name == "set-cookie"]
-        return Exchange(url, arrival.status, arrival.headers, body, cookies)
+        return Exchange(url, arrival.status, arrival.headers, body, cookies, sent=headers)
 
     async def close(self) -> None:
         self._policy.close()

@@ -1,7 +1,9 @@
 """The headers of each request: who we are, where we came from, and credentials only where they belong."""
 
+import base64
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 
 from pageset.fetch.cookies import Jar, SessionJar
@@ -66,10 +68,22 @@ class Headers:
                     secrets.add(f"storage.{name}.{key}", text)
         for login in access.logins.values():
             self._hide({"Authorization": login})
+        for name, value in access.given():
+            secrets.add(name, value)
 
     @property
     def user_agent(self) -> str:
         return self._open["User-Agent"]
+
+    @property
+    def languages(self) -> list[str]:
+        """Those of Accept-Language, without their weights."""
+        return re.findall(r"(?:^|,)\s*([A-Za-z][\w-]*)", self._open.get("Accept-Language", ""))
+
+    @property
+    def has_session(self) -> bool:
+        """Whether the credentials are of a kind that opening a page could end."""
+        return bool(self.session.names)
 
     def _hide(self, headers: Mapping[str, str]) -> None:
         for name, value in headers.items():
@@ -80,10 +94,15 @@ class Headers:
                     self._secrets.add(f"cookie.{cookie}", secret)
             elif not name.lower().startswith(_PLAIN):
                 # Without its scheme, so that a bare token is known too.
-                is_authorization = name.lower().endswith("authorization")
-                self._secrets.add(
-                    f"header.{name.title()}", value.split(" ", 1)[-1] if is_authorization else value
+                scheme, _, token = (
+                    value.partition(" ") if name.lower().endswith("authorization") else ("", "", "")
                 )
+                self._secrets.add(f"header.{name.title()}", token.strip() or value)
+                if scheme.lower() == "basic":
+                    with suppress(ValueError):
+                        login = base64.b64decode(token).decode(errors="replace")
+                        # Some APIs take their key as the user's name, with no password.
+                        self._secrets.add("auth.password", login.partition(":")[2] or login.rstrip(":"))
 
     def use_host_rules(self, rules: Mapping[str, HostRule]) -> None:
         self._host_rules = rules
@@ -117,7 +136,7 @@ class Headers:
             if request.method != "GET":
                 headers["Origin"] = page_origin
         if request.is_anonymous:
-            return headers | {"Accept-Encoding": "identity"}
+            return headers | _titled(request.headers) | {"Accept-Encoding": "identity"}
         # What was meant for https does not go out in clear, wherever a redirect or a page leads.
         is_clear = url.startswith("http:")
         is_downgraded = is_clear and request.url.startswith("https")

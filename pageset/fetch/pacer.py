@@ -2,9 +2,10 @@
 
 import asyncio
 import math
+import statistics
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,10 @@ _FIRST_PENALTY = 0.01
 _RECOVERY = 0.92
 _LEAST_PENALTY = 0.002
 _IDLE_HOSTS_KEPT = 10_000
+# Answers are slow when they take twice as long as they did, and this many seconds more.
+_SLOWER_BY = 0.1
+_FEWEST_IN_A_ROUND = 3
+_HEAD_START = 0.1
 
 
 class Lane(NamedTuple):
@@ -39,11 +44,51 @@ class _Route:
 
 
 @dataclass(slots=True)
+class Window:
+    """How many requests a host is given at once: half as many after a slow round of answers, else one more."""
+
+    size: float = math.inf
+    #: The seconds that an answer takes when the host is at ease.
+    usual: float | None = None
+    _round: list[float] = field(default_factory=list)
+    #: Answers still to come from before the last cut, which say nothing of it.
+    _stale: int = 0
+
+    def hear(self, seconds: float, ceiling: int) -> None:
+        if self.usual is None:
+            self.usual = seconds
+            return
+        if self._stale:
+            self._stale -= 1
+            return
+        self._round.append(seconds)
+        size = int(min(self.size, ceiling))
+        if len(self._round) < max(size, _FEWEST_IN_A_ROUND):
+            return
+        # The slowest may be a long poll.
+        typical, self._round = statistics.fmean(sorted(self._round)[:-1]), []
+        if typical <= 2 * self.usual + _SLOWER_BY:
+            self.size, self.usual = size + 1, min(self.usual, (self.usual + typical) / 2)
+        elif size > 1:
+            self.size, self._stale = size // 2, size - 1
+        else:
+            # It is slow with one request at a time, so that is how it is now.
+            self.usual = (self.usual + typical) / 2
+
+
+@dataclass(slots=True)
 class Host:
     busy: int = 0
+    grants: int = 0
+    window: Window = field(default_factory=Window)
     routes: dict[str, _Route] = field(default_factory=dict)
     wanted: dict[tuple["Account", Lane], int] = field(default_factory=dict)
     timer: asyncio.TimerHandle | None = None
+
+    @property
+    def is_new(self) -> bool:
+        """Its first answer, which may follow that for robots.txt, is to show how quick it is when at ease."""
+        return self.window.usual is None and self.grants < 3
 
     def route(self, name: str) -> _Route:
         return self.routes.get(name) or self.routes.setdefault(name, _Route())
@@ -88,14 +133,18 @@ class Pacer:
             route = host.route(lane.route)
             route.last_grant = now
             host.busy += 1
+            host.grants += 1
             self._granted(lane)
             account.held[lane] += 1
-            account.on_grant(lane, 0 if lane.interval or route.penalty else LEASE_SECONDS)
+            account.on_grant(lane, 0 if lane.interval or route.penalty or host.is_new else LEASE_SECONDS)
         if (soonest := min(opens.values(), default=math.inf)) < math.inf:
             host.timer = asyncio.get_running_loop().call_later(soonest - now, self.grant_due, host)
 
     def _opens_at(self, host: Host, lane: Lane) -> float:
-        return host.route(lane.route).opens_at(lane) if host.busy < lane.concurrency else math.inf
+        has_room = host.busy < min(lane.concurrency, host.window.size)
+        route = host.route(lane.route)
+        head_start = route.last_grant + _HEAD_START if host.is_new and host.busy == 1 else -math.inf
+        return max(route.opens_at(lane), head_start) if has_room else math.inf
 
     def _granted(self, lane: Lane) -> None:
         """For a pacer that keeps further accounts."""
@@ -125,8 +174,11 @@ class Account:
         self._waiting_at.add(lane.host)
         self._pacer.grant_due(host)
 
-    def give_back(self, lane: Lane, successes: int) -> None:
+    def give_back(self, lane: Lane, successes: int, waits: Sequence[float]) -> None:
+        """`waits` holds the seconds that the host took over each answer."""
         host = self._pacer.host(lane.host)
+        for seconds in waits:
+            host.window.hear(seconds, lane.concurrency)
         host.busy -= 1
         self.held[lane] -= 1
         if not self.held[lane]:

@@ -43,14 +43,17 @@ class Policy:
             return False
         headers = {name.lower(): value for name, value in request.headers.items()}
         body = request.body.decode(errors="surrogateescape")
-        sent = Sent("page" if request.is_page else request.role, request.method, url, headers, body)
-        # Where a request is sent on to is the site's choice, and no click's.
-        verdict = self.judge(sent, visit.page_url, request.cause if url == request.url else "load")
+        # Where a GET is sent on to, such as a login page, is judged as a link is.
+        is_onward = url != request.url and request.method == "GET"
+        sent = Sent(
+            "page" if request.is_page or is_onward else request.role, request.method, url, headers, body
+        )
+        verdict = self.judge(sent, visit.page_url, "load" if is_onward else request.cause)
         if not verdict.goes:
             raise JobError(
                 "action", verdict.why if url == request.url else f"it leads to {url}: {verdict.why}"
             )
-        return verdict.as_guest or (visit.is_guest and not request.is_resource)
+        return (verdict.as_guest and not is_onward) or (visit.is_guest and not request.is_resource)
 
     def judge(self, sent: Sent, page_url: str, cause: Cause) -> Verdict:
         """The gate's verdict for this crawl."""

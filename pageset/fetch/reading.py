@@ -91,6 +91,18 @@ def _inflated(body: bytes, encodings: str, limit: int, *, may_be_cut: bool) -> b
     return body[:limit]
 
 
+def _check_length(arrival: Arrival, size: int) -> None:
+    """An HTTP/2 stream can end in good order before its declared length."""
+    declared = dict(arrival.headers).get("content-length", "")
+    if (
+        declared.isdecimal()
+        and len(declared) < 20
+        and size < int(declared)
+        and arrival.status not in (204, 304)
+    ):
+        raise JobError("body_cut", f"the body ends after {size:,} of its {int(declared):,} bytes")
+
+
 async def _gather(arrival: Arrival, parts: list[bytes], limit: int) -> bool:
     """False if there is more than the limit."""
     size = 0
@@ -120,6 +132,8 @@ async def read_body(arrival: Arrival, limit: int, *, start_will_do: bool) -> byt
                 fits = await _gather(arrival, parts, limit)
     else:
         fits = await _gather(arrival, parts, limit)
+    if fits and not is_endless:
+        _check_length(arrival, sum(map(len, parts)))
     if not (fits or start_will_do):
         raise _too_large(limit)
     body = b"".join(parts)
@@ -143,3 +157,4 @@ async def pour_body(arrival: Arrival, sink: Sink, limit_in_memory: int) -> None:
         if file.tell() + len(part) > sink.limit:
             raise _too_large(sink.limit, sink.limit_name)
         file.write(part)
+    _check_length(arrival, file.tell())

@@ -4,6 +4,7 @@ import asyncio
 import heapq
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -15,7 +16,7 @@ _IDLE_SECONDS = 0.02
 
 class PacerLink(Protocol):
     def ask(self, lane: Lane, count: int) -> None: ...
-    def give_back(self, lane: Lane, successes: int) -> None: ...
+    def give_back(self, lane: Lane, successes: int, waits: Sequence[float]) -> None: ...
     def throttle(self, lane: Lane, pause: float, slowest: float, age: float) -> None: ...
 
 
@@ -24,6 +25,7 @@ class Slot:
     lane: Lane
     expires: float
     successes: int = 0
+    waits: list[float] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -100,7 +102,7 @@ class Slots:
 
     def _give_back(self, slot: Slot, queue: _Queue) -> None:
         queue.held.discard(slot)
-        self._link.give_back(slot.lane, slot.successes)
+        self._link.give_back(slot.lane, slot.successes, slot.waits)
         self._ask(slot.lane, queue)
         if not (queue.held or queue.asked):
             del self._queues[slot.lane]

@@ -21,11 +21,12 @@ def certificates_in(path: str | Path, named_by: str) -> list[str]:
 
 
 def trusted_roots(ca_file: str | None) -> str:
-    """As PEM: Mozilla's roots, or those of SSL_CERT_FILE or SSL_CERT_DIR, and the user's own."""
+    """As PEM: Mozilla's roots, or those of SSL_CERT_FILE and SSL_CERT_DIR, and the user's own."""
     import certifi
 
     file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    paths = Path(folder).glob("*.[0-9]") if folder and not file else [Path(file or certifi.where())]
+    paths = [path for each in (folder or "").split(os.pathsep) if each for path in Path(each).glob("*.[0-9]")]
+    paths += [Path(file or certifi.where())] if file or not folder else []
     texts = [path.read_text("latin-1") for path in paths if path.is_file()]
     found = [
         *_CERTIFICATE.findall("".join(texts)),

@@ -18,7 +18,7 @@ from cachetools import LRUCache, cached
 from tree_sitter import Node
 
 from pageset.js.bundles import IN_COMPONENTS, Bundled, bundled_in, unread_framework
-from pageset.js.inline_data import MARK, with_data, without_data
+from pageset.js.inline_data import MARK, as_json, with_data, without_data
 from pageset.js.syntax import NOT_DATA, PARSE_SECONDS, data_of, json_data, key_of, parse, parts
 
 MAX_BYTES = 2_000_000
@@ -188,6 +188,8 @@ def inline(text: str) -> tuple[Script, list[Any]]:
         if found := _recent.get(key := fingerprint(text)):
             return found[:2]
         code, data = without_data(text)
+        if len(code.encode(errors="replace")) > MAX_BYTES:
+            code, data = without_data(as_json(text))
         script, values = _in_family(code)
         if data:
             values = [with_data(value, data) for value in values]

@@ -8,10 +8,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from pageset.heuristics.resources import is_asset
 from pageset.model.errors import UsageError
 from pageset.model.received import Received
 from pageset.model.traffic import Load, Role, Seen, split_loads
-from pageset.model.urls import encode_params, origin_of, resolve
+from pageset.model.urls import encode_params, origin_of, resolve, site_of
 
 MAX_BYTES = 500_000_000
 
@@ -26,6 +27,7 @@ _ROLES: dict[str, Role] = {
     "script": "script",
 }
 _PURPOSES = ("sec-purpose", "purpose", "x-moz")
+_NO_DATA = re.compile(r"(?:image|font|audio|video)/|text/css|application/(?:x-)?(?:font|shockwave)")
 _CHARSET = re.compile(r";\s*charset=[^;]*", re.IGNORECASE)
 
 
@@ -45,10 +47,14 @@ def _role(entry: dict[str, Any], headers: dict[str, str], content_type: str) -> 
     if stated and stated != "other":
         return _ROLES.get(stated)
     # Over plain HTTP, Firefox says neither.
+    # Older browsers also accept HTML first for fonts and beacons, so the reply has to agree.
+    if _NO_DATA.match(content_type) or is_asset(entry["request"]["url"]):
+        return None
     if "upgrade-insecure-requests" in headers or headers.get("accept", "").startswith(
         "text/html,application/xh"
     ):
-        return "page"
+        is_document = "html" in content_type or entry["response"].get("status") in range(300, 400)
+        return "page" if is_document else "call"
     return "script" if "script" in content_type else "call"
 
 
@@ -113,17 +119,22 @@ def _fill_from_cache(session: list[Seen]) -> None:
 def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> list[Seen]:
     """Tell each call's page from its Referer, which also shows where an app changed its address."""
     placed: list[Seen] = []
+    sites: dict[Any, str] = {}
     document: tuple[Seen, Any] | None = None
     for seen, page_id in session:
         referer, title = seen.headers.get("referer", ""), titles.get(page_id, "")
         if seen.role == "page" and document and "sec-fetch-dest" not in seen.headers:
-            is_inside = page_id is not None and page_id == document[1] and referer == document[0].url
-            if is_inside and document[0].succeeded and seen.method == "GET":
+            is_inside = page_id is not None and page_id == document[1] and document[0].succeeded
+            # An advertiser's frame has frames of its own, and may load after the next page has begun.
+            is_foreign = page_id is not None and sites.get(page_id) not in (None, site_of(seen.url))
+            if is_foreign or (is_inside and referer == document[0].url and seen.method == "GET"):
                 seen.role = "frame"
         if seen.role == "page":
             # Only Chrome's and Safari's title of a page keeps its #/route.
             seen.page_url = title if title.partition("#")[0] == seen.url else seen.url
             document = (seen, page_id)
+            if seen.succeeded:
+                sites.setdefault(page_id, site_of(seen.url))
         elif referer and document is None and seen.role == "call" and (url := resolve(None, referer)):
             # The recording began after the page had loaded.
             shell = Seen("page", "GET", url, {}, "", Received(url), url, has_body=False, started=seen.started)

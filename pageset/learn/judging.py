@@ -5,12 +5,13 @@ from typing import Any
 
 from pageset.heuristics.actions import has_password
 from pageset.heuristics.gate import judge
+from pageset.heuristics.hosts import is_service
 from pageset.heuristics.parts import graphql_of, operation_of, request_of, segments
 from pageset.heuristics.resources import holds_data, is_file
 from pageset.heuristics.volatile import is_clock, is_noise, is_opaque, is_receipt
 from pageset.heuristics.words import split_url, squeezed
 from pageset.model.traffic import Load, Seen
-from pageset.model.urls import site_of
+from pageset.model.urls import host_of, site_of
 
 _SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
 _SECRET_NAME = re.compile(
@@ -28,6 +29,10 @@ def _is_receipt(seen: Seen) -> bool:
     return seen.has_body and is_receipt(seen.reply, seen.data)
 
 
+def _has_rows(seen: Seen) -> bool:
+    return any(isinstance(step, int) for path in seen.leaves for step in path)
+
+
 def _is_data(seen: Seen, load: Load) -> bool:
     nature = judge(seen, load.url).nature
     is_foreign = site_of(seen.url) != site_of(load.url)
@@ -35,6 +40,14 @@ def _is_data(seen: Seen, load: Load) -> bool:
         return False
     if is_foreign and (seen.role == "frame" or nature == "beacon"):
         return False
+    if host_of(seen.url) != host_of(load.url) and not (seen.refusal or is_service(seen.url)):
+        # No list knows every advertiser, so another host's reply must show itself to be data.
+        is_own_json = not is_foreign and "json" in seen.reply.header("content-type")
+        if not is_own_json and (not seen.has_body or _is_receipt(seen) or (is_foreign and not seen.leaves)):
+            return False
+        is_about_page = any(step in seen.url + seen.body for step in segments(load.url)[-1:] if step)
+        if is_foreign and seen.role == "script" and not (is_about_page or _has_rows(seen)):
+            return False
     if seen.role == "script" and not seen.has_body:
         return not is_file(seen)
     if seen.reply.status != 204 and not holds_data(seen.reply, seen.role, "read"):
@@ -73,8 +86,7 @@ def why_unsafe(seen: Seen, load: Load) -> str | None:
     if seen.reply.status != 200 or _is_receipt(seen):
         what = "a POST" if seen.method == "POST" else "sent after a click"
         return f"it is {what} whose reply is only a receipt, so it may change something"
-    has_rows = any(isinstance(step, int) for path in seen.leaves for step in path)
-    if nature == "unknown" and seen.after_click and not has_rows:
+    if nature == "unknown" and seen.after_click and not _has_rows(seen):
         return "it is a POST sent after a click, and nothing shows that it only reads"
     return None
 

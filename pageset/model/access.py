@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
+from pageset.model.secrets import is_given
 from pageset.model.urls import host_of, hostname, is_address, origin_of, resolve, site_of
 
 _LOGIN = re.compile(r"(?P<scheme>https?://)(?P<login>[^/?#]*)@(?P<host>[^/?#]*)", re.IGNORECASE)
@@ -42,8 +43,13 @@ class Copied:
             name.endswith(site) and "." in name and not is_address(name)
         )
         place += "; Secure" * self.url.startswith("https")
-        pairs = (pair.strip() for pair in self.headers.get("Cookie", "").split(";"))
-        return [(origin_of(self.url) + "/", pair + place) for pair in pairs if pair]
+        pairs = [pair.strip() for pair in self.headers.get("Cookie", "").split(";") if pair.strip()]
+        # One name may stand twice, for two paths or domains. An attribute of our own keeps the two apart.
+        names = [pair.partition("=")[0] for pair in pairs]
+        return [
+            (origin_of(self.url) + "/", pair + place + f"; Twin={names[:index].count(name)}")
+            for index, (name, pair) in enumerate(zip(names, pairs, strict=True))
+        ]
 
 
 @dataclass(repr=False, slots=True)
@@ -59,7 +65,7 @@ class Access:
     proxies: list[str] = field(default_factory=list)
     #: An Authorization value for each host whose seed held `user:password@`.
     logins: dict[str, str] = field(default_factory=dict)
-    #: The environment that a recipe may read.
+    #: The environment that a recipe may read, and as `var.NAME` each --var that is a credential.
     env: dict[str, str] = field(default_factory=dict)
 
     #: An httpx transport in place of pageset's own, or its MODULE:NAME.
@@ -74,6 +80,17 @@ class Access:
     @property
     def has_credentials(self) -> bool:
         return bool(self.headers or self.cookies or self.logins or self.storage or self.copied)
+
+    def given(self) -> list[tuple[str, str]]:
+        """The values, by name, that may stand in a URL: a recipe's, and the tokens in a copied one."""
+        pairs = parse_qsl(urlsplit(self.copied.url).query) if self.copied else []
+        return [
+            *(
+                (name if name.startswith("var.") else f"env.{name}", value)
+                for name, value in self.env.items()
+            ),
+            *((f"curl.{name}", value) for name, value in pairs if is_given(name, value)),
+        ]
 
     def take_login(self, url: str) -> str:
         """A seed without its `user:password@`, which becomes a header for that host and so is never stored."""
@@ -93,6 +110,7 @@ class Access:
             names.add("header Authorization")
         if self.cookies or self.storage:
             names.add("--cookies")
+        names |= {f"--var {name[4:]}" for name in self.env if name.startswith("var.")}
         if self.copied:
             names.add("--curl")
         if self.transport is not None:

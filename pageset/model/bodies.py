@@ -12,8 +12,8 @@ _BINARY_TYPE = re.compile(
     r"(?:image|audio|video|font)/(?!svg)|protobuf|msgpack|cbor|grpc|/(?:pdf|zip|wasm)\b"
 )
 _STARTS_AS_TEXT = re.compile(rb"\s*[<{\[]")
+_CALLBACK = re.compile(rb"\s*[\w$.]+\(")
 _MARKUP = re.compile(rb"\s*<")
-_THREE_BYTES = re.compile(rb"[\xe0-\xf4]")
 
 
 def is_binary(body: bytes, content_type: str) -> bool:
@@ -28,27 +28,11 @@ def is_binary(body: bytes, content_type: str) -> bool:
     return b"\0" in start or bool(_BINARY_TYPE.search(content_type) and re.search(rb"[^\t-\r -~]", start))
 
 
-def _is_utf8(body: bytes) -> bool:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def decode(body: bytes, content_type: str, page: Callable[[], tuple[str, str]] | None) -> tuple[str, str]:
     """The encoding and the text. `page` gives the same for the page that asked for this body."""
-    is_json = "json" in content_type.lower() and not _MARKUP.match(body)
-    is_code = (
-        is_json or "script" in content_type or body[:1] in (b"{", b"[") or (page and not _MARKUP.match(body))
-    )
-    if not is_code or http_content_type_encoding(content_type):
-        return html_to_unicode(content_type, body)
-    # A <meta charset> inside one of its strings must not be believed.
-    encoding = "utf-8"
-    if page and not body.isascii():
-        is_data = is_json or body[:1] in (b"{", b"[")
-        # JSONP and scripts take the page's. Other text is seldom valid as UTF-8 by chance, unless it is short.
-        if not (_is_utf8(body) and (is_data or _THREE_BYTES.search(body))):
-            encoding = page()[0]
-    return html_to_unicode(f"text/plain; charset={encoding}", body)
+    is_markup = _MARKUP.match(body) or (page is None and "html" in content_type and body[:1] not in b"{[")
+    if not (is_markup or http_content_type_encoding(content_type)):
+        # Only markup names its own charset. A script has its page's, and all else is UTF-8.
+        is_script = "script" in content_type or _CALLBACK.match(body)
+        content_type = f"text/plain; charset={page()[0] if page and is_script else 'utf-8'}"
+    return html_to_unicode(content_type, body)

@@ -1,4 +1,4 @@
-"""Nuxt's payloads, which devalue flattens into one list: inside a value, each number is a place in that list."""
+"""Nuxt's and SvelteKit's payloads, which devalue flattens into one list. Each number in a value is a place in it."""
 
 import json
 from typing import Any
@@ -7,7 +7,7 @@ _MAX_DEPTH = 100
 # Values that are named many times are copied, so a short list could grow without end.
 _MAX_GROWTH = 50
 _SPARSE = -7
-_SPELLED_OUT = ("Date", "URL", "URLSearchParams", "RegExp")
+_SPELLED_OUT = ("Date", "URL", "URLSearchParams", "RegExp", "ArrayBuffer")
 
 
 class _Payload:
@@ -32,7 +32,7 @@ class _Payload:
         return [self.value(item, above) for item in (found[3::2] if found[:1] == [_SPARSE] else found)]
 
     def _typed(self, kind: str, parts: list[Any], above: tuple[int, ...]) -> Any:
-        if kind in _SPELLED_OUT:
+        if kind in _SPELLED_OUT or kind.startswith("Temporal."):
             return parts[0]
         if kind == "BigInt":
             return int(parts[0])
@@ -50,7 +50,11 @@ class _Payload:
 
 
 def unflattened(data: Any) -> Any:
-    """The value that `data` encodes, or else `data` as it is."""
+    """The value that `data` encodes, or else `data` as it is. SvelteKit sends a payload for each of a route's nodes."""
+    if isinstance(data, dict) and data.get("type") == "data" and isinstance(nodes := data.get("nodes"), list):
+        return data | {
+            "nodes": [unflattened(n["data"]) if isinstance(n, dict) and "data" in n else None for n in nodes]
+        }
     if not (isinstance(data, list) and len(data) > 1):
         return data
     try:

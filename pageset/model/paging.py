@@ -1,5 +1,6 @@
 """The one pager. Detection and a recipe each give it a rule and what a reply says; it gives the next calls."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -7,11 +8,13 @@ from typing import Any, Literal
 from pageset.model.errors import BadReply
 from pageset.model.identity import canonical
 from pageset.model.jsontext import as_text
-from pageset.model.parameters import Parameter
+from pageset.model.parameters import Parameter, parameters_of
 from pageset.model.received import Received
-from pageset.model.requests import PlannedCall
+from pageset.model.requests import Call, PlannedCall
 from pageset.model.traffic import JsonPath
-from pageset.model.urls import host_of, origin_of
+from pageset.model.urls import host_of, origin_of, with_params
+
+_KEY = re.compile(r"(?:api|pass|app|access|client)[-_]?key", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,7 +198,10 @@ def asking(rule: PagingRule, call: PlannedCall, value: Any) -> PlannedCall:
         return replace(call, url=value, method="GET", headers=None, json=None, form=None)
     if value.partition("?")[0] != call.url.partition("?")[0]:
         return replace(call, url=value, method="GET", json=None, form=None)
-    return replace(call, url=value)
+    # A service may leave its key out of the next URL, and still want it.
+    stated = parameters_of(Call(value))
+    keys = {name: text for name, text in parameters_of(Call(call.url)).items() if _KEY.fullmatch(name)}
+    return replace(call, url=with_params(value, {name: keys[name] for name in keys if name not in stated}))
 
 
 def further(

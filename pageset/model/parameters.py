@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl, unquote_plus
 
 from pageset.model.jsontext import as_text, dig, storable
 from pageset.model.requests import Call
@@ -18,6 +18,7 @@ C = TypeVar("C", bound=Call)
 #: The name of the number in a path such as /page/2.
 IN_PATH = "/page/"
 _PAGE_IN_PATH = re.compile(r"(?<=/page/)\d{1,9}(?=$|[/?])")
+_QUERY = re.compile(r"(?:\w+=[^&\s]*&)*\w+=[^&\s=][^&\s]*(?:&\w+=)*")
 _MAX_DEPTH = 5
 
 
@@ -32,7 +33,15 @@ def flat(params: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _is_query(value: Any) -> bool:
+    """Whether a value in a JSON body is a query string, as Algolia's `params` is."""
+    return isinstance(value, str) and _QUERY.fullmatch(value) is not None
+
+
 def _with_value(data: Any, path: list[str], value: Any) -> Any:
+    if len(path) > 1 and _is_query(text := dig(data, path[:-1])):
+        inner = Parameter(path[-1]).set(Call(f"?{text}"), value)
+        return _with_value(data, path[:-1], inner.url[1:])
     changed = target = copy.deepcopy(data)
     for step in path[:-1]:
         if not isinstance(target, list) and target.get(step) is None:
@@ -59,7 +68,12 @@ def _form(call: Call) -> list[tuple[str, Any]]:
 
 
 def _leaves(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if not isinstance(value, dict):
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        # Of several queries in one body, the first is the page's own.
+        yield from _leaves(value[0], f"{name}.0", depth + 1)
+    elif depth > 1 and _is_query(value):
+        yield from ((f"{name}.{key}", text) for key, text in parse_qsl(value, keep_blank_values=True))
+    elif not isinstance(value, dict):
         yield name, value
     elif depth < _MAX_DEPTH:
         for key, item in value.items():
@@ -106,7 +120,9 @@ class Parameter:
         pairs = _query(call)[1]
         if (place := self._place(pairs)) is not None:
             return unquote_plus(pairs[place].partition("=")[2])
-        return dig(call.json, self._path) if call.json is not None else dict(_form(call)).get(self.name)
+        if call.json is None:
+            return dict(_form(call)).get(self.name)
+        return parameters_of(call).get(self.name) if (found := dig(call.json, self._path)) is None else found
 
     def set(self, call: C, value: Any) -> C:
         """The call with this value changed, and the rest as written."""

@@ -202,9 +202,10 @@ class Received:
         selector = self._parsel()
         if selector.type == "xml":
             return selector.css(query)
-        # libxml2 puts whatever follows </html> beside the root element, out of reach of a relative path.
-        found = selector.xpath("/*").xpath(css2xpath(query))
-        return found or self._as_browsers_build_it().xpath("/*").xpath(css2xpath(query))
+        found = self._as_browsers_build_it().xpath("/*").xpath(css2xpath(query))
+        # A selector that was written from the source may name rows with no <tbody> around them.
+        is_of_source = not found and re.search(r">\s*tr\b", query)
+        return selector.xpath("/*").xpath(css2xpath(query)) if is_of_source else found
 
     def xpath(self, query: str, **variables: Any) -> "parsel.SelectorList[parsel.Selector]":
         selector = self._parsel()

@@ -65,6 +65,8 @@ class Setting:
     is_sample: bool = False
     #: The seconds of the page's own time that pass after its load.
     wait: float = 15
+    #: For `navigator.languages`.
+    languages: Sequence[str] = ()
     #: What each origin's localStorage holds at the start.
     storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 

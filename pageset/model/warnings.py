@@ -38,11 +38,6 @@ KINDS = {
     "reply_errors": Kind(
         "any", "{subject} gave errors beside its data on {sets}: {cause}", _CHANGED, is_retried=True
     ),
-    "unpaged": Kind(
-        "any",
-        "{subject} has more rows than the recipe asks for on {sets}: {cause}",
-        "give it `paging`, with `limit: 1` if the first page is all that you want",
-    ),
     "nothing_asked": Kind(
         "any",
         "no request was made for {sets} of the kind {subject}",
@@ -93,6 +88,12 @@ KINDS = {
         "--follow auto leaves them out, and so does --exclude REGEX",
     ),
 }
+_REMEDIES: dict[str, list[dict[str, str | None]]] = {
+    "nothing_asked": [{"action": "recipe"}],
+    "host_blocked": [{"action": "resume"}, {"action": "set", "option": "rate"}],
+    "links_held": [{"action": "retry"}],
+    "trap": [{"action": "set", "option": "follow"}],
+}
 #: A job with one of these codes is a sign of that warning, with its interface as the subject.
 NOTED = frozenset({"needs_browser", "call_refused"})
 _MOST_OF_A_CODE = 20
@@ -112,6 +113,14 @@ def warning(code: str, subject: str, sets: int = 0, url: str | None = None, **wo
     words |= {"subject": subject, "url": url or "", "sets": f"{sets:,} page{'s' * (sets != 1)}"}
     message, advice = kind.message.format_map(words), kind.advice.format_map(words)
     return CrawlWarning(code=code, subject=subject, message=message, advice=advice, sets=sets, url=url)
+
+
+def remedies_of(code: str, subject: str) -> list[dict[str, str | None]]:
+    """A warning's advice as data, for a program that words it itself."""
+    if code == "out_of_scope":
+        return [{"action": "set", "option": "allowHosts", "value": subject}]
+    kind = KINDS.get(code)
+    return [{"action": "retry"}] if kind and kind.is_retried else [*_REMEDIES.get(code, ())]
 
 
 def shown_in(signs: Signs) -> Iterator[tuple[str, str]]:

@@ -14,6 +14,7 @@ from pageset.fetch.proxies import clean_proxy, parse_proxy_file
 from pageset.model.access import Access, Copied
 from pageset.model.errors import UsageError
 from pageset.model.options import ALWAYS, AUTO, FOLLOW_WORDS, NEVER, Options
+from pageset.model.secrets import is_given, stand_in
 
 if TYPE_CHECKING:
     from pageset.cascade.compiled_crawl import CompiledCrawl
@@ -129,7 +130,10 @@ class Launch:
         if changes.get("table") == "pages":
             del changes["table"]
         changes["click"] = list(changes.get("click") or base.click)
-        changes["variables"] = base.variables | {name: str(value) for name, value in self.variables.items()}
+        changes["variables"] = base.variables | {
+            name: stand_in(f"var.{name}") if is_given(name, str(value)) else str(value)
+            for name, value in self.variables.items()
+        }
         if paths := [os.path.abspath(path) for path in self.handlers if isinstance(path, str | os.PathLike)]:
             changes["plugin_paths"] = paths
         if self.recipe is not None:
@@ -174,15 +178,19 @@ class Launch:
     def prepare(
         self, options: Options, *, offline: bool = False, only: Sequence[str] | None = None
     ) -> tuple["CompiledCrawl", Access]:
-        from pageset.model.secrets import stand_in
         from pageset.runners.loading import compile_crawl
 
-        compiled = compile_crawl(options, self.env, self.handler_objects, only)
+        hidden = {
+            f"var.{name}": str(self.variables[name])
+            for name, value in options.variables.items()
+            if value == stand_in(f"var.{name}") and self.variables.get(name, value) != value
+        }
+        compiled = compile_crawl(options, {**self.env, **hidden}, self.handler_objects, only)
         compiled.scope(())
         needed = compiled.plan.env_names
         if (missing := [name for name in needed if name not in self.env]) and not offline:
             raise UsageError(f"{options.recipe_origin} needs {', '.join(missing)} in the environment")
-        env = {name: self.env.get(name, stand_in(f"env.{name}")) for name in needed}
+        env = {name: self.env.get(name, stand_in(f"env.{name}")) for name in needed} | hidden
         if missing:
             compiled = compile_crawl(options, env, self.handler_objects, only)
         proxies = [clean_proxy(proxy) for proxy in self.proxies]

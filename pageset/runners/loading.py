@@ -16,9 +16,8 @@ def load_plan(options: Options, env: Mapping[str, str]) -> Plan:
         return Plan()
     from pageset.recipes.compiler import compile_recipe
 
-    return compile_recipe(
-        options.recipe_text, origin=options.recipe_origin, variables=options.variables, env=env
-    )
+    variables = {name: env.get(f"var.{name}", value) for name, value in options.variables.items()}
+    return compile_recipe(options.recipe_text, origin=options.recipe_origin, variables=variables, env=env)
 
 
 def compile_crawl(

@@ -54,8 +54,8 @@ class Seeding:
         self.compiled = compiled
         self._access = access
         self._secrets = Secrets()
-        for name in compiled.plan.env_names:
-            self._secrets.add(f"env.{name}", access.env.get(name, ""))
+        for name, value in access.given():
+            self._secrets.add(name, value)
         self._hosts: set[str] = set()
         self._shapes: set[str] = set()
 

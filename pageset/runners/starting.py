@@ -43,7 +43,9 @@ def _earlier(database: "Database", reference: str) -> "CrawlRecord | None":
 
     with database.reading() as connection:
         try:
-            return crawls.find(connection, reference)
+            latest = crawls.find(connection, reference)
+            is_by_name = latest.name == reference and not crawls.is_good(connection, latest)
+            return (is_by_name and crawls.previous(connection, latest)) or latest
         except NotFound:
             if crawls.is_id(reference) and len(reference) == 12:
                 raise
@@ -68,6 +70,7 @@ def new_run(
     complain: Callable[[str], None] = lambda _: None,
 ) -> "CrawlRun":
     """Store a new crawl and give its run. The database is opened only once all else is known to be good."""
+    from pageset.browser.programs import unconfined
     from pageset.model.crawl import CrawlState
     from pageset.runners.seeding import Seeding
     from pageset.runners.sitemap_seeding import Sitemaps
@@ -115,7 +118,7 @@ def new_run(
     name = name or plan.name or (since if since and not (earlier and earlier.name != since) else None)
     crawl = seeding.create_crawl(database, chain([first], every), name, state)
     run = launch.runner()(pool, database, crawl, compiled, access)
-    for notice in filter(None, [sitemaps.account(), *notices]):
+    for notice in filter(None, [sitemaps.account(), unconfined(access.browsers), *notices]):
         run.progress.notice(notice)
     return run
 

@@ -21,6 +21,7 @@ from pageset.server import (
     table_routes,
     yispider_routes,
 )
+from pageset.server.advice import refusal
 from pageset.server.guard import Guard
 from pageset.server.service import Conflict, Service
 from pageset.server.views import Json
@@ -38,11 +39,11 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return Json({"error": schemas.describe(error.errors())}, 400)
+        return Json(refusal(schemas.describe(error.errors())), 400)
     if isinstance(error, HTTPException):
         return Json({"error": error.detail}, error.status_code, error.headers)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-    return Json({"error": str(error)}, status)
+    return Json(refusal(str(error)), status)
 
 
 def make_app(service: Service) -> ASGIApp:

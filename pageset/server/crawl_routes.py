@@ -39,7 +39,7 @@ def _given(asked: schemas.Credentials | None, max_pages: int | None = None) -> G
     for name, value in asked.headers.items():
         if not value.strip():
             raise UsageError(f"the header {name} is empty")
-    return Given(asked.headers, _copied(asked), max_pages)
+    return Given(asked.headers, _copied(asked), max_pages, asked.variables)
 
 
 @router.post("", status_code=201, response_model=schemas.Crawl)

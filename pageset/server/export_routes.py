@@ -14,18 +14,11 @@ from pageset.export.exporting import export
 from pageset.export.selection import Selection, statuses_of
 from pageset.server import schemas
 from pageset.server.table_routes import Diff, Search, Sort, TableName
-from pageset.server.views import Id, Serving, attachment
+from pageset.server.views import TYPES, Id, Serving, attachment
 from pageset.store import crawls
 
 router = APIRouter(prefix="/api", tags=["page sets"])
 
-_TYPES = {
-    "jsonl": "application/jsonl",
-    "json": "application/json",
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 _CHUNK = 256 * 1024
 # An export holds a thread and a snapshot of the store, so a client that stops reading is dropped.
 _STALLED_SECONDS = 300
@@ -60,7 +53,7 @@ async def _chunks(write: Callable[[BinaryIO], object]) -> AsyncIterator[bytes]:
 @router.get(
     "/crawls/{crawl}/export",
     response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in _TYPES.values()}}},
+    responses={200: {"content": {media_type: {} for media_type in TYPES.values()}}},
 )
 async def export_crawl(
     service: Serving,
@@ -121,4 +114,4 @@ async def export_crawl(
         [table or interface or "sets", "changes" * (diff or changed), layout, *selection.statuses, url, q],
         format,
     )
-    return StreamingResponse(body(), media_type=_TYPES[format], headers=headers)
+    return StreamingResponse(body(), media_type=TYPES[format], headers=headers)

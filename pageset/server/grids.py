@@ -3,19 +3,26 @@
 import asyncio
 import contextlib
 import dataclasses
+import os
+import sqlite3
 import threading
 import time
 from collections import OrderedDict
 from concurrent.futures import Future
+from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from pageset.export.grid import Grid
 from pageset.export.reading import Voice, selected
 from pageset.export.selection import Selection
-from pageset.model.crawl import CrawlRecord
+from pageset.model.crawl import RUNNING, CrawlRecord
+from pageset.model.identity import digest
 from pageset.store.database import Database
+from pageset.tables.columns import VERSION
 
-_KEPT = 8
+_KEPT, _FILES_KEPT = 8, 16
+_LEAST_ROWS_KEPT = 1000
 _PATIENCE_SECONDS = 1
 # The first sets of a large crawl are shown while the rest is read.
 _FIRST_SETS, _GROWTH = 200, 8
@@ -23,7 +30,6 @@ _FIRST_SETS, _GROWTH = 200, 8
 
 class Made(NamedTuple):
     grid: Grid
-    warnings: list[str]
     #: The state of the crawl that it shows. None if it holds only the first sets.
     stamp: object
 
@@ -37,19 +43,50 @@ class _Entry:
 
 
 class Grids:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, folder: Path) -> None:
+        """The tables of large crawls are kept in `folder`, so that they are there at once after a restart."""
+        self._database, self._folder = database, folder
         self._entries: OrderedDict[tuple[str, Selection], _Entry] = OrderedDict()
 
     def forget(self, crawl_id: str) -> None:
         for key in [key for key in self._entries if key[0] == crawl_id]:
             self._entries.pop(key).is_wanted = False
+        for file in self._folder.glob(f"{crawl_id}-*"):
+            file.unlink(missing_ok=True)
+
+    def _file(self, crawl: CrawlRecord, selection: Selection, stamp: object) -> Path:
+        made_by = digest(12, version("pageset"), str(VERSION), repr(stamp), repr(crawl.options))
+        return self._folder / f"{crawl.crawl_id}-{digest(12, repr(selection))}-{made_by}.db"
+
+    def _kept(self, crawl: CrawlRecord, selection: Selection, stamp: object) -> Made | None:
+        with contextlib.suppress(sqlite3.Error):
+            if (file := self._file(crawl, selection, stamp)).exists() and (grid := Grid(file)).names:
+                return Made(grid, stamp)
+        return None
+
+    def _keep(self, grid: Grid, file: Path) -> None:
+        """It takes the place of older states of the same table, and of the tables least lately made."""
+        with contextlib.suppress(OSError, sqlite3.Error):
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            files = sorted(self._folder.iterdir(), key=os.path.getmtime)
+            for old in [*files[:-_FILES_KEPT], *self._folder.glob(f"{file.name.rpartition('-')[0]}-*")]:
+                old.unlink(missing_ok=True)
+            grid.copy_to(draft := file.with_suffix(".part"))
+            draft.replace(file)
 
     def _one(self, crawl: CrawlRecord, selection: Selection, stamp: object) -> Made:
         warnings: list[str] = []
         with selected(self._database, crawl, selection, Voice(lambda _: None, warnings.append)) as (found,):
-            grid = Grid(found.table().columns, found.records())
-        return Made(grid, warnings[:20], stamp)
+            columns, grid = found.table().columns, Grid()
+            rows = (([column.read(record) for column in columns], record) for record in found.records())
+            shown = (
+                (cells, {"cells": cells, "jobId": row.get("jobId"), "url": row["url"]}) for cells, row in rows
+            )
+            grid.fill([column.name for column in columns], shown)
+        grid.save(warnings[:20])
+        if stamp is not None and crawl.status != RUNNING and grid.size >= _LEAST_ROWS_KEPT:
+            self._keep(grid, self._file(crawl, selection, stamp))
+        return Made(grid, stamp)
 
     def _make(
         self, entry: _Entry, crawl: CrawlRecord, selection: Selection, stamp: object, sets: int
@@ -87,6 +124,7 @@ class Grids:
         if len(self._entries) > _KEPT:
             self._entries.popitem(last=False)[1].is_wanted = False
         is_own = False
+        entry.made = entry.made or self._kept(crawl, selection, stamp)
         while not (is_own or (entry.made and entry.made.stamp == stamp)):
             if entry.making is None:
                 if is_running and not wait and time.monotonic() < entry.not_before:

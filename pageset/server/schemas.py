@@ -99,6 +99,9 @@ class Credentials(Given):
     curl: Annotated[str, StringConstraints(min_length=1)] | None = Field(
         None, description='The text of "Copy as cURL". It is never stored.'
     )
+    variables: dict[Name, Text] = Field(
+        {}, description="The recipe's variables. A key or token is never stored."
+    )
 
 
 class Further(Credentials):
@@ -124,15 +127,28 @@ class NewCrawl(Credentials):
     recipe: Annotated[str, StringConstraints(min_length=1)] | Context | None = Field(
         None, description="A recipe or a YiSpider task, as its text or as an object."
     )
-    variables: dict[Name, Text] = Field({}, description="The recipe's variables.")
 
 
 class Shown(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Error(Shown):
+class Remedy(Shown):
+    action: str = Field(description="retry, resume, tree, set or recipe")
+    option: str | None = Field(None, description="The option to set.")
+    value: str | None = None
+
+
+class Told(Shown):
+    """A message for a program that words its own advice."""
+
+    fact: str = Field("", description="What happened, with no flag or command.")
+    remedies: list[Remedy] = []
+
+
+class Error(Told):
     error: str
+    field: str | None = Field(None, description="The field or option that is at fault.")
 
 
 class CrawlRequest(Shown):
@@ -156,7 +172,7 @@ class Coverage(Shown):
     doubts: list[str]
 
 
-class CrawlWarning(Shown):
+class CrawlWarning(Told):
     code: str
     subject: str = Field(description="An interface, a field, a host or a URL pattern.")
     message: str
@@ -183,6 +199,9 @@ class Crawl(Shown):
     limit_reached: int | None = Field(description="Its maxPages, if it finished with pages left.")
     failure: str | None = Field(description="Its first seed's error, if it finished without any page.")
     before: str | None = Field(description="The crawl that its changes are measured from.")
+    before_at: str | None
+    seeds_gone: int = Field(description="The seeds that answered 404 or 410.")
+    trouble: Told | None = Field(description="Its problem or failure, taken apart.")
 
 
 class Crawls(Shown):
@@ -204,6 +223,7 @@ class SetNode(Shown):
 class SetNodes(Shown):
     items: list[SetNode]
     total: int
+    exact: str | None = Field(None, description="The set at the very URL or path that was searched for.")
 
 
 class TableColumn(Shown):
@@ -239,7 +259,7 @@ class Layout(Shown):
     why: str
 
 
-class Cause(Shown):
+class Cause(Told):
     code: str
     status: str
     jobs: int
@@ -268,7 +288,7 @@ class PageSet(Shown):
     files: list[dict[str, Any]] | None = None
 
 
-class Job(Shown):
+class Job(Told):
     job_id: str
     parent_job_id: str | None
     root_job_id: str

@@ -48,6 +48,7 @@ class Given(NamedTuple):
     headers: Mapping[str, str] = {}
     curl: Copied | None = None
     max_pages: int | None = None
+    variables: Mapping[str, str] = {}
 
 
 @dataclass(slots=True)
@@ -67,7 +68,7 @@ class Service:
         self.settings, self.database, self._pool = settings, database, pool
         self.live: dict[str, Live] = {}
         self.activity = Activity()
-        self.grids = Grids(database)
+        self.grids = Grids(database, settings.output_folder / ".tables")
         #: What keeps a background chore from its work just now, by the chore's name.
         self.troubles: dict[str, str] = {}
         #: Set whenever a set is committed.
@@ -126,6 +127,7 @@ class Service:
     async def _go_on(self, crawl_id: str, source: str, mode: Mode, given: Given) -> None:
         launch = self.settings.for_next_run(source, given.headers)
         launch.curl, launch.settings["max_pages"] = given.curl, given.max_pages
+        launch.variables = given.variables
         run = await asyncio.to_thread(next_run, self._pool, self.database, launch, crawl_id, mode)
         if run.crawl.crawl_id != crawl_id:
             raise Conflict(f"another crawl has the name {crawl_id}; delete that one first")

@@ -13,7 +13,9 @@ from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
 from pageset.model.job import PAGE
 from pageset.model.page_set import SET_STATUSES, SKIPPED, SUCCEEDED, PageSet
+from pageset.model.urls import resolve
 from pageset.server import schemas
+from pageset.server.advice import told
 from pageset.server.views import Id, Json, Limit, Offset, Serving
 from pageset.store import crawls, sets, tallies, trees
 
@@ -30,10 +32,12 @@ _EXTENSIONS = {
 }
 
 
-def _listing(connection: Any, nodes: Sequence[trees.Node], total: int) -> Response:
+def _listing(connection: Any, nodes: Sequence[trees.Node], total: int, exact: str | None = None) -> Response:
     counts = trees.child_counts(connection, [node.set_id for node in nodes])
     items = [node_entry(node) | {"children": counts.get(node.set_id, 0)} for node in nodes]
-    return Json({"items": items, "total": total})
+    for item in items:
+        item["errors"] = [error | told(error["message"]) for error in item["errors"]]
+    return Json({"items": items, "total": total, "exact": exact})
 
 
 def _extension(content_type: str) -> str:
@@ -77,6 +81,7 @@ async def list_sets(
     status: Annotated[list[str] | None, Query(description="Such as partial,failed.")] = None,
     url: Annotated[schemas.Text, Query(description="A part of the URL, in any letter case.")] = "",
     layout: Annotated[schemas.Name | None, Query()] = None,
+    rendered: Annotated[bool, Query(description="Only those that ran in the browser.")] = False,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
@@ -84,11 +89,15 @@ async def list_sets(
     statuses = statuses_of(status, SET_STATUSES)
 
     def read(connection: Any) -> Response:
-        crawls.find_by_id(connection, crawl)
-        found = trees.matching(
-            connection, crawl, statuses=statuses, url_part=url, layout=layout, limit=limit, offset=offset
-        )
-        return _listing(connection, *found)
+        whole = resolve(crawls.find_by_id(connection, crawl).first_seed, url) if url else None
+        filters: dict[str, Any] = {
+            "statuses": statuses,
+            "url_part": url,
+            "layout": layout,
+            "rendered": rendered,
+        }
+        found = trees.matching(connection, crawl, **filters, limit=limit, offset=offset)
+        return _listing(connection, *found, whole and trees.set_at(connection, crawl, whole))
 
     return await service.read(read)
 
@@ -113,7 +122,7 @@ async def list_interfaces(service: Serving, crawl: Id) -> Response:
         if tally.code:
             entry["codes"][tally.code] += tally.jobs
             cause = {"code": tally.code, "status": tally.status, "jobs": tally.jobs}
-            entry["causes"].append(cause | {"message": tally.example_message})
+            entry["causes"].append(cause | {"message": tally.example_message} | told(tally.example_message))
         elif tally.status == SUCCEEDED:
             entry["meanSeconds"] = tally.seconds
     # The page first, and last those that were never called.
@@ -146,7 +155,9 @@ async def list_jobs(service: Serving, page_set: Id, limit: Limit = 100, offset: 
     for job in jobs:
         levels[job.job_id] = levels.get(job.parent_job_id, -1) + 1
     items = [
-        job.to_dict() | {"level": levels[job.job_id], "started": job.started, "elapsed": job.elapsed}
+        job.to_dict()
+        | told(job.message)
+        | {"level": levels[job.job_id], "started": job.started, "elapsed": job.elapsed}
         for job in jobs[offset : offset + limit]
     ]
     return Json({"items": items, "total": len(jobs)})

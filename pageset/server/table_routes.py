@@ -1,18 +1,23 @@
 """A crawl's data as a table, its layouts, and where a value came from."""
 
 import asyncio
+import io
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from pageset.export import text
+from pageset.export.history import COLUMNS, kin_of, point_of
 from pageset.export.origins import origin_of_value
 from pageset.export.selection import Selection
 from pageset.model.crawl import RUNNING
 from pageset.model.page_set import FINISHED
 from pageset.runners import loop
 from pageset.server import schemas
+from pageset.server.advice import told
+from pageset.server.grids import Made
 from pageset.server.service import Service
-from pageset.server.views import Id, Json, Limit, Offset, Serving, attachment
+from pageset.server.views import TYPES, Id, Json, Limit, Offset, Serving, attachment
 from pageset.store import crawls, layouts, tallies, trees
 
 router = APIRouter(prefix="/api", tags=["tables"])
@@ -26,14 +31,16 @@ Diff = Annotated[bool, Query(description="What changed since the crawl before, a
 
 
 def _set_ids(connection: Any, crawl: str, records: list[dict[str, Any]]) -> list[str | None]:
-    urls = {record["url"] for record in records if "jobId" not in record}
+    urls = {record["url"] for record in records if not record["jobId"]}
     found = {url: trees.set_at(connection, crawl, url) for url in urls}
     return [record.get("jobId") or found[record["url"]] for record in records]
 
 
-async def _rows(
-    service: Service, crawl: str, selection: Selection, part: slice, q: str, sort: str, wait: bool
-) -> Response:
+async def _grid(
+    service: Service, crawl: str, selection: Selection, *, wait: bool
+) -> tuple[Made | None, object]:
+    """With the state of the crawl as it is now."""
+
     def state(connection: Any) -> tuple[Any, ...]:
         record, counts = crawls.find_by_id(connection, crawl), tallies.sets_by_status(connection, crawl)
         before = selection.diff and crawls.baseline(connection, record)
@@ -44,6 +51,13 @@ async def _rows(
     made = await service.grids.get(
         record, selection, stamp, sets, is_running=record.status == RUNNING, wait=wait
     )
+    return made, stamp
+
+
+async def _rows(
+    service: Service, crawl: str, selection: Selection, part: slice, q: str, sort: str, wait: bool
+) -> Response:
+    made, stamp = await _grid(service, crawl, selection, wait=wait)
     if made is None:
         return Json(
             {
@@ -63,14 +77,16 @@ async def _rows(
         records = list(grid.records(found[part]))
         return Json(
             {
-                "items": [{column.name: column.read(each) for column in grid.columns} for each in records],
+                "items": [dict(zip(grid.names, each["cells"], strict=True)) for each in records],
                 "total": len(found),
                 "setIds": _set_ids(connection, crawl, records),
                 "columns": [
-                    {"name": c.name, "filled": n} for c, n in zip(grid.columns, grid.filled, strict=True)
+                    {"name": name, "filled": n} for name, n in zip(grid.names, grid.filled, strict=True)
                 ],
                 "rows": grid.size,
-                "warnings": made.warnings if grid.size or selection.interface else [],
+                "warnings": [
+                    told(each)["fact"] for each in grid.warnings if grid.size or selection.interface
+                ],
                 "current": made.stamp == stamp,
             }
         )
@@ -104,9 +120,46 @@ async def find_origin(
     page_set: Id,
     value: Annotated[schemas.Text, Query(description="A value, or its start.")],
     source: Annotated[schemas.Text, Query(description="What the table's `sources` has for it.")] = "",
+    near: Annotated[
+        schemas.Text, Query(description="A text of the same row, which tells it from others.")
+    ] = "",
 ) -> Response:
     """The reply that a value came from, and the text around it."""
-    return Json(await service.read(origin_of_value, page_set, value, source))
+    return Json(await service.read(origin_of_value, page_set, value, source, near))
+
+
+@router.get("/crawls/{crawl}/history", response_model=list[dict[str, Any]])
+async def read_history(
+    service: Serving,
+    crawl: Id,
+    url: Annotated[schemas.Text, Query(description="Only the product at this URL.")] = "",
+    page_set: Annotated[schemas.Text, Query(alias="set", description="Or only that of this set.")] = "",
+    format: Literal["json", "jsonl", "csv"] = "json",
+) -> Response:
+    """The rows of `pageset history`: each product's price and availability in each crawl of this one's name."""
+    record, points = await service.read(crawls.find_by_id, crawl), []
+    kin = await asyncio.to_thread(kin_of, service.database, record)
+    if page_set:
+        url = "".join(node.url for node in await service.read(trees.nodes, [page_set]) if len(kin) > 1)
+    for each in kin if url or not page_set else ():
+        found = await _products(service, each.crawl_id, url)
+        points += [point_of(row, each) for row in found if url in ("", row["url"])]
+    out = io.StringIO("\ufeff" * (format == "csv"))
+    out.seek(0, io.SEEK_END)
+    text.write_as(format, COLUMNS, points, out)
+    headers = attachment(record, ["history"], format)
+    return Response(out.getvalue().encode(errors="replace"), media_type=TYPES[format], headers=headers)
+
+
+async def _products(service: Service, crawl: str, search: str) -> list[dict[str, Any]]:
+    made, _ = await _grid(service, crawl, Selection(table="products"), wait=True)
+    assert made
+    grid = made.grid
+    return await asyncio.to_thread(
+        lambda: [
+            dict(zip(grid.names, each["cells"], strict=True)) for each in grid.records(grid.find(search, ""))
+        ]
+    )
 
 
 @router.get("/crawls/{crawl}/layouts", response_model=list[schemas.Layout])

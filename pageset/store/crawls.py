@@ -8,11 +8,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from pageset.model.clock import timestamp
-from pageset.model.crawl import CrawlRecord, CrawlState
+from pageset.model.crawl import FINISHED, CrawlRecord, CrawlState
 from pageset.model.errors import NotFound
 from pageset.model.jsontext import dumps, storable
 from pageset.model.options import Options
-from pageset.store.schema import crawls, seed_scopes
+from pageset.model.page_set import COMPLETE, FAILED, PARTIAL
+from pageset.model.urls import site_of
+from pageset.store.schema import crawls, page_sets, seed_scopes
+
+_LOOKED_BACK = 200
 
 
 def has_prefix(column: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
@@ -67,18 +71,30 @@ def newest(
     return [_record(row) for row in connection.execute(query)]
 
 
+def is_good(connection: sa.Connection, crawl: CrawlRecord) -> bool:
+    """Whether a crawl ran to its end and most of its pages gave all their data."""
+    own = (page_sets.c.crawl_id == crawl.crawl_id, page_sets.c.status.in_((COMPLETE, PARTIAL, FAILED)))
+    query = sa.select(sa.func.count(sa.case((page_sets.c.status == COMPLETE, 1))), sa.func.count()).where(
+        *own
+    )
+    complete, tried = connection.execute(query).one() if crawl.status == FINISHED else (0, 0)
+    return bool(2 * complete > tried)
+
+
 def previous(connection: sa.Connection, crawl: CrawlRecord) -> CrawlRecord | None:
-    """The crawl of the same name, or like it of none, that came before."""
+    """The last good crawl before this one with its name, or like it none, and its site. Failing that, the last."""
     began = sa.select(crawls.c.created_ns).where(crawls.c.crawl_id == crawl.crawl_id).scalar_subquery()
     query = sa.select(crawls).where(crawls.c.name == crawl.name, crawls.c.created_ns < began.correlate(None))
-    row = connection.execute(query.order_by(crawls.c.created_ns.desc()).limit(1)).first()
-    return _record(row) if row else None
+    rows = connection.execute(query.order_by(crawls.c.created_ns.desc()).limit(_LOOKED_BACK)).all()
+    alike = [_record(row) for row in rows if site_of(row.first_seed) == site_of(crawl.first_seed)]
+    return next((each for each in alike if is_good(connection, each)), alike[0] if alike else None)
 
 
 def baseline(connection: sa.Connection, crawl: CrawlRecord) -> CrawlRecord | None:
     """What a crawl's changes are measured from: the crawl of its `--since` while that exists, else the previous."""
     row = connection.execute(sa.select(crawls).where(crawls.c.crawl_id == crawl.options.since)).first()
-    return _record(row) if row else previous(connection, crawl)
+    is_alike = row and site_of(row.first_seed) == site_of(crawl.first_seed)
+    return _record(row) if row and is_alike else previous(connection, crawl)
 
 
 def find(connection: sa.Connection, reference: str | None) -> CrawlRecord:

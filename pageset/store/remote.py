@@ -32,8 +32,18 @@ def _reaching(url: str) -> Iterator[tuple[Any, str]]:
 def check(url: str) -> None:
     """Fail now if the library, the credentials or the bucket are missing."""
     # Leave to write need not come with leave to list.
+    with _reaching(url) as (system, path):
+        try:
+            system.call_s3("list_objects_v2", Bucket=path.partition("/")[0], MaxKeys=1)
+        except PermissionError as error:
+            if "AccessDenied" not in str(error.__cause__):
+                raise
+
+
+def exists(url: str) -> bool:
     with _reaching(url) as (system, path), suppress(PermissionError):
-        system.call_s3("head_bucket", Bucket=path.partition("/")[0])
+        return bool(system.exists(path))
+    return False
 
 
 def upload(file: str, url: str) -> None:

@@ -73,6 +73,7 @@ class Keyed(NamedTuple):
     url: str
     canonical_url: str
     context: str
+    depth: int
 
 
 def keyed(connection: sa.Connection, crawl_id: str) -> list[Keyed]:

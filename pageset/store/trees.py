@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from pageset.model.errors import NotFound
 from pageset.model.identity import SET_ID_LENGTH, set_id
+from pageset.model.layout import BROWSER
 from pageset.model.urls import resolve
 from pageset.store import crawls
 from pageset.store.bulk import select_in
@@ -121,6 +122,7 @@ def matching(
     statuses: Sequence[str] = (),
     url_part: str = "",
     layout: str | None = None,
+    rendered: bool = False,
     below: str | None = None,
     max_depth: int | None = None,
     limit: int,
@@ -134,6 +136,8 @@ def matching(
         conditions.append(has_url_part(url_part))
     if layout:
         conditions.append(sa.func.coalesce(_sets.layout, _sets.kind) == layout)
+    if rendered:
+        conditions.append(_sets.ran == BROWSER)
     if max_depth is not None:
         conditions.append(_sets.depth <= max_depth)
     if below:

@@ -96,8 +96,8 @@ def test_a_host_that_was_left_out_is_named_but_not_a_tracker(site, make_site, cr
 def test_a_recipe_that_takes_one_page_of_many(site, crawl):
     site["/api/reviews"] = {"rows": [{"id": 1}], "total": 9, "hasMore": True}
     text = "pages: {item: {match: /p/, interfaces: {reviews: {url: /api/reviews, rows: {json: rows}}}}}"
-    crawl(three_pages(site), recipe=recipe(text))
-    assert told(crawl) == [("unpaged", "reviews", 3)]
+    found = crawl(three_pages(site), recipe=recipe(text))
+    assert {(each.status, each.errors[0]["code"]) for each in found.values()} == {("partial", "list_short")}
 
 
 def test_a_handler_that_never_ran(site, crawl):

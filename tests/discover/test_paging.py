@@ -95,3 +95,23 @@ def test_the_script_tells_the_cursor_parameter_and_each_page_leads_to_its_own_ca
     calls = calls_of(html, answer, max_paging=3)
     assert set(made(calls)) == {"/r", "/user/0", "/r?marker=1", "/user/1", "/r?marker=2", "/user/2"}
     assert skipped(calls)["/r?marker=3"] == "paging_cap"
+
+
+@pytest.mark.parametrize("query", [{"params": "query=&hitsPerPage=2&page=0"}, {"hitsPerPage": 2, "page": 0}])
+def test_a_list_within_the_answer_to_one_of_several_queries(query):
+    call = PlannedCall("/1/indexes/*/queries", json={"requests": [{"indexName": "shop"} | query]})
+    body = {"results": [{"hits": ROWS, "nbHits": 5, "page": 0, "nbPages": 3, "hitsPerPage": 2}]}
+    calls = Detector(20).paging(response(ORIGIN + call.url, body, response(PAGE_URL, "<p>"), call, ()))
+    asked = [each.json["requests"][0] for each in calls]
+    assert [
+        str(each.get("page") or each["params"].removeprefix("query=&hitsPerPage=2&page=")) for each in asked
+    ] == ["1", "2"]
+
+
+def test_the_paging_of_review_services():
+    batch = {"q0": {"Results": [{"Id": 1}], "TotalResults": 1}, "q1": {"Results": ROWS, "TotalResults": 4}}
+    path = "/batch.json?offset.q0=0&limit.q1=2&offset.q1="
+    assert made(after(path + "0", {"BatchedResults": batch})) == [path + "2"]
+    paging = {"total_results": 4, "pages_total": 2, "next_page_url": "/reviews?paging.from=2&paging.size=2"}
+    found = after("/reviews?apikey=k1", {"paging": paging, "results": [{"page_id": "7", "reviews": ROWS}]})
+    assert made(found) == ["/reviews?paging.from=2&paging.size=2&apikey=k1"]

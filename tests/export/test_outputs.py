@@ -1,5 +1,8 @@
 import asyncio
 import gzip
+import os
+import resource
+import subprocess
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +13,7 @@ import zstandard
 
 import pageset
 from tests.support.buckets import bucket
-from tests.support.commands import run
+from tests.support.commands import COMMAND, run
 from tests.support.goods import product
 from tests.support.site import call, link, page
 
@@ -110,3 +113,28 @@ def test_an_async_stream(site):
     assert asyncio.run(read(site.url())) == [site.url()]
     with pytest.raises(pageset.PagesetError, match="not an http"):
         asyncio.run(read("ftp://x"))
+
+
+def test_names_that_a_format_cannot_hold_twice_or_at_all(site, crawl):
+    site["/"], site["/api/history"] = page(call("/api/history")), [{"a.b": 1, "a": {"b": 2}}]
+    crawl("/")
+    assert crawl.last.to_arrow(interface="history").select(['"a.b"', "a.b"]).to_pylist() == [
+        {'"a.b"': 1, "a.b": 2}
+    ]
+    crawl.last.export("history.xlsx", interface="history")
+    assert openpyxl.load_workbook("history.xlsx").sheetnames == ["history_"]
+
+
+def test_a_workbook_that_the_disk_has_no_room_for(shop, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    run("export", "-o", "first.xlsx")
+    before = set(tmp_path.rglob("*"))
+    done = subprocess.run(
+        [*COMMAND, "export", "-o", "shop.xlsx"],
+        env=os.environ | {"TMPDIR": str(temporary)},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (33_000, 33_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (1, "pageset: cannot write shop.xlsx: File too large\n")
+    assert set(tmp_path.rglob("*")) == before

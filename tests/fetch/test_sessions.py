@@ -196,3 +196,50 @@ def test_a_sites_script_on_another_host_is_read_without_credentials(site, make_s
     assert [each.data["price"] for each in sets.values()] == [[{"p": 1}]] * 3
     assert cdn.targets() == ["/shop.js"]
     assert not any({"X-Key", "Cookie"} & set(request.headers) for request in cdn.requests)
+
+
+def test_what_a_guest_is_shown_too_is_no_secret(site, crawl):
+    product, session = "550e8400-e29b-41d4-a716-446655440000", "9f8a7b6c5d4e3f2a1b0c"
+    site["/p/blue-kettle-2000"] = page(call("/api/item"), link("/p/blue-kettle-2000"))
+    site["/api/item"] = lambda request: {
+        "id": product,
+        "updated": 1767225600,
+        "you": session * (session in request.headers.get("Cookie", "")),
+    }
+    cookies = f"viewed=blue-kettle-2000; last={product}; session_start=1767225600; zq={session}"
+    found = crawl("/p/blue-kettle-2000", headers={"Cookie": cookies, "authority": site.host})
+    assert found["/p/blue-kettle-2000"].data["item"] == [
+        {"id": product, "updated": 1767225600, "you": "~secret.cookie.zq~"}
+    ]
+    assert everything_stored().count("~secret.") == everything_stored().count("~secret.cookie.zq~")
+
+
+def test_a_password_a_pin_a_copied_token_and_a_key_are_hidden_however_they_come(site):
+    site["/p"] = page("<p>Hello ann (pw42)</p>")
+    site["/api/price"] = lambda request: {"pin": int(request.headers["X-Pin"]), "key": request.query["key"]}
+    recipe = 'pages: {item: {interfaces: {price: {url: "/api/price?key=${vars.key}"}}}}'
+    Path("recipe.yaml").write_text(recipe)
+    Path("copied.txt").write_text(f"curl '{site.url('/p?access_token=tok93x')}'")
+    flags = ["--curl", "copied.txt", "--auth", "ann:pw42", "-H", "X-Pin: 48151"]
+    said = run("crawl", "--recipe", "recipe.yaml", *flags, "--var", "key=sk_live_4f9a7").stderr
+    assert site.targets() == ["/p?access_token=tok93x", "/api/price?key=sk_live_4f9a7"]
+    seen = everything_stored() + json.dumps(exported("--jobs")) + said
+    assert [each for each in ("pw42", "48151,", "tok93x", "sk_live") if each in seen] == []
+    assert "--var key" in run("retry", *flags, status=2).stderr
+    run("retry", *flags, "--var", "key=sk_live_4f9a7")
+    run("reparse")
+    assert [each["status"] for each in exported()] == ["complete"]
+
+
+def test_a_copied_request_goes_out_as_curl_would_send_it(site):
+    site.otherwise = page()
+    url = site.url(r"/docs/html/?filter\[color\]=red")
+    Path("copied.txt").write_text(rf"curl '{url}' -b 'a=1; b=2; a=3' -H $'X-City: K\xc3\xb6ln'")
+    run("crawl", "--curl", "copied.txt")
+    (request,) = site.hits("/docs/html/")
+    assert (request.query, request.headers["Cookie"]) == ({"filter[color]": "red"}, "a=1; b=2; a=3")
+    assert request.headers["X-City"].encode("latin-1").decode() == "Köln"
+    site["/api/html/"] = {"rows": [{"a": 1}]}
+    Path("copied.txt").write_text(f"curl '{site.url('/api/html/')}' -H 'Referer: {site.url('/p/1')}'")
+    run("probe", "--curl", "copied.txt", "-o", "shop.yaml")
+    run("crawl", site.url("/p/1"), "--recipe", "shop.yaml")

@@ -1,17 +1,28 @@
 """TLS, HTTP/2, and transports of the user's own."""
 
 import asyncio
+import socket
+import socketserver
 import ssl
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
+import trustme
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+from h2.errors import ErrorCodes
+from h2.events import RequestReceived
 
 import pageset
 from pageset.fetch.transports import Outgoing
 from pageset.fetch.transports.native import NativeTransport
+from pageset.fetch.trust import trusted_roots
 from pageset.model.errors import JobError
 from tests.support.commands import exported, run
 from tests.support.programs import need, nginx
@@ -122,3 +133,79 @@ def test_under_any_transport_a_literal_private_address_is_refused():
 
     pageset.crawl("https://shop.example/", transport=httpx.MockTransport(answer))
     assert set(asked) == {"shop.example"}
+
+
+@contextmanager
+def http2_server(certificate, answer):
+    """`answer` gets the connection and the id of each request's stream. HTTP/1.1 is answered with a page."""
+    tls = tls_with(certificate)
+    tls.set_alpn_protocols(["h2", "http/1.1"])
+
+    class Serving(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), tls.wrap_socket(self.request, server_side=True) as stream:
+                if stream.selected_alpn_protocol() != "h2":
+                    stream.recv(65536)
+                    stream.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\nConnection: close\r\n\r\n<p>")
+                    return
+                connection = H2Connection(H2Configuration(client_side=False))
+                connection.initiate_connection()
+                while data := stream.recv(65536):
+                    for event in connection.receive_data(data):
+                        if isinstance(event, RequestReceived):
+                            answer(connection, event.stream_id)
+                    stream.sendall(connection.data_to_send())
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Serving) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_address[1]}/"
+        server.shutdown()
+
+
+def test_an_http_2_stream_that_ends_early_or_asks_for_http_1(crawl, certificate):
+    def cut(connection, stream):
+        connection.send_headers(stream, [(":status", "200"), ("content-length", "99")])
+        connection.send_data(stream, b"<p>a", end_stream=True)
+
+    def refuse(connection, stream):
+        connection.reset_stream(stream, ErrorCodes.HTTP_1_1_REQUIRED)
+
+    for answer, codes in ((cut, ["body_cut"]), (refuse, [])):
+        with http2_server(certificate, answer) as url:
+            (found,) = crawl(url, ca_file="ca.pem", robots=False, retries=0).values()
+        assert [error["code"] for error in found.errors] == codes
+
+
+def test_a_host_with_a_final_dot_and_roots_in_two_folders(make_site, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("shop.example").configure_cert(tls)
+    secure = make_site(tls=tls)
+    authority.cert_pem.write_to_path(tmp_path / "abcd1234.0")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", f"{tmp_path / 'none'}:{tmp_path}")
+    Path("roots.pem").write_text(trusted_roots(None))
+
+    async def status():
+        transport = NativeTransport(
+            ca_file=str(tmp_path / "roots.pem"), name="shop.example.", addresses=["127.0.0.1"]
+        )
+        url = secure.url().replace("127.0.0.1", "shop.example.")
+        return (await transport.send(Outgoing("GET", url, {}, b""))).status
+
+    assert asyncio.run(status()) == 404
+    assert secure.requests[0].headers["Host"].startswith("shop.example.:")
+
+
+def test_a_socks_4_proxy_is_given_the_name():
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as threads:
+
+        def greeting():
+            with server.accept()[0] as client:
+                return client.recv(100)
+
+        server.settimeout(30)
+        heard = threads.submit(greeting)
+        proxy = f"socks4://127.0.0.1:{server.getsockname()[1]}"
+        pageset.crawl("http://shop.localhost/", proxies=[proxy], robots=False, retries=0)
+        assert b"shop.localhost" in heard.result()

@@ -1,5 +1,6 @@
-# ruff: noqa: E501 (each sample script or page stays on one line)
 import json
+
+# ruff: noqa: E501 (each sample script or page stays on one line)
 import random
 import subprocess
 
@@ -79,3 +80,12 @@ def test_expressions_evaluate_as_in_node():
     program = f"console.log(JSON.stringify([{','.join(EXPRESSIONS)}]))"
     expected = json.loads(subprocess.run(["node", "-e", program], capture_output=True, check=True).stdout)
     assert [read_value([f"var result = {text}"], "result") for text in EXPRESSIONS] == expected
+
+
+def test_state_larger_than_a_script_may_be_is_read():
+    rows = [{"id": n, "name": f'It\'s "{n}"', "new": True} for n in range(50_000)]
+    literal = ",".join(f"{{id:{n},name:'It\\'s \"{n}\"',new:!0,}}" for n in range(60_000))
+    parsed = f"window.a = JSON.parse({json.dumps(json.dumps({'rows': rows}))})"
+    assert min(len(parsed), len(literal)) > 2_000_000
+    found = read_globals([parsed, f"window.b = {{rows: [{literal}]}}"])
+    assert found["a"]["rows"] == rows == found["b"]["rows"][:50_000]

@@ -228,3 +228,52 @@ def test_scripts_that_wait_for_the_visitor_to_stir_are_run(site, render):
         site[f"/{kind}"] = page(script(wait))
     found = whole(render(*(f"/{kind}" for kind in kinds)))
     assert {path: data["price"] for path, data in found.items()} == {f"/{k}": [{"said": k}] for k in kinds}
+
+
+VIRTUAL = """const box = document.querySelector("#box"), rows = box.firstChild;
+const draw = () => { const first = Math.floor(POSITION / 40);
+  rows.innerHTML = [0, 1, 2, 3, 4].map((n) => n + first).filter((n) => n < 30)
+    .map((n) => `<a href="/NAME/${n}">${n}</a>`).join("") };
+TARGET.addEventListener("scroll", () => requestAnimationFrame(draw)); draw()"""
+GROWING = """const list = document.querySelector("ul"); let shown = 0;
+const grow = () => {
+  for (let n = 0; n < 5 && shown < 30; n++) list.innerHTML += `<li><a href="/NAME/${shown++}">x</a>` };
+addEventListener("scroll", () => { const end = END; if (end > 0 && end < innerHeight) grow() }); grow()"""
+
+
+def test_lists_that_depend_on_the_scroll_position_are_read_whole(site, render):
+    box = '<div id="box" style="height: 200px; overflow: auto"><div style="height: 1200px"></div></div>'
+    above_a_footer = '<ul></ul><footer style="height: 9000px"></footer>'
+    cases = {
+        "boxed": (box, VIRTUAL.replace("POSITION", "box.scrollTop").replace("TARGET", "box")),
+        "window": (box, VIRTUAL.replace("POSITION", "scrollY").replace("TARGET", "window")),
+        "rect": (above_a_footer, GROWING.replace("END", "list.getBoundingClientRect().bottom")),
+        "offset": (above_a_footer, GROWING.replace("END", "list.offsetTop + list.offsetHeight - scrollY")),
+    }
+    for name, (markup, code) in cases.items():
+        site[f"/{name}"] = page(markup, script(code.replace("NAME", name)))
+    render(*(f"/{name}" for name in cases), follow="all", depth=2)
+    assert {name: " ".join(site.targets()).count(f"/{name}/") for name in cases} == dict.fromkeys(cases, 30)
+
+
+def test_a_page_sees_what_a_visitors_browser_would_give_it(site, render):
+    scripts = {"Content-Type": "text/javascript"}
+    site["/api/price"] = lambda request: {"said": request.query.get("v"), "sent": request.headers["Cookie"]}
+    site["/lib/latest.js"] = redirect("/lib/v2/main.js")
+    site["/lib/v2/main.js"] = Reply('import "./dep.js"', headers=scripts)
+    site["/lib/v2/dep.js"] = Reply('fetch("/api/price?v=module")', headers=scripts)
+    site["/module"] = page('<script type="module" src="/lib/latest.js"></script>')
+    site["/language"] = page(script('fetch("/api/price?v=" + navigator.language + navigator.languages)'))
+    delete = script('document.cookie = "old=; max-age=0; path=/"; fetch("/api/price?v=deleted")')
+    site["/cookie"] = Reply(page(delete), headers={"Set-Cookie": "old=1; Path=/"})
+    found = whole(render("/module", "/language", "/cookie", headers={"Accept-Language": "de-DE,en;q=0.5"}))
+    assert [data.get("price") for data in found.values()] == [
+        [{"said": said, "sent": None}] for said in ("module", "de-DEde-DE,en", "deleted")
+    ]
+
+
+def test_a_long_temporary_folder_does_not_keep_an_engine_from_starting(site, render, tmp_path, monkeypatch):
+    (folder := tmp_path / ("x" * 110)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    site["/"], site["/api/price"] = page(script('fetch("/api/price?v=1")')), echo
+    assert whole(render("/", workers=2))["/"]["price"] == [{"said": "1"}]

@@ -174,3 +174,18 @@ def test_with_credentials_a_doubtful_request_goes_without_them(site, render):
     assert signed == {"/", "/priced", "/api/price"}
     assert set(site.targets()) == signed | {"/api/enrol", "/rpc/zq"}
     assert (found["/"].status, found["/priced"].status) == ("complete", "partial")
+
+
+def test_a_compare_button_and_a_review_forms_button_are_not_clicked(site, render):
+    compare = button("<i></i>", "/zq/one", "POST", 'data-toggle="tooltip" data-original-title="Vertaa"')
+    form = "<textarea></textarea>" + button("Continue", "/zq/two", "POST", 'type="button" id="button-review"')
+    site["/"] = page(f'<div class="tab-content">{compare}<form id="form-review">{form}</form></div>')
+    assert (render("/")["/"].status, site.targets()) == ("complete", ["/"])
+
+
+def test_a_forbidden_script_and_an_empty_reply_leave_a_set_complete(site, render):
+    site["/robots.txt"], site["/api/ratings"] = "User-agent: *\nDisallow: /modules/", Reply("", 200)
+    site["/api/grades"] = Reply("", headers={"Content-Type": "application/json"})
+    code = 'fetch("/api/ratings").then((reply) => reply.json()); fetch("/api/grades").then((reply) => reply.json())'
+    site["/"] = page(f'<script src="/modules/a.js"></script><script>{code}</script>')
+    assert render("/")["/"].errors == []

@@ -97,3 +97,37 @@ def test_a_night_that_is_killed_is_resumed_with_its_sitemap_validators_and_files
     assert comparable(exported()) == comparable(before)
     assert not [path for path in site.whole if path.startswith("/item")]
     assert [each.suffix for each in Path("saved").iterdir()] == [".png"] * 6
+
+
+def test_a_304_counts_only_for_the_same_version_and_visitor(site, crawl):
+    def answer(headers, later=None):
+        def reply(request):
+            body = {"store": request.headers["Cookie"]}
+            is_asked = request.headers["If-None-Match"]
+            return Reply("", 304, headers | (later or {})) if is_asked else Reply(body, headers=headers)
+
+        return reply
+
+    names = ("varied", "other", "unstored", "same")
+    site["/"] = page(*(call(f"/api/{name}") for name in names))
+    site["/api/varied"] = answer({"ETag": '"1"', "Vary": "Cookie"})
+    site["/api/other"] = answer({"ETag": '"1"'}, {"ETag": '"2"'})
+    site["/api/unstored"] = answer({"ETag": '"1"', "Cache-Control": "no-store"})
+    site["/api/same"] = answer({"ETag": '"1-gzip"', "Vary": "Accept-Encoding"}, {"ETag": '"1"'})
+    crawl("/", since="nightly", headers={"Cookie": "store=de"})
+    data = crawl("/", since="nightly", headers={"Cookie": "store=ch"})["/"].data
+    assert [data[name][0]["store"][-2:] for name in names] == ["ch", "ch", "ch", "de"]
+    site.requests.clear()
+    crawl("/", since="nightly", headers={"Cookie": "store=ch"})
+    assert len(site.hits("/api/varied")) == 1
+
+
+def test_a_file_that_has_not_changed_is_not_fetched_again(site, shop, crawl):
+    shop["/item/1"], shop["/a.png"] = page('<main><img src="/a.png" width="600"></main>'), PNG + b"a"
+    first = crawl("/item/1", since="nightly", files="files")["/item/1"].files
+    site.whole.clear()
+    assert crawl("/item/1", since="nightly", files="files")["/item/1"].files == first != []
+    assert site.whole == []
+    Path(first[0]["path"]).unlink()
+    crawl("/item/1", since="nightly", files="files")
+    assert Path(first[0]["path"]).exists()

@@ -56,3 +56,15 @@ for (const name of ["pushState", "replaceState"])
     tried.links.push(url.href);
     throw new DOMException("The page is not to be left", "SecurityError");
   });
+
+// The names that scripts have assigned to, which tells a deleted cookie from one that the engine never took.
+const cookiesWritten = new Set();
+for (let owner = document; owner; owner = Object.getPrototypeOf(owner)) {
+  const real = Object.getOwnPropertyDescriptor(owner, "cookie");
+  if (!real?.set) continue;
+  const set = function (text) {
+    cookiesWritten.add(String(text).split("=")[0].trim());
+    real.set.call(this, text);
+  };
+  Object.defineProperty(owner, "cookie", { ...real, set });
+}

@@ -16,10 +16,14 @@ const labelOf = (element) => {
   return /[\p{L}\p{N}]/u.test(text) ? text : spoken || (element.tagName === "INPUT" && element.value) || text;
 };
 
+// A form for a review or a question, and not one that wraps the whole page.
+const isWrittenIn = (form) => Boolean(form.querySelector("textarea,input[type=email]")) && !form.querySelector("h1");
+
 function describe(element, label) {
   const around = [];
   for (let up = element.parentElement; up && up !== document.body && around.length < 20; up = up.parentElement)
     around.push(`${up.localName} ${naming(up)}`);
+  const form = element.closest("form"), isButton = element.matches("button,input");
   const icons = [...element.querySelectorAll("svg,use,i,span,img")].slice(0, 5);
   return {
     tag: element.localName,
@@ -27,7 +31,7 @@ function describe(element, label) {
     attributes: Object.fromEntries([...element.attributes].map(({ name, value }) => [name, value.slice(0, 300)])),
     icons: icons.map((icon) => `${naming(icon)} ${icon.getAttribute("href") ?? ""} ${icon.getAttribute("data-icon") ?? ""}`).join(" "),
     around,
-    submits: element.type === "submit" && Boolean(element.closest("form")),
+    submits: Boolean(form) && (element.type === "submit" || (isButton && isWrittenIn(form))),
   };
 }
 
@@ -144,7 +148,7 @@ function frames() {
     const inner = reach(element.contentWindow);
     if (!inner && !framesSeen.has(element)) framesSeen.add(element), beginUnseen();
     return inner ? inner.frames() : [];
-  }).concat({ advance, look, click, scroll, stir });
+  }).concat({ advance, look, click, scroll, stir, sweep });
 }
 const above = window.parent === window ? undefined : reach(window.parent);
 const nextNumber = above?.nextNumber ?? (() => ++nextControl);
@@ -167,6 +171,8 @@ Object.defineProperty(window, "__pageset", {
     click: async (number) => void (await Promise.all(frames().map((frame) => frame.click(number)))),
     scroll: async () => void (await Promise.all(frames().map((frame) => frame.scroll()))),
     stir: async () => void (await Promise.all(frames().map((frame) => frame.stir()))),
+    sweep: () => frames().map((frame) => frame.sweep()).some(Boolean),
+    cookiesWritten: () => [...cookiesWritten],
     dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
     isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",
   },

@@ -74,15 +74,19 @@ class NativeTransport:
         self._ca_file, self._proxy, self._name, self._addresses = ca_file, proxy, name, addresses
         self._clients: dict[bool, wreq.Client] = {}
         self._is_warm = False
+        self._wants_http1: set[str] = set()
 
     def _client(self, *, is_secure: bool) -> wreq.Client:
         names = wreq.DnsOptions(system_dns=True)
         if self._addresses:
-            names.add_resolve(self._name, [ipaddress.ip_address(each) for each in self._addresses])
+            names.add_resolve(
+                self._name.rstrip("."), [ipaddress.ip_address(each) for each in self._addresses]
+            )
         settings: dict[str, Any] = dict.fromkeys(("gzip", "brotli", "zstd", "deflate"), False)
         if self._proxy:
-            # SOCKS 5 resolves names at the proxy either way, so that no look-up goes out directly.
-            settings["proxies"] = [wreq.Proxy.all(self._proxy.replace("socks5:", "socks5h:", 1))]
+            # A SOCKS proxy resolves names itself, so that no look-up goes out directly.
+            proxy = re.sub("^socks4:", "socks4a:", re.sub("^socks5:", "socks5h:", self._proxy))
+            settings["proxies"] = [wreq.Proxy.all(proxy)]
         else:
             settings["no_proxy"] = True
         if is_secure or (self._proxy or "").startswith("https"):
@@ -116,11 +120,16 @@ class NativeTransport:
         extra: dict[str, Any] = {"body": body} if body else {}
         if not body and method in ("POST", "PUT", "PATCH"):
             headers = headers | {"Content-Length": "0"}
+        if (host := host_of(url)) in self._wants_http1:
+            extra["version"] = wreq.Version.HTTP_11
+        if (bare := re.sub(r"\.(?=:\d+$|$)", "", host)) != host:
+            # No certificate names a host with its final dot.
+            url, headers = url.replace(host, bare, 1), {"Host": host} | headers
         try:
             if is_secure not in self._clients:
                 self._clients[is_secure] = self._client(is_secure=is_secure)
             response = await self._clients[is_secure].request(
-                _METHODS[method], url, headers=headers, orig_headers=["Host", *headers], **extra
+                _METHODS[method], url, headers=headers, orig_headers=list({"Host": ""} | headers), **extra
             )
         except UnicodeEncodeError:
             # wreq takes no header that is not UTF-8, as an old site's cookie may be.
@@ -129,6 +138,9 @@ class NativeTransport:
             cause = "its URL or proxy is malformed" if isinstance(error, wreq.BuilderError) else error
             raise JobError("bad_request", f"the request cannot be sent: {cause}") from None
         except _FAILURES as error:
+            if "HTTP_1_1_REQUIRED" in str(error) and host not in self._wants_http1:
+                self._wants_http1.add(host)
+                return await self.send(request)
             if (
                 self._is_warm
                 and method == "GET"

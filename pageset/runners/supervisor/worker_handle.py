@@ -90,8 +90,8 @@ class WorkerHandle:
     def ask(self, lane: Lane, count: int) -> None:
         self.account.ask(lane, count)
 
-    def give_back(self, lane: Lane, successes: int) -> None:
-        self.account.give_back(lane, successes)
+    def give_back(self, lane: Lane, successes: int, waits: Sequence[float]) -> None:
+        self.account.give_back(lane, successes, waits)
 
     def throttle(self, lane: Lane, pause: float, slowest: float, age: float) -> None:
         self.account.throttle(lane, pause, slowest, age)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pageset.cascade.cascade import Cascade
+from pageset.cascade.plugins import load_plugins
 from pageset.cascade.runner_port import RESERVED_NAMES
 from pageset.cascade.running_job import RunningJob
 from pageset.model.access import Copied
@@ -107,7 +108,8 @@ class _CopiedCall(Handler):
         words = re.findall(
             r"[a-z][a-z_]{2,}", re.sub(r"^\w+://[^/]*|\.\w+$", "", copied.url.partition("?")[0].lower())
         )
-        self.name = next((word for word in reversed(words) if word not in RESERVED_NAMES), "api")
+        taken = {*RESERVED_NAMES, *(plugin.handler.name for plugin in load_plugins((), ()))}
+        self.name = next((word for word in reversed(words) if word not in taken), "api")
         self.hosts = [host_of(copied.url)]
 
     def discover(self, response: Response) -> list[Call]:

@@ -8,7 +8,7 @@ export function here() {
 export function href(changes) {
   const now = here();
   // These belong to the set that was chosen.
-  const dropped = "set" in changes && { jobs: "", value: "", source: "", column: "" };
+  const dropped = "set" in changes && { jobs: "", value: "", near: "", source: "", column: "" };
   const { crawl, set, ...rest } = { ...now, ...dropped, ...changes };
   if (rest.view === (set ? "sets" : "data")) delete rest.view;
   const query = String(new URLSearchParams(Object.entries(rest).filter(([, value]) => value)));

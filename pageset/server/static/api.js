@@ -9,6 +9,9 @@ export function urlOf(path, query = {}) {
   return url;
 }
 
+// A server that has frozen never answers, and the page would go on showing what it last said.
+const PATIENCE = 10_000;
+
 async function request(url, options) {
   let response, text;
   try {
@@ -19,12 +22,14 @@ async function request(url, options) {
   }
   const body = text && response.headers.get("content-type") === "application/json" ? JSON.parse(text, exact) : null;
   if (!response.ok) {
-    throw Object.assign(new Error(body?.error ?? `The server answered ${response.status}.`), { status: response.status });
+    if (response.status === 401) throw new Error("The server wants another token. Reload the page to sign in.");
+    const message = body?.fact || body?.error || `The server answered ${response.status}.`;
+    throw Object.assign(new Error(message), { status: response.status, fieldName: body?.field, remedies: body?.remedies });
   }
   return body || text;
 }
 
-export const get = (path, query) => request(urlOf(path, query), {});
+export const get = (path, query, { patient } = {}) => request(urlOf(path, query), patient ? {} : { signal: AbortSignal.timeout(PATIENCE) });
 export const post = (path, body = {}) => request(urlOf(path), { method: "POST", body: JSON.stringify(body) });
 export const remove = (path) => request(urlOf(path), { method: "DELETE" });
 // An id comes from the address, where anyone can type anything.

@@ -7,13 +7,13 @@ import { updateList } from "./crawls.js";
 import { byId, element, show, tell, urlText } from "./dom.js";
 import { askToRunAgain, noteOutcome } from "./start.js";
 import { bar, hasGaps, isLive, isOver, left, STATUSES, statusWord, titleOf, verdict } from "./standing.js";
-import { counted, moment, number, readable, sentence } from "./words.js";
+import { counted, moment, number, readable, told } from "./words.js";
 
 let shown = null;
 // Why the last action was refused. It holds until the crawl's status changes.
 let refusal = null;
 const standing = (crawl) => `${crawl.crawlId} ${crawl.status}`;
-const setsWith = (filter) => href({ view: "sets", set: "", status: "", url: "", layout: "", shown: "", ...filter });
+const setsWith = (filter) => href({ view: "sets", set: "", status: "", url: "", layout: "", rendered: "", shown: "", ...filter });
 
 function count(crawl, status) {
   const amount = status === "queued" ? left(crawl) : crawl.sets[status];
@@ -21,14 +21,8 @@ function count(crawl, status) {
   return (amount > 0 || status === "complete") && element("li", { class: "key", "data-status": status }, link);
 }
 
-const warning = ({ message, advice, url }) =>
-  element(
-    "li",
-    { class: "notice mild" },
-    element("strong", {}, `${sentence(message)}. `),
-    `${sentence(advice)}. `,
-    url && element("a", { href: setsWith({ url: readable(url) }) }, "See an example"),
-  );
+const warning = (each) =>
+  element("li", { class: "notice mild" }, `${told(each)} `, each.url && element("a", { href: setsWith({ url: readable(each.url) }) }, "See an example"));
 
 export function drawCard(crawl) {
   shown = crawl;
@@ -39,8 +33,9 @@ export function drawCard(crawl) {
   show(byId("crawl-status"), verdict(crawl));
   const facts = [`depth ${crawl.depth ?? "unlimited"}`, moment(crawl.createdAt), crawl.crawlId];
   show(byId("crawl-facts"), urlText(crawl.firstSeed), element("span", {}, facts.join(" · ")));
-  const failure = crawl.failure && `It got no page. ${readable(crawl.failure)}`;
-  tell(byId("problem"), sentence(refusal?.message ?? crawl.problem ?? "") || failure);
+  const trouble = crawl.trouble && `${crawl.problem ? "" : "It got no page. "}${readable(told(crawl.trouble))}`;
+  const lost = crawl.seedsGone > 0 && `${counted(crawl.seedsGone, "URL")} that it started from answered “not found”.`;
+  tell(byId("problem"), (refusal && told(refusal)) || trouble || lost);
   const limit = crawl.limitReached && `It stopped at its limit of ${counted(crawl.limitReached, "page")}`;
   tell(byId("limit"), limit && `${limit}, and knows of ${number(left(crawl))} more. “Go on” fetches them.`);
   show(byId("warnings"), crawl.warnings.map(warning));
@@ -83,7 +78,9 @@ export function takeActions(refresh) {
       if (here().crawl === crawl.crawlId) location.replace("#");
     },
   };
-  byId("actions").onclick = async ({ target }) => {
+  byId("actions").onclick = async ({ target, detail }) => {
+    // By the second click of two, another button has taken this one's place.
+    if (detail > 1) return;
     const crawl = shown;
     refusal = null;
     try {

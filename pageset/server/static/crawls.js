@@ -34,6 +34,7 @@ function crawlRow(crawl) {
 function drawCrawls(found) {
   if (!found) return;
   const { items, total } = found;
+  if (offset && offset >= total) return turnTo(Math.floor((total - 1) / AT_A_TIME) * AT_A_TIME);
   if (!here().crawl && items.length) location.replace(`#${items[0].crawlId}`);
   byId("welcome").hidden = Boolean(here().crawl || items.length);
   show(byId("crawls"), items.map(crawlRow));

@@ -20,6 +20,11 @@ function forHeader(name) {
   return { labels: [labelled(name, "The header's value.", field)], answer: (body) => (body.headers[name] = filled(field)) };
 }
 
+function forVariable(name) {
+  const field = element("input", SECRET);
+  return { labels: [labelled(name, "The recipe's variable.", field)], answer: (body) => (body.variables[name] = filled(field)) };
+}
+
 function forLogin() {
   const [user, password, whole] = [element("input", { autocomplete: "off" }), element("input", SECRET), element("input", SECRET)];
   const basic = () => {
@@ -50,6 +55,7 @@ function forLimit(crawl) {
 function questionFor(need) {
   if (need === "header Authorization") return forLogin();
   if (need.startsWith("header ")) return forHeader(need.slice("header ".length));
+  if (need.startsWith("--var ")) return forVariable(need.slice("--var ".length));
   return need === "--curl" && forCurl();
 }
 
@@ -62,7 +68,7 @@ export function askToGoOn(crawl, withLimit, send) {
   byId("go-on-note").hidden = !credentials.length;
   byId("questions").replaceChildren(...questions.flatMap(({ labels }) => labels));
   ask(dialog, () => {
-    const body = { headers: {} };
+    const body = { headers: {}, variables: {} };
     for (const { answer } of questions) answer(body);
     return send(body);
   });

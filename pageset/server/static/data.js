@@ -7,7 +7,7 @@ import { byId, element, show, showPager, tell } from "./dom.js";
 import { download } from "./download.js";
 import { Part } from "./part.js";
 import { done, isLive, left } from "./standing.js";
-import { counted, number, sentence, share } from "./words.js";
+import { counted, moment, number, sentence, share } from "./words.js";
 
 const AT_A_TIME = 100;
 const SETS_BEFORE_PRODUCTS = 100;
@@ -25,10 +25,11 @@ function selectionOf(choice, isDiff) {
 }
 
 async function read({ crawlId, table, isDiff, rows, ...query }) {
+  const wasLive = isLive(crawl);
   const of = async (choice) => {
     const selection = { ...selectionOf(choice, isDiff), rows, q: query.q, sort: query.sort };
     const found = await get(`${crawlPath(crawlId)}/rows`, { ...selection, ...query, limit: AT_A_TIME, wait: "false" });
-    return { ...found, choice, selection };
+    return { ...found, choice, selection, wasLive };
   };
   const found = await of(table || "products");
   // A site that is no shop opens on its pages.
@@ -72,9 +73,11 @@ function notes(found, isDiff) {
   const isFallback = !isDiff && !here().table && found.choice === "pages";
   const deeper = crawl.depth === 1 && !isLive(crawl) ? " “Run again” with a greater depth follows its links." : "";
   return [
+    isDiff && crawl.beforeAt && `Compared with the crawl of ${moment(crawl.beforeAt)} (${crawl.before}).`,
+    isDiff && found.items.some(({ change }) => change === "unknown") && "“unknown” means that one of the two crawls failed there or did not look.",
     isFallback && `No product has been found, so these are the pages.${deeper}`,
-    ...found.warnings.map((text) => `${sentence(text)}.`),
-    lacking > 0 && !found.warnings.length && `Rows or values may be missing: ${counted(lacking, "set")} failed in whole or in part.`,
+    ...found.warnings.map(sentence),
+    lacking > 0 && !isDiff && !found.warnings.length && `Rows or values may be missing: ${counted(lacking, "set")} failed in whole or in part.`,
     left(crawl) > 0 && !isLive(crawl) && !crawl.limitReached && `Left out: ${counted(left(crawl), "set")} that did not run.`,
   ];
 }
@@ -87,7 +90,7 @@ function draw(found, error) {
   tell(byId("data-notes"), found && notes(found, isDiff).filter(Boolean).join("\n"));
   tell(byId("data-empty"), error && !found ? sentence(error.message) : !found?.items.length && emptiness(found, isDiff));
   const count = found?.rows && `${found.total < found.rows ? `${number(found.total)} of ` : ""}${counted(found.rows, "row")}`;
-  show(byId("data-count"), count ? count + (found.current && !isLive(crawl) ? "" : " so far") : "");
+  show(byId("data-count"), count ? count + (found.current && !found.wasLive ? "" : " so far") : "");
   showPager(byId("data-pages"), wholeNumber(address.from), AT_A_TIME, found?.total ?? 0, (from) => href({ table: found?.choice, from }));
   // While the next rows are read the headings stay, and with them the focus and the scroll position.
   if (found || error) show(grid.tHead.rows[0], found?.rows ? found.columns.map((column) => heading(column, found)) : []);
@@ -102,10 +105,11 @@ function draw(found, error) {
 const rows = new Part(read, draw);
 
 export function updateData(chosen, names, version) {
+  const hasEnded = Boolean(crawl && chosen) && isLive(crawl) && !isLive(chosen);
   const { view, table = "", q = "", sort = "", from, rows: each = "" } = here();
   [crawl, interfaces] = [chosen, names];
   const subject = { crawlId: crawl?.crawlId, table, isDiff: view === "changes", rows: each, q, sort, offset: wholeNumber(from) };
-  return rows.update(crawl && ["data", "changes"].includes(view) ? subject : null, version);
+  return rows.update(crawl && ["data", "changes"].includes(view) ? subject : null, version, { now: hasEnded });
 }
 
 // Tab stops at each row's URL, and the arrow keys go from cell to cell.

@@ -1,7 +1,7 @@
 // What the dialogs share: a form that is sent once, and says what is wrong where it can be seen.
 
 import { tell } from "./dom.js";
-import { fieldsIn, labelOf, sentence } from "./words.js";
+import { fieldNamed, labelOf, told } from "./words.js";
 
 export const mistake = (field, cause) => Object.assign(new Error(`“${labelOf(field)}”: ${cause}`), { field });
 
@@ -31,8 +31,9 @@ export function ask(dialog, submit) {
       await submit(form.elements);
       dialog.close();
     } catch (error) {
-      tell(notice, sentence(error.message));
-      const field = error.field ?? fieldsIn(error.message).find((each) => form.contains(each));
+      const named = error.fieldName && fieldNamed(error.fieldName);
+      const { field, message } = form.contains(named || null) ? mistake(named, error.message) : error;
+      tell(notice, told({ message }));
       if (field) point(field);
     } finally {
       button.ariaDisabled = null;

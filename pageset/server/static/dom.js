@@ -7,7 +7,6 @@ export const byId = (id) => document.getElementById(id);
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") Object.assign(node.style, value);
-    else if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value !== null && value !== undefined) node.setAttribute(name, value);
   }
   node.append(...children.flat().filter((child) => child || child === 0));
@@ -19,19 +18,25 @@ export const element = (tag, attributes = {}, ...children) => fill(document.crea
 export const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// Leaves unchanged children alone, so that a selection, the focus or a scroll position survives each refresh.
-export function show(parent, ...children) {
+// Changes nodes in place, so that a selection, the focus or a click that has begun survives each refresh.
+function patch(parent, fresh) {
   const old = [...parent.childNodes];
-  const fresh = [...element("div", {}, ...children).childNodes];
-  const links = () => [...parent.querySelectorAll("a")];
-  const focused = links().indexOf(document.activeElement);
   fresh.forEach((child, index) => {
-    if (!old[index]) parent.append(child);
-    else if (!child.isEqualNode(old[index])) old[index].replaceWith(child);
+    const node = old[index];
+    if (!node) parent.append(child);
+    else if (node.nodeName !== child.nodeName) node.replaceWith(child);
+    else if (node.isEqualNode(child)) return;
+    else if (node.nodeType === Node.TEXT_NODE) node.data = child.data;
+    else {
+      for (const name of node.getAttributeNames()) if (!child.hasAttribute(name)) node.removeAttribute(name);
+      for (const { name, value } of child.attributes) name === "style" ? (node.style.cssText = value) : node.setAttribute(name, value);
+      patch(node, [...child.childNodes]);
+    }
   });
   for (const child of old.slice(fresh.length)) child.remove();
-  links()[focused]?.focus({ preventScroll: true });
 }
+
+export const show = (parent, ...children) => patch(parent, [...element("div", {}, ...children).childNodes]);
 
 // Puts nodes in order and moves only those that are out of place, since a moved node loses the focus.
 export function arrange(parent, nodes) {

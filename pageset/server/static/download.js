@@ -14,7 +14,7 @@ export function download(place, first) {
   const point = (crawlId, query) => {
     target = [crawlId, query];
     link.ariaDisabled = query ? null : "true";
-    if (query) link.href = urlOf(`${crawlPath(crawlId)}/export`, { ...query, format: format.value });
+    if (query) link.href = urlOf(`${crawlPath(crawlId)}/export`, { ...query, format: format.value, bom: format.value === "csv" });
     else link.removeAttribute("href");
   };
   format.value = first;

@@ -39,7 +39,7 @@ function drawViews(crawl) {
 
 function drawCrawl(crawl, error) {
   byId("crawl").hidden = !crawl;
-  const isGone = error?.status < 500 && "There is no such crawl. It may have been removed.";
+  const isGone = [400, 404].includes(error?.status) && "There is no such crawl. It may have been removed.";
   tell(byId("no-crawl"), !crawl && here().crawl && (isGone || error?.message));
   if (crawl) {
     drawCard(crawl);
@@ -50,7 +50,7 @@ function drawCrawl(crawl, error) {
 }
 
 const chosen = new Part((id) => get(crawlPath(id)), drawCrawl);
-const interfaces = new Part((id) => get(`${crawlPath(id)}/interfaces`), drawInterfaces);
+const interfaces = new Part((id) => get(`${crawlPath(id)}/interfaces`, {}, { patient: true }), drawInterfaces);
 
 function refresh(options) {
   if (!here().crawl) drawCrawl(null, null);
@@ -61,6 +61,11 @@ function refresh(options) {
 function follow({ oldURL }) {
   const { crawl, set } = here();
   const before = new URL(oldURL).hash.split("?")[0];
+  const wasOpen = before.startsWith(`#${crawl}/`) && !set;
+  // The focus goes back to where the set was chosen, unless it has moved on to another control.
+  if (wasOpen && (byId("set").contains(document.activeElement) || document.activeElement === document.body)) {
+    document.querySelector(here().view === "sets" ? "#tree [aria-selected=true]" : "#grid tr[aria-current] a")?.focus();
+  }
   refresh();
   if (!before.startsWith(`#${crawl}`)) scrollTo(0, 0);
   else if (set && before !== `#${crawl}/${set}` && matchMedia("(max-width: 1180px)").matches) byId("set").focus();

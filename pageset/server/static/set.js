@@ -3,10 +3,11 @@
 import { here, href, wholeNumber } from "./address.js";
 import { get, setPath } from "./api.js";
 import { badge, byId, element, show, showPager, tell, urlText } from "./dom.js";
+import { history } from "./history.js";
 import { Part } from "./part.js";
-import { statusWord } from "./standing.js";
+import { isLive, statusWord } from "./standing.js";
 import { bodyOf, drawWaterfall } from "./waterfall.js";
-import { counted, moment, readable, sentence, withoutScheme } from "./words.js";
+import { counted, moment, readable, sentence, told, withoutScheme } from "./words.js";
 
 const JOBS_AT_A_TIME = 100;
 const LONGEST_TEXT = 200_000;
@@ -26,10 +27,13 @@ const failure = (error) =>
     "li",
     { class: "notice" },
     element("strong", {}, error.interface),
-    ` ${error.message} `,
+    ` ${told(error)} `,
     element("span", { class: "code verdict errors" }, error.code),
     error.url && element("div", { class: "code line quiet" }, urlText(error.url)),
   );
+
+const file = ({ url, path, type, bytes }) =>
+  element("li", {}, element("div", { class: "line code" }, urlText(url)), element("div", { class: "quiet" }, `${type} · ${counted(bytes, "byte")} · ${path}`));
 
 async function readSet({ crawlId, id }) {
   const [set, path] = await Promise.all([get(setPath(id)), get(`${setPath(id)}/path`)]).catch((error) => {
@@ -56,10 +60,11 @@ function drawSet(found, error) {
     set.finalUrl && set.finalUrl !== set.url && ["Led to", urlText(set.finalUrl)],
   ];
   show(byId("set-ways"), ways.filter(Boolean).map(([how, where]) => element("li", { class: "line" }, element("span", {}, how), where)));
-  show(byId("set-errors"), set.errors.slice(0, 100).map(failure));
+  show(byId("set-errors"), path.at(-1).errors.slice(0, 100).map(failure));
   const waits = statusWord(crawl, "queued") === "queued" ? "It waits for its turn." : "The crawl ended before its turn.";
   show(
     byId("set-data"),
+    set.files?.length > 0 && [element("h3", {}, "Files"), element("ul", { class: "files" }, set.files.map(file))],
     Object.keys(set.context).length > 0 && json("Context", set.context),
     set.status === "queued" ? element("p", { class: "empty" }, waits) : json("Data", set.data),
   );
@@ -75,7 +80,7 @@ function drawJobs(found) {
 function drawOrigin(found, error) {
   const { set, column, source } = here();
   const title = element("h3", {}, `Where ${column} came from`);
-  if (!found) return show(byId("origin"), title, element("p", { class: "quiet" }, error ? `${sentence(error.message)}.` : "Reading…"));
+  if (!found) return show(byId("origin"), title, element("p", { class: "quiet" }, error ? sentence(error.message) : "Reading…"));
   const reply = element("a", { href: bodyOf(set, found.jobId), download: "", title: readable(found.url) }, found.interface);
   const remark = found.found ? "" : " It has the value in another form.";
   const excerpt = { tabindex: 0, role: "group", "aria-label": "The reply" };
@@ -92,16 +97,17 @@ const jobs = new Part(({ id, offset }) => get(`${setPath(id)}/jobs`, { limit: JO
 const origin = new Part(({ id, ...query }) => get(`${setPath(id)}/origin`, query), drawOrigin);
 
 export function updateSet(chosen, crawlVersion) {
-  const { set: id, value, source, jobs: offset } = here();
+  const { set: id, value, near, source, jobs: offset } = here();
   const isOpen = Boolean(chosen && id);
   crawl = chosen;
   byId("set").hidden = !isOpen;
   byId("origin").hidden = !value;
-  // A finished set changes only when its crawl is run again.
-  const version = chosenSet.data?.set.status === "complete" ? chosen?.status : crawlVersion;
+  // A complete set changes only when its crawl is run again.
+  const version = chosenSet.data?.set.status === "complete" && chosen && isLive(chosen) ? chosen.status : crawlVersion;
   return Promise.all([
     chosenSet.update(isOpen && { crawlId: crawl.crawlId, id }, version),
+    history.update(isOpen && { crawlId: crawl.crawlId, setId: id }, chosen?.status),
     jobs.update(isOpen && { id, offset: wholeNumber(offset) }, version),
-    origin.update(isOpen && value && { id, value, source }, version),
+    origin.update(isOpen && value && { id, value, near, source }, version),
   ]);
 }

@@ -15,19 +15,19 @@ const tree = new Tree(complain);
 let crawl = null;
 
 function filter() {
-  const { url = "", status = "", layout = "" } = here();
-  return { url: url.trim(), status, layout };
+  const { url = "", status = "", layout = "", rendered = "" } = here();
+  return { url: url.trim(), status, layout, rendered };
 }
 
 function draw(found, error) {
-  const { status, layout } = filter();
+  const { status, layout, rendered } = filter();
   tree.show(crawl, filter());
   revealChosen();
   // An export holds only sets that were fetched.
   const isUnfetched = ["queued", "skipped"].includes(status);
-  pointDownload(crawl.crawlId, found?.total && !isUnfetched && { ...filter(), sets: true });
-  const clear = { href: href({ layout: "" }), class: "button", "aria-label": `Stop filtering by the layout ${layout}` };
-  show(byId("filter-layout"), layout && element("a", clear, `Layout: ${layout} ×`));
+  pointDownload(crawl.crawlId, found?.total && !isUnfetched && !rendered && { ...filter(), sets: true });
+  const clear = { href: href({ layout: "", rendered: "" }), class: "button", "aria-label": `Stop filtering by the layout ${layout}` };
+  show(byId("filter-layout"), layout && element("a", clear, `Layout: ${layout}${rendered && ", rendered"} ×`));
   if (!found) return error ? complain(error) : show(byId("tree-note"), "Reading…");
   const leftOut = !status && left(crawl) > 0 && `A download leaves out the ${counted(left(crawl), "set")} that did not run`;
   show(byId("tree-note"), [counted(found.total, tree.isFiltered ? "matching set" : "seed"), leftOut].filter(Boolean).join(" · "));

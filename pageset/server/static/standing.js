@@ -10,7 +10,7 @@ export const isLive = (crawl) => ["running", "waiting"].includes(crawl.status);
 export const isOver = (crawl) => ["finished", "cancelled"].includes(crawl.status);
 export const done = ({ sets }) => sum(sets) - sets.queued;
 export const left = (crawl) => crawl.sets.queued + crawl.seedsToCome;
-export const hasGaps = ({ sets, warnings }) => sets.partial + sets.failed + sets.skipped + warnings.length > 0;
+export const hasGaps = ({ sets, warnings, seedsGone }) => sets.partial + sets.failed + seedsGone + warnings.length > 0;
 // Nothing waits in a crawl that is over.
 export const statusWord = (crawl, status) => (status === "queued" && isOver(crawl) ? "not run" : status);
 

@@ -3,7 +3,6 @@
 import { post } from "./api.js";
 import { ask, mistake } from "./dialogs.js";
 import { byId, show, tell } from "./dom.js";
-import { isLive } from "./standing.js";
 import { moment } from "./words.js";
 
 const dialog = byId("start");
@@ -12,8 +11,11 @@ const fields = form.elements;
 const optionFields = [...form.querySelectorAll("[data-option]")];
 // A home page stands for its site.
 const FOR_A_SITE = { depth: 4 };
-// The form keeps what it holds until the crawl that it started has got a page.
-let started = null;
+const credentials = [fields.headers, fields.curl];
+// What was sent for the last crawl, without its credentials. It comes back if that crawl gets nothing.
+let sent = null;
+// The hosts that stood in the form when credentials were typed.
+let credentialsFor = "";
 
 const lines = (field) => field.value.split("\n").map((line) => line.trim()).filter(Boolean);
 
@@ -44,7 +46,7 @@ function pairs(field, separator, example) {
 }
 
 function valueOf(field) {
-  if (field.type === "checkbox") return field.checked === field.defaultChecked ? null : field.checked;
+  if (field.type === "checkbox") return field.checked;
   if (!field.value.trim()) return null;
   if (field.type === "textarea") return lines(field);
   return field.type === "number" ? field.valueAsNumber : field.value.trim();
@@ -62,6 +64,7 @@ function suggest() {
 }
 
 async function start() {
+  guardCredentials();
   const given = optionFields.map((field) => [field.name, valueOf(field)]).filter(([, value]) => value !== null);
   const crawl = await post("api/crawls", {
     seeds: seeds(),
@@ -72,35 +75,60 @@ async function start() {
     curl: fields.curl.value.trim() || null,
     options: { ...suggested(), ...Object.fromEntries(given) },
   });
-  started = crawl.crawlId;
-  location.hash = started;
+  const kept = [...fields].filter((field) => field.name && !credentials.includes(field));
+  sent = { crawlId: crawl.crawlId, values: kept.map((field) => [field, field.value, field.checked]) };
+  clear();
+  location.hash = crawl.crawlId;
 }
 
 function open(title, note) {
   show(byId("start-title"), title);
   tell(byId("start-note"), note);
   suggest();
+  markSections();
   ask(dialog, start);
 }
 
+function clear() {
+  form.reset();
+  credentialsFor = "";
+  for (const section of form.querySelectorAll("details")) section.open = false;
+}
+
+// A folded section says that it holds something.
+function markSections() {
+  const isSet = (field) => (field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value.trim());
+  for (const section of form.querySelectorAll("details")) {
+    const count = [...section.querySelectorAll("[name]")].filter(isSet).length;
+    tell(section.querySelector("summary .badge"), count > 0 && `${count} set`);
+  }
+}
+
+const hosts = () => [...new Set(lines(fields.seeds).map((seed) => withScheme(seed).split("/")[2].split("@").at(-1)))].join();
+
+// Credentials that were typed for one site must not follow the form to another.
+function guardCredentials() {
+  if (!credentialsFor || !hosts() || hosts() === credentialsFor || !credentials.some((field) => field.value.trim())) return;
+  for (const field of credentials) field.value = "";
+  tell(byId("start-note"), `The credentials for ${credentialsFor} were taken out, as the URL is now another site's.`);
+  credentialsFor = "";
+  markSections();
+}
+
 export function noteOutcome(crawl) {
-  if (crawl.crawlId !== started || !(crawl.sets.complete + crawl.sets.partial)) return;
-  started = null;
-  if (!dialog.open) form.reset();
+  if (crawl.crawlId === sent?.crawlId) sent.hasFailed = Boolean(crawl.failure);
 }
 
 export function askForCrawl() {
-  if (byId("start-title").textContent !== "New crawl") form.reset();
+  if (byId("start-title").textContent !== "New crawl") clear();
+  if (sent?.hasFailed && !fields.seeds.value) for (const [field, value, checked] of sent.values) Object.assign(field, { value, checked });
   open("New crawl", "");
 }
 
 export function askToRunAgain(crawl, request) {
-  // What was typed for a crawl that failed is still there, with its credentials.
-  if (crawl.crawlId === started && !isLive(crawl)) return open("New crawl", "");
-  started = null;
-  form.reset();
+  clear();
   const headers = crawl.needs.filter((need) => need.startsWith("header ")).map((need) => `${need.slice("header ".length)}: `);
-  const variables = Object.entries(request.variables).map((pair) => pair.join("="));
+  const variables = Object.entries(request.variables).map(([name, value]) => `${name}=${crawl.needs.includes(`--var ${name}`) ? "" : value}`);
   const since = crawl.failure ? "" : request.options.since;
   const values = { ...request, ...request.options, variables, headers, since };
   for (const field of fields) {
@@ -109,7 +137,7 @@ export function askToRunAgain(crawl, request) {
     if (field.type === "checkbox") field.checked = value;
     else field.value = Array.isArray(value) ? value.join("\n") : value;
   }
-  const hadCredentials = headers.length > 0 || crawl.needs.some((need) => ["--curl", "--cookies"].includes(need));
+  const hadCredentials = headers.length > 0 || crawl.needs.some((need) => /^--(curl|cookies|var)/.test(need));
   const notes = [
     since && `It asks only for what has changed since the crawl of ${moment(crawl.createdAt)}.`,
     hadCredentials && "Credentials are never stored, so give them again.",
@@ -118,7 +146,12 @@ export function askToRunAgain(crawl, request) {
   open("Run again", notes.filter(Boolean).join(" "));
 }
 
-form.oninput = suggest;
+form.oninput = ({ target }) => {
+  if (credentials.includes(target)) credentialsFor = hosts();
+  suggest();
+  markSections();
+};
+fields.seeds.onchange = () => (credentialsFor ? guardCredentials() : credentials.some((field) => field.value) && (credentialsFor = hosts()));
 fields.seeds.onkeydown = (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
   event.preventDefault();

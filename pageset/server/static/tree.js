@@ -65,10 +65,12 @@ export class Tree {
     if (offset < 0 || offset > list.clientHeight - node?.offsetHeight) list.scrollTop = node.offsetTop - list.clientHeight / 2;
   }
 
-  // Goes to the first row, and with `choose` shows its set.
+  // Goes to the first row. With `choose` it shows the set at the very URL that was typed, or else the first.
   enter(choose) {
-    this.#focus(this.#rows[0]);
-    if (choose && this.#rows[0]) go({ set: this.#rows[0].key });
+    const exact = choose && this.#levels.get(null).exact;
+    const row = this.#rows.find(({ key }) => key === exact) ?? this.#rows[0];
+    this.#focus(row);
+    if (choose && row) go({ set: exact || row.key });
   }
 
   // Gives the number of seeds, or of the sets that match.
@@ -93,7 +95,7 @@ export class Tree {
       page = await get(path, { ...query, offset: items.length, limit });
       items.push(...page.items);
     } while (page.items.length && items.length < Math.min(level.wanted, page.total));
-    Object.assign(level, { items, total: page.total });
+    Object.assign(level, { items, total: page.total, exact: page.exact });
   }
 
   #flatten(level, depth, seen, above) {

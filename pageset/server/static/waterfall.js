@@ -26,13 +26,13 @@ export function drawWaterfall(setId, jobs) {
   const percent = (seconds) => `${((seconds / span) * 100).toFixed(2)}%`;
   const row = (job) => {
     const place = starts.has(job) && { marginLeft: percent(starts.get(job)), width: percent(job.elapsed ?? 0) };
-    const title = [`${job.method} ${readable(job.url)}`, counted(job.attempts, "attempt"), job.message].filter(Boolean).join("\n");
-    const note = job.message ?? "no request of its own";
+    const title = [`${job.method} ${readable(job.url)}`, counted(job.attempts, "attempt"), job.fact].filter(Boolean).join("\n");
+    const note = job.fact || "no request of its own";
     const name = job.httpStatus ? element("a", { href: bodyOf(setId, job.jobId), download: "" }, job.interface) : job.interface;
     return element(
       "tr",
       { title, "data-status": job.status },
-      element("td", { class: "cut", style: { paddingLeft: `${16 + Math.min(job.level, 4) * 9}px` } }, name),
+      element("td", { class: "wraps", style: { paddingLeft: `${16 + Math.min(job.level, 4) * 6}px` } }, name),
       element("td", { class: "verdict" }, job.httpStatus ?? job.status),
       element("td", { class: "cut quiet" }, place ? element("div", { class: "span", style: place }) : note),
       element("td", { class: "number quiet" }, duration(job.elapsed)),

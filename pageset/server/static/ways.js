@@ -4,7 +4,7 @@ import { href } from "./address.js";
 import { crawlPath, get, urlOf } from "./api.js";
 import { badge, byId, element, show, tell } from "./dom.js";
 import { Part } from "./part.js";
-import { duration, number, readable, sentence, share, sum } from "./words.js";
+import { duration, number, readable, sentence, share, sum, told } from "./words.js";
 
 const WAYS = {
   detection: "Its calls are read from its pages and scripts",
@@ -15,15 +15,16 @@ const WAYS = {
 
 const amount = (value) => element("td", { class: "number" }, value);
 
+const pagesOf = (layout, rendered) => href({ view: "sets", set: "", layout, rendered, status: "", url: "" });
+
 function layoutRow(crawlId, { name, pattern, pages, rendered, way, why }) {
-  const sets = href({ view: "sets", set: "", layout: name, status: "", url: "" });
   const recipe = { href: urlOf(`${crawlPath(crawlId)}/recipe`, { layout: name }), download: "", "aria-label": `Download the recipe of ${name}` };
   return element(
     "tr",
     {},
     element("th", { scope: "row" }, name, pattern && element("div", { class: "code quiet" }, readable(pattern))),
-    amount(element("a", { href: sets, "aria-label": `${number(pages)} pages of ${name}` }, number(pages))),
-    amount(number(rendered)),
+    amount(element("a", { href: pagesOf(name, ""), "aria-label": `${number(pages)} pages of ${name}` }, number(pages))),
+    amount(rendered ? element("a", { href: pagesOf(name, "true"), "aria-label": `${number(rendered)} rendered pages of ${name}` }, number(rendered)) : "0"),
     element("td", {}, way === "browser" ? badge("browser", "running") : badge("HTTP", "complete")),
     element("td", { class: "prose" }, `${WAYS[way]}${why && `: ${why}`}.`),
     element("td", {}, way !== "recipe" && element("a", recipe, "Download")),
@@ -31,7 +32,7 @@ function layoutRow(crawlId, { name, pattern, pages, rendered, way, why }) {
 }
 
 export const layouts = new Part(
-  async (crawlId) => ({ crawlId, items: await get(`${crawlPath(crawlId)}/layouts`) }),
+  async (crawlId) => ({ crawlId, items: await get(`${crawlPath(crawlId)}/layouts`, {}, { patient: true }) }),
   (found, error) => {
     show(byId("layouts"), found?.items.map((layout) => layoutRow(found.crawlId, layout)));
     tell(byId("layouts-note"), error?.message ?? (found?.items.length === 0 && "No page has been stored."));
@@ -45,7 +46,7 @@ byId("view-layouts").onclick = async (event) => {
   event.preventDefault();
   tell(byId("recipe-note"), "Writing the recipe…");
   try {
-    const file = URL.createObjectURL(new Blob([await get(link.href)], { type: "application/yaml" }));
+    const file = URL.createObjectURL(new Blob([await get(link.href, {}, { patient: true })], { type: "application/yaml" }));
     const { pathname, searchParams } = new URL(link.href);
     element("a", { href: file, download: `${searchParams.get("layout") ?? "site"}-${pathname.split("/").at(-2)}.yaml` }).click();
     URL.revokeObjectURL(file);
@@ -56,9 +57,9 @@ byId("view-layouts").onclick = async (event) => {
 };
 addEventListener("hashchange", () => tell(byId("recipe-note"), ""));
 
-function cause({ code, status, jobs, message }) {
+function cause({ code, status, jobs, fact, remedies }) {
   const what = { failed: "failed", skipped: "not sent" }[status] ?? "left out";
-  return element("li", { title: code }, element("b", { class: "verdict", "data-status": status }, `${number(jobs)} ${what}`), `: ${message ?? code}`);
+  return element("li", { title: code }, element("b", { class: "verdict", "data-status": status }, `${number(jobs)} ${what}`), `: ${told({ fact: fact || code, remedies })}`);
 }
 
 function interfaceRow({ interface: name, jobs, causes, meanSeconds }) {

@@ -21,32 +21,21 @@ export const readable = (url) =>
     return /[\p{C}\p{Z}\ufffd]/u.test(text) ? escaped : text;
   });
 
-const CONTROLS = [
-  [/`pageset retry`/g, "“Retry”"],
-  [/`pageset resume`/g, "“Resume”"],
-  [/`pageset show \S+`/g, "the example"],
-  [/`pageset tree [^`]*`/g, "“Page sets”"],
-  [/`pageset stop`/g, "cancel"],
-];
-// A flag, or a field of the API at the start of a finding.
-const SETTING = /(?<=^|[\s(])--([a-z][a-z-]*)|(?<=^|; )(?:options\.)?([a-zA-Z]+)(?:\.\S+)?(?=: )/g;
-
-function fieldOf(flag, key) {
-  const name = key ?? flag.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
-  const { elements } = document.querySelector("#start form");
-  return elements.namedItem(name) ?? elements.namedItem(`${name}s`);
-}
-
+export const fieldNamed = (name) => document.querySelector("#start form").elements.namedItem(name);
 export const labelOf = (field) => field.labels[0].querySelector("span").textContent;
-export const fieldsIn = (message) => [...message.matchAll(SETTING)].map(([, ...names]) => fieldOf(...names)).filter(Boolean);
+export const sentence = (text) => text.replace(/^(?=[a-z]+ )./, (first) => first.toUpperCase()).replace(/(?<=[^.?!])$/, ".");
 
-// The server speaks of flags and commands. Here they are the form's labels and the page's controls.
-export function inOwnWords(message) {
-  const labelled = message.replace(SETTING, (found, flag, key) => {
-    const field = fieldOf(flag, key);
-    return field ? `“${labelOf(field)}”` : found;
-  });
-  return CONTROLS.reduce((text, [command, control]) => text.replace(command, control), labelled);
-}
+// The server says what can be done as data. Here it is said by the page's own controls.
+const REMEDIES = {
+  retry: () => "“Retry” asks again.",
+  resume: () => "“Resume” goes on.",
+  tree: () => "“Page sets” lists them.",
+  recipe: () => "Check the recipe.",
+  set: ({ option, value }) => {
+    const field = fieldNamed(option);
+    return field && (value ? `Run it again with “${labelOf(field)}” set to ${value}` : `“${labelOf(field)}” changes this when you run it again.`);
+  },
+};
 
-export const sentence = (message) => inOwnWords(message).replace(/^(?=[a-z]+ )./, (first) => first.toUpperCase());
+export const told = ({ fact, message, remedies = [] }) =>
+  [sentence(fact || message), ...new Set(remedies.map((remedy) => REMEDIES[remedy.action]?.(remedy)))].filter(Boolean).join(" ");
