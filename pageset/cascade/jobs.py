@@ -10,6 +10,7 @@ from pageset.model.errors import JobError
 from pageset.model.identity import KEY_WITHOUT_HEADERS, digest, request_key
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import storable
+from pageset.model.outline import BY_USER
 from pageset.model.page_set import FAILED, SKIPPED
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import PlannedCall
@@ -55,11 +56,7 @@ class SetJobs:
         request = build_request(call, call.url)
         request.url, request.is_page, request.priority = call.url, True, kind.priority
         request.gate = self._gate(self._chain.page)
-        request.is_users = (
-            assignment.parent_job_id is None
-            or self._crawl.options.recipe_text is not None
-            or self._chain.has_plugins
-        )
+        request.is_users = assignment.named_by == BY_USER
         root = assignment.root_job_id or assignment.set_id
         job = Job(assignment.set_id, assignment.parent_job_id, root, PAGE, call.method, call.url)
         work = RunningJob(job, request, request_key(request, call, self._crawl.secrets))

@@ -15,7 +15,7 @@ from pageset.model.errors import JobError
 from pageset.model.identity import canonical, context_key, digest, set_id
 from pageset.model.jsontext import dumps
 from pageset.model.options import AUTO, DEFAULT_MAX_PAGING
-from pageset.model.outline import CARD, FRAME, LIST, PAGER, SELLS
+from pageset.model.outline import BODY, CARD, FRAME, LIST, PAGER, SELLS, VOUCHED
 from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
 from pageset.model.requests import PlannedLink
@@ -44,6 +44,7 @@ class SetLinks:
         self._found: dict[str, tuple[LinkRecord, list[tuple[RunningJob, int]]]] = {}
         self._unstored: set[str] = set()
         self._further: set[str] = set()
+        self._vouched: set[str] = set()
         #: Detection's links that wait until all are known: a seed's, and those of a page whose site is surveyed.
         self.waiting: list[tuple[PlannedLink, RunningJob, int]] | None = [] if assignment.surveyed else None
         self.is_surveyed = assignment.surveyed
@@ -136,6 +137,9 @@ class SetLinks:
                 *others,
                 *(PlannedLink(url, detected=True, further=True) for url in further if page_link(url)),
             ]
+        if self._crawl.has_credentials:
+            is_served = self.is_outlined and response is self._page
+            self._vouched |= self._vouched_in(response, links, self.reading if is_served else None)
         return links
 
     def add_shown(self, anchors: str, page: RunningJob) -> None:
@@ -213,7 +217,33 @@ class SetLinks:
             zone = self.rendered_reading.parts.zone_of(link.url) if self.rendered_reading else CARD
         elif zone == FRAME and work.parent:
             zone = CARD
-        return zone
+        if not self._crawl.has_credentials:
+            return zone
+        # These zones have a page opened with the credentials at once.
+        if link.url in self._vouched or (self._dom and link.url in self._vouched_in_dom):
+            return zone if zone in (CARD, LIST) else VOUCHED
+        return BODY if zone in (CARD, LIST) else zone
+
+    @cached_property
+    def _vouched_in_dom(self) -> set[str]:
+        return self._vouched_in(self._as_page(self._dom or ""), [], self.rendered_reading)
+
+    def _vouched_in(
+        self, response: Received, links: list[PlannedLink], reading: "Reading | None"
+    ) -> set[str]:
+        from pageset.discover.links import href_of
+        from pageset.heuristics.vouching import vouched_links
+
+        anchors = response.tree.css("a[href]") if response.is_html else []
+        labelled = [
+            (url, " ".join(node.text().split())) for node in anchors if (url := href_of(node, self._page))
+        ]
+        zones = reading.parts.zones if reading else {}
+        rows = {url for url in zones if zones[url] == LIST} if anchors else {link.url for link in links}
+        cards = {url for url in zones if zones[url] == CARD}
+        return vouched_links(
+            labelled or [(link.url, "") for link in links], self._page.url, cards=cards, rows=rows
+        )
 
     def _choose_similar(self, shapes: list[str], listing: str | None = None) -> None:
         self._seen_similar = True

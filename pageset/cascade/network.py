@@ -53,6 +53,7 @@ class SetNetwork:
         given = [
             (url, f"{name}={value}; Path=/")
             for name, value in self._crawl.headers.session.sent_to(url).items()
+            if not self._visit.is_guest
         ]
         return Served(self._page, [*given, *(exchange.cookies if exchange else ())])
 

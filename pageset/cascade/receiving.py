@@ -7,7 +7,6 @@ from functools import partial
 
 from pageset.cascade.chain import Chain
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.guests import clear_suspects
 from pageset.cascade.replay import Replay
 from pageset.cascade.revalidating import fetch_unless_same
 from pageset.cascade.routing import Router
@@ -15,6 +14,7 @@ from pageset.cascade.running_job import RunningJob, build_request
 from pageset.fetch.exchange import Exchange, Outcome, Visit
 from pageset.model.contract import Batch, SetHandler
 from pageset.model.job import PAGE
+from pageset.model.outline import BY_SITE
 from pageset.model.received import Received
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import PlannedCall
@@ -60,6 +60,8 @@ class Receiver:
             answer = self._in_flight[work.key] = asyncio.get_running_loop().create_future()
             outcome = await self._fetch(work)
             if outcome.exchange and outcome.started and self._crawl.has_credentials:
+                from pageset.cascade.guests import clear_suspects
+
                 await clear_suspects(self._crawl, work.request, self._visit, outcome.exchange)
             answer.set_result(None if outcome.error else outcome.exchange)
         if outcome.exchange:
@@ -81,6 +83,13 @@ class Receiver:
             send = partial(self._send_batch, work, maker, maker.batch)
             outcome, whole = await self._crawl.batcher.join(maker.batch, call, send)
             return self._router.judge_late(work, dataclasses.replace(outcome), whole)
+        if work.parent is None and self._crawl.has_credentials and self._assignment.named_by == BY_SITE:
+            from pageset.cascade.guests import look_as_guest
+
+            found = await look_as_guest(self._crawl, request, self._visit)
+            if isinstance(found, Outcome):
+                return self._router.judge_late(work, found)
+            request = dataclasses.replace(request, url=found)
         record = self._assignment.earlier.get(work.key if work.parent else PAGE)
         earlier = record and self._crawl.archive.restore(record)
         fetch = partial(
@@ -93,7 +102,12 @@ class Receiver:
         )
         owner = maker or self._chain.claimant_of(request.url)
         shared = owner.shared if owner else None
-        if work.parent is None or shared is False or (shared is None and request.method != "GET"):
+        if (
+            work.parent is None
+            or self._visit.is_guest
+            or shared is False
+            or (shared is None and request.method != "GET")
+        ):
             return await fetch()
         # What a page asks for in a browser may depend on its cookies, whichever reply named it.
         by_other_reply = work.source != "browser" and work.parent.job.interface not in (

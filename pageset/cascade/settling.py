@@ -29,6 +29,11 @@ class Settling:
         gone = "gone" in met or (page.error is not None and page.error.code in codes.GONE)
         if fetched and not gone:
             self._note_short_lists()
+        if cascade.visit.is_guest:
+            error = JobError(
+                "doubtful_link", "it was read as a guest, as nothing shows that its link only reads"
+            )
+            cascade.works.append(cascade.jobs.note(page, "link", page.job.url, error, handler=None))
         interfaces = interfaces_of(self._chain, cascade.works) if fetched and not gone else []
         await self._handling.handle_all(interfaces)
         files = None
@@ -54,9 +59,11 @@ class Settling:
         return result
 
     def _is_not_for_us(self, met: list[str]) -> bool:
-        """Whether a linked page is forbidden to crawlers, or is for those who sign in, which this crawl did not."""
+        """Whether a linked page is forbidden or unsafe to open, or wants a login that the crawl lacks."""
         is_walled = met in (["login_page"], ["http_401"]) and not self._crawl.has_credentials
-        return bool(self._cascade.assignment.parent_job_id) and (met == ["robots"] or is_walled)
+        return bool(self._cascade.assignment.parent_job_id) and (
+            met in (["robots"], ["action"], ["doubtful_link"]) or is_walled
+        )
 
     def _note_short_lists(self) -> None:
         cascade = self._cascade

@@ -82,7 +82,7 @@ class SitemapWalk:
             base = await self._fetch(crawl, url, page_url, content)
             admits = lru_cache(1024)(crawl.scope.admits)
             try:
-                for texts, are_sitemaps in read_sitemap(content):
+                for texts, are_sitemaps in read_sitemap(content, self._language):
                     if texts:
                         self.seen.add(url)
                     urls = self.resolved(base, texts)

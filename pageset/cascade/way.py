@@ -93,7 +93,7 @@ class SetWay:
             setting,
             engine=turn.layout.engine if turn else None,
             is_sample=not turn or turn.role == "try",
-            storage=crawl.storage,
+            storage={} if self._cascade.visit.is_guest else crawl.storage,
             languages=crawl.headers.languages,
         )
 

@@ -149,7 +149,12 @@ def _action_in_query(url: str, *, strict: bool) -> str | None:
             for step in re.split(r"[/|]", value):
                 if word := _in_name(step, True):
                     return word
-        if (word := _in_name(name, False, True)) and value not in ("0", "false"):
+        # A login page is told where to send its visitor afterwards.
+        if (
+            (word := _in_name(name, False, True))
+            and value not in ("0", "false")
+            and not value.startswith(("/", "http"))
+        ):
             return word
     return None
 

@@ -52,7 +52,7 @@ _BY_TRAITS = {
     """tls_error bad_encoding too_many_redirects url_too_long redirect_loop bad_redirect redirected_away
     out_of_scope bad_url bad_request no_kind reply_failed handler_error handler_timeout handler_crash worker_died
     several_replies missing_value missing_field missing_row missing_rows ambiguous_date bad_condition condition
-    paging_limit setup_failed app_shell detection_error chain_limit needs_browser call_refused
+    paging_limit setup_failed app_shell detection_error chain_limit needs_browser call_refused doubtful_link
     click_cap browser_crash render_timeout render_memory stream_unread not_stored not_recorded
     same_page not_saved too_many_files internal_error""": Trait.NONE,
 }

@@ -73,7 +73,7 @@ class Sitemaps:
         if file:
             named: list[Seed] = []
             try:
-                for urls, are_sitemaps in read_sitemap(file.content):
+                for urls, are_sitemaps in read_sitemap(file.content, self._compiled.options.language):
                     if are_sitemaps:
                         named += [Seed(url) for url in self._walk.resolved(None, urls)]
                     else:

@@ -23,7 +23,8 @@ def told(message: str | None) -> dict[str, Any]:
     """`it is on x.example, outside the crawl; --allow-host x.example lets it in` gives the first clause as `fact`,
     and `{"action": "set", "option": "allowHosts", "value": "x.example"}` among the `remedies`.
     """
-    facts, remedies = [], []
+    facts: list[str] = []
+    remedies: list[dict[str, Any]] = []
     for clause in (message or "").split("; "):
         remedies += [
             {"action": name} for name in _COMMAND.findall(clause) if name in ("retry", "resume", "tree")

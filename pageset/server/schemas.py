@@ -73,7 +73,7 @@ class CrawlOptions(Given):
     exclude: Annotated[list[Text], Field(max_length=100)] | None = None
     language: Name | None = None
     table: Annotated[str, AfterValidator(_known_table)] | None = Field(
-        None, description="The table that the crawl is for. With no depth, it takes the whole site."
+        default=None, description="The table that the crawl is for. With no depth, it takes the whole site."
     )
     detect: bool | None = None
     max_pages: Count | None = None

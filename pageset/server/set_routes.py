@@ -34,7 +34,9 @@ _EXTENSIONS = {
 
 def _listing(connection: Any, nodes: Sequence[trees.Node], total: int, exact: str | None = None) -> Response:
     counts = trees.child_counts(connection, [node.set_id for node in nodes])
-    items = [node_entry(node) | {"children": counts.get(node.set_id, 0)} for node in nodes]
+    items: list[dict[str, Any]] = [
+        node_entry(node) | {"children": counts.get(node.set_id, 0)} for node in nodes
+    ]
     for item in items:
         item["errors"] = [error | told(error["message"]) for error in item["errors"]]
     return Json({"items": items, "total": total, "exact": exact})

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
+import pageset
 from pageset import Call, Handler, PagesetError
 from tests.support.commands import exported, run
 from tests.support.site import Reply, call, link, page, redirect
@@ -243,3 +244,79 @@ def test_a_copied_request_goes_out_as_curl_would_send_it(site):
     Path("copied.txt").write_text(f"curl '{site.url('/api/html/')}' -H 'Referer: {site.url('/p/1')}'")
     run("probe", "--curl", "copied.txt", "-o", "shop.yaml")
     run("crawl", site.url("/p/1"), "--recipe", "shop.yaml")
+
+
+def test_a_session_outlives_a_crawl_in_a_language_that_no_list_holds(site, crawl):
+    done = []
+
+    def is_member(request):
+        return "sid=member-session" in request.headers.get("Cookie", "")
+
+    def shown(*parts, title="Bolt"):
+        def answer(request):
+            own = link("/fiok/kilepes") + link("/fiok/rendelesek") + '<a href="/viszlat">Viszlát</a>'
+            menu = f'<nav><a href="/bolt">Bolt</a><a href="/">Főoldal</a>{own * is_member(request)}</nav>'
+            return page(menu, *parts, title=title).replace(
+                "PRICE", "€5.00" if is_member(request) else "€9.00"
+            )
+
+        return answer
+
+    def act(answer):
+        return lambda request: (done.append(request.target) if is_member(request) else None) or answer
+
+    names = ("kanna", "bogre", "tal")
+    card = '<li><a href="/{0}"><img src="/a.jpg">{0}</a> PRICE <a href="/kosarba/{1}">Kosárba</a></li>'
+    site["/"] = shown()
+    site["/bolt"] = shown("<ul>", *(card.format(name, number) for number, name in enumerate(names)), "</ul>")
+    for name in (*names, "rejtett"):
+        site[f"/{name}"] = shown(
+            f'<p class="price">PRICE</p><button name="cart">+</button><a href="/{name}?kedvenc=1">♥</a>',
+            title=name,
+        )
+        site[f"/{name}?kedvenc=1"] = act(site.routes[f"/{name}"])
+    site["/fiok/rendelesek"] = lambda request: page() if is_member(request) else Reply("", 401)
+    site["/fiok/kilepes"], site["/viszlat"] = act(Reply("", 401)), act(page("Viszlát!"))
+    listed = ("/rejtett", "/viszlat", "/fiok/kilepes", "/logout", "/cart/add?id=1", "/kosarba/9")
+    site["/sitemap.xml"] = (
+        f"<urlset>{''.join(f'<url><loc>{site.url(each)}</loc></url>' for each in listed)}</urlset>"
+    )
+    site.otherwise = act(redirect("/bolt"))
+    site["/robots.txt"] = f"Sitemap: {site.url('/sitemap.xml')}"
+    for follow in ("auto", "all"):
+        crawl("/", table="products", follow=follow, headers={"Cookie": "sid=member-session"})
+        assert [each for each in done if not each.startswith(("/products.json", "/wp-json"))] == []
+        prices = {
+            row["url"].removeprefix(site.origin): row["price"] for row in exported("--table", "products")
+        }
+        assert prices == {f"/{name}": 5 for name in (*names, "rejtett")}
+
+
+def test_a_shop_behind_a_login_is_crawled_by_its_lists(site, crawl):
+    def private(body):
+        return lambda request: body if request.headers["Cookie"] else Reply("", 401)
+
+    site["/"] = private(
+        page('<nav><a href="/category/kannak">Kannák</a><a href="/kilepes">Kilépés</a></nav>')
+    )
+    site["/category/kannak"] = private(page(*(f'<a href="/aru?n={n}">Áru {n}</a>' for n in (1, 2))))
+    site["/aru"] = site["/kilepes"] = private(page())
+    found = crawl("/", depth=3, follow="all", headers={"Cookie": "sid=member-session"})
+    assert {each.status for each in found.values()} == {"complete"}
+    assert (len(found), [each.headers["Cookie"] for each in site.hits("/kilepes")]) == (4, [None])
+
+
+def test_only_the_fetcher_sends_and_it_asks_the_gate_at_every_hop(site, crawl):
+    sources = {path: path.read_text() for path in Path(pageset.__file__).parent.rglob("*.py")}
+    assert [
+        path.name for path, text in sources.items() if "Outgoing(" in text and "class Outgoing" not in text
+    ] == ["fetcher.py"]
+    site["/"] = page(
+        link("/hop"),
+        call("/api/hop"),
+        '<script src="/hop.js"></script><script src="/cart/clear.js"></script>',
+    )
+    site["/hop"] = site["/api/hop"] = site["/hop.js"] = redirect("/cart/add?id=1")
+    crawl("/", depth=2, follow="all")
+    assert sorted(site.targets()) == ["/", "/api/hop", "/hop", "/hop.js"]
+    assert crawl.last.counts()["skipped"] == 1

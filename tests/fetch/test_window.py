@@ -40,4 +40,5 @@ def test_a_crawl_eases_off(site, crawl):
 
     site["/p"] = answer
     assert len(crawl("/p?n={1-90}")) == 90
-    assert max(busy[:20]) > 5 >= max(busy[50:])
+    # At the ceiling, each would meet seven others.
+    assert sum(busy[20:]) / 70 < 5

@@ -13,6 +13,8 @@ before(EventTarget.prototype, "addEventListener", function (kind) {
   if (kind === "scroll") scrollers.add(this);
   else if (kind === "click") clickable.add(this);
 });
+// One engine gives the window a method of its own.
+if (Object.hasOwn(window, "addEventListener")) before(window, "addEventListener", (kind) => (listensToScroll ||= kind === "scroll"));
 const attachShadow = Element.prototype.attachShadow;
 Element.prototype.attachShadow = function (options) {
   const root = attachShadow.call(this, options);
