@@ -26,6 +26,7 @@ lint: .venv/installed-dev
 # Builds the shops in tests/sites and crawls each. They need Node; one needs WordPress, PHP and MariaDB.
 sites: .venv/installed-dev
 	$(BIN)/python -m tests.sites
+	$(BIN)/python -m tests.sites.programs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

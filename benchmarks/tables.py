@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 import pageset
 from benchmarks.measuring import PAGESET, measure, print_table
-from pageset_handlers.page import page_data
+from pageset.heuristics.page_data import page_data
 from tests.support.site import Reply, Site
 
 FIELDS = ("price", "sku", "availability")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pageset import Handler, Response
 from pageset.model.devalue import unflattened
-from pageset_handlers.flight import decoded
+from pageset.model.flight import decoded
 
 _PADDING = re.compile(r"\s*(?:/\*\*/\s*)?(?!while\b|for\b)[A-Za-z_$]")
 
@@ -57,8 +57,8 @@ class Json(Jsonp):
         return reply.status not in (204, 205) and re.search(r"[/+]json\b", _content_type(reply)) is not None
 
     async def handle(self, reply: Response) -> Any:
-        is_nuxt = reply.url.partition("?")[0].endswith("/_payload.json")
-        return unflattened(reply.json()) if is_nuxt else reply.json()
+        is_flattened = reply.url.partition("?")[0].endswith(("/_payload.json", "/__data.json"))
+        return unflattened(reply.json()) if is_flattened else reply.json()
 
 
 class Flight(Handler):

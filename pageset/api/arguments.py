@@ -31,6 +31,8 @@ class Settings(TypedDict, total=False):
     follow: str
     exclude: Sequence[str]
     language: str | None
+    currency: str | None
+    examples: Sequence[Sequence[str]]
     table: str | None
     max_pages: int | None
     max_paging: int | None
@@ -82,6 +84,8 @@ class Choice(TypedDict, total=False):
     links: bool
     partial_rows: bool
     bom: bool
+    currency: str | None
+    examples: Sequence[Sequence[str]]
 
 
 _PATH = ((str, os.PathLike), "a path")
@@ -104,6 +108,8 @@ _FORMS: dict[str, tuple[tuple[type, ...], str]] = {
     "follow": ((str,), "a string"),
     "exclude": _TEXTS,
     "language": ((str,), "a string"),
+    "currency": ((str,), "a string"),
+    "examples": ((list, tuple), "a list of (url, name, text)"),
 }
 
 

@@ -18,6 +18,7 @@ from pageset.export.overview import crawl_overview
 from pageset.export.reading import require_kind
 from pageset.export.selection import Selection, names_of, statuses_of
 from pageset.model.errors import PagesetError
+from pageset.model.examples import examples_of
 from pageset.model.page_set import FINISHED, PageSet
 from pageset.model.warnings import CrawlWarning
 from pageset.runners import loop
@@ -102,6 +103,7 @@ class Crawl:
         require_known(choice, Choice.__annotations__)
         given: dict[str, Any] = dict(choice)
         statuses, columns = statuses_of(given.pop("status", None)), names_of(given.pop("columns", None))
+        given["examples"] = examples_of(given.get("examples") or ())
         doubts: list[str] = []
         with Database(self._location) as database:
             with database.reading() as connection:

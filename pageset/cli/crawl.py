@@ -42,6 +42,8 @@ def crawl(
     db: flags.Db = flags.DEFAULT_DB,
     output: flags.Output = None,
     table: flags.Table = None,
+    examples: flags.Examples = None,
+    currency: flags.Currency = None,
     changed: flags.Changed = False,
     log: flags.Log = None,
 ) -> None:
@@ -60,6 +62,7 @@ def crawl(
     launch.settings["sitemap"], launch.since = sitemap or None, since
     # A workbook holds the reviews, which take all the pages that products take, and more.
     launch.settings["table"] = table or ("reviews" if output and ".xlsx" in output.lower()[-9:] else None)
+    launch.settings |= {"examples": examples, "currency": currency}
     complaints = 0
 
     def complain(message: str) -> None:

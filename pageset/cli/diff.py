@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from pageset.cli import flags
 from pageset.model.errors import NotFound, UsageError
+from pageset.tables.columns import COMPARED
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -29,7 +30,7 @@ def diff(
     ] = None,
     table: Annotated[
         str | None,
-        Option("--table", metavar="products|variants", help="Compare this table, column by column."),
+        Option("--table", metavar="|".join(COMPARED), help="Compare this table, column by column."),
     ] = None,
     items: Annotated[
         bool, Option("--items", help="Compare lists by their items, wherever those stand.")
@@ -51,9 +52,9 @@ def diff(
     from pageset.export.table_diff import CellChange, set_diff, table_diff
     from pageset.store.database import Database
 
-    if table not in (None, "products", "variants"):
+    if table not in (None, *COMPARED):
         raise UsageError(
-            f"diff compares the tables products and variants; for {table}, use `export --table --changed`"
+            f"diff compares the tables {', '.join(COMPARED)}; for {table}, use `export --table --changed`"
         )
     if table and items:
         raise UsageError("give --table or --items, not both")

@@ -12,6 +12,8 @@ def export(
         Option("--format", metavar="jsonl|json|csv|parquet|xlsx", help="[default: jsonl, or by -o]"),
     ] = None,
     table: flags.Table = None,
+    examples: flags.Examples = None,
+    currency: flags.Currency = None,
     kind: Annotated[str | None, Option(metavar="K", help="Only sets of this page kind.")] = None,
     layout: Annotated[str | None, Option(metavar="NAME", help="Only sets of this layout.")] = None,
     interface: Annotated[
@@ -47,6 +49,7 @@ def export(
     from pageset.cli.output import Output
     from pageset.cli.terminal import counted, warn
     from pageset.export.selection import Selection, names_of, statuses_of
+    from pageset.model.examples import examples_of
     from pageset.model.page_set import QUEUED
     from pageset.store import crawls, tallies
     from pageset.store.database import Database
@@ -65,6 +68,8 @@ def export(
         changed=changed,
         partial_rows=partial_rows,
         bom=bom,
+        examples=examples_of(examples or ()),
+        currency=currency,
     )
     wanted = Output.checked(selection, output, format)
     with Database(db) as database:

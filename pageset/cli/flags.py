@@ -36,7 +36,18 @@ Output = Annotated[
 ]
 Table = Annotated[
     str | None,
-    Option("--table", metavar="NAME", help="Export products, variants, reviews or pages, not whole sets."),
+    Option("--table", metavar="NAME", help="Export products, variants, reviews, items, comments or pages."),
+]
+Currency = Annotated[
+    str | None, Option(metavar="CODE", help="The currency of prices that show only a sign, such as $.")
+]
+Examples = Annotated[
+    list[str] | None,
+    Option(
+        "--example",
+        metavar="URL NAME=TEXT",
+        help="That page shows this text: make it a column of items or products. Repeatable.",
+    ),
 ]
 Changed = Annotated[
     bool, Option("--changed", help="Export only what is new or differs from the crawl before.")

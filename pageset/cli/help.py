@@ -7,7 +7,7 @@ from typer.core import TyperCommand
 _SECTIONS = {
     "To begin with": "--depth --output --table --max-pages --rate",
     "Which pages": "--seeds --seed-template --sitemap --follow --exclude --language --allow-host --since",
-    "What to take from them": "--recipe --var --handlers --no-detect --files",
+    "What to take from them": "--example --currency --recipe --var --handlers --no-detect --files",
     "Where it goes": "--db --name --changed --log --strict",
     "The browser": "--render --browser --click --allow-call --tabs --render-timeout --render-memory --max-clicks",
     "Logins": "--header --cookies --curl --auth --bearer",
@@ -19,6 +19,12 @@ _SECTIONS = {
 
 class Command(TyperCommand):
     """Shows an argument as its metavar is written. Newer Typers would add brackets and a Python type."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        # Typer cannot declare a flag that takes two values and may be repeated.
+        for each in self.params:
+            each.nargs = 2 if "--example" in each.opts else each.nargs
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(each.metavar) for each in self.params if _is_argument(each))]

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pageset.model.crawl import CrawlRecord
     from pageset.store.database import Database
 
+_LACKS_SHOWN = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Output:
@@ -44,8 +46,14 @@ class Output:
         return None if name == "pages" else name
 
     def write(self, database: "Database", crawl: "CrawlRecord") -> bool:
-        """False if a table came out empty."""
-        count = export(database, crawl, self.selection, self.target, self.format, warn, say=say)
-        if self.target:
+        """False if a table came out empty or short."""
+        lacks: list[str] = []
+        count = export(
+            database, crawl, self.selection, self.target, self.format, warn, say=say, short=lacks.append
+        )
+        for lack in lacks[:_LACKS_SHOWN]:
+            warn(lack)
+        if self.target and (count or not lacks):
             say(f"Wrote {counted(count, self.selection.unit(self.format))} to {self.target}")
-        return bool(count or self.selection.changed or not (self.selection.table or self.table))
+        is_table = (self.selection.table or self.table) and not self.selection.changed
+        return not lacks and bool(count or not is_table)

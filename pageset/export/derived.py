@@ -1,22 +1,67 @@
-"""The tables `products`, `variants`, `reviews` and `pages` of a stored crawl."""
+"""The tables of a stored crawl."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from pageset.export.columns import Shape
 from pageset.export.deriving import Deriving
-from pageset.export.sheet import Row, Sheet
+from pageset.export.goods import Row
+from pageset.export.readers import Readers, is_item, layout_of
+from pageset.export.selection import Selection
+from pageset.export.sheet import OF_GOODS, Sheet
 from pageset.model.crawl import CrawlRecord
-from pageset.model.page_set import FINISHED
+from pageset.model.errors import StoreError
+from pageset.model.jsontext import dumps
+from pageset.model.outline import ITEM, LISTING
+from pageset.model.page_set import FINISHED, PRESENT
+from pageset.store import crawls
 from pageset.store.database import Database
-from pageset.tables.columns import BOOKKEEPING, TABLES
-from pageset.tables.extraction import GOODS, PRODUCT, TEXT
+from pageset.tables import extraction
+from pageset.tables.columns import BOOKKEEPING
 
-_KINDS = {"text": "str", "number": "float", "integer": "int", "texts": "list", "object": "dict"}
+Warn = Callable[[str], None]
+Derive = Callable[[str, Callable[[Any], bool]], Iterator[tuple[Any, Row]]]
+
+_KINDS = {
+    "text": "str",
+    "number": "float",
+    "integer": "int",
+    "boolean": "bool",
+    "texts": "list",
+    "object": "dict",
+}
+
+
+def _keep_examples(database: Database, crawl: CrawlRecord, taught: list[list[str]]) -> None:
+    """With the places that they taught, which later crawls take over."""
+    with suppress(StoreError), database.writing() as connection:
+        options = crawls.find_by_id(connection, crawl.crawl_id).options
+        crawls.change(connection, crawl.crawl_id, options=dumps(replace(options, examples=taught)))
+
+
+def _add_items(sheet: Sheet, derive: Derive, readers: Readers, chosen: str | None) -> None:
+    """A row for each page of the main layout, or else for each row of a list."""
+    sizes = {key: size for key, size in readers.sizes.items() if chosen in (None, key[0])}
+    if not chosen and any(counted for _, _, counted in sizes):
+        counts = Counter({key[0]: size for key, size in sizes.items() if key[2]})
+        main = counts.most_common(1)[0][0]
+        sheet.add_items(derive(extraction.CELLS, lambda head: layout_of(head) == main and bool(head.counted)))
+        return
+    name, role, _ = max(
+        sizes, key=lambda key: (key[1] == ITEM, key[1] == LISTING, sizes[key]), default=("", None, None)
+    )
+    are_many = role != LISTING and sum(size for key, size in sizes.items() if key[0] == name) > 2
+    if (
+        role == ITEM
+        or (are_many and (chosen or role is None))
+        or not sheet.add_lists(derive(extraction.LISTS, lambda _: True))
+    ):
+        sheet.add_items(derive(extraction.CELLS, lambda head: layout_of(head) == name))
 
 
 @contextmanager
@@ -25,45 +70,75 @@ def sheet_of(
     connection: sa.Connection,
     crawl: CrawlRecord,
     tables: Sequence[str],
-    warn: Callable[[str], None],
+    warn: Warn,
     *,
-    statuses: Sequence[str] = (),
-    kind: str | None = None,
-    layout: str | None = None,
-    most_sets: int | None = None,
+    short: Warn | None = None,
+    only: Selection | None = None,
 ) -> Iterator[Sheet]:
-    def derived(part: str) -> Iterator[tuple[Any, Row]]:
-        deriving = Deriving(database, connection, crawl, part, warn)
-        return deriving.rows(
-            statuses or FINISHED,
-            lambda head: kind in (None, head.kind) and layout in (None, head.layout),
-            most_sets,
-        )
+    """`short` is told why a table lacks rows that the site has."""
+    only, short = only or Selection(), short or warn
+    readers = Readers(connection, crawl, warn)
+    taught = [[*each[:3], dumps(readers.examples[each[1]])] for each in crawl.options.examples]
+    if taught != crawl.options.examples or only.examples:
+        _keep_examples(database, crawl, taught)
+    with closing(Sheet(replace(crawl.options, examples=taught))) as sheet:
+        with Deriving(database, connection, crawl.crawl_id, readers, short) as deriving:
 
-    with closing(Sheet()) as sheet:
-        if set(tables) - {"pages"}:
-            sheet.add_goods(derived(PRODUCT if list(tables) == ["products"] else GOODS))
-        if "pages" in tables:
-            sheet.add_pages(derived(TEXT))
+            def derive(part: str, keep: Callable[[Any], bool]) -> Iterator[tuple[Any, Row]]:
+                def is_chosen(head: Any) -> bool:
+                    return (
+                        only.kind in (None, head.kind) and only.layout in (None, head.layout) and keep(head)
+                    )
+
+                return deriving.rows(part, only.statuses or FINISHED, is_chosen, only.most_sets)
+
+            if not set(tables).isdisjoint(OF_GOODS):
+                goods, readers.card_of = sheet.goods, sheet.goods.card_of
+                goods.add_cards(
+                    deriving.rows(
+                        extraction.CARDS, PRESENT, lambda head: head.role == LISTING, only.most_sets
+                    )
+                )
+                if set(tables) & {"variants", "reviews"}:
+                    goods.add(derive(extraction.GOODS, lambda _: True))
+                else:
+                    goods.add(derive(extraction.PRODUCT, lambda head: is_item(head) is not False))
+                if (tally := goods.disputed).products and "products" in tables:
+                    warn(
+                        f"the cards of {tally.products:,} products show other prices than their pages: {tally.first}"
+                    )
+                if (tally := goods.unread).products and any(goods.rows("products")):
+                    short(f"{tally.products:,} of the site's items give no product, such as {tally.first}")
+                if (tally := goods.lacking).products and "reviews" in tables and not only.most_sets:
+                    short(
+                        f"{tally.total:,} reviews that {tally.products:,} products declare are missing: {tally.first}"
+                    )
+            if "pages" in tables:
+                sheet.add_pages(derive(extraction.TEXT, lambda _: True))
+            if "comments" in tables:
+                sheet.add_comments(derive(extraction.COMMENTS, lambda head: bool(head.counted)))
+                sheet.add_comments(derive(extraction.COMMENTS, lambda head: not head.counted))
+            if "items" in tables:
+                _add_items(sheet, derive, readers, only.layout)
         yield sheet
 
 
-def shape_of(table: str) -> Shape:
+def shape_of(columns: dict[str, str]) -> Shape:
     """A column has its type even where no row has a value."""
-    columns = {
+    shapes = {
         name: Shape(
             {_KINDS[kind]}, items=Shape({"str"}) if kind == "texts" else None, opaque=kind == "object"
         )
-        for name, kind in TABLES[table].items()
+        for name, kind in columns.items()
     }
-    return Shape({"dict"}, columns)
+    return Shape({"dict"}, shapes)
 
 
 class Fullness:
     """Counts the values in each column of the rows that pass through."""
 
-    def __init__(self, table: str) -> None:
-        self._table, self._rows = table, 0
+    def __init__(self, table: str, columns: Iterable[str]) -> None:
+        self._table, self._columns, self._rows = table, columns, 0
         self._filled: Counter[str] = Counter()
 
     def counted(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -76,7 +151,7 @@ class Fullness:
     def line(self) -> str | None:
         if not self._rows:
             return None
-        names = [name for name in TABLES[self._table] if name not in BOOKKEEPING]
+        names = [name for name in self._columns if name not in BOOKKEEPING]
         # Only all is 100%, and only none is 0%.
         shares = (max(100 * self._filled[name] // self._rows, bool(self._filled[name])) for name in names)
         return f"Filled in {self._table}: " + ", ".join(

@@ -22,15 +22,30 @@ def export(
     *,
     into: BinaryIO | None = None,
     say: Warn = lambda _: None,
+    short: Warn | None = None,
 ) -> int:
-    """Gives the number of records written. With no `path` they go `into` a stream, or to standard output."""
+    """Gives the number of records written. With no `path` they go `into` a stream, or to standard output.
+
+    `short` is told why a table lacks rows that the site has. An empty table never replaces a file.
+    """
     format = format_for(path, format)
     if isinstance(path, Path) and path.resolve() == database.path:
         raise UsageError(f"{path} is the database itself")
     if selection.bom and format != "csv":
         raise UsageError(f"--bom is for CSV, not for {format}")
     sheets = ("products", "reviews", "pages") if format == "xlsx" else ()
-    with selected(database, crawl, selection, Voice(say, warn), sheets) as found:
+    with selected(database, crawl, selection, Voice(say, warn, short), sheets) as found:
+        is_table = (selection.table or (sheets and selection.is_open)) and not (
+            selection.changed or selection.diff
+        )
+        if (
+            is_table
+            and path
+            and _exists(path)
+            and not any(any(True for _ in each.records()) for each in found)
+        ):
+            (short or warn)(f"there are no rows, so {path} is left as it was")
+            return 0
         if format in ("parquet", "xlsx"):
             with binary_output(path or into) as binary:
                 if binary.isatty():
@@ -40,6 +55,11 @@ def export(
                 return _write_binary(format, found, binary, selection, warn)
         with text_output(path or into) as out:
             return _write_text(format, found[0], out, selection, warn)
+
+
+def _exists(path: Target) -> bool:
+    """A bucket is not asked, so nothing empty is written to one."""
+    return not isinstance(path, Path) or path.is_file()
 
 
 def as_arrow(database: Database, crawl: CrawlRecord, selection: Selection, warn: Warn) -> Any:

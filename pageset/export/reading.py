@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ from pageset.export.diff import changed_sets
 from pageset.export.records import interface_rows, rows_place
 from pageset.export.selection import Selection, require
 from pageset.export.table import Table
+from pageset.heuristics.money import checked_currency
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
+from pageset.model.examples import merged
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FINISHED, GONE, PageSet
 from pageset.store import crawls, layouts, sets, tallies
@@ -24,6 +27,8 @@ Warn = Callable[[str], None]
 class Voice(NamedTuple):
     say: Warn
     warn: Warn
+    #: It is told why a table lacks rows that the site has. By default that is a warning.
+    short: Warn | None = None
 
 
 class Records(NamedTuple):
@@ -125,26 +130,25 @@ def _of_tables(
     from pageset.export.derived import Fullness, shape_of, sheet_of
     from pageset.export.table_diff import changed_rows
 
-    only: dict[str, Any] = {
-        "statuses": selection.statuses,
-        "kind": selection.kind,
-        "layout": selection.layout,
-    }
     sheet = stack.enter_context(
-        sheet_of(database, connection, crawl, names, voice.warn, most_sets=selection.most_sets, **only)
+        sheet_of(database, connection, crawl, names, voice.warn, short=voice.short, only=selection)
     )
-    old = earlier and stack.enter_context(
-        sheet_of(database, connection, crawls.find_by_id(connection, earlier), names, voice.warn)
-    )
+    old = None
+    if earlier:
+        before = sheet.alike(crawls.find_by_id(connection, earlier))
+        only = Selection(layout=selection.layout if "items" in names else None)
+        old = stack.enter_context(sheet_of(database, connection, before, names, lambda _: None, only=only))
 
     def of(name: str) -> Records:
-        fullness = Fullness(name)
+        fullness = Fullness(name, sheet.columns(name))
 
         def records() -> Iterator[dict[str, Any]]:
             return fullness.counted(changed_rows(name, old, sheet) if old else sheet.rows(name))
 
         def table() -> Table:
-            return Table(records, chosen=selection.columns, shape=shape_of(name), warn=voice.warn)
+            return Table(
+                records, chosen=selection.columns, shape=shape_of(sheet.columns(name)), warn=voice.warn
+            )
 
         def conclude() -> None:
             if line := fullness.line():
@@ -201,6 +205,9 @@ def selected(
 ) -> Iterator[list[Records]]:
     """What is selected, from one snapshot. `tables` stand for a selection that names nothing."""
     selection.check()
+    examples = merged(crawl.options.examples, selection.examples)
+    options = crawl.options.changed(examples=examples, currency=checked_currency(selection.currency))
+    crawl = replace(crawl, options=options)
     with database.reading() as connection, ExitStack() as stack:
         require_kind(connection, crawl.crawl_id, selection.kind, selection.layout)
         earlier = None

@@ -31,8 +31,8 @@ def _row_lists(value: Any, path: Path = ()) -> Iterator[Path]:
 
 
 def _bodies(replies: Iterable[Any]) -> Iterator[LexborNode]:
+    from pageset.heuristics.json_walk import fragments
     from pageset.tables.document import parsed_fragment
-    from pageset.tables.walking import fragments
 
     return (body for reply in replies for html in fragments(reply) if (body := parsed_fragment(html).body))
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pageset.model.errors import UsageError
+from pageset.model.examples import Example
 from pageset.model.page_set import FINISHED
-from pageset.tables.columns import TABLES
+from pageset.tables.columns import COMPARED, TABLES
 
 
 def names_of(given: str | Sequence[str] | None) -> list[str]:
@@ -52,6 +53,9 @@ class Selection:
     sort: str = ""
     #: Only the first sets, for a preview.
     most_sets: int | None = None
+    #: They replace the crawl's examples of their names, and are then kept with it.
+    examples: Sequence[Example] = ()
+    currency: str | None = None
 
     @property
     def is_open(self) -> bool:
@@ -67,8 +71,10 @@ class Selection:
         if (self.table or self.interface) and (self.jobs or self.links):
             other = "--table" if self.table else "--interface"
             raise UsageError(f"--jobs and --links belong to whole sets, so they do not go with {other}")
-        if self.diff and (self.interface or self.table not in (None, "products", "variants")):
-            raise UsageError("changes are of products, variants or whole sets")
+        if self.diff and (self.interface or self.table not in (None, *COMPARED)):
+            raise UsageError(f"changes are of {', '.join(COMPARED)} or whole sets")
+        if self.examples and self.table not in ("items", "products"):
+            raise UsageError("--example goes with --table items or --table products")
         if self.url and (self.table or self.diff):
             raise UsageError("a URL filter is for sets and interfaces; search a table instead")
         if self.rows and not self.interface:

@@ -1,123 +1,185 @@
-"""A crawl's tables, with each product and review once. They lie in a scratch database, so memory stays flat."""
+"""A crawl's tables, with each row once. They lie in a scratch database, so memory stays flat."""
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
+from pageset.export.goods import Goods, Row
+from pageset.model.crawl import CrawlRecord
+from pageset.model.identity import digest
 from pageset.model.jsontext import dumps
-from pageset.model.layout import BROWSER
+from pageset.model.options import Options
 from pageset.model.page_set import COMPLETE
 from pageset.tables.columns import TABLES
+from pageset.tables.dates import DateOrder
+from pageset.tables.item_columns import ItemColumn, columns_of, example_column
 from pageset.tables.values import plain
 
-Row = dict[str, Any]
+#: The tables whose rows belong to products.
+OF_GOODS = ("products", "variants", "reviews")
 
+# `key` is the same for a row on another night. `mark` is the same for its repeats in this crawl.
 _SCHEMA = """
-CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, rank INTEGER, row TEXT, variants TEXT, keys TEXT, ran TEXT);
-CREATE INDEX products_by_url ON products (url);
-CREATE TABLE keys (key TEXT PRIMARY KEY, product INTEGER) WITHOUT ROWID;
-CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, UNIQUE (product, key));
-CREATE TABLE strays (address TEXT, reviews TEXT, job_id TEXT);
-CREATE TABLE pages (url TEXT, row TEXT);
-CREATE INDEX pages_by_url ON pages (url);
+CREATE TABLE rows (name TEXT, mark TEXT, key TEXT, rank INTEGER, is_whole INTEGER, row TEXT, UNIQUE (name, mark));
+CREATE INDEX rows_by_key ON rows (name, key);
 """
 
 
-def _in_order(table: str, row: Row) -> Row:
-    return {name: row.get(name) for name in TABLES[table]}
-
-
 class Sheet:
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         # A database without a name is a file that SQLite removes by itself.
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
+        self._dates = DateOrder()
+        self._options = options
+        self._examples = list(dict.fromkeys(each[1] for each in options.examples))
+        self._items: dict[str, ItemColumn] = {}
+        self._items_name = "items"
+        self.goods = Goods(self._db, self._examples)
 
     def close(self) -> None:
         self._db.close()
 
-    def _product_with(self, keys: Iterable[str]) -> Any:
-        query = "SELECT id, rank FROM products JOIN keys ON id = product WHERE key = ?"
-        return next(filter(None, (self._db.execute(query, (dumps(key),)).fetchone() for key in keys)), None)
+    def alike(self, crawl: CrawlRecord) -> CrawlRecord:
+        """Another crawl, set to be read with this sheet's examples and currency, so that the two compare."""
+        changes = {"examples": self._options.examples, "currency": self._options.currency}
+        return replace(crawl, options=crawl.options.changed(**changes))
 
-    def add_goods(self, derived: Iterable[tuple[Any, Row]]) -> None:
-        for head, made in derived:
-            # A page of reviews may well repeat the product's name and price.
-            if "reviewed" in made and (owner := self._product_with([made["reviewed"]])):
-                self._add_reviews(owner[0], made["reviews"], head.set_id)
-            elif "product" in made:
-                self._add_reviews(self._add_product(head, made), made["reviews"], head.set_id)
-            elif made:
-                stray = (dumps(made["reviewed"]), dumps(made["reviews"]), head.set_id)
-                self._db.execute("INSERT INTO strays VALUES (?, ?, ?)", stray)
-        query = "SELECT product, reviews, job_id FROM strays JOIN keys ON key = address ORDER BY strays.rowid"
-        for product, reviews, job_id in self._db.execute(query):
-            self._add_reviews(product, json.loads(reviews), job_id)
-
-    def _add_product(self, head: Any, made: Row) -> int:
-        """Of a product's sets, a complete one gives its row, and then the one at its canonical URL."""
-        own = {"url": head.url, "status": head.status, "fetchedAt": head.fetched_at, "jobId": head.set_id}
-        rank = 2 * (head.status == COMPLETE) + made["isHome"]
-        product, best = self._product_with(made["keys"]) or (None, -1)
-        if rank > best:
-            texts = map(dumps, (_in_order("products", made["product"] | own), made["variants"], made["keys"]))
-            added = self._db.execute(
-                "REPLACE INTO products VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (product, head.url, rank, *texts, head.ran),
-            )
-            product = added.lastrowid
-        keys = [(dumps(key), product) for key in (*made["keys"], made["address"])]
-        self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", keys)
-        return int(product or 0)
-
-    def _add_reviews(self, product: int, reviews: list[Row], job_id: str) -> None:
-        seen: dict[str, int] = {}
-        for review in reviews:
-            # Within its set each is there once already, however alike two are.
-            words = dumps([plain(review["text"] or ""), review["author"]])
-            seen[words] = seen.get(words, 0) + 1
-            values = (product, f"{words}{seen[words]}", dumps(review | {"jobId": job_id}))
-            self._db.execute("INSERT OR IGNORE INTO reviews VALUES (?, ?, ?)", values)
+    def _add(self, name: str, mark: Any, key: Any, head: Any, row: Row, rank: int = 0) -> None:
+        """Of a row's repeats, the first with the highest rank stays."""
+        self._db.execute(
+            """INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (name, mark) DO UPDATE
+            SET (key, rank, is_whole, row) = (excluded.key, excluded.rank, excluded.is_whole, excluded.row)
+            WHERE excluded.rank > rank""",
+            (name, digest(24, dumps(mark)), dumps(key), rank, head.status == COMPLETE, dumps(row)),
+        )
 
     def add_pages(self, derived: Iterable[tuple[Any, Row]]) -> None:
         for head, made in derived:
-            row = _in_order("pages", made | {"url": head.url, "layout": head.layout})
-            self._db.execute("INSERT INTO pages VALUES (?, ?)", (head.url, dumps(row)))
+            self._dates.see(made.get("date"), made.get("language"))
+            self._add("pages", head.set_id, head.url, head, made | {"url": head.url, "layout": head.layout})
+
+    def add_comments(self, derived: Iterable[tuple[Any, Row]]) -> None:
+        """A comment that also has a page of its own, or is quoted in a list, is its thread's."""
+        for head, made in derived:
+            seen: Counter[str] = Counter()
+            for comment in made.get("comments", ()):
+                self._dates.see(comment["date"], made["language"])
+                said = [plain(comment["text"] or ""), comment["author"], (comment["date"] or "")[:10]]
+                seen[text := dumps(said)] += 1
+                # Short words from one person on one day may well be said in two threads.
+                mark = [text, seen[text], head.identity or head.url]
+                if (
+                    not head.counted
+                    and self._db.execute(
+                        "SELECT 1 FROM rows WHERE name = 'said' AND key = ?", (dumps(text),)
+                    ).fetchone()
+                ):
+                    continue
+                if head.counted is not None:
+                    self._add("said", text, text, head, {})
+                self._add(
+                    "comments", mark, [head.url, comment["id"] or mark[:2]], head, comment | {"url": head.url}
+                )
+
+    def add_items(self, derived: Iterable[tuple[Any, Row]]) -> None:
+        for head, made in derived:
+            if made:
+                url = made["home"] if head.counted and made["isOwnHome"] else head.url
+                row = made | {"url": url, "fetchedAt": head.fetched_at}
+                rank = 2 * (head.status == COMPLETE) + (made["home"] == head.url)
+                self._add("items", head.identity or url, url, head, row, rank)
+        self._settle_items()
+
+    def add_lists(self, derived: Iterable[tuple[Any, Row]]) -> bool:
+        """Takes the rows of the list that has most to say over all pages. False if there is none."""
+        sizes: Counter[str] = Counter()
+        for head, made in derived:
+            for kind, rows in made.get("lists", {}).items():
+                seen: Counter[str] = Counter()
+                for cells in rows:
+                    seen[text := dumps(cells)] += 1
+                    row = {
+                        "url": head.url,
+                        "cells": cells,
+                        "language": made["language"],
+                        "fetchedAt": head.fetched_at,
+                    }
+                    before = self._db.total_changes
+                    self._add(f"list {kind}", [text, seen[text]], None, head, row)
+                    is_new = self._db.total_changes > before and len(rows) > 1
+                    sizes[f"list {kind}"] += (
+                        is_new
+                        * sum(10 + min(len(str(each)), 100) for each in cells.values())
+                        * (1 + kind.startswith("table "))
+                    )
+        for self._items_name, _ in (+sizes).most_common(1):
+            self._settle_items()
+            self._key_by_first_unique_column()
+        return bool(+sizes)
+
+    def _stored(self, name: str) -> Iterator[Row]:
+        query = "SELECT row FROM rows WHERE name = ? ORDER BY rowid"
+        return (json.loads(row) for (row,) in self._db.execute(query, (name,)))
+
+    def _settle_items(self) -> None:
+        name = self._items_name
+        cells = ((row["cells"], row["language"], row["fetchedAt"]) for row in self._stored(name))
+        given = {
+            each: example_column(row.get("examples", {}).get(each) for row in self._stored(name))
+            for each in self._examples
+        }
+        self._items = given | columns_of(cells, ["url", *given])
+
+    def _key_by_first_unique_column(self) -> None:
+        """A list's rows have no URLs. Their link, or else another cell, tells them from night to night."""
+        name, query = self._items_name, "SELECT rowid, row FROM rows WHERE name = ?"
+        keys = sorted((column.key for column in self._items.values()), key=lambda key: "link" not in key)
+        for key in (*keys, None):
+            for rowid, row in self._db.execute(query, (name,)):
+                cells = json.loads(row)["cells"]
+                self._db.execute(
+                    "UPDATE rows SET key = ? WHERE rowid = ?",
+                    (dumps(cells.get(key) if key else cells), rowid),
+                )
+            if self._db.execute(
+                "SELECT count(*) = count(DISTINCT key) FROM rows WHERE name = ?", (name,)
+            ).fetchone()[0]:
+                return
+
+    def columns(self, table: str) -> dict[str, str]:
+        """Each column's type, by its name."""
+        if table == "items":
+            return TABLES[table] | {name: column.kind for name, column in self._items.items()}
+        return TABLES[table] | (self.goods.more_columns if table == "products" else {})
+
+    def _finished(self, table: str, row: Row) -> Row:
+        if table != "items":
+            return {
+                name: self._dates.settled(row.get(name)) if name == "date" else row.get(name)
+                for name in TABLES[table]
+            }
+        cells = row["cells"] | {f"\t{name}": value for name, value in row.get("examples", {}).items()}
+        values = {name: cells.get(column.key or f"\t{name}") for name, column in self._items.items()}
+        return {"url": row["url"]} | {
+            n: None if v is None else self._items[n].read(v) for n, v in values.items()
+        }
+
+    def _name(self, table: str) -> str:
+        return self._items_name if table == "items" else table
 
     def rows(self, table: str) -> Iterator[Row]:
-        if table == "pages":
-            yield from (
-                json.loads(row) for (row,) in self._db.execute("SELECT row FROM pages ORDER BY rowid")
-            )
-            return
-        for (product,) in self._db.execute("SELECT id FROM products ORDER BY id"):
-            yield from self.rows_of(table, product)
+        if table in OF_GOODS:
+            return self.goods.rows(table)
+        return (self._finished(table, row) for row in self._stored(self._name(table)))
 
-    def rows_of(self, table: str, product: int) -> list[Row]:
-        text, variants = self._db.execute(
-            "SELECT row, variants FROM products WHERE id = ?", (product,)
-        ).fetchone()
-        row = json.loads(text)
-        if table == "products":
-            return [row]
-        if table == "variants":
-            listed = json.loads(variants)
-        else:
-            found = self._db.execute("SELECT row FROM reviews WHERE product = ? ORDER BY rowid", (product,))
-            listed = [json.loads(review) for (review,) in found]
-        return [_in_order(table, each | {"url": row["url"], "product": row["name"]}) for each in listed]
-
-    def was_rendered(self, product: int) -> bool:
-        (ran,) = self._db.execute("SELECT ran FROM products WHERE id = ?", (product,)).fetchone()
-        return bool(ran == BROWSER)
-
-    def paired_with(self, other: "Sheet") -> Iterator[tuple[int, int | None]]:
-        """Each product, and the same one in the other sheet: at its URL or, failing that, at another."""
-        for product, url, keys in self._db.execute("SELECT id, url, keys FROM products ORDER BY id"):
-            found = other._db.execute("SELECT id FROM products WHERE url = ?", (url,)).fetchone()
-            found = found or other._product_with(json.loads(keys))
-            yield product, found and found[0]
-
-    def pages_at(self, url: str) -> list[Row]:
-        return [json.loads(row) for (row,) in self._db.execute("SELECT row FROM pages WHERE url = ?", (url,))]
+    def paired_with(self, table: str, other: "Sheet") -> Iterator[tuple[Row, Row | None, bool]]:
+        """Each row, the same one in the other sheet, and whether their sets are complete."""
+        query = "SELECT key, is_whole, row FROM rows WHERE name = ?"
+        for key, is_whole, row in self._db.execute(f"{query} ORDER BY rowid", (self._name(table),)):
+            found = other._db.execute(f"{query} AND key = ?", (other._name(table), key)).fetchone()
+            partner = found and other._finished(table, json.loads(found[2]))
+            yield self._finished(table, json.loads(row)), partner, bool(is_whole and (not found or found[1]))

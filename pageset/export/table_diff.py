@@ -1,5 +1,6 @@
 """What differs between the tables of two crawls. What a partial set lacks is unknown, never a change."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -7,9 +8,10 @@ import sqlalchemy as sa
 
 from pageset.export.derived import sheet_of
 from pageset.export.diff import Change, diff
+from pageset.export.goods import Goods, Row
 from pageset.export.items import unmatched
 from pageset.export.noise import Visits
-from pageset.export.sheet import Row, Sheet
+from pageset.export.sheet import OF_GOODS, Sheet
 from pageset.model.crawl import CrawlRecord
 from pageset.model.page_set import COMPLETE, PARTIAL
 from pageset.store import table_rows
@@ -41,20 +43,20 @@ def _only_rendered(rendered: Row, served: Row) -> set[str]:
     return {
         column
         for column, source in rendered["sources"].items()
-        if source.startswith("dom ")
-        and served["sources"].get(column) != source.replace("dom", "html", 1)
-        and not (column in ("price", "availability") and served[column] is not None)
+        if re.match("(?:layout )?dom ", source)
+        and not re.match("(?:layout )?dom ", served["sources"].get(column, ""))
+        and not (column in ("price", "availability") and served.get(column) is not None)
     }
 
 
-def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int) -> Iterator[CellChange]:
+def _product_changes(table: str, old: Goods, before: int, new: Goods, after: int) -> Iterator[CellChange]:
     (was,), (now,) = old.rows_of("products", before), new.rows_of("products", after)
     visits, url = Visits(was["fetchedAt"], now["fetchedAt"]), now["url"]
     # Where a call failed, a value from another place is likely the placeholder that the call replaces.
     is_sure = was["status"] == now["status"] == COMPLETE
     unseen = set(BOOKKEEPING)
-    if table == "products" and old.was_rendered(before) != new.was_rendered(after):
-        unseen |= _only_rendered(was, now) if old.was_rendered(before) else _only_rendered(now, was)
+    if table == "products":
+        unseen |= _only_rendered(was, now) | _only_rendered(now, was)
     olds, news = (
         {_variant(row): row for row in side}
         for side in (old.rows_of(table, before), new.rows_of(table, after))
@@ -69,7 +71,7 @@ def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int
             )
             continue
         for column, value in news[name].items():
-            earlier = olds[name][column]
+            earlier = olds[name].get(column)
             if column not in unseen and visits.differ(earlier, value, column):
                 same_place = None not in (earlier, value) and was["sources"].get(column) == now[
                     "sources"
@@ -85,6 +87,26 @@ def _product_changes(table: str, old: Sheet, before: int, new: Sheet, after: int
                 )
 
 
+def _cell_changes(was: Row, now: Row, is_sure: bool) -> Iterator[CellChange]:
+    """For a row of a table that is not about products. A column that only one crawl has is no change."""
+    for column, value in now.items():
+        if column in was and column not in ("url", "layout") and was[column] != value:
+            verdict = "changed" if is_sure or None not in (was[column], value) else "unknown"
+            yield CellChange(verdict, now["url"], column, was[column], value)
+
+
+def _row_changes(
+    table: str, sheet: Sheet, other: Sheet, change: str, doubtful: set[str]
+) -> Iterator[CellChange]:
+    for row, partner, is_sure in sheet.paired_with(table, other):
+        if partner is None:
+            column = "text" if table == "comments" else next(iter([*row][1:]), None)
+            values = (None, row.get(column or "")) if change == "added" else (row.get(column or ""), None)
+            yield CellChange("unknown" if row["url"] in doubtful else change, row["url"], column, *values)
+        elif change == "added":
+            yield from _cell_changes(partner, row, is_sure)
+
+
 def table_diff(
     database: Database,
     connection: sa.Connection,
@@ -93,19 +115,21 @@ def table_diff(
     table: str,
     warn: Callable[[str], None],
 ) -> Iterator[CellChange]:
-    """For `products` or `variants`."""
     pages = diff(connection, before, after, fields=False)
     in_doubt = {change.url for change in pages if change.change == "unknown"}
     with (
-        sheet_of(database, connection, before, [table], warn) as old,
         sheet_of(database, connection, after, [table], warn) as new,
+        sheet_of(database, connection, new.alike(before), [table], warn) as old,
     ):
         for sheet, other, crawl, change in ((new, old, before, "added"), (old, new, after, "gone")):
             # A partial set may have lost all that made it a product's.
             partial = {head.url for head in table_rows.heads(connection, crawl.crawl_id, [PARTIAL])}
-            for product, partner in sheet.paired_with(other):
+            if table not in OF_GOODS:
+                yield from _row_changes(table, sheet, other, change, in_doubt | partial)
+                continue
+            for product, partner in sheet.goods.paired_with(other.goods):
                 if partner is None:
-                    for row in sheet.rows_of(table, product):
+                    for row in sheet.goods.rows_of(table, product):
                         was, now = (None, row["price"]) if sheet is new else (row["price"], None)
                         verdict = "unknown" if row["url"] in in_doubt or row["url"] in partial else change
                         yield CellChange(
@@ -118,7 +142,7 @@ def table_diff(
                             row.get("name") or row.get("product"),
                         )
                 elif sheet is new:
-                    yield from _product_changes(table, old, partner, new, product)
+                    yield from _product_changes(table, old.goods, partner, new.goods, product)
 
 
 def changes_in_pages(
@@ -130,9 +154,10 @@ def changes_in_pages(
 ) -> Iterator[Change]:
     """What changed of the products' values that stand in a page's own HTML, and so in no set's `data`."""
     with (
-        sheet_of(database, connection, before, ["products"], warn) as old,
-        sheet_of(database, connection, after, ["products"], warn) as new,
+        sheet_of(database, connection, after, ["products"], warn) as later,
+        sheet_of(database, connection, later.alike(before), ["products"], warn) as earlier,
     ):
+        old, new = earlier.goods, later.goods
         for product, partner in new.paired_with(old):
             for each in _product_changes("products", old, partner, new, product) if partner else ():
                 rows = (*old.rows_of("products", partner or 0), *new.rows_of("products", product))
@@ -154,15 +179,19 @@ def set_diff(
     yield from changes_in_pages(database, connection, before, after, warn)
 
 
-def changed_rows(table: str, old: Sheet, new: Sheet) -> Iterator[Row]:
+def changed_rows(table: str, before: Sheet, after: Sheet) -> Iterator[Row]:
     """The rows that are new, or that differ from the older crawl's."""
 
     def read(row: Row) -> Row:
         return {name: value for name, value in row.items() if name not in (*BOOKKEEPING, "product")}
 
-    if table == "pages":
-        yield from (row for row in new.rows(table) if read(row) not in map(read, old.pages_at(row["url"])))
+    if table not in OF_GOODS:
+        pairs = after.paired_with(table, before)
+        yield from (
+            row for row, was, is_sure in pairs if was is None or any(_cell_changes(was, row, is_sure))
+        )
         return
+    old, new = before.goods, after.goods
     for product, partner in new.paired_with(old):
         rows = new.rows_of(table, product)
         if partner is None:

@@ -53,6 +53,8 @@ class Options:
     follow: str = "auto"
     exclude: list[str] = field(default_factory=list)
     language: str | None = None
+    currency: str | None = None  # of prices that show only a sign
+    examples: list[list[str]] = field(default_factory=list)  # see examples.py
     table: str | None = None  # what the crawl is for
     may_deepen: bool = False  # no depth was given for a table, so the limit goes unless a seed is an item
     detect: bool = True

@@ -1,24 +1,15 @@
 """A field's `type`: from what a site prints to a value. What is not of the type gives None."""
 
-import math
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from decimal import Decimal
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
+from pageset.heuristics.money import number_of
 from pageset.model.errors import JobError
 from pageset.model.jsontext import as_text
 
-_MACHINE_NUMBER = re.compile(r"[-+]?(?:\d{1,100}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
-_NEGATIVE = re.compile(r"(?:^|\s)[^\w\s]?[-−][^\w\s]?\d")
-_MULTIPLIERS = {"k": 10**3, "K": 10**3, "M": 10**6, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8}
-_MULTIPLIED = re.compile(rf"\D*(\d+(?:[.,]\d{{1,2}})?)([{''.join(_MULTIPLIERS)}])(?![A-Za-z克米瓦])")
-# As in Swiss prices, Arabic, and with the thin spaces of French.
-_GROUP_MARK = re.compile(r"(?<=\d)['’‘ʼ´`٬\u00a0\u2009\u202f](?=\d{3}(?!\d))")
-_WIDE_MARKS = str.maketrans("．٫－，", "..-,")
-_PERCENTAGE = re.compile(r"\d[\d.,]*\s*%")
 _BOOLEANS = {
     **dict.fromkeys(["true", "yes", "y", "on", "1", "是"], True),
     **dict.fromkeys(["false", "no", "n", "off", "0", "否"], False),
@@ -56,37 +47,13 @@ def to_text(value: Any) -> str:
     return " ".join(html.split())
 
 
-def _amount(value: Any, mark: str | None) -> Decimal | None:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return None
-    if not isinstance(value, str):
-        return Decimal(value) if isinstance(value, int) or math.isfinite(value) else None
-    text = _GROUP_MARK.sub("", value.strip()[:200].translate(_WIDE_MARKS))
-    text = text if text.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), text)
-    if mark != "," and _MACHINE_NUMBER.fullmatch(text):
-        return Decimal(text)
-    if short := _MULTIPLIED.match(text):
-        amount: Decimal | None = Decimal(short[1].replace(",", ".")) * _MULTIPLIERS[short[2]]
-    else:
-        from price_parser import Price
-
-        # A leading zero rules out a thousands mark.
-        fraction = re.match(r"\D*0([.,])\d", text)
-        # The parser passes over a percentage, as it should beside a price but not where that is all there is.
-        if not re.search(r"\d", _PERCENTAGE.sub("", text)):
-            text = text.replace("%", " ")
-        amount = Price.fromstring(text, decimal_separator=mark or (fraction[1] if fraction else None)).amount
-    sign = _NEGATIVE.search(text)
-    return -amount if amount and sign and not re.search(r"\d", text[: sign.start()]) else amount
-
-
 def to_number(value: Any, mark: str | None = None) -> float | None:
-    amount = _amount(value, mark)
+    amount = number_of(value, mark)
     return None if amount is None else float(amount)
 
 
 def to_integer(value: Any, mark: str | None = None) -> int | None:
-    amount = _amount(value, mark)
+    amount = number_of(value, mark)
     return int(amount) if amount is not None and amount == amount.to_integral_value() else None
 
 

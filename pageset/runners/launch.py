@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageset.fetch.proxies import clean_proxy, parse_proxy_file
+from pageset.heuristics.money import checked_currency
 from pageset.model.access import Access, Copied
 from pageset.model.errors import UsageError
+from pageset.model.examples import examples_of, merged
 from pageset.model.options import ALWAYS, AUTO, FOLLOW_WORDS, NEVER, Options
 from pageset.model.secrets import is_given, stand_in
 
@@ -127,6 +129,8 @@ class Launch:
         changes["exclude"] = list(dict.fromkeys([*base.exclude, *(changes.get("exclude") or ())]))
         if language := changes.get("language"):
             changes["language"] = language.strip().lower().replace("_", "-")
+        changes["currency"] = checked_currency(changes.get("currency"))
+        changes["examples"] = merged(base.examples, examples_of(changes.get("examples") or ()))
         if changes.get("table") == "pages":
             del changes["table"]
         changes["click"] = list(changes.get("click") or base.click)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pageset.model.access import Access, Copied
 from pageset.model.errors import NotFound, UsageError
+from pageset.model.examples import examples_of, merged
 from pageset.model.options import ALWAYS, Options
 from pageset.model.rendering import HOW_TO_GET_ONE
 from pageset.runners.launch import Launch
@@ -106,7 +107,11 @@ def new_run(
         state.typed_seeds = []
     since = launch.since or plan.since
     if since and (earlier := _earlier(database, since)):
-        compiled.options = compiled.options.changed(since=earlier.crawl_id)
+        examples = merged(earlier.options.examples, examples_of(launch.settings.get("examples") or ()))
+        currency = compiled.options.currency or earlier.options.currency
+        compiled.options = compiled.options.changed(
+            since=earlier.crawl_id, examples=examples, currency=currency
+        )
         # Or which of two interfaces gets a name would be left to chance, and look like a change.
         taken = compiled.handler_names
         state.interface_names = {k: v for k, v in earlier.state.interface_names.items() if v not in taken}

@@ -72,6 +72,10 @@ class CrawlOptions(Given):
     follow: Text | None = None
     exclude: Annotated[list[Text], Field(max_length=100)] | None = None
     language: Name | None = None
+    currency: Name | None = None
+    examples: Annotated[list[tuple[Text, Name, Text]], Field(max_length=100)] | None = Field(
+        None, description="Each is a page's URL, a column's name, and the text that the page shows for it."
+    )
     table: Annotated[str, AfterValidator(_known_table)] | None = Field(
         default=None, description="The table that the crawl is for. With no depth, it takes the whole site."
     )

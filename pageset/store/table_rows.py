@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from pageset.model.jsontext import dumps
+from pageset.model.page_set import PRESENT
 from pageset.store.bulk import insert, select_in
 from pageset.store.schema import crawls, derived_rows, jobs, outlines, page_sets, renders, responses
 from pageset.store.sets import IN_ORDER
@@ -32,6 +34,13 @@ def heads(connection: sa.Connection, crawl_id: str, statuses: Sequence[str]) -> 
     query = _HEADS.where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses)).order_by(*IN_ORDER)
     with connection.execute(query, execution_options={"yield_per": _AT_A_TIME}) as result:
         yield from result
+
+
+def head_at(connection: sa.Connection, crawl_id: str, url: str) -> Any:
+    """The first set whose page names this URL as its canonical one."""
+    is_it = _sets.data.contains(dumps({"canonical": url})[1:-1], autoescape=True)
+    query = _HEADS.where(_sets.crawl_id == crawl_id, _sets.status.in_(PRESENT), is_it)
+    return connection.execute(query.order_by(*IN_ORDER).limit(1)).first()
 
 
 def data(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, str | None]:

@@ -1,9 +1,9 @@
 """The tables and their columns."""
 
 #: Raise it with any change that gives other rows, so that cached rows are made again.
-VERSION = 4
+VERSION = 5
 
-#: Each column with its type: text, number, integer, texts (a list) or object.
+#: Each column with its type: text, number, integer, boolean, texts (a list) or object.
 TABLES: dict[str, dict[str, str]] = {
     "products": {
         "url": "text",
@@ -24,6 +24,8 @@ TABLES: dict[str, dict[str, str]] = {
         "fetchedAt": "text",
         "jobId": "text",
         "sources": "object",
+        "mpn": "text",
+        "attributes": "object",
     },
     "variants": {
         "url": "text",
@@ -43,8 +45,16 @@ TABLES: dict[str, dict[str, str]] = {
         "date": "text",
         "jobId": "text",
     },
-    "pages": dict.fromkeys(("url", "layout", "title", "description", "language", "text"), "text"),
+    "pages": dict.fromkeys(
+        ("url", "layout", "title", "description", "language", "text", "author", "date"), "text"
+    ),
+    # Its other columns are those of the site.
+    "items": {"url": "text"},
+    "comments": dict.fromkeys(("url", "id", "parentId", "author", "date", "text"), "text"),
 }
+
+#: The tables that `diff` compares.
+COMPARED = ("products", "variants", "items", "comments")
 
 #: The columns that are not read from the site.
 BOOKKEEPING = ("url", "layout", "status", "fetchedAt", "jobId", "sources")

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from pageset.discover.words import words
+from pageset.heuristics.money import GAP
+from pageset.heuristics.words import words
 from pageset.tables import words as known
-from pageset.tables.money import GAP
+from pageset.tables.clues import Clue
+from pageset.tables.styles import HIDDEN, STRUCK, Styles
 from pageset.tables.values import plain
 
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "textarea"]
+_UNSEEN = ["script", "style", "template", "svg", "iframe", "textarea"]
 _FRAME_TAGS = frozenset({"nav", "footer", "header", "dialog"})
 _FRAME_NAMES = frozenset(
     {"footer", "menu", "navbar", "megamenu", "minicart", "topbar", "newsletter", "cookie"}
@@ -22,6 +24,8 @@ _FRAME_NAMES = frozenset(
 _STYLE_NAMES = re.compile(
     r"\S+:\S+|(?:overflow|visually|aria)-?hidden|hidden-\w+|\blist-(?!price)\w+|size-(?:\d|mini|sm|base|med|l|x|ex)\w*"
 )
+_SELECTABLE = re.compile(r"[#.][A-Za-z_][\w-]*", re.ASCII)
+_SHADOW_ROOT = re.compile(r"<template(?=[^<>]*\sshadowroot)")
 _FULL_PRICE = re.compile(r"full[-_]?price", re.IGNORECASE)
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
@@ -81,13 +85,37 @@ def line(element: LexborNode) -> str:
 
 
 def label(element: LexborNode) -> str:
-    """A short name for the element, such as `span.price`. Names with ids in them are left out."""
+    """A short selector for the element, such as `span.price`. Names with ids in them are left out."""
     attributes = element.attributes
-    names = [
-        f"#{attributes.get('id') or ''}",
-        *(f".{name}" for name in (attributes.get("class") or "").split()),
-    ]
-    return f"{element.tag}{next((n for n in names if len(n) > 1 and not re.search(r'[0-9]{2}', n)), '')}"
+    return _label(element.tag or "", attributes.get("id") or "", attributes.get("class") or "")
+
+
+@lru_cache(maxsize=8192)
+def _label(tag: str, id: str, classes: str) -> str:
+    names = (f"#{id}", *(f".{name}" for name in classes.split()))
+    plain_names = (name for name in names if _SELECTABLE.fullmatch(name) and not re.search("[0-9]{2}", name))
+    return (tag if _SELECTABLE.fullmatch(f".{tag}") else "*") + next(plain_names, "")
+
+
+def position(element: LexborNode) -> int:
+    """Its place among the siblings with its tag, from 1."""
+    count, other = 1, element.prev
+    while other is not None:
+        count, other = count + (other.tag == element.tag), other.prev
+    return count
+
+
+def selector_of(element: LexborNode) -> str:
+    """A short selector whose first match is this element."""
+    steps: list[str] = []
+    for node in (element, *ancestors(element)):
+        own = label(node)
+        for step in (own, f"{own}:nth-of-type({position(node)})") if position(node) > 1 else (own,):
+            first = element.parser.css_first(selector := " > ".join([step, *steps]))
+            if first is not None and first.mem_id == element.mem_id:
+                return selector
+        steps.insert(0, step)
+    return " > ".join(steps)
 
 
 def parsed_fragment(html: str) -> LexborHTMLParser:
@@ -102,28 +130,56 @@ def ancestors(element: LexborNode) -> Iterator[LexborNode]:
         node = node.parent
 
 
-def _texts_in(node: LexborNode) -> Iterator[tuple[str, LexborNode]]:
+def texts_in(node: LexborNode) -> Iterator[tuple[str, LexborNode]]:
     for each in [node] if node.is_text_node else node.traverse(include_text=True):
         if (text := each.text_content) and (text := text.strip()) and (parent := each.parent):
             yield text, parent
 
 
 class Document:
-    def __init__(self, html: str, origin: str, url: str, titles: Sequence[str] = (), *, whole: bool = True):
+    """`whole` is false for a fragment. `styles` are those of the page's layout."""
+
+    def __init__(
+        self,
+        html: str,
+        origin: str,
+        url: str,
+        titles: Sequence[str] = (),
+        *,
+        whole: bool = True,
+        styles: Styles | None = None,
+    ):
         self.origin, self.url, self.whole = origin, url, whole
         self._titles = [plain(title) for title in titles]
+        html = _SHADOW_ROOT.sub("<span", html) if "shadowroot" in html else html
         self.tree = LexborHTMLParser(html) if whole else parsed_fragment(html)
         self.tree.strip_tags(_UNSEEN, recursive=True)
+        for each in reversed(self.tree.css("noscript")):
+            # An app may serve its whole content there. A short one only asks for scripts, or repeats a picture.
+            if len(each.text().strip()) < 400:
+                each.decompose()
         self._settings: dict[int, Setting] = {}
+        #: What has been read of its posts, which several tables ask for.
+        self.posts: dict[Any, list[dict[str, Any]]] = {}
+        self._styles = styles or Styles()
+        self._matches: dict[str, set[int]] = {}
 
     def place(self, element: LexborNode) -> str:
         return f"{self.origin} {label(element)}"
+
+    def clue(self, field: str, value: Any, element: LexborNode, weight: float) -> Clue:
+        return Clue(field, value, self.place(element), weight, element)
 
     @cached_property
     def text(self) -> str:
         """All the text, with a gap between elements."""
         body = self.tree.body
         return re.sub(f"{GAP}{GAP}+", GAP, body.text(separator=GAP, strip=True)) if body else ""
+
+    @cached_property
+    def subject(self) -> str:
+        """The page's titles and heading, for comparing."""
+        return " ".join([*self._titles, plain(line(self.heading)) if self.heading else ""])
 
     def likeness(self, text: str) -> float:
         """How well a text does as the page's title, from 0 to 1."""
@@ -159,6 +215,9 @@ class Document:
         """The heading and its ancestors."""
         return [self.heading, *ancestors(self.heading)] if self.heading else []
 
+    def holds_heading(self, element: LexborNode) -> bool:
+        return element.mem_id in self._around_ids or element.tag == "body"
+
     @cached_property
     def _around_ids(self) -> frozenset[int]:
         return frozenset(each.mem_id for each in self.around_heading)
@@ -167,13 +226,13 @@ class Document:
     def texts(self) -> list[Text]:
         """The texts near the heading, in the page's order."""
         if self.heading is None:
-            found = islice(_texts_in(self.tree.body), _TEXTS_WITHOUT_HEADING) if self.tree.body else ()
+            found = islice(texts_in(self.tree.body), _TEXTS_WITHOUT_HEADING) if self.tree.body else ()
             return [Text(min(index, 60), *each) for index, each in enumerate(found)]
         before = list(islice(self._beside(forward=False), _TEXTS_BEFORE))[::-1]
         after = islice(self._beside(forward=True), _TEXTS_AFTER)
         return [
             *(Text(index - len(before), *each) for index, each in enumerate(before)),
-            *(Text(0, *each) for each in _texts_in(self.heading)),
+            *(Text(0, *each) for each in texts_in(self.heading)),
             *(Text(index, *each) for index, each in enumerate(after, 1)),
         ]
 
@@ -184,7 +243,7 @@ class Document:
             node = start.next if forward else start.prev
             while node is not None:
                 if node.tag not in _FRAME_TAGS or forward:
-                    found = (each for each in _texts_in(node) if each[1].tag != "option")
+                    found = (each for each in texts_in(node) if each[1].tag != "option")
                     yield from found if forward else reversed(list(found))
                 node = node.next if forward else node.prev
 
@@ -198,8 +257,11 @@ class Document:
             node = node.parent
         found = self._settings.get(node.mem_id, Setting()) if node else Setting()
         for each in reversed(unknown):
-            found = self._settings[each.mem_id] = _within(found, each)
+            found = self._settings[each.mem_id] = _within(found, each, self._styles.of(each, self._matches))
         return found
+
+    def is_framed(self, element: LexborNode) -> bool:
+        return self.setting(element).in_frame
 
     def is_own(self, element: LexborNode) -> bool:
         """Whether the element belongs to what the page is about."""
@@ -211,7 +273,7 @@ class Document:
         for node in islice([element, *ancestors(element)], 8):
             if node.mem_id in self._around_ids or node.tag == "body":
                 return False
-            if (target := self._target(node)) is None:
+            if (target := self.target(node)) is None:
                 continue
             if node.tag == "a":
                 return True
@@ -222,11 +284,12 @@ class Document:
                     other = getattr(other, step)
                 if other is None or label(other).partition("#")[0] != kind:
                     continue
-                if self._target(other) not in (None, target) and _shape(other) == _shape(node):
+                if self.target(other) not in (None, target) and _shape(other) == _shape(node):
                     return True
         return False
 
-    def _target(self, element: LexborNode) -> str | None:
+    def target(self, element: LexborNode) -> str | None:
+        """The other page that the element's first link leads to."""
         link = element if element.tag == "a" else element.css_first("a[href]")
         href = (link.attributes.get("href") or "") if link else ""
         return (
@@ -244,14 +307,15 @@ def _shape(element: LexborNode) -> tuple[str | None, bool]:
     ) is not None
 
 
-def _within(outer: Setting, element: LexborNode) -> Setting:
+def _within(outer: Setting, element: LexborNode, styled: set[str]) -> Setting:
     attributes, names = element.attributes, names_of(element)
     style = attributes.get("style") or ""
     hides = "hidden" in attributes or not names.isdisjoint(known.HIDDEN_NAMES) or _HIDING_STYLE.search(style)
     return Setting(
         (names, *outer.names[:5]),
-        outer.hidden or bool(hides),
+        outer.hidden or bool(hides) or HIDDEN in styled,
         outer.struck
+        or STRUCK in styled
         or element.tag in _STRUCK_TAGS
         or "line-through" in style
         or any("strike" in a for a in attributes),

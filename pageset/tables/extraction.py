@@ -2,27 +2,39 @@
 
 import json
 import re
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pageset.discover.words import split_url
+from pageset.heuristics.json_walk import named
+from pageset.heuristics.words import split_url, squeezed
 from pageset.model.compression import decompress
 from pageset.model.jsontext import dumps
 from pageset.model.received import Received
-from pageset.tables import products
+from pageset.tables import items, products
 from pageset.tables import words as known
+from pageset.tables.cards import cards_of
+from pageset.tables.clues import GIVEN, ONLY_RATINGS, VARIANT, Clue
+from pageset.tables.columns import FIELDS
 from pageset.tables.page import Page
-from pageset.tables.profile import Profile
+from pageset.tables.reader import Reader, shown_value
 from pageset.tables.replies import Subject
-from pageset.tables.reviews import reviews_of
-from pageset.tables.values import named, plain, text_of
-from pageset.tables.variants import variants_of
+from pageset.tables.reviews import posts_of
+from pageset.tables.styles import Styles
+from pageset.tables.text import text_row
+from pageset.tables.values import READERS, plain
+from pageset.tables.variants import variant_links, variants_of
 
-#: What is made of a set in one go: its row of `products`; that with its `variants` and `reviews`, which
-#: costs twice as much; or its row of `pages`.
-PRODUCT, GOODS, TEXT = "product", "goods", "text"
+#: What is made of a set in one go: its row of `products`; that with its `variants` and `reviews`, which costs more;
+#: its row of `pages`; its cells as an item; the rows of its lists; its comments; or the prices on its cards.
+PRODUCT, GOODS, TEXT, CELLS, LISTS, COMMENTS, CARDS = (
+    "product",
+    "goods",
+    "text",
+    "cells",
+    "lists",
+    "comments",
+    "cards",
+)
 
 
 class Stored(NamedTuple):
@@ -34,25 +46,18 @@ class Stored(NamedTuple):
     served: tuple[str, bytes] | None
     dom: bytes | None
     claimed: frozenset[str]
+    #: Whether the crawl counts it as one of the site's items. None is unknown.
+    is_item: bool | None = None
+    #: Whether every set of its layout was rendered, so that all rows can have what only a browser shows.
+    all_rendered: bool = False
 
-    def opened(self) -> Page:
+    def opened(self, styles: Styles) -> Page:
         html = ""
         if self.served:
             response = Received(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
             html = "" if response.text.lstrip()[:1] in ("{", "[") else response.text
         dom = decompress(self.dom).decode(errors="replace") if self.dom else None
-        return Page(self.url, json.loads(self.data), html, dom or None, self.claimed)
-
-
-def profile_of(samples: Sequence[Stored]) -> Profile:
-    found = []
-    countries: tuple[str, ...] = ()
-    for sample in samples:
-        # Its fault is reported when its own rows are made.
-        with suppress(Exception):
-            found.append(products.clues_of(page := sample.opened()))
-            countries = page.countries
-    return products.profile_of(found, countries)
+        return Page(self.url, json.loads(self.data), html, dom or None, self.claimed, styles)
 
 
 def _address(url: str) -> str:
@@ -79,57 +84,123 @@ def _keys(page: Page, product: dict[str, Any]) -> list[str]:
     marks = (
         [product["sku"]] if product["sku"] else [product[key] for key in ("price", "description", "images")]
     )
-    return [f"{page.url} {name}", f"{page.home} {name}", json.dumps([host, name, *marks])]
+    return [f"{page.url} {name}", f"{page.home} {name}", json.dumps([host, name, *marks]), *page.translations]
 
 
-def goods_of(page: Page, profile: Profile, *, whole: bool) -> dict[str, Any]:
-    clues = products.clues_of(page)
-    product = products.product_of(page, clues, profile)
-    found: dict[str, Any] = {}
-    if reviewed := _reviewed(page):
+def _home(page: Page) -> dict[str, Any]:
+    """A canonical URL on another host, such as a mirror's, is no address for a row."""
+    return {"home": page.home, "isOwnHome": split_url(page.home)[0] == split_url(page.url)[0]}
+
+
+def _examples(page: Page, reader: Reader) -> dict[str, tuple[Any, str] | None]:
+    return {name: shown_value(rivals, page) for name, rivals in reader.examples.items()}
+
+
+def _chosen(
+    page: Page, reader: Reader, is_item: bool, all_rendered: bool
+) -> tuple[dict[str, Clue], list[Clue]]:
+    """A row is read from what was served, so that it does not matter whether its page was a sample."""
+    served = page.served
+    clues = [*products.clues_of(served), *reader.clues(served)]
+    clues = [clue for clue in clues if clue.field not in reader.untrue or clue.weight >= GIVEN]
+    # Only a product's name and price are worth having on some rows and not on others.
+    wanted = reader.rendered if all_rendered else reader.rendered & {"name", "price", "regularPrice"}
+    if page.dom and (wanted or reader.of_products is None):
+        shown = products.clues_of(page)
+        seen = products.choose(shown, reader, page.countries, is_item=is_item) or {}
+        if seen and reader.of_products is None:
+            clues += (clue for clue in shown if clue.field == "sign")
+        clues += (clue._replace(weight=GIVEN - 1) for name, clue in seen.items() if name in wanted)
+    return products.choose(clues, reader, page.countries, is_item=is_item) or {}, clues
+
+
+def _product(page: Page, reader: Reader, chosen: dict[str, Clue], all_rendered: bool) -> dict[str, Any]:
+    row = products.row_of(page, chosen)
+    by_name = {squeezed(field): field for field in FIELDS}
+    for name, found in _examples(page if all_rendered and page.is_drawn else page.served, reader).items():
+        field = by_name.get(squeezed(name))
+        value = found and (READERS[field](found[0]) if field else found[0])
+        if field in ("images", "breadcrumbs", "attributes"):
+            value = None if field == "attributes" else value and list(value)
+        row[field or name] = value
+        row["sources"].pop(field, None)
+        row["sources"] |= {field or name: found[1]} if found and value is not None else {}
+    return row
+
+
+def goods_of(
+    page: Page, reader: Reader, *, whole: bool, is_item: bool | None = None, all_rendered: bool = False
+) -> dict[str, Any]:
+    served, found = page.served, dict[str, Any]()
+    if reviewed := _reviewed(served):
         found["reviewed"] = reviewed
-    if product:
+    chosen, clues = (
+        ({}, []) if is_item is False and not whole else _chosen(page, reader, bool(is_item), all_rendered)
+    )
+    if chosen:
+        product = _product(page, reader, chosen, all_rendered)
+        variants = variants_of(served, Subject(served, clues), product) if whole else []
+        if whole and not variants and page.dom and all_rendered:
+            variants = variants_of(page, Subject(page, clues), product)
+        prices = [clue for clue in clues if clue.field == "price"]
+        is_sure = len({clue.origin for clue in prices if clue.value == product["price"]}) > 1
+        visible = (c for c in prices if c.origin == "html" and c.weight > 2.4 and c.value != product["price"])
         found |= {
             "product": product,
-            "variants": variants_of(page, Subject(page, clues), product) if whole else [],
-            "keys": _keys(page, product),
-            "address": _address(page.url),
-            "isHome": page.home == page.url,
+            "variants": variants,
+            "variantLinks": variant_links(served, product["name"]) if product["name"] else {},
+            "keys": _keys(served, product),
+            "addresses": [_address(page.url), _address(served.home)],
+            **_home(served),
+            # For the cards to check: the prices that they may show as well, and those to take if they do.
+            "fairPrices": [
+                product["price"],
+                *(clue.value for clue in clues if clue.field in (VARIANT, "net")),
+            ],
+            "otherPrices": []
+            if is_sure or "price" in reader.examples or (product["price"] and chosen["price"].weight >= 7)
+            else [(c.value, products.source_of(c)) for c in visible],
+            "declared": None if any(clue.value == ONLY_RATINGS for clue in clues) else product["reviewCount"],
         }
-    return found | {"reviews": reviews_of(page) if whole else []} if found else {}
+    if not (found and whole):
+        return found and found | {"reviews": []}
+    reviews = posts_of(served, only_reviews=True, are_all=bool(reviewed) and not chosen)
+    if not reviews and page.dom and all_rendered:
+        reviews = posts_of(page, only_reviews=True)
+    return found | {"reviews": reviews, "language": page.language}
 
 
-def text_row(page: Page) -> dict[str, Any]:
-    # It imports urllib3's SOCKS support, which complains of a package that is only needed for downloads.
-    with warnings.catch_warnings(action="ignore"):
-        import trafilatura
-
-    html = page.dom or page.html
-    text = html and trafilatura.extract(
-        html, output_format="markdown", include_comments=False, favor_recall=True, fast=True
-    )
-    found = {
-        "title": page.described.get("title"),
-        "description": page.described.get("description")
-        or page.described.get("openGraph", {}).get("description"),
-        "language": page.language,
-        "text": text or None,
-    }
-    own = page.own_fields
+def _made(stored: Stored, reader: Reader, part: str) -> dict[str, Any]:
+    page = stored.opened(reader.styles)
+    if part in (PRODUCT, GOODS):
+        return goods_of(
+            page, reader, whole=part == GOODS, is_item=stored.is_item, all_rendered=stored.all_rendered
+        )
+    if part == CARDS:
+        return cards_of(page)
+    # A page that is drawn by scripts alone is read as the browser left it, if all its layout's pages can be.
+    is_drawn = stored.all_rendered and page.is_drawn
+    shown = page if is_drawn else page.served
+    if part == TEXT:
+        return text_row(page.served if reader.fills else shown, reader)
+    found = {"language": page.language, **_home(shown)}
+    if part == COMMENTS:
+        return found | {"comments": posts_of(shown, only_reviews=False)}
+    if part == LISTS:
+        return found | {"lists": items.rows_of(shown)}
+    examples = _examples(shown, reader)
     return found | {
-        key: own[key] if isinstance(own[key], str) else text_of(own[key]) for key in found if own.get(key)
+        "cells": items.cells_of(shown),
+        "examples": {name: each and each[0] for name, each in examples.items()},
     }
 
 
-def rows_of_each(work: Sequence[tuple[Stored, Profile]], part: str) -> list[str | Exception]:
+def rows_of_each(work: Sequence[tuple[Stored, Reader]], part: str) -> list[str | Exception]:
     """For each set what is made of it, as JSON. A page that trips a reader costs only its own rows."""
     made: list[str | Exception] = []
-    for stored, profile in work:
+    for stored, reader in work:
         try:
-            page = stored.opened()
-            made.append(
-                dumps(text_row(page) if part == TEXT else goods_of(page, profile, whole=part == GOODS))
-            )
+            made.append(dumps(_made(stored, reader, part)))
         except Exception as error:
             made.append(error)
     return made

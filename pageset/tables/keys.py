@@ -1,13 +1,15 @@
 """Reading a product's fields from an object of JSON, by the names that its keys usually have."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from pageset.discover.words import squeezed, word_set, words
+from pageset.heuristics.money import currency_of, mark_in, minor_digits, price_of
+from pageset.heuristics.words import squeezed, word_set, words
 from pageset.tables import words as known
-from pageset.tables.money import mark_in, price_of
-from pageset.tables.values import IN_STOCK, OUT_OF_STOCK, READERS
+from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK
+from pageset.tables.values import READERS
 
 _FIELDS = {
     "name": "name title productname producttitle displayname itemname nom nombre nome titel titre bezeichnung",
@@ -15,6 +17,8 @@ _FIELDS = {
         descripcion descrizione descricao""",
     "sku": """sku skuid skucode productsku productcode itemnumber itemcode articlenumber artikelnummer
         reference partnumber""",
+    "mpn": "mpn manufacturerpartnumber",
+    "attributes": "specs specifications features additionalproperty",
     "gtin": "gtin gtin8 gtin12 gtin13 gtin14 ean ean13 upc isbn barcode",
     "brand": "brand brandname productbrand vendor manufacturer marke marque marca",
     "currency": "currency currencycode pricecurrency currencyiso devise moneda waehrung wahrung valuta moeda",
@@ -27,9 +31,8 @@ _FIELDS = {
     "breadcrumbs": "breadcrumbs breadcrumb",
 }
 _FIELD_OF = {key: field for field, keys in _FIELDS.items() for key in keys.split()}
-_SOLD_OUT = word_set("soldout issoldout outofstock isoutofstock")
-_QUANTITIES = word_set("quantity qty quantite cantidad menge state status level count")
-_STOCK_NAMES = word_set("stock stocks inventory availability")
+_SOLD_OUT = re.compile("(?:is)?(?:soldout|outofstock)")
+_QUANTITIES = word_set("quantity qty quantite cantidad menge state status level")
 #: Where a price is an object, or a reply is about a price, these hold its number.
 AMOUNT_KEYS = word_set(
     """amount value centamount p gross brutto net montant importe betrag valor raw cents current now final
@@ -39,9 +42,7 @@ _NOT_AMOUNTS = word_set(
     """id ids type code label currency symbol prefix suffix format display show has is enabled valid until date
     count percent percentage pct max high highest tax vat per discount decimals precision group level key"""
 )
-_PRICE_SPELLINGS = word_set(
-    "displayprice pricedisplay taxincludedprice priceincltax priceinclvat pricewithtax"
-)
+_PRICE_SPELLINGS = re.compile("displayprice|pricedisplay|taxincludedprice|price(?:incl|with)(?:tax|vat)")
 _MINOR_UNITS = ("currency_minor_unit", "fractionDigits")
 
 
@@ -49,7 +50,7 @@ _MINOR_UNITS = ("currency_minor_unit", "fractionDigits")
 def _price_field(key: str, about_price: bool) -> tuple[str, float] | None:
     """Whether a key holds the price or the regular price, and how much surer or less sure than `price` it is."""
     parts = frozenset(words(key))
-    if squeezed(key) in _PRICE_SPELLINGS:
+    if _PRICE_SPELLINGS.fullmatch(squeezed(key)):
         return "price", 0.2
     if squeezed(key) in ("msrp", "rrp", "uvp", "compareat"):
         return "regularPrice", 0
@@ -82,13 +83,23 @@ def _prices(item: dict[str, Any], about_price: bool, depth: int = 0) -> Iterator
                     yield "currency", _currency(value[name]), f"{key}.{name}", 0
         elif price := price_of(value):
             in_cents = not {"cent", "cents", "minor", "pence"}.isdisjoint(words(key))
-            yield field, price / 10 ** (digits if digits is not None else 2 * in_cents), key, bonus
+            if in_cents and digits is None:
+                codes = (
+                    _currency(item[name]) for name in item if _FIELD_OF.get(squeezed(name)) == "currency"
+                )
+                price /= 10 ** minor_digits(currency_of(next(codes, None)))
+            yield field, price / 10 ** (digits or 0), key, bonus
             if mark := mark_in(value):
                 yield "currency", mark, key, -1
 
 
 def _currency(value: Any) -> Any:
     return (value.get("code") or value.get("isoCode")) if isinstance(value, dict) else value
+
+
+def _sells_anyway(item: dict[str, Any]) -> bool:
+    """Shopify gives a count, mostly 0, also where it does not keep one or sells beyond it."""
+    return not item.get("inventory_management", True) or item.get("inventory_policy") == "continue"
 
 
 def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any, str, float]]:
@@ -100,9 +111,15 @@ def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any,
         name = squeezed(key)
         if value is None:
             continue
-        if name in _SOLD_OUT and isinstance(value, bool):
+        if value is True and re.fullmatch("(?:is)?(?:on)?(?:back|pre)order(?:ed)?", name):
+            yield "availability", "BackOrder" if "back" in name else "PreOrder", key, 3
+        elif _FIELD_OF.get(name) == "availability" and not isinstance(value, bool) and _sells_anyway(item):
+            continue
+        elif isinstance(value, bool) and _SOLD_OUT.fullmatch(name):
             yield "availability", OUT_OF_STOCK if value else IN_STOCK, key, 0
-        elif name in _QUANTITIES and (topic & _STOCK_NAMES or len(item) == 1) and name != "count":
+        elif name in _QUANTITIES and (
+            topic & {"stock", "stocks", "inventory", "availability"} or len(item) == 1
+        ):
             is_flag = name in ("state", "status") and not isinstance(value, str)
             yield "availability", None if is_flag else READERS["availability"](value), key, -0.5
         elif (field := _FIELD_OF.get(name)) == "currency":
@@ -110,7 +127,8 @@ def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any,
         elif field:
             if field == "images" and isinstance(value, dict):
                 value = value.get("edges") or value.get("nodes") or value
-            yield field, READERS[field](value), key, 0
+            # A flag says whether it can be bought, and a count only how many there are.
+            yield field, READERS[field](value), key, 0.1 * isinstance(value, bool)
 
 
 def in_cents(item: dict[str, Any]) -> bool:

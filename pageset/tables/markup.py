@@ -1,12 +1,16 @@
 """A product in JSON-LD, microdata and Open Graph."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from pageset.tables.clues import Clue, sign
-from pageset.tables.money import mark_in, price_of
+from pageset.heuristics.json_walk import as_list
+from pageset.heuristics.money import mark_in, price_of
+from pageset.heuristics.words import split_url
+from pageset.tables.clues import NET, ONLY_RATINGS, VARIANT, Clue, sign
 from pageset.tables.page import Page
-from pageset.tables.values import IN_STOCK, READERS, as_list, availability_of, plain, text_of
+from pageset.tables.stock import IN_STOCK, availability_of
+from pageset.tables.values import READERS, plain, text_of
 
 Item = dict[str, Any]
 
@@ -24,6 +28,8 @@ _PROPERTIES = (
     ("sku", "productID", 4.5),
     ("sku", "productGroupID", 4.5),
     *(("gtin", key, 6) for key in ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")),
+    ("mpn", "mpn", 6),
+    ("attributes", "additionalProperty", 4.5),
     ("brand", "brand", 6),
     ("brand", "manufacturer", 4),
     ("images", "image", 6),
@@ -53,13 +59,26 @@ def objects(value: Any) -> list[Item]:
     return [each for each in as_list(value) if isinstance(each, dict)]
 
 
+def _resolved(value: Any, by_id: dict[str, Item], depth: int = 3) -> Any:
+    """With each `{"@id": …}` replaced by the item that it names."""
+    if isinstance(value, list):
+        return [_resolved(each, by_id, depth) for each in value]
+    if not isinstance(value, dict) or not depth:
+        return value
+    whole = by_id.get(str(value.get("@id")), {}) | value
+    return {key: _resolved(each, by_id, depth - 1) for key, each in whole.items()}
+
+
 def items(page: Page) -> Iterator[tuple[str, Item]]:
     """The things that the page is marked up with, but not the members of a list."""
     for origin in ("jsonLd", "microdata"):
-        level = objects(page.described.get(origin))
-        for _ in range(4):
-            yield from ((origin, item) for item in level)
+        found = level = objects(page.described.get(origin))
+        for _ in range(3):
             level = [inner for item in level for key in _HOLDERS for inner in objects(item.get(key))]
+            found = found + level
+        by_id = {str(item["@id"]): item for item in found if "@id" in item and len(item) > 2}
+        for item in found:
+            yield origin, _resolved(item, by_id) if by_id and types_of(item) & _PRODUCTS else item
 
 
 def main_products(page: Page) -> list[tuple[str, Item]]:
@@ -100,46 +119,89 @@ def _is_former(specification: Item) -> bool:
     )
 
 
-def offer_price(offer: Item) -> tuple[Any, Any]:
-    """An offer's price and currency, as they were written."""
-    holders = [offer, *(each for each in objects(offer.get("priceSpecification")) if not _is_former(each))]
-    written = next(
-        (as_list(each[key])[0] for each in holders for key in ("price", "lowPrice") if each.get(key)), None
+def _is_for_all(specification: Item) -> bool:
+    """Whether it is what anybody pays for one, and not a member's price, a charge, an instalment or a unit price."""
+    conditions = ("validForMemberTier", "eligibleCustomerType", "billingDuration", "billingIncrement")
+    amounts = [
+        *objects(specification.get("referenceQuantity")),
+        *objects(specification.get("eligibleQuantity")),
+    ]
+    return not (
+        _is_former(specification)
+        or any(map(specification.get, conditions))
+        or any("charge" in kind for kind in types_of(specification))
+        or re.search(
+            "Install?ment|Subscription|Fee|Downpayment", str(specification.get("priceComponentType"))
+        )
+        or any(
+            str(each.get("minValue", 1)) != "1" or each.get("unitCode", "C62") != "C62" for each in amounts
+        )
     )
+
+
+def offer_price(offer: Item) -> tuple[Any, Any, bool]:
+    """An offer's price and currency as they were written, and whether that is before tax."""
+    holders = [offer, *filter(_is_for_all, objects(offer.get("priceSpecification")))]
+    prices = [
+        (as_list(each[key])[0], str(each.get("valueAddedTaxIncluded")).lower() == "false")
+        for each in holders
+        for key in ("price", "lowPrice")
+        if each.get(key)
+    ]
+    net = {price_of(written) for written, is_net in prices if is_net}
+    written = min((written for written, _ in prices), key=lambda each: price_of(each) in net, default=None)
     currency = next((each["priceCurrency"] for each in holders if each.get("priceCurrency")), None)
-    return written, text_of(currency) or mark_in(written)
+    return written, text_of(currency) or mark_in(written), price_of(written) in net
+
+
+def _is_asked_for(page: Page, offer: Item) -> bool:
+    """Whether the page's URL names this offer, as `?variant=44102` does."""
+    named = set(split_url(text_of(offer.get("url")) or "")[2])
+    return bool(named) and named <= set(split_url(page.url)[2])
 
 
 def _offered(page: Page, origin: str, item: Item) -> Iterator[Clue]:
     variants = objects(item.get("hasVariant"))
     offers = offers_of(item) or [offer for each in variants for offer in offers_of(each)] or [item]
-    states = [availability_of(offer.get("availability")) for offer in offers]
-    if known := [state for state in states if state]:
-        # Where each variant is an item of its own, one that can be bought speaks for the product.
-        state, weight = (IN_STOCK, 6.1) if IN_STOCK in known else (known[0], 6)
-        yield Clue("availability", state, f"{origin} offers.availability", weight)
-    # The variant that the URL names comes first, then those that can be bought.
+    # The offer that the URL names comes first, then those that are new and can be bought.
     ranked = sorted(
-        zip(offers, states, strict=True),
-        key=lambda each: (
-            page.absolute(text_of(each[0].get("url")) or "#-") != page.url,
-            each[1] != IN_STOCK,
+        offers,
+        key=lambda offer: (
+            not _is_asked_for(page, offer),
+            bool(re.search("Used|Refurb|Damaged", str(offer.get("itemCondition")))),
+            availability_of(offer.get("availability")) != IN_STOCK,
         ),
     )
+    if state := next(filter(None, (availability_of(offer.get("availability")) for offer in ranked)), None):
+        # Where each variant is an item of its own, one that can be bought speaks for the product.
+        weight = 6.2 if _is_asked_for(page, ranked[0]) else 6.1 if state == IN_STOCK else 6
+        yield Clue("availability", state, f"{origin} offers.availability", weight)
     rank = 0
-    for offer, _ in ranked[:50]:
-        written, currency = offer_price(offer)
-        if price := price_of(written):
-            yield Clue("price", price, f"{origin} offers.price", 5 if rank else 6)
-            yield Clue("currency", currency, f"{origin} offers.priceCurrency", 6)
-            rank += 1
+    for offer in ranked[:50]:
+        written, currency, is_net = offer_price(offer)
+        if not (price := price_of(written)):
+            if str(offer.get("price")) in ("0", "0.0", "0.00") and len(offers) == 1:
+                yield Clue(VARIANT, 0.0, f"{origin} offers.price", 0)
+            continue
+        if is_net:
+            yield Clue(NET, price, f"{origin} offers.price", 0)
+        if len(offers) > 1:
+            yield Clue(VARIANT, price, f"{origin} offers.price", 0)
+        yield Clue("price", price, f"{origin} offers.price", 5 if rank else 6)
+        yield Clue("currency", (price, currency), f"{origin} offers.priceCurrency", 5 if rank else 6)
+        rank += 1
         for former in filter(_is_former, objects(offer.get("priceSpecification"))):
             yield Clue(
-                "regularPrice", price_of(former.get("price")), f"{origin} offers.priceSpecification", 6
+                "regularPrice",
+                (price, price_of(former.get("price"))),
+                f"{origin} offers.priceSpecification",
+                6,
             )
+    if len(named := {offer_price(offer)[1] for offer in offers} - {None}) == 1:
+        yield Clue("currency", named.pop(), f"{origin} offers.priceCurrency", 5)
     if len({text_of(offer.get("sku")) for offer in offers} - {None}) == 1:
         for field, key, weight in _PROPERTIES:
-            if field in ("sku", "gtin"):
+            if field in ("sku", "gtin", "mpn"):
                 value = next(filter(None, (READERS[field](offer.get(key)) for offer in offers)), None)
                 yield Clue(field, value, f"{origin} offers.{key}", weight - 1)
 
@@ -159,6 +221,8 @@ def marked_up(page: Page, products: list[tuple[str, Item]]) -> Iterator[Clue]:
                 yield Clue(field, value, f"{origin} {key}", weight - 3.5 * doubtful)
         for rating in objects(item.get("aggregateRating")):
             count = rating.get("reviewCount", rating.get("ratingCount"))
+            if "reviewCount" not in rating:
+                yield sign(ONLY_RATINGS, 0)
             yield Clue("rating", READERS["rating"](rating), f"{origin} aggregateRating", 6)
             yield Clue("reviewCount", READERS["reviewCount"](count), f"{origin} aggregateRating", 6)
         yield from _offered(page, origin, item)

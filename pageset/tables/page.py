@@ -1,22 +1,27 @@
 """A stored set, opened for reading."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from pageset.discover.words import split_url
+from pageset.heuristics.json_walk import as_list, fragments
+from pageset.heuristics.page_data import page_data
+from pageset.heuristics.words import split_url
 from pageset.model.job import PAGE
-from pageset.model.response import Response
+from pageset.model.received import Received
 from pageset.model.urls import resolve
 from pageset.tables.document import Document
-from pageset.tables.values import as_list
-from pageset_handlers.page import page_data
+from pageset.tables.labels import Labelled, labelled_in
+from pageset.tables.styles import Styles
 
 _DESCRIBED = frozenset(
     {"title", "description", "canonical", "openGraph", "jsonLd", "microdata", "state", "flight"}
 )
+# Other languages are spoken in countries with different currencies.
+_SPOKEN_IN = {"sv": "se", "nb": "no", "no": "no", "da": "dk", "ja": "jp", "zh": "cn", "ru": "ru"}
 _LANGUAGE = re.compile(
     r"""<html\b[^>]*?\blang=["']?([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*)""", re.IGNORECASE
 )
@@ -27,11 +32,16 @@ class Page:
     url: str
     #: The set's data.
     data: dict[str, Any]
-    #: The page as it was served, and as the browser left it.
     html: str = ""
+    #: The page as the browser left it. If it is given, it is read in place of what was served.
     dom: str | None = None
     #: The interfaces whose data a recipe or a plugin made.
     claimed: frozenset[str] = frozenset()
+    styles: Styles = field(default_factory=Styles)
+
+    @cached_property
+    def served(self) -> "Page":
+        return replace(self, dom=None) if self.dom else self
 
     @cached_property
     def own_fields(self) -> dict[str, Any]:
@@ -56,7 +66,38 @@ class Page:
         """What a visitor sees."""
         graph = self.described.get("openGraph", {})
         titles = [title for title in (graph.get("title"), self.described.get("title")) if title]
-        return Document(self.dom or self.html, "dom" if self.dom else "html", self.url, titles)
+        return Document(
+            self.dom or self.html, "dom" if self.dom else "html", self.url, titles, styles=self.styles
+        )
+
+    @cached_property
+    def is_drawn(self) -> bool:
+        """Whether scripts drew most of the page."""
+        return bool(self.dom) and len(self.served.document.text) < len(self.document.text) / 2
+
+    def fragment(self, interface: str, html: str) -> Document:
+        return Document(html, f"data.{interface}", self.url, whole=False, styles=self.styles)
+
+    @cached_property
+    def documents(self) -> dict[str, Document]:
+        """The page, and the HTML that each interface brought, by origin."""
+        parts: dict[str, str] = defaultdict(str)
+        for name, reply in self.replies():
+            parts[name] += "".join(fragments(reply))
+        return {"html": self.document} | {
+            f"data.{name}": self.fragment(name, html) for name, html in parts.items() if html
+        }
+
+    @cached_property
+    def _labelled(self) -> dict[str, list[Labelled]]:
+        return {}
+
+    def labelled(self, origin: str = "html") -> list[Labelled]:
+        if origin not in self._labelled:
+            self._labelled[origin] = labelled_in(
+                self.documents[origin] if origin != "html" else self.document
+            )
+        return self._labelled[origin]
 
     def replies(self) -> Iterator[tuple[str, Any]]:
         """Each interface's name with each of its replies, or with its whole value if it is claimed."""
@@ -79,7 +120,14 @@ class Page:
         named = self.described.get("canonical") or self.described.get("openGraph", {}).get("url")
         found = named and self.absolute(named)
         # Some sites name their home page on every page.
-        return found if found and split_url(found)[1] else self.url
+        return found if found and any(split_url(found)[1:]) else self.url
+
+    @cached_property
+    def translations(self) -> list[str]:
+        """The page's URL in each language. Some sites name their home pages, and then not the page itself."""
+        links = self.document.tree.css("link[hreflang][href]")
+        found = {self.absolute(link.attributes.get("href") or "") or "" for link in links} - {""}
+        return sorted(found) if found & {self.url, self.home} else []
 
     @cached_property
     def countries(self) -> tuple[str, ...]:
@@ -87,9 +135,13 @@ class Page:
         host, segments, _ = split_url(self.home)
         folder = segments[0].lower() if segments and re.fullmatch(r"\w\w([-_]\w\w)?", segments[0]) else ""
         language, _, region = (self.language or "").lower().partition("-")
-        # As languages, ar and ca are not Argentina and Canada.
-        spoken = language if language in ("sv", "nb", "no", "da", "ja", "zh", "ru") else ""
-        return host.partition(":")[0].rpartition(".")[2], folder[-2:], region[-2:], spoken
+        spoken = _SPOKEN_IN.get(language, "")
+        return (
+            host.partition(":")[0].rpartition(".")[2],
+            _SPOKEN_IN.get(folder, folder[-2:]),
+            region[-2:],
+            spoken,
+        )
 
     @cached_property
     def url_parts(self) -> frozenset[str]:
@@ -110,4 +162,4 @@ class Page:
 
 def _described(url: str, html: str, *, state: bool = True) -> dict[str, Any]:
     headers = {"content-type": "text/html; charset=utf-8"}
-    return page_data(Response(url, body=html.encode(errors="replace"), headers=headers), with_state=state)
+    return page_data(Received(url, body=html.encode(errors="replace"), headers=headers), with_state=state)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -14,13 +15,34 @@ _NO_ROWS = frozenset(
 )
 _STATES = re.compile(r"\d|odd|even|first|last|active|selected")
 _WITHIN_TEXT = frozenset({"b", "i", "em", "strong", "u", "br"})
+INLINE = _WITHIN_TEXT | {
+    "a",
+    "span",
+    "small",
+    "time",
+    "abbr",
+    "code",
+    "font",
+    "img",
+    "sup",
+    "sub",
+    "cite",
+    "bdi",
+}
+
+
+def children(element: LexborNode) -> list[LexborNode]:
+    return [each for each in element.iter() if each.is_element_node]
 
 
 def _class_of(element: LexborNode) -> str:
-    names = (element.attributes.get("class") or "").split()
-    return next(
-        (name for name in names if re.fullmatch(r"[A-Za-z][\w-]*", name) and not _STATES.search(name)), ""
-    )
+    return _first_class(element.attributes.get("class") or "")
+
+
+@lru_cache(maxsize=8192)
+def _first_class(classes: str) -> str:
+    names = (name for name in classes.split() if re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII))
+    return next((name for name in names if not _STATES.search(name)), "")
 
 
 def kind_of(element: LexborNode) -> str:
@@ -28,17 +50,23 @@ def kind_of(element: LexborNode) -> str:
     return f"{element.tag}.{_class_of(element)}".rstrip(".")
 
 
-def repeated(roots: Iterable[LexborNode]) -> str | None:
+def repeated(
+    roots: Iterable[LexborNode], left_out: Callable[[LexborNode], bool] = lambda _: False
+) -> str | None:
     """The selector of the like siblings that hold most of the text. If nothing repeats, of the outer element."""
     scores: dict[str, float] = defaultdict(float)
     for root in roots:
         for parent in root.traverse():
             siblings: dict[str, list[LexborNode]] = defaultdict(list)
             for child in parent.iter():
-                if child.is_element_node and child.tag not in _NO_ROWS and not child.css_first("th"):
+                if child.is_element_node and child.tag not in _NO_ROWS and not child.css_first("th,h1"):
                     siblings[kind_of(child)].append(child)
             for kind, group in siblings.items():
-                if (len(group) > 1 or parent.mem_id == root.mem_id) and re.fullmatch(r"[\w.-]+", kind):
+                if (
+                    (len(group) > 1 or parent.mem_id == root.mem_id)
+                    and re.fullmatch(r"[\w.-]+", kind)
+                    and not left_out(group[0])
+                ):
                     # A row has parts, which the paragraphs within it have not.
                     size = sum(
                         len(line(each)) * (3 if any(True for _ in each.iter()) else 1) for each in group

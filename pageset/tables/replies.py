@@ -3,29 +3,32 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pageset.discover.words import squeezed, word_set
+from pageset.heuristics.json_walk import Spot, fragments, members, named, place, walk
+from pageset.heuristics.money import amounts, bare_amount
 from pageset.heuristics.shapes import PRODUCT_WORDS
+from pageset.heuristics.words import squeezed, word_set
 from pageset.tables import words as known
-from pageset.tables.clues import GIVEN, Clue, sign
-from pageset.tables.codes import labelled
+from pageset.tables.clues import GIVEN, UNKNOWN, VARIANT, Clue, sign
+from pageset.tables.codes import by_label, labelled
 from pageset.tables.columns import FIELDS
-from pageset.tables.document import Document
 from pageset.tables.keys import AMOUNT_KEYS, fields_of, in_cents
-from pageset.tables.money import amounts, bare_amount
+from pageset.tables.labels import labelled_in
 from pageset.tables.page import Page
 from pageset.tables.shown import DESCRIPTION_NAMES, prose, shown
 from pageset.tables.shown_prices import shown_prices
-from pageset.tables.values import READERS, named, plain, text_of
-from pageset.tables.walking import Spot, fragments, members, place, walk
+from pageset.tables.values import READERS, plain, text_of
 
-VARIANT_NAMES = word_set("variants variations skus sizes colors colours options varianten variantes")
-_AVOIDED = known.OTHER_THING_NAMES | known.REVIEW_NAMES | VARIANT_NAMES
+_AVOIDED = (
+    known.OTHER_THING_NAMES
+    | known.REVIEW_NAMES
+    | known.VARIANT_NAMES - {"variant", "variation", "size", "option"}
+)
 _NAME_KEYS = ("name", "title", "productName", "product_name", "displayName", "productTitle")
 _ID_KEYS = ("id", "sku", "slug", "handle", "productId", "product_id", "skuId", "itemId", "code", "urlKey")
 _WRAPPERS = word_set("data result results response payload body d a attributes props pageprops node")
 # What a call brought is newer than what the page was served with, but the page knows its own name better.
 _REPLY_WEIGHTS = {"price": 9.0, "regularPrice": 8.0, "currency": 8.0, "availability": 8.0}
-_OF_A_NAMED_THING = frozenset({"name", "description", "images", "brand", "breadcrumbs"})
+_OF_A_NAMED_THING = frozenset({"name", "description", "images", "brand", "breadcrumbs", "attributes"})
 
 
 class Subject:
@@ -76,12 +79,13 @@ def _read(spot: Spot, is_it: bool | None, weights: dict[str, float], usual: floa
         chosen = next((each for each in variants if each.get("available")), variants[0])
         wanted = ("price", "regularPrice", "currency", *(["sku", "gtin"] if len(variants) == 1 else []))
         found += [(f, v, f"variants.{key}", more - 1) for f, v, key, more in fields_of(chosen) if f in wanted]
+    found += [(VARIANT, v, key, 0) for each in variants for f, v, key, _ in fields_of(each) if f == "price"]
     fields = {field for field, value, *_ in found if value is not None}
     is_product = bool(fields & {"price", "sku", "gtin"}) or named(spot.path[-1], PRODUCT_WORDS)
     for field, value, key, bonus in found:
         if field in _OF_A_NAMED_THING and not (is_product and (is_it or "name" in fields)):
             continue
-        if field in ("price", "regularPrice"):
+        if field in ("price", "regularPrice", VARIANT):
             value /= scale
         yield Clue(field, value, place(spot.path, key), weights.get(field, usual) + bonus)
     if is_it and "name" in fields and fields & {"price", "sku"}:
@@ -117,12 +121,18 @@ def _is_topic(key: str) -> bool:
 
 
 def _in_fragment(page: Page, name: str, html: str) -> Iterator[Clue]:
-    document = Document(html, f"data.{name}", page.url, whole=False)
+    document = page.fragment(name, html)
     for clue in (*shown_prices(document, about_price=named(name, known.PRICE_NAMES)), *shown(document)):
         # A fragment that is little but a price is the price.
-        sure = clue.field in _REPLY_WEIGHTS and clue.weight >= 2.9 and len(document.texts) < 30
+        sure = (
+            clue.field in _REPLY_WEIGHTS
+            and clue.weight >= 2.9
+            and clue.value != UNKNOWN
+            and len(document.texts) < 30
+        )
         yield clue._replace(weight=clue.weight + 4.5 * sure)
     yield from labelled(document)
+    yield from by_label(document, labelled_in(document))
     if named(name, DESCRIPTION_NAMES) and document.tree.body:
         yield Clue("description", prose(document.tree.body), f"data.{name} text", 5)
 
@@ -138,7 +148,7 @@ def in_replies(page: Page, subject: Subject) -> Iterator[Clue]:
             yield from _in_fragment(page, name, html)
         if named(name, known.PRICE_NAMES) and isinstance(reply, str | int | float) and len(str(reply)) < 30:
             amount = next(amounts(str(reply)), None) or bare_amount(str(reply).strip())
-            yield Clue("price", amount and amount.value, f"data.{name} text", 8)
+            yield Clue("price", (amount and amount.value) or None, f"data.{name} text", 8)
         elif named(name, DESCRIPTION_NAMES) and name in page.claimed:
             yield Clue("description", text_of(reply), f"data.{name} text", 5)
     for name, state in page.states():
@@ -147,7 +157,14 @@ def in_replies(page: Page, subject: Subject) -> Iterator[Clue]:
 
 def _review_summary(name: str, reply: dict[str, Any]) -> Iterator[Clue]:
     for key, value in reply.items():
-        if squeezed(key) in ("total", "totalresults", "totalcount", "totalreviews", "reviewcount"):
+        if squeezed(key) in (
+            "total",
+            "totalresults",
+            "totalcount",
+            "totalreviews",
+            "reviewcount",
+            "commentsnb",
+        ):
             yield Clue("reviewCount", READERS["reviewCount"](value), f"data.{name} {key}", 5)
         elif squeezed(key) in ("average", "averagerating", "avgrating", "averagescore"):
             yield Clue("rating", READERS["rating"](value), f"data.{name} {key}", 5)

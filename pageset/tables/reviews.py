@@ -1,38 +1,24 @@
-"""A set's reviews, each once, from its replies, its markup, its inline state and its HTML."""
+"""A set's reviews or comments, each once, from its replies, its markup, its inline state and its HTML."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pageset.discover.words import word_list, word_set
+from pageset.heuristics.json_walk import first_of, fragments, members, named, walk
+from pageset.heuristics.words import word_set
 from pageset.tables import markup
 from pageset.tables import words as known
-from pageset.tables.document import Document
+from pageset.tables.dates import date_of
+from pageset.tables.document import Document, line, names_of
 from pageset.tables.page import Page
-from pageset.tables.shown_reviews import shown_reviews
-from pageset.tables.values import date_of, named, plain, rating_of, text_of
-from pageset.tables.walking import first_of, fragments, members, walk
+from pageset.tables.posts import Post, posts_in
+from pageset.tables.repeats import outermost
+from pageset.tables.values import plain, rating_of, text_of
 
-Review = dict[str, Any]
-
-_TEXT = word_list(
-    """text reviewtext reviewbody body content comment comments review message texte commentaire contenu
-    texto comentario kommentar inhalt testo description"""
-)
-_TITLE = word_list("""title headline reviewtitle subject summary titel titre titulo""")
-_RATING = word_list(
-    """rating reviewrating score stars overallrating ratingvalue rate note sterne bewertung estrellas
-    puntuacion voto"""
-)
-_AUTHOR = word_list(
-    """authorname author reviewer reviewername usernickname nickname username displayname user customer
-    customername auteur autor autore by name"""
-)
-_DATE = word_list(
-    """date datepublished createdat created datecreated createddate submissiontime submittedat publishedat
-    reviewdate timestamp time datum fecha"""
-)
-_ID = ("id", "reviewid", "uuid")
+_KEPT = ("text", "title", "rating", "author", "date", "id", "parentId")
+_STEMS = ("review", "comment", "opini", "avis", "bewertung", "rezension", "recens", "resena", "avalia")
+_REGIONS = ",".join(f"[{name}*={stem} i]" for name in ("class", "id") for stem in _STEMS)
+_DIALOGS = known.HIDDEN_NAMES - {"hidden", "hide"}
 # Reviews of other things, and what is said in answer to a review.
 _AVOIDED = known.OTHER_PRODUCT_NAMES | word_set(
     """question questions answer answers qa faq faqs seller sellers merchant store testimonials replies reply
@@ -40,85 +26,141 @@ _AVOIDED = known.OTHER_PRODUCT_NAMES | word_set(
 )
 
 
-def _review(item: dict[str, Any], *, sure: bool) -> Review | None:
-    """Unless its place says that it is a review, it needs a rating and an author, and no price."""
+def _part(item: dict[str, Any], part: str) -> Any:
+    """The value under the key that best names a part of a post, as `reviewUserName` names its author."""
+    order = known.POST_KEYS[part]
+    ranks = {
+        key: rank
+        for key, value in item.items()
+        if value not in (None, "", [], {}, 0) and (rank := known.rank_of(key, order)) is not None
+    }
+    return item[min(ranks, key=ranks.__getitem__)] if ranks else None
+
+
+def _post(item: dict[str, Any], *, sure: bool, language: str | None) -> Post | None:
+    """Unless its place says that it is a review or a comment, it needs an author with a rating or a date."""
     for key in ("attributes", "details", "metrics", "meta"):
         if isinstance(inner := item.get(key), dict):
             item = inner | item
-    text, title = text_of(first_of(item, _TEXT)), text_of(first_of(item, _TITLE))
-    rating = rating_of(first_of(item, _RATING))
-    author = text_of(first_of(item, _AUTHOR if sure else _AUTHOR[:-1]))
+    text, title, author = (text_of(_part(item, part)) for part in ("text", "title", "author"))
+    rating, date = rating_of(_part(item, "rating")), date_of(_part(item, "date"), language)
+    if "@type" in item:
+        title = title or text_of(item.get("name"))
+    elif sure:
+        author = author or text_of(item.get("name"))
     if not (text or (rating and author)) or first_of(item, ("price", "offers")):
         return None
-    if not sure and not (text and rating and author):
+    if not sure and not (text and author and (rating or date)):
         return None
-    if "@type" in item and "author" not in item:
-        author = None
-    author = None if author == title else author
-    title = title or (text_of(item.get("name")) if "@type" in item else None)
-    row = {
-        "text": text,
-        "title": title,
-        "rating": rating,
-        "author": author,
-        "date": date_of(first_of(item, _DATE)),
-    }
-    return row | {"id": text_of(first_of(item, _ID))}
+    parent = text_of(first_of(item, ("parentid", "parent", "inreplyto", "replyto")))
+    ids = text_of(first_of(item, ("id", "reviewid", "commentid", "uuid"))), None if parent == "0" else parent
+    return dict(
+        zip(_KEPT, (text, title, rating, None if author == title else author, date, *ids), strict=True)
+    )
 
 
-def _in_json(value: Any, name: str) -> Iterator[Review]:
-    taken: list[tuple[str, ...]] = []
-    for spot in walk(value, name, _AVOIDED):
-        # A list within one of several things is not about the page's product.
-        if (
-            spot.listed
-            or not isinstance(spot.value, list)
-            or any(spot.path[: len(p)] == p != spot.path for p in taken)
-        ):
-            continue
-        steps = [step for step in spot.path if step not in ("edges", "nodes", "data", "items", "results")]
-        sure = any(named(step, known.REVIEW_NAMES) for step in steps[-2:])
-        if found := [row for item in members(spot.value) if (row := _review(item, sure=sure))]:
-            taken.append(spot.path)
-            yield from found
+class _Sources:
+    """The places in a set that may hold posts. Reviews are posts about the page's product, without the answers."""
 
+    def __init__(self, page: Page, *, only_reviews: bool) -> None:
+        self.page, self.only_reviews = page, only_reviews
+        self.avoided = _AVOIDED if only_reviews else known.OTHER_PRODUCT_NAMES
 
-def _in_reply(page: Page, name: str, reply: Any) -> Iterator[Review]:
-    about_reviews = named(name, known.REVIEW_NAMES)
-    is_claimed_list = name in page.claimed and isinstance(reply, list)
-    if (
-        is_claimed_list
-        and about_reviews
-        and all(isinstance(r, str) and not r.lstrip().startswith("<") for r in reply)
-    ):
-        reply = [{"text": text} for text in reply]
-    found = list(_in_json(reply, name))
-    yield from found
-    # A recipe that pages and names no rows keeps each page whole.
-    pages = reply if is_claimed_list and not found else []
-    for each in pages:
-        yield from _in_json(each, name)
-    for html in (html for each in pages or [reply] for html in fragments(each)):
-        yield from shown_reviews(Document(html, name, page.url, whole=False), about_reviews=about_reviews)
+    def in_json(self, value: Any, name: str) -> Iterator[Post]:
+        taken: list[tuple[str, ...]] = []
+        for spot in walk(value, name, self.avoided):
+            # A list within one of several things is not about the page's product.
+            is_inner = spot.listed or any(spot.path[: len(each)] == each != spot.path for each in taken)
+            if is_inner or not isinstance(spot.value, list):
+                continue
+            steps = [step for step in spot.path if step not in ("edges", "nodes", "data", "items", "results")]
+            sure = any(named(step, known.REVIEW_NAMES) for step in steps[-2:])
+            if found := list(self._listed(spot.value, sure, None)):
+                taken.append(spot.path)
+                yield from found
 
+    def _listed(self, items: Any, sure: bool, parent: str | None) -> Iterator[Post]:
+        for item in members(items):
+            post = _post(item, sure=sure, language=self.page.language)
+            # Articles and threads have an author and a date too, and a title.
+            if post and (sure or post["rating"] or not (self.only_reviews or post["title"])):
+                yield post | {"parentId": post["parentId"] or parent}
+                if not self.only_reviews:
+                    yield from self._listed(
+                        first_of(item, ("replies", "children", "comments")), True, post["id"]
+                    )
 
-def _called(page: Page) -> Iterator[Iterable[Review]]:
-    by_interface: dict[str, list[Review]] = defaultdict(list)
-    yield _in_json(page.own_fields, "page")
-    for name, reply in sorted(page.replies(), key=lambda each: each[0] not in page.claimed):
-        if not named(name, _AVOIDED):
-            by_interface[name] += _in_reply(page, name, reply)
-    yield from by_interface.values()
+    def in_html(self, document: Document, *, is_sure: bool = False) -> list[Post]:
+        if (body := document.tree.body) is None:
+            return []
+        if (key := (is_sure, self.only_reviews)) in document.posts:
+            return document.posts[key]
+        language = self.page.language
+        regions = (
+            e
+            for e in body.css(_REGIONS)
+            if names_of(e) & known.REVIEW_NAMES and not document.holds_heading(e)
+        )
+        own = (e for e in regions if not (document.setting(e).in_frame or document.setting(e).elsewhere))
+        roots = (
+            [body] if is_sure else [e for e in outermost(own) if not document.setting(e).named(_DIALOGS, 2)]
+        )
+        found = [
+            post
+            for root in roots
+            if len(line(root)) > 4
+            for post in posts_in(document, root, language, is_sure=True)
+        ]
+        if not (is_sure or self.only_reviews):
+            found = max(found, posts_in(document, body, language), key=len)
+        elif not (is_sure or found):
+            # Only the heading above the reviews may be named for them.
+            headings = (each for each in roots if each.css_first("h2,h3") and len(line(each)) < 60)
+            for parent in {each.parent.mem_id: each.parent for each in headings if each.parent}.values():
+                found += [post for post in posts_in(document, parent, language) if post["rating"]]
+        document.posts[key] = [post for post in found if not (self.only_reviews and post["isAnswer"])]
+        return document.posts[key]
 
+    def in_reply(self, name: str, reply: Any) -> Iterator[Post]:
+        is_sure = named(
+            name, known.REVIEW_NAMES | (frozenset() if self.only_reviews else {"replies", "posts"})
+        )
+        is_claimed_list = name in self.page.claimed and isinstance(reply, list)
+        if is_claimed_list and is_sure and all(isinstance(r, str) and r.lstrip()[:1] != "<" for r in reply):
+            reply = [{"text": text} for text in reply]
+        found = list(self.in_json(reply, name))
+        yield from found
+        # A recipe that pages and names no rows keeps each page whole.
+        pages = reply if is_claimed_list and not found else []
+        for each in pages:
+            yield from self.in_json(each, name)
+        for html in (html for each in pages or [reply] for html in fragments(each)):
+            yield from self.in_html(self.page.fragment(name, html), is_sure=is_sure)
 
-def _embedded(page: Page) -> Iterator[Iterable[Review]]:
-    for origin, product in markup.main_products(page):
-        items = markup.objects(product.get("review") or product.get("reviews"))
-        yield (row for item in items if (row := _review({"@type": origin} | item, sure=True)))
-    lone = (item for _, item in markup.items(page) if "review" in markup.types_of(item))
-    yield (row for item in lone if (row := _review(item, sure=True)))
-    for name, state in page.states():
-        yield _in_json(state, name)
+    def called(self) -> Iterator[Iterable[Post]]:
+        by_interface: dict[str, list[Post]] = defaultdict(list)
+        yield self.in_json(self.page.own_fields, "page")
+        for name, reply in sorted(self.page.replies(), key=lambda each: each[0] not in self.page.claimed):
+            if not named(name, self.avoided):
+                by_interface[name] += self.in_reply(name, reply)
+        yield from by_interface.values()
+
+    def embedded(self) -> Iterator[Iterable[Post]]:
+        page = self.page
+        holders = markup.main_products(page) if self.only_reviews else markup.items(page)
+        keys = ("review", "reviews") if self.only_reviews else ("review", "comment")
+        items = [
+            {"@type": "", **each}
+            for _, holder in holders
+            for key in keys
+            for each in markup.objects(holder.get(key))
+        ]
+        yield self._listed(items, True, None)
+        yield self._listed(
+            [item for _, item in markup.items(page) if "review" in markup.types_of(item)], True, None
+        )
+        for name, state in page.states():
+            yield self.in_json(state, name)
 
 
 def _repeats(text: str, other: str, is_cut: bool) -> bool:
@@ -126,19 +168,19 @@ def _repeats(text: str, other: str, is_cut: bool) -> bool:
     return (is_cut and other.startswith(text)) or (len(other) > 20 and other in text)
 
 
-def _is_same(one: Review, other: Review) -> bool:
+def _is_same(one: Post, other: Post) -> bool:
     authors = [plain(each["author"] or "") for each in (one, other)]
     return authors[0] in authors[1] or authors[1] in authors[0]
 
 
-class _Reviews:
-    """Two customers may write the same words, so only another source, or the same id, makes a repeat."""
+class _Posts:
+    """Two people may write the same words, so only another source, or the same id, makes a repeat."""
 
     def __init__(self) -> None:
-        self.found: list[Review] = []
-        self._by_text: dict[str, list[Review]] = defaultdict(list)
+        self.found: list[Post] = []
+        self._by_text: dict[str, list[Post]] = defaultdict(list)
 
-    def like(self, row: Review, *, loosely: bool) -> list[Review]:
+    def like(self, row: Post, *, loosely: bool) -> list[Post]:
         text = plain(row["text"] or "")
         if text in self._by_text or not (text and loosely):
             return self._by_text.get(text, [])
@@ -147,29 +189,40 @@ class _Reviews:
             each for other, rows in self._by_text.items() if _repeats(text, other, is_cut) for each in rows
         ]
 
-    def add(self, source: Iterable[Review], *, loosely: bool = False) -> None:
+    def add(self, source: Iterable[Post], *, loosely: bool = False) -> None:
         matched: set[int] = set()
-        for row in {tuple(row.values()): row for row in source}.values():
+        for values in dict.fromkeys(tuple(map(row.get, _KEPT)) for row in source):
+            row: Post = dict(zip(_KEPT, values, strict=True))
             alike = (each for each in self.like(row, loosely=loosely) if id(each) not in matched)
             # An author that is read from HTML is less sure than a long text.
             is_long = loosely and len(row["text"] or "") > 60
-            twin = next((each for each in alike if is_long or _is_same(each, row)), None)
-            if twin is None:
-                self.found.append(twin := row)
+            same = next((each for each in alike if is_long or _is_same(each, row)), None)
+            if same is None:
+                self.found.append(same := row)
                 self._by_text[plain(row["text"] or "")].append(row)
-            twin |= {key: value for key, value in row.items() if twin.get(key) is None}
-            matched.add(id(twin))
+            same |= {key: value for key, value in row.items() if same.get(key) is None}
+            matched.add(id(same))
 
 
-def reviews_of(page: Page) -> list[Review]:
-    reviews = _Reviews()
-    for source in _called(page):
-        reviews.add(source)
-    embedded = [list(source) for source in _embedded(page)]
+def shown_posts(page: Page, document: Document, *, only_reviews: bool = False) -> list[Post]:
+    return _Sources(page, only_reviews=only_reviews).in_html(document)
+
+
+def posts_of(page: Page, *, only_reviews: bool, are_all: bool = False) -> list[Post]:
+    """`are_all` says that the page is there for its reviews."""
+    sources, posts = _Sources(page, only_reviews=only_reviews), _Posts()
+    shown = sources.in_html(page.document) or (
+        sources.in_html(page.document, is_sure=True) if are_all else []
+    )
+    if not only_reviews:
+        # A thread begins in its page.
+        posts.add(shown)
+    for source in sources.called():
+        posts.add(source)
+    embedded = [list(source) for source in sources.embedded()]
     for source in embedded:
-        reviews.add(source, loosely=True)
-    shown = list(shown_reviews(page.document))
+        posts.add(source, loosely=True)
     # The page shows the reviews that it embeds, so HTML that yields none of them was misread.
-    if not any(embedded) or any(reviews.like(row, loosely=True) for row in shown):
-        reviews.add(shown, loosely=True)
-    return reviews.found
+    if only_reviews and (not any(embedded) or any(posts.like(row, loosely=True) for row in shown)):
+        posts.add(shown, loosely=True)
+    return posts.found

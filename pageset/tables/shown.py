@@ -1,16 +1,19 @@
 """What a page or a fragment shows of a product, its price and codes aside."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from pageset.discover.words import word_set
+from pageset.heuristics.words import word_set
 from pageset.tables import words as known
-from pageset.tables.clues import Clue, sign
+from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
 from pageset.tables.document import Document, ancestors, line, names_of
-from pageset.tables.values import IN_STOCK, OUT_OF_STOCK, count_of, rating_of, stock_in, text_of
+from pageset.tables.ratings import rating_shown
+from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
+from pageset.tables.values import count_of, text_of
 
 DESCRIPTION_NAMES = word_set(
     "description desc beschreibung descripcion descrizione descricao omschrijving opis"
@@ -23,13 +26,13 @@ _NOT_PICTURE = re.compile(
     r"logo|icon|sprite|badge|flag|payment|avatar|placeholder|spinner|loading|pixel|\.svg|\.gif"
 )
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
-_VARIANT_NAMES = word_set("size sizes swatch swatches option options variant variants store stores")
-_RATING = re.compile(r"(?<![\d/.,])([0-5](?:[.,]\d\d?)?) ?(?:/|out of|von|sur|su|de) ?5(?![\d/])")
 _REVIEW_COUNT = re.compile(
     r"(?<![\d.,/])(\d[\d.,]*) (?:customer )?"
     r"(?:reviews?|ratings?|(?:sterne)?bewertung|avis|opini|recension|avalia|отзыв)"
+    r"|^(?:\w+ ){0,2}(?:reviews|bewertungen|avis|opini\w+|recension\w+|avalia\w+|отзыв\w+) ?\((\d[\d.,]*)\)$"
 )
 _NOTICE_NAMES = word_set("modal consent onetrust ot gdpr cmp purpose video player")
+_RATED = "[class*=rating i],[class*=star i]:not([class*=start]),[class*=review i],[data-rating]"
 _NEAR = 120
 
 
@@ -38,7 +41,7 @@ def shown(document: Document) -> Iterator[Clue]:
     if heading is not None:
         name = _name_in(document, heading)
         weight = 4 + 2 * document.likeness(name or "") if heading.tag == "h1" else 3.5
-        yield Clue("name", name, document.place(heading), weight)
+        yield document.clue("name", name, heading, weight)
         yield from _descriptions(document)
         yield from _pictures(document)
         yield from _breadcrumbs(document)
@@ -51,36 +54,54 @@ def _name_in(document: Document, heading: LexborNode) -> str | None:
     return own if document.likeness(own or "") > max(document.likeness(whole or ""), 0.8) else whole
 
 
+def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, float] | None:
+    """What a short text says of the stock. The class of its element weighs more than its words."""
+    around = [each for each in islice([element, *ancestors(element)], 2) if not document.holds_heading(each)]
+    classes = [each.attributes.get("class") or "" for each in around if len(line(each)) < 80]
+    said, named = stock_in(text), next(filter(None, map(stock_named, classes)), None)
+    if said and said != IN_STOCK:
+        return said, 4
+    if named and (said or named != IN_STOCK or not known.IN_STOCK.search(text)):
+        return named, 4.3
+    if said:
+        return said, 4
+    is_about_stock = known.IN_STOCK.search(text) or any(re.search("stock|availab", each) for each in classes)
+    return (UNKNOWN, 2.5) if is_about_stock and len(text) < 30 and not known.STOCK_LABEL.match(text) else None
+
+
 def _notes(document: Document) -> Iterator[Clue]:
-    """Stock, the button that buys and the rating: the first of each near the heading."""
-    wanted = {"availability", "buy", "rating", "reviewCount"}
+    """Stock, the button that buys and the number of reviews: the first of each near the heading."""
+    wanted = {"availability", "buy", "reviewCount"}
     for distance, text, element in document.texts:
         if not -10 < distance < 2 * _NEAR or len(text) > 80 or (distance == 0 and document.heading):
             continue
         lower = " ".join(text.lower().split())
-        found: Clue | None = None
-        if "buy" in wanted and known.BUY.search(lower):
-            found = Clue("buy", IN_STOCK, "", 2)
-        elif "availability" in wanted and (state := stock_in(lower)):
-            if not document.setting(element).named(_VARIANT_NAMES, 4):
-                # After a button that buys, "sold out" is mostly about a size or a branch.
-                found = Clue(
-                    "availability", state, "", 1 if state == OUT_OF_STOCK and "buy" not in wanted else 4
-                )
-        elif distance < 25 and document.whole:
-            if "rating" in wanted and (rating := _RATING.search(lower)) and not _in_review(document, element):
-                found = Clue("rating", rating_of(rating[1]), "", 3)
-            elif "reviewCount" in wanted and (count := _REVIEW_COUNT.search(lower)):
-                found = Clue("reviewCount", count_of(count[1]), "", 3)
+        found: tuple[str, Any, float] | None = None
+        if "buy" in wanted and known.BUY.search(lower) and not known.STOCK_LABEL.match(lower):
+            found = "buy", stock_in(lower) or IN_STOCK, 2
+        elif "reviewCount" in wanted and document.whole and (count := _REVIEW_COUNT.search(lower)):
+            if distance < 25 or count[2] or document.setting(element).named(known.REVIEW_NAMES, 3):
+                found = "reviewCount", count_of(count[1] or count[2]), 3
+        elif "availability" in wanted and (stock := _stock(document, lower, element)):
+            # After a button that buys, "sold out" is mostly about a size or a branch.
+            is_late = "buy" not in wanted and stock[0] != IN_STOCK and stock[1] < 4.3
+            is_own = not document.setting(element).named(known.VARIANT_NAMES | {"store", "stores"}, 4)
+            found = ("availability", stock[0], 1 if is_late else stock[1]) if is_own else None
         if found is None or document.setting(element).hidden or not document.is_own(element):
             continue
-        wanted.remove(found.field)
-        if found.field == "buy":
+        field, value, weight = found
+        wanted -= {field} if value != UNKNOWN else set()
+        if field == "buy":
             yield sign("buy", 1.5)
-            if any("disabled" in each.attributes for each in islice([element, *ancestors(element)], 3)):
-                continue
-            found = found._replace(field="availability")
-        yield found._replace(place=document.place(element))
+            around = list(islice([element, *ancestors(element)], 6))
+            if any("disabled" in each.attributes for each in around[:3]):
+                # A button also waits for a size to be chosen.
+                if any(each.css_first("select,[type=radio]") for each in around if each.tag != "body"):
+                    continue
+                value, weight = OUT_OF_STOCK, 3
+        elif field == "reviewCount" and "rating" in lower:
+            yield sign(ONLY_RATINGS, 0)
+        yield document.clue("availability" if field == "buy" else field, value, element, weight)
     if "buy" in wanted and document.whole:
         for control in document.tree.css("input[type=submit],button[name*=add],form[action*=cart] button")[
             :8
@@ -93,11 +114,25 @@ def _notes(document: Document) -> Iterator[Clue]:
                 break
 
 
-def _in_review(document: Document, element: LexborNode) -> bool:
-    quoted = any(
-        each.tag in ("blockquote", "li", "details") for each in islice([element, *ancestors(element)], 3)
-    )
-    return quoted or not document.setting(element).named(known.REVIEW_NAMES | {"rating", "stars", "star"}, 4)
+def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> Iterator[Clue]:
+    """The first rating around the heading that is not a review's, nor a line in a chart of them."""
+    block = next((each for each in document.around_heading[1:] if each.css_first(_RATED)), None)
+    for named in block.css(_RATED)[:12] if block else ():
+        for element in islice(named.traverse(), 6):
+            if not element.is_element_node or not (rating := rating_shown(element)):
+                continue
+            if not document.is_own(element) or document.setting(element).hidden:
+                break
+            is_choice = any(
+                each.tag in ("label", "li", "tr", "select")
+                for each in (element, named, named.parent or named)
+            )
+            if not is_choice and not any(element.mem_id in post["elements"] for post in reviews()):
+                # Five like icons may be the empty ones, which a style sheet colours.
+                yield document.clue(
+                    "rating", rating, element, 3 if rating < 5 or "5" in (element.html or "") else 1
+                )
+            return
 
 
 def prose(element: LexborNode) -> str | None:
@@ -105,6 +140,13 @@ def prose(element: LexborNode) -> str | None:
     text = text_of(element.html) or ""
     title = element.css_first("h2,h3,h4,summary")
     return (text.removeprefix(line(title)).strip() if title else text) or None
+
+
+def _paragraphs_after(title: LexborNode) -> Iterator[LexborNode]:
+    node = title.next
+    while node is not None and (not node.is_element_node or node.tag in ("p", "ul")):
+        yield from [node] * node.is_element_node
+        node = node.next
 
 
 def _descriptions(document: Document) -> Iterator[Clue]:
@@ -116,17 +158,25 @@ def _descriptions(document: Document) -> Iterator[Clue]:
     )
     for element in named:
         is_notice = document.setting(element).named(_NOTICE_NAMES, 6)
-        if not is_notice and document.is_own(element) and len(text := prose(element) or "") >= 20:
+        text = prose(element) or " ".join(map(line, _paragraphs_after(element)))
+        if is_notice or not text or not document.is_own(element):
+            continue
+        if len(text) < 20:
+            # So short a text counts only where the layout's other pages have theirs.
+            yield document.clue("description", text, element, 0)
+        else:
             is_short = not names_of(element).isdisjoint({"short", "excerpt", "summary"})
-            yield Clue("description", text, document.place(element), 3.8 if is_short else 4.5)
+            yield document.clue("description", text.strip(), element, 3.8 if is_short else 4.5)
             if not is_short:
                 break
     paragraphs = {e.mem_id: e for distance, _, e in document.texts if 0 < distance < _NEAR and e.tag == "p"}
-    long = (element for element in paragraphs.values() if len(line(element).split()) >= 6)
+    long = (element for element in paragraphs.values() if len((element.text(deep=False) or "").split()) >= 5)
     own = (e for e in long if document.is_own(e) and not document.setting(e).named(known.REVIEW_NAMES, 5))
     for rank, element in enumerate(islice(own, 3)):
         if element.parent and element.parent.tag not in ("blockquote", "aside"):
-            yield Clue("description", line(element), f"{document.place(element)} {rank + 1}", 2.5 - rank / 5)
+            yield Clue(
+                "description", line(element), f"{document.place(element)} {rank + 1}", 2.5 - rank / 5, element
+            )
 
 
 def _pictures(document: Document) -> Iterator[Clue]:
@@ -135,12 +185,17 @@ def _pictures(document: Document) -> Iterator[Clue]:
         found = []
         for picture in block.css("img")[:30]:
             attributes = picture.attributes
-            source = next(filter(None, map(attributes.get, _PICTURE_SOURCES)), "")
+            sources = (*map(attributes.get, _PICTURE_SOURCES), _largest(picture))
+            source = next((each for each in sources if each and not each.startswith("data:")), "")
             width = attributes.get("width") or ""
             is_small = width.isdecimal() and len(width) < 3
-            if not source or source.startswith("data:") or is_small or _NOT_PICTURE.search(source.lower()):
-                continue
             fits = document.likeness(attributes.get("alt") or "") > 0.5
+            if (
+                not source
+                or is_small
+                or (_NOT_PICTURE.search(source.lower()) and not (fits and "pixel" in source))
+            ):
+                continue
             if fits or document.setting(picture).named(_GALLERY_NAMES, 4) or len(document.texts) < 60:
                 setting = document.setting(picture)
                 if not (setting.in_frame or setting.elsewhere) and (fits or not _leads_away(picture)):
@@ -148,6 +203,16 @@ def _pictures(document: Document) -> Iterator[Clue]:
         if found:
             yield Clue("images", tuple(dict.fromkeys(found)), f"{document.origin} img", 3)
             return
+
+
+def _largest(picture: LexborNode) -> str | None:
+    """The widest picture in its `srcset`, or in that of a `<source>` beside it."""
+    holders = [picture, *(picture.parent.css("source") if picture.parent else ())]
+    listed = next(
+        filter(None, (each.attributes.get(key) for each in holders for key in ("srcset", "data-srcset"))), ""
+    )
+    found = re.findall(r"([^\s,]\S*?)(?:\s+([\d.]+)[wx]\s*(?:,|$)|,\s|\s*$)", listed)
+    return str(max(found, key=lambda each: float(each[1] or 1))[0]) if found else None
 
 
 def _leads_away(picture: LexborNode) -> bool:
@@ -161,5 +226,5 @@ def _breadcrumbs(document: Document) -> Iterator[Clue]:
         steps = [line(step).strip(" >/›»|") for step in trail.css("li") or trail.css("a")]
         steps = [step for step in steps if step]
         if trail.tag != "body" and 0 < len(steps) <= 12:
-            yield Clue("breadcrumbs", tuple(steps), document.place(trail), 3)
+            yield document.clue("breadcrumbs", tuple(steps), trail, 3)
             return

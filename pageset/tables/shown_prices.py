@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from selectolax.lexbor import LexborNode
 
+from pageset.heuristics.money import GAP, Amount, amounts, bare_amount, joined
 from pageset.tables import words as known
-from pageset.tables.clues import STRUCK, Clue, sign
-from pageset.tables.document import Document, Setting, ancestors, names_of
-from pageset.tables.money import GAP, Amount, amounts, bare_amount, joined
+from pageset.tables.clues import ELSEWHERE, NET, STRUCK, Clue, sign
+from pageset.tables.document import Document, Setting, ancestors, line, names_of
+from pageset.tables.repeats import INLINE
+from pageset.tables.stock import stock_in
 
 _DIGIT = re.compile(r"\d")
 _LONGEST = 120
@@ -17,10 +19,14 @@ _MOST = 25
 _FAR = 100
 
 
-def _amounts_at(element: LexborNode, text: str, priced: bool) -> tuple[LexborNode, list[Amount]]:
+def _amounts_at(
+    document: Document, element: LexborNode, text: str, priced: bool
+) -> tuple[LexborNode, list[Amount]]:
     """The amounts of the smallest element around a text that holds a whole one."""
     bare = None
     for level, node in enumerate(islice([element, *ancestors(element)], 3)):
+        if level and document.whole and document.holds_heading(node):
+            break
         whole = joined(node.text(separator=GAP))
         if len(whole) > (40 if level else _LONGEST):
             if not level:
@@ -61,10 +67,10 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
         if len(text) > _LONGEST or not _DIGIT.search(text) or element.mem_id in seen:
             continue
         setting = document.setting(element)
-        if setting.in_frame:
+        if setting.in_frame or (distance == 0 and document.heading and not any(amounts(text))):
             continue
         priced = about_price or setting.named(known.PRICE_NAMES, 2)
-        node, here = _amounts_at(element, text, priced)
+        node, here = _amounts_at(document, element, text, priced)
         if not here or node.mem_id in seen:
             continue
         seen.update(each.mem_id for each in (node.traverse() if node.mem_id != element.mem_id else [node]))
@@ -75,35 +81,72 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
             first_is_card = first_is_card or (distance > 0 and not any(each[3] >= 0 for each in found))
             continue
         earlier = texts[index - 1].text if index and len(texts[index - 1].text) < 40 else ""
-        if len(earlier) < 4 and index > 1:
+        if (distance == 1 and document.heading) or re.search(r":\s*\w", earlier) or stock_in(earlier.lower()):
+            # It says all that it has to say, and is no label.
+            earlier = ""
+        elif len(earlier) < 4 and index > 1:
             earlier = texts[index - 2].text[-40:] + earlier
+        if any(each.tag == "label" for each in islice([node, *ancestors(node)], 2)) and "+" in line(
+            node.parent or node
+        ):
+            continue
+        later = next(
+            (
+                each
+                for each in texts[index + 1 : index + 4]
+                if each.element.mem_id not in seen or each.element.mem_id == node.mem_id
+            ),
+            None,
+        )
+        if (
+            later
+            and not here[-1].after
+            and ":" not in later.text
+            and known.NET_LABEL.match(later.text.lower().lstrip("(*"))
+        ):
+            is_same_line = later.element.tag in INLINE or any(
+                e.mem_id == later.element.mem_id for e in islice(ancestors(node), 2)
+            )
+            here[-1] = here[-1]._replace(
+                after=later.text if is_same_line and not any(amounts(later.text)) else ""
+            )
         found += [(amount, node, setting, distance, earlier) for amount in here]
     if cards >= 3 and first_is_card:
         yield sign("listing", -2)
     yield from _weighed(document, found, about_price)
 
 
+def _labels(amount: Amount, earlier: str, follows: bool) -> tuple[str, str]:
+    """The words before and after an amount. In "£50 ex. VAT £60 inc. VAT" each has its own behind it."""
+    before = (amount.before if amount.before.strip() else "" if _DIGIT.search(earlier) else earlier).lower()
+    after = re.split(r"[^\w\s./%+()*]|(?<![/\d])(?<!/ )(?<!per )\d(?![\d ]*%)", amount.after.lower())[0]
+    if follows and not before.rstrip().endswith(":"):
+        before = known.NET_LABEL.sub("", before)
+    return before, "" if re.match(r"[^\d:]*:", amount.after) else after
+
+
 def _weighed(
     document: Document, found: list[tuple[Amount, LexborNode, Setting, int, str]], about_price: bool
 ) -> Iterator[Clue]:
-    rank = 0
-    last: tuple[float, int] | None = None
+    rank, last_at = 0, -99
+    #: The prices so far that stand side by side, each lower than the one before.
+    falling: list[Clue] = []
     near: set[float] = set()
+    clues: list[Clue] = []
     for amount, node, setting, distance, earlier in found:
-        before = (
-            amount.before if amount.before.strip() else "" if _DIGIT.search(earlier) else earlier
-        ).lower()
-        after = amount.after.lower()
-        place = document.place(node)
+        before, after = _labels(amount, earlier, distance - last_at <= 2)
+        last_at = distance
         if _is_former(setting, before):
-            if not setting.hidden and distance < 120:
-                yield Clue(STRUCK, amount.value, place, 1 if setting.struck else 0.5)
+            if not setting.hidden and distance < 120 and amount.value:
+                yield document.clue(STRUCK, amount.value, node, 1 if setting.struck else 0.5)
             continue
-        if known.OTHER_AMOUNT_LABEL.search(before) or known.OTHER_AMOUNT_UNIT.search(after):
+        if known.OTHER_AMOUNT_LABEL.search(before) or known.OTHER_AMOUNT_UNIT.search(amount.after.lower()):
             continue
         priced = (
             about_price or setting.named(known.PRICE_NAMES, 3) or bool(names_of(node) & known.PRICE_NAMES)
         )
+        is_net = known.NET_LABEL.search(before[-25:]) or known.NET_LABEL.match(after.lstrip(" (*"))
+        words = 0 if is_net or known.FORMER_LABEL.search(after) else len(amount.before) + len(after)
         weight = (
             3
             + 1.5 * priced
@@ -112,21 +155,59 @@ def _weighed(
             - 3 * setting.named(known.OTHER_AMOUNT_NAMES, 3)
             - 2 * setting.hidden
             - 0.7 * (amount.mark is None)
-            - min(len(amount.before) + len(after), 50) / 20
+            - min(words, 50) / 20
             - (min(distance, 300) / 150 if distance >= 0 else 0.5 - distance / 30)
             - 0.3 * min(rank, 4)
         )
-        # Of two prices side by side the higher is the former one, also where only a style sheet strikes it.
-        weight -= 0.6 * bool(last and distance - last[1] <= 2 and last[0] < amount.value < 4 * last[0])
-        last = amount.value, distance
+        clue = document.clue(NET if is_net else "price", amount.value, node, weight)
+        if amount.mark:
+            yield document.clue("currency", (amount.value, amount.mark), node, weight)
+        if is_net or not amount.value:
+            yield clue
+            continue
+        # Of prices side by side the lowest is paid, and the first is the former one, though nothing strikes it.
+        is_plain = weight > 2.3 and (
+            not re.search(r"\w", amount.before + after) or known.CURRENT_LABEL.search(before)
+        )
+        if (
+            falling
+            and is_plain
+            and _is_beside(falling[-1], node)
+            and amount.value < falling[-1].value < 4 * amount.value
+        ):
+            clue = clue._replace(weight=max(weight, falling[-1].weight + 0.1))
+            yield falling[0]._replace(field=STRUCK, weight=0.4)
+            falling.append(clue)
+        else:
+            falling = [clue] if is_plain and not setting.hidden and not rank else []
         rank += weight > 2.5 and distance >= 0
-        yield Clue("price", amount.value, place, weight)
+        clues.append(clue)
         if priced and weight > 3:
             yield sign("named price", 0.5)
-        if amount.mark:
-            yield Clue("currency", (amount.value, amount.mark), place, weight)
-        if weight > 2.8 and distance < 60:
+        if _leads_away(document, node):
+            yield sign(f"{ELSEWHERE} {amount.value}", 0)
+        elif weight > 2.8 and distance < 60:
             near.add(amount.value if priced or not (amount.before + after).strip() else 0)
+    yield from clues
     # Running text and tables of fees have amounts too, but not one that stands alone by the heading.
     if len(near) == 1 and 0 not in near and document.heading:
         yield sign("lone price", 1)
+
+
+def _is_beside(earlier: Clue, node: LexborNode) -> bool:
+    """Whether a small element holds both prices, and no words but those for a price."""
+    holders = (
+        {each.mem_id for each in islice([earlier.node, *ancestors(earlier.node)], 4)}
+        if earlier.node
+        else set()
+    )
+    both = next((each for each in islice([node, *ancestors(node)], 4) if each.mem_id in holders), None)
+    return (
+        both is not None and both.tag != "body" and len(line(both)) < 160 and not both.css_first("h1,input,a")
+    )
+
+
+def _leads_away(document: Document, node: LexborNode) -> bool:
+    """Whether the price's own small box links to another page, as an offer of something else does."""
+    boxes = takewhile(lambda each: not document.holds_heading(each), islice([node, *ancestors(node)], 3))
+    return any(document.target(each) and len(line(each)) < 150 for each in boxes)

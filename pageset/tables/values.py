@@ -1,43 +1,24 @@
 """From what a site wrote to a column's value. What is no such value gives None."""
 
+import html
 import re
 from collections.abc import Callable
 from typing import Any
 
-from pageset.discover.words import squeezed, words
-from pageset.model.errors import JobError
-from pageset.recipes.convert import to_date, to_number, to_text
-from pageset.tables import words as known
-from pageset.tables.money import price_of
+from pageset.heuristics.json_walk import as_list
+from pageset.heuristics.money import price_of
+from pageset.heuristics.words import word_list
+from pageset.recipes.convert import to_number, to_text
+from pageset.tables.stock import availability_of
 
-IN_STOCK, OUT_OF_STOCK = "InStock", "OutOfStock"
-_STATES = {
-    **dict.fromkeys(("instock", "available", "limitedavailability", "lowstock", "onlineonly"), IN_STOCK),
-    **dict.fromkeys(("instoreonly", "true"), IN_STOCK),
-    **dict.fromkeys(("outofstock", "oos", "soldout", "unavailable", "notavailable", "false"), OUT_OF_STOCK),
-    **dict.fromkeys(("preorder", "presale"), "PreOrder"),
-    **dict.fromkeys(("backorder", "onbackorder"), "BackOrder"),
-    "discontinued": "Discontinued",
-}
-_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>|&#?\w{2,8};")
+# "Size <XL> fits" is no HTML, which closes a tag or has one that needs no closing.
+_HTML = re.compile(r"</[a-zA-Z][\w-]*>|<(?:br|p|li|img|hr)\b[^<>]*>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{2,8};")
 _UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|\$[a-z_]{4,}|(?i:null|undefined|none|n/a|nan)")
 _NOT_WORD = re.compile(r"[\W_]+")
-_WRAPPED = (
-    "name",
-    "text",
-    "value",
-    "rendered",
-    "html",
-    "@value",
-    "displayName",
-    "title",
-    "label",
-    "nickname",
+_WRAPPED = word_list(
+    "name text value rendered html @value displayName display_name title label nickname username"
 )
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def plain(text: str) -> str:
@@ -53,7 +34,11 @@ def text_of(value: Any) -> str | None:
         value = next((value[key] for key in _WRAPPED if value.get(key)), None)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
-    text = to_text(value) if _TAG.search(str(value)) else " ".join(str(value).split())
+    text = str(value)
+    if _HTML.search(text):
+        text = to_text(text)
+    else:
+        text = " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text).split())
     return text if text and not _UNFILLED.fullmatch(text) else None
 
 
@@ -71,20 +56,6 @@ def gtin_of(value: Any) -> str | None:
     return None if total % 10 else digits
 
 
-def availability_of(value: Any) -> str | None:
-    """From a state's name, a sentence, a flag or a quantity."""
-    if isinstance(value, int | float) or (isinstance(value, str) and value.isdecimal()):
-        return IN_STOCK if float(value) > 0 else OUT_OF_STOCK
-    text = (text_of(value.get("@id", value) if isinstance(value, dict) else value) or "")[:200]
-    return _STATES.get(squeezed(text.rstrip("/").rpartition("/")[2])) or stock_in(text.lower())
-
-
-def stock_in(text: str) -> str | None:
-    return (
-        OUT_OF_STOCK if known.OUT_OF_STOCK.search(text) else IN_STOCK if known.IN_STOCK.search(text) else None
-    )
-
-
 def rating_of(value: Any) -> float | None:
     if isinstance(value, dict):
         value = next(
@@ -99,17 +70,6 @@ def rating_of(value: Any) -> float | None:
 def count_of(value: Any) -> int | None:
     number = to_number(value)
     return int(number) if number is not None and 0 <= number < 1e9 and number.is_integer() else None
-
-
-def date_of(value: Any) -> str | None:
-    """ISO 8601. A date that may be day first or month first is unknown."""
-    text = text_of(value)
-    if not text or re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        return text
-    try:
-        return to_date(text)
-    except JobError:
-        return None
 
 
 def urls_of(value: Any) -> tuple[str, ...] | None:
@@ -129,14 +89,17 @@ def texts_of(value: Any) -> tuple[str, ...] | None:
     return tuple(filter(None, map(text_of, as_list(value)))) or None
 
 
-def _is_hash(name: str) -> bool:
-    parts = words(name)
-    return len(parts) > 7 and sum(map(len, parts)) < 3 * len(parts) and name.count("/") + name.count(" ") == 0
-
-
-def named(name: str, names: frozenset[str]) -> bool:
-    """Whether a key or a class holds one of these words. A hash holds none, though it may spell one."""
-    return not (names.isdisjoint(words(name)) or _is_hash(name))
+def pairs_of(value: Any) -> tuple[tuple[str, str], ...] | None:
+    """Names and values, from an object of them or a list of objects that each hold one."""
+    if isinstance(value, dict) and "value" not in value:
+        found = list(value.items())
+    else:
+        listed = (each for each in as_list(value) if isinstance(each, dict))
+        found = [
+            (each.get("name") or each.get("label"), each.get("value", each.get("values"))) for each in listed
+        ]
+    texts = ((text_of(name), ", ".join(texts_of(each) or ())) for name, each in found)
+    return tuple((name, text) for name, text in texts if name and text) or None
 
 
 READERS: dict[str, Callable[[Any], Any]] = {
@@ -146,6 +109,8 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "currency": text_of,
     "sku": sku_of,
     "gtin": gtin_of,
+    "mpn": sku_of,
+    "attributes": pairs_of,
     "brand": text_of,
     "availability": availability_of,
     "rating": rating_of,

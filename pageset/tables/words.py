@@ -1,8 +1,9 @@
 """What shops call things, in the languages of most shops. Patterns are for lower-case text."""
 
 import re
+from functools import lru_cache
 
-from pageset.discover.words import word_set
+from pageset.heuristics.words import word_set, words
 
 
 def _any_of(text: str, before: str = "", after: str = "") -> re.Pattern[str]:
@@ -10,7 +11,7 @@ def _any_of(text: str, before: str = "", after: str = "") -> re.Pattern[str]:
     return re.compile(f"{before}(?:{'|'.join(text.split()).replace('_', ' ')}){after}")
 
 
-# Names in markup and keys in data, as `discover.words` splits them.
+# Names in markup and keys in data, as `heuristics.words` splits them.
 
 PRICE_NAMES = word_set(
     """price prices pricing preis prix precio prezzo preco prijs pris cena cijena pret hinta kaina fiyat
@@ -54,7 +55,37 @@ REVIEW_NAMES = word_set(
     recensione recensioni recensie recensies recenze resena
     resenas avaliacao avaliacoes valoracion valoraciones otzyv ratings"""
 )
+VARIANT_NAMES = word_set(
+    """variant variants variation variations skus size sizes colors colours option options swatch swatches
+    varianten variantes"""
+)
 HIDDEN_NAMES = word_set("hidden hide invisible modal popup popover tooltip offcanvas drawer")
+
+#: The words that name each part of a review or a comment, in keys and in class names, the surest first.
+POST_KEYS = {
+    part: tuple(text.split())
+    for part, text in {
+        "text": """text body content cooked message texte contenu texto inhalt testo comment comments review
+            commentaire comentario kommentar description postbody""",
+        "title": "title headline subject summary titel titre titulo",
+        "rating": "rating score stars star grade rate note sterne bewertung estrellas puntuacion voto",
+        "author": """author reviewer nickname username displayname poster user customer auteur autor autore byline
+            by""",
+        "date": """date published created submission submitted createdat timestamp time datum fecha""",
+    }.items()
+}
+POST_PARTS = {part: frozenset(keys) - REVIEW_NAMES for part, keys in POST_KEYS.items()}
+_FILLERS = word_set("name display review comment message value overall at on add added html of the nick time")
+
+
+@lru_cache(maxsize=8192)
+def rank_of(key: str, order: tuple[str, ...]) -> tuple[int, bool] | None:
+    """How well a key fits these words, lowest best. With any other word, as in `userId`, it does not."""
+    parts = ("displayname",) if words(key) == ("display", "name") else words(key)
+    fits = [order.index(part) for part in parts if part in order]
+    is_plain = all(part in order or part in _FILLERS for part in parts)
+    return (min(fits), "name" not in parts) if fits and is_plain else None
+
 
 # Text.
 
@@ -68,16 +99,21 @@ BUY = _any_of(
 )
 OUT_OF_STOCK = _any_of(
     r"""out_of_stock sold_out (?:currently|temporarily)_unavailable ^unavailable ^not_available not_in_stock
-    no_longer_available ausverkauft nicht_(?:mehr_)?(?:verfügbar|lieferbar|auf_lager|vorrätig) épuisé
+    no_longer_available not_(?:currently|yet)_(?:in_stock|available)
+    ausverkauft nicht_(?:mehr_)?(?:verfügbar|lieferbar|auf_lager|vorrätig) épuisé
     rupture_de_stock indisponible agotado sin_(?:stock|existencias) no_disponible esaurito non_disponibile
     esgotado indisponível uitverkocht niet_(?:op_voorraad|leverbaar) niedostępny vyprodáno vypredané
     stoc_epuizat slutsåld udsolgt utsolgt tükendi нет_в_наличии немає_в_наявності 缺货 缺貨 售完 售罄 在庫切れ
     売り切れ 품절 (?<![\d.,])0_(?:in_stock|en_stock|available|left)"""
 )
+#: One of these counts only as a whole clause, since any word beside it may be a "not".
 IN_STOCK = _any_of(
-    r"""(?<!back_)in_stock ^available$ \d_(?:available|left) auf_lager lieferbar vorrätig noch_\d+_stück en_stock
-    ^disponible quedan_\d ^disponibil em_estoque em_stock op_voorraad ^dostępny skladem na_sklade
+    r"""in_stock low_stock available left auf_lager lieferbar vorrätig verfügbar en_stock disponibles? quedan
+    disponibil[ei]? em_estoque em_stock op_voorraad dostępny skladem na_sklade
     [iî]n_stoc [ip]å?_lager varastossa raktáron stokta в_наличии в_наявності 有货 现货 在庫あり"""
+)
+STOCK_LABEL = _any_of(
+    """availability stock(?:_status)? verfügbarkeit disponibili\\w+ beschikbaarheid dostępność наличие"""
 )
 #: Before an amount.
 FORMER_LABEL = _any_of(
@@ -89,7 +125,8 @@ FORMER_LABEL = _any_of(
     r"\W*$",
 )
 CURRENT_LABEL = _any_of(
-    r"""price now only preis jetzt nur prix precio ahora prezzo preço prijs cena cijena preț цена ціна 价 價
+    r"""price now sale special only preis jetzt nur prix precio ahora prezzo preço prijs cena cijena preț
+    цена ціна 价 價
     価格 מחיר السعر""",
     after=r"\W*$",
 )
@@ -99,7 +136,7 @@ OTHER_AMOUNT_LABEL = _any_of(
     fee deposit earn worth off coupon spar(?:en|st)? ersparnis versand\w* lieferung économi\w+ livraison dès
     dont environ ahorr\w+ env[ií]o risparmi\w* spedizione consegna circa sconto superior\w* frete portes
     poupe economize verzend\w* dostawa doprava livrare доставка экономия скидка 运费 運費 送料 满 滿 省
-    \d+_?x (?:ex|excl|excluding|without|bez|ohne|sin)\.?_(?:vat|tax|dph|mwst|iva)""",
+    \d+_?x or_more""",
     r"(?:(?<![a-z]))",
     r"(?![a-z])[^\d.!|]{0,14}$|[-+−]_?$".replace("_", " "),
 )
@@ -107,8 +144,15 @@ OTHER_AMOUNT_LABEL = _any_of(
 OTHER_AMOUNT_UNIT = _any_of(
     r"""(?:/|per_|pro_|par_|por_|al_|a_)_?(?:\d+_?)?(?:mo|mon\w+|mois|mes[e]?|mês|week|kg|g|l|lit\w+|ml|oz|ounce|
     lb|count|100) off shipping delivery postage versand\w* de_(?:livraison|envío|réduction|remise) di_spedizione
-    or_more discount rabatt cashback (?:ex|excl|bez)\.?_(?:vat|tax|dph)""".replace("|\n    ", "|"),
+    or_more discount rabatt cashback""".replace("|\n    ", "|"),
     r"^[\s*(]*",
+    r"(?![a-z])",
+)
+#: Beside an amount that is before tax.
+NET_LABEL = _any_of(
+    r"""(?:ex|exc|excl|excluding|exkl|zzgl|plus|\+|without|bez|ohne|sin)\.?_?(?:\d+_?%_)?(?:vat|tax|gst|dph|mwst|iva|btw)\.?
+    tax_excl\w*\.? ht netto""",
+    r"(?<![a-z])",
     r"(?![a-z])",
 )
 #: A heading above other products.
@@ -139,6 +183,9 @@ SKU_LABELS = (
         ),
         4.5,
     ),
+)
+MPN_LABEL = _any_of(
+    r"mpn (?:manufacturer|mfr|mfg)\W*(?:part_)?(?:number|no|\#|code) hersteller-?(?:artikel)?(?:nummer|nr)"
 )
 GTIN_LABEL = _any_of(r"gtin(?:-?1[234])? ean(?:-?13)? upc isbn(?:-?13)? barcode")
 BRAND_LABEL = _any_of(

@@ -13,6 +13,7 @@ from pageset.discover import Detector
 from pageset.fetch.curl import parse_curl
 from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply, RecipeError, UsageError
+from pageset.model.flight import decoded, pushed
 from pageset.model.jsontext import dumps, parse_payload
 from pageset.recipes.compiler import compile_recipe
 from pageset.recipes.source import Place, Source
@@ -20,7 +21,6 @@ from pageset.recipes.templates import Missing, Template
 from pageset.seeds import patterns
 from pageset.seeds.reading import read_seeds
 from pageset.seeds.sitemaps import BadSitemap, read_sitemap
-from pageset_handlers.flight import decoded, pushed
 from tests.discover.pages import PAGE_URL, response
 from tests.discover.test_against_chromium import AXIOS, BODY, DATA, JQUERY, PLAIN
 

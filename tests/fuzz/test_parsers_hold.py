@@ -7,9 +7,9 @@ import pytest
 from pageset import PagesetError
 from pageset.js import source, syntax
 from pageset.model.errors import BadReply
+from pageset.model.flight import decoded
 from pageset.model.jsontext import parse_payload
 from pageset.seeds import patterns
-from pageset_handlers.flight import decoded
 from tests.fuzz.targets import TARGETS
 
 CASES = {"script": 150, "recipe": 150}

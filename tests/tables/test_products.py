@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from pageset.tables.columns import FIELDS
 from tests.support.commands import run
 from tests.support.goods import BUY, cards, linked_data, product
 from tests.support.site import Reply, call, link, page
@@ -71,7 +72,7 @@ def test_a_lone_page_gives_what_a_buyer_pays(site, crawl, rows, case):
     crawl("/kettle", detect=False)
     (row,) = rows("products")
     assert row == row | {"url": site.url("/kettle"), "name": NAME, "price": 24.9} | more
-    assert set(row["sources"]) == {name for name in list(row)[1:14] if row[name] is not None}
+    assert set(row["sources"]) == {name for name in FIELDS if row[name] is not None}
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,7 @@ def test_a_currency_that_only_the_browser_shows_holds_for_its_layout(site, crawl
     crawl("/item/{0-11}", browser=lightpanda)
     found = rows("products")
     assert [row["currency"] for row in found] == ["EUR"] * 12
-    assert {row["sources"]["currency"] for row in found} == {"dom p#price", "layout dom p#price"}
+    assert {row["sources"]["currency"] for row in found} == {"layout dom p#price"}
 
 
 def test_what_only_the_browser_shows_is_no_change(site, crawl, rows, lightpanda):

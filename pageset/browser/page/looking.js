@@ -136,6 +136,34 @@ async function scroll() {
   scrollOn();
 }
 
+// The rules of linked sheets that may hide a text or strike it out, which is all that the tables ask of a sheet.
+function telling(rules) {
+  return [...rules].map((rule) => {
+    if (rule.styleSheet) return telling(rule.styleSheet.cssRules);
+    if (!rule.selectorText) return rule.cssRules && (!rule.media || matchMedia(rule.media.mediaText).matches) ? telling(rule.cssRules) : "";
+    const said = rule.cssText.match(/(?<=[{;]\s*)(?:display|text-decoration(?:-line)?):[^;}]+/g);
+    return said && /[.#]/.test(rule.selectorText) && !rule.selectorText.includes("<") ? `${rule.selectorText}{${said.join(";")}}` : "";
+  }).join("");
+}
+
+// The page as HTML, with those rules and with its open shadow roots.
+function dom() {
+  const roots = [...shadows].filter((root) => root.mode === "open");
+  roots.forEach((root, index) => root.host.setAttribute("data-pageset-root", index));
+  const whole = (html) =>
+    html.replace(/ data-pageset-root="(\d+)">/g, (_, index) => `><template shadowrootmode="open">${whole(roots[index]?.innerHTML ?? "")}</template>`);
+  const html = whole(document.documentElement.outerHTML);
+  for (const root of roots) root.host.removeAttribute("data-pageset-root");
+  let rules = "";
+  for (const sheet of document.styleSheets)
+    try {
+      if (sheet.href) rules += telling(sheet.cssRules);
+    } catch {
+      // A sheet of another origin is closed to scripts.
+    }
+  return "<!DOCTYPE html>" + (rules ? html.replace("</head>", () => `<style>${rules}</style></head>`) : html);
+}
+
 // The driver talks to the top of the page, which passes each word on to the frames of its origin.
 function reach(frame) {
   try {
@@ -173,7 +201,7 @@ Object.defineProperty(window, "__pageset", {
     stir: async () => void (await Promise.all(frames().map((frame) => frame.stir()))),
     sweep: () => frames().map((frame) => frame.sweep()).some(Boolean),
     cookiesWritten: () => [...cookiesWritten],
-    dom: () => "<!DOCTYPE html>" + document.documentElement.outerHTML,
+    dom,
     isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",
   },
 });

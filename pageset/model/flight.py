@@ -1,14 +1,17 @@
 """React's flight format, in which Next.js sends `__next_f` and RSC replies: rows that refer to each other."""
 
+import base64
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 _MAX_DEPTH = 100
 # A row that is named many times is copied, so a short payload could grow without end.
 _MAX_GROWTH = 5
-_PUSH = re.compile(r"__next_f\.push\(\s*(?=\[\s*1\s*,)")
+_PUSH = re.compile(r"__next_f\.push\(\s*(?=\[\s*[13]\s*,)")
 # Text and binary rows give their length in bytes, and have no line end.
 _ROW = re.compile(rb"([0-9a-f]*):(?:([TAOoUSsLlGgMmV])([0-9a-f]+),)?")
 _REFERENCE = re.compile(r"\$[L@QW]?([0-9a-f]+)((?::[^:]*)*)")
@@ -108,11 +111,17 @@ def decoded(payload: bytes) -> dict[str, Any]:
 
 def pushed(scripts: Iterable[str]) -> dict[str, Any]:
     """What a page's inline scripts push to `__next_f`. A row may be cut anywhere between two pushes."""
-    parts = []
+    parts: list[tuple[int, str]] = []
     for script in scripts:
         for push in _PUSH.finditer(script):
-            try:
-                parts.append(str(json.JSONDecoder().raw_decode(script, push.end())[0][1]))
-            except (ValueError, RecursionError):
-                continue
-    return decoded("".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
+            with suppress(ValueError, RecursionError):
+                kind, text = json.JSONDecoder().raw_decode(script, push.end())[0][:2]
+                parts.append((kind, str(text)))
+    payload = b""
+    # What is not valid UTF-8 by itself comes as base64, in a push of kind 3.
+    for kind, run in groupby(parts, key=lambda part: part[0]):
+        texts = [text for _, text in run]
+        with suppress(ValueError):
+            whole = "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            payload += whole.encode() if kind == 1 else b"".join(map(base64.b64decode, texts))
+    return decoded(payload)

@@ -2,13 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pageset.discover.words import squeezed
-from pageset.tables.values import named
+from pageset.heuristics.words import squeezed, words
 
 # Inline state can be megabytes, and what a page is about lies near its top.
 _MOST_OBJECTS = 2500
+_DEEPEST = 14
+
+#: A step is a key, an index, or the key and the value by which a member of a list is known.
+Path = tuple[str | int | tuple[str, str], ...]
 
 
 class Spot(NamedTuple):
@@ -17,6 +21,18 @@ class Spot(NamedTuple):
     path: tuple[str, ...]
     #: It is, or lies in, one of several members of a list.
     listed: bool
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+@lru_cache(maxsize=8192)
+def named(name: str, names: frozenset[str]) -> bool:
+    """Whether a key or a class holds one of these words. A hash holds none, though it may spell one."""
+    parts = words(name)
+    is_hash = len(parts) > 7 and sum(map(len, parts)) < 3 * len(parts) and not {"/", " "} & set(name)
+    return not (is_hash or names.isdisjoint(parts))
 
 
 def walk(value: Any, name: str, avoid: frozenset[str]) -> Iterator[Spot]:
@@ -37,6 +53,30 @@ def walk(value: Any, name: str, avoid: frozenset[str]) -> Iterator[Spot]:
                 for key, each in value.items()
                 if each and isinstance(each, dict | list) and not named(key, avoid)
             )
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each text, number and flag, and each list of such, with the keys and indexes that lead to it."""
+    if isinstance(value, dict) and len(path) < _DEEPEST:
+        for key, item in value.items():
+            yield from leaves(item, (*path, key))
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        for index, item in enumerate(value[:50] if len(path) < _DEEPEST else ()):
+            yield from leaves(item, (*path, index))
+    elif value not in (None, "", []) and not isinstance(value, dict):
+        yield path, value
+
+
+def value_at(value: Any, path: Path) -> Any:
+    for step in path:
+        if isinstance(step, tuple):
+            rows = (each for each in as_list(value) if isinstance(each, dict))
+            value = next((each for each in rows if each.get(step[0]) == step[1]), None)
+        elif isinstance(step, int):
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def members(value: Any) -> list[dict[str, Any]]:

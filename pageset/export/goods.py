@@ -1,0 +1,220 @@
+"""A crawl's products, each once, with their variants and reviews, and checked against their witnesses."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pageset.heuristics.words import squeezed
+from pageset.model.jsontext import dumps
+from pageset.model.page_set import COMPLETE, PRESENT
+from pageset.tables.cards import Card
+from pageset.tables.columns import FIELDS, TABLES
+from pageset.tables.dates import DateOrder
+from pageset.tables.item_columns import ItemColumn, example_column
+from pageset.tables.values import plain
+
+Row = dict[str, Any]
+
+_SCHEMA = """
+CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, home TEXT, rank INTEGER, made TEXT);
+CREATE INDEX products_by_url ON products (url);
+CREATE INDEX products_by_home ON products (home);
+CREATE TABLE keys (key TEXT PRIMARY KEY, product INTEGER) WITHOUT ROWID;
+CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, UNIQUE (product, key));
+CREATE TABLE strays (keys TEXT, reviews TEXT, job_id TEXT);
+CREATE TABLE offers (url TEXT PRIMARY KEY, product INTEGER, row TEXT) WITHOUT ROWID;
+CREATE TABLE cards (key TEXT PRIMARY KEY, prices TEXT) WITHOUT ROWID;
+"""
+
+
+class Goods:
+    def __init__(self, db: sqlite3.Connection, examples: Iterable[str]) -> None:
+        self._db = db
+        self._db.executescript(_SCHEMA)
+        self._dates = DateOrder()
+        self._added = [name for name in examples if squeezed(name) not in map(squeezed, FIELDS)]
+        self._more: dict[str, ItemColumn] = {}
+        #: The products whose cards show another price, and those with fewer reviews than their pages declare.
+        self.disputed, self.lacking = Tally(), Tally()
+        #: The pages that the crawl counts as items, and that give no row.
+        self.unread = Tally()
+
+    @property
+    def more_columns(self) -> dict[str, str]:
+        return {name: column.kind for name, column in self._more.items()}
+
+    def add_cards(self, derived: Iterable[tuple[Any, Row]]) -> None:
+        """Where two cards under one key differ, as those of two products of one name do, neither is a witness."""
+        query = """INSERT INTO cards VALUES (?, ?)
+            ON CONFLICT (key) DO UPDATE SET prices = NULL WHERE prices != excluded.prices"""
+        for _, made in derived:
+            self._db.executemany(query, ((dumps(key), dumps(prices)) for key, prices in made.items()))
+
+    def card_of(self, urls: Iterable[str], name: str) -> Card | None:
+        query = "SELECT prices FROM cards WHERE key = ? AND prices IS NOT NULL"
+        found = (self._db.execute(query, (dumps(key),)).fetchone() for key in (*urls, plain(name)))
+        return next((json.loads(each[0]) for each in found if each), None)
+
+    def _product_with(self, keys: Iterable[str]) -> Any:
+        query = "SELECT id, rank FROM products JOIN keys ON id = product WHERE key = ?"
+        return next(filter(None, (self._db.execute(query, (dumps(key),)).fetchone() for key in keys)), None)
+
+    def add(self, derived: Iterable[tuple[Any, Row]]) -> None:
+        for head, made in derived:
+            for review in made.get("reviews", ()):
+                self._dates.see(review["date"], made["language"])
+            product = None
+            # A page of reviews may well repeat the product's name and price.
+            is_below = "reviewed" in made and self._product_with([made["reviewed"]])
+            if "product" in made and head.counted is not False and not is_below:
+                self._add_reviews(product := self._add_product(head, made), made["reviews"], head.set_id)
+            elif head.counted and head.status in PRESENT and "reviewed" not in made and not is_below:
+                self.unread.add(head.url)
+            elif made.get("reviews"):
+                keys = [made["reviewed"]] if "reviewed" in made else made["keys"]
+                self._db.execute(
+                    "INSERT INTO strays VALUES (?, ?, ?)", (*map(dumps, (keys, made["reviews"])), head.set_id)
+                )
+            if "product" in made:
+                offer = {key: made["product"][key] for key in ("name", *TABLES["variants"]) if key in FIELDS}
+                self._db.execute(
+                    "REPLACE INTO offers VALUES (?, ?, ?)", (dumps(head.url), product, dumps(offer))
+                )
+        for keys, reviews, job_id in self._db.execute("SELECT * FROM strays"):
+            if owner := self._product_with(json.loads(keys)):
+                self._add_reviews(owner[0], json.loads(reviews), job_id)
+        for (product,) in self._db.execute("SELECT id FROM products ORDER BY id").fetchall():
+            self._settle(product)
+        self._more = {
+            name: example_column(self._made(id)["product"].get(name) for id in self._ids())
+            for name in self._added
+        }
+
+    def _add_product(self, head: Any, made: Row) -> int:
+        """Of a product's sets, a complete one gives its row, and then the one at its canonical URL."""
+        made["product"] |= {
+            "url": head.url,
+            "status": head.status,
+            "fetchedAt": head.fetched_at,
+            "jobId": head.set_id,
+        }
+        rank = 2 * (head.status == COMPLETE) + (made["home"] == (head.final_url or head.url))
+        # The crawl tells its items apart better than a name and a price can.
+        keys = (
+            [
+                f"identity {head.identity}",
+                *made["keys"][:2],
+                *made["keys"][3 - bool(made["product"]["sku"]) :],
+            ]
+            if head.counted
+            else made["keys"]
+        )
+        product, best = self._product_with(keys) or (None, -1)
+        if rank > best:
+            home = made["home"] if head.counted and made["isOwnHome"] else head.url
+            values = (product, head.url, dumps(home), rank, dumps(made | {"reviews": None}))
+            product = self._db.execute("REPLACE INTO products VALUES (?, ?, ?, ?, ?)", values).lastrowid
+        known = [(dumps(key), product) for key in (*keys, *made["keys"], *made["addresses"])]
+        self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", known)
+        return int(product or 0)
+
+    def _add_reviews(self, product: int, reviews: list[Row], job_id: str) -> None:
+        seen: dict[str, int] = {}
+        for review in reviews:
+            # Within its set each is there once already, however alike two are.
+            words = dumps([plain(review["text"] or ""), review["author"]])
+            seen[words] = seen.get(words, 0) + 1
+            values = (product, f"{words}{seen[words]}", dumps(review | {"jobId": job_id}))
+            self._db.execute("INSERT OR IGNORE INTO reviews VALUES (?, ?, ?)", values)
+
+    def _made(self, product: int) -> Row:
+        found = self._db.execute("SELECT made FROM products WHERE id = ?", (product,)).fetchone()
+        return json.loads(found[0]) if found else {}
+
+    def _ids(self) -> Iterator[int]:
+        return (product for (product,) in self._db.execute("SELECT id FROM products ORDER BY id"))
+
+    def _settle(self, product: int) -> None:
+        """What needs all sets: the canonical URL, variants with pages of their own, and the witnesses."""
+        if not (made := self._made(product)):
+            return
+        row = made["product"]
+        card = self.card_of([row["url"], made["home"]], row["name"] or "")
+        query = (
+            "SELECT min(home), count(*) FROM products WHERE home = (SELECT home FROM products WHERE id = ?)"
+        )
+        home, sharing = self._db.execute(query, (product,)).fetchone()
+        row["url"] = json.loads(home) if sharing == 1 else row["url"]
+        if not any(each["sku"] or each["price"] for each in made["variants"]):
+            made["variants"] = list(self._own_pages(product, row, made["variantLinks"])) or made["variants"]
+        if card and row["price"] is not None and set(card).isdisjoint(made["fairPrices"]):
+            fitting = {price: source for price, source in made["otherPrices"] if price in card}
+            if len(fitting) == 1:
+                former = row["regularPrice"]
+                row["price"], row["sources"]["price"] = fitting.popitem()
+                row["regularPrice"] = former if former and former > row["price"] else None
+                row["sources"] = {
+                    name: source for name, source in row["sources"].items() if row[name] is not None
+                }
+            else:
+                self.disputed.add(f"{row['url']} has {row['price']:g}, and its card {card[0]:g}")
+        (count,) = self._db.execute("SELECT count(*) FROM reviews WHERE product = ?", (product,)).fetchone()
+        if count < (made["declared"] or 0):
+            self.lacking.add(f"{row['url']} has {count} of {made['declared']}", made["declared"] - count)
+        self._db.execute(
+            "UPDATE products SET made = ?, url = ? WHERE id = ?", (dumps(made), row["url"], product)
+        )
+
+    def _own_pages(self, product: int, row: Row, links: dict[str, str]) -> Iterator[Row]:
+        """A linked page that has a card of its own, or a name of its own, stays a product."""
+        for url, choice in links.items():
+            found = self._db.execute(
+                "SELECT product, row FROM offers WHERE url = ?", (dumps(url),)
+            ).fetchone()
+            other, offer = (found[0], json.loads(found[1])) if found else (None, {})
+            if other not in (None, product):
+                if self.card_of([url], "") or not (offer["name"] or "").startswith(row["name"]):
+                    continue
+                self._db.execute("DELETE FROM products WHERE id = ?", (other,))
+            if found:
+                yield offer | {"options": {"name": choice}}
+
+    def rows(self, table: str) -> Iterator[Row]:
+        return (row for product in self._ids() for row in self.rows_of(table, product))
+
+    def rows_of(self, table: str, product: int) -> list[Row]:
+        made = self._made(product)
+        row = made["product"]
+        if table == "products":
+            more = {
+                name: None if row.get(name) is None else each.read(row[name])
+                for name, each in self._more.items()
+            }
+            return [{name: row.get(name) for name in TABLES[table]} | more]
+        listed = made["variants"]
+        if table == "reviews":
+            found = self._db.execute("SELECT row FROM reviews WHERE product = ? ORDER BY rowid", (product,))
+            listed = [
+                each | {"date": self._dates.settled(each["date"])}
+                for each in (json.loads(r) for (r,) in found)
+            ]
+        whole = (each | {"url": row["url"], "product": row["name"]} for each in listed)
+        return [{name: each.get(name) for name in TABLES[table]} for each in whole]
+
+    def paired_with(self, other: "Goods") -> Iterator[tuple[int, int | None]]:
+        """Each product, and the same one among the others: at its URL or, failing that, at another."""
+        for product, url, made in self._db.execute("SELECT id, url, made FROM products ORDER BY id"):
+            found = other._db.execute("SELECT id FROM products WHERE url = ?", (url,)).fetchone()
+            found = found or other._product_with(json.loads(made)["keys"])
+            yield product, found and found[0]
+
+
+class Tally:
+    """How many products have some fault, how much it comes to, and the first of them."""
+
+    def __init__(self) -> None:
+        self.products, self.total, self.first = 0, 0, ""
+
+    def add(self, example: str, amount: int = 1) -> None:
+        self.products, self.total, self.first = self.products + 1, self.total + amount, self.first or example

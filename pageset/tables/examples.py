@@ -1,0 +1,117 @@
+"""Columns that the user shows by example: that page shows this text."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from pageset.heuristics.money import amounts, number_of
+from pageset.model.errors import UsageError
+from pageset.tables.page import Page
+from pageset.tables.places import AFTER, JSON, KINDS, LABEL, POSITION, Fit, Place, patterns_for, places_of
+from pageset.tables.reader import Shown, is_alike
+from pageset.tables.values import plain, text_of
+
+
+class _Spot(NamedTuple):
+    """The best way to say where one example's text stands, and its rank: lower is better."""
+
+    rank: tuple[Any, ...]
+    place: Place
+
+
+def number_in(text: str) -> float | None:
+    """The number of a text that is nothing else, but for a currency."""
+    found = next(amounts(text), None)
+    if found and not (found.before + found.after).strip():
+        return found.value
+    is_number = re.fullmatch(r"-?(?!0\d)\d{1,3}(?:(?:[,. ]\d{3})+|\d{0,8})(?:[.,]\d+)?", text)
+    return float(number_of(text) or 0) if is_number else None
+
+
+def _fit(wanted: str) -> Fit:
+    number = number_in(wanted)
+
+    def fit(value: Any) -> list[tuple[str, int]]:
+        if isinstance(value, bool | list):
+            return []
+        if not isinstance(value, str):
+            scales = (scale for scale in (0, 2) if number and abs(value / 10**scale - number) < 1e-6)
+            return [("", scale) for scale in scales]
+        # A style sheet may have changed the case of what the user copied.
+        text = text_of(value) or ""
+        at = text.lower().find(wanted.lower())
+        written = wanted if wanted in text else text[at : at + len(wanted)]
+        return [(pattern, 0) for pattern in patterns_for(written, text)] if at >= 0 else []
+
+    return fit
+
+
+def _gives(place: Place, page: Page, text: str) -> bool:
+    return is_alike(place.read(page), text)
+
+
+def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page]) -> list[_Spot]:
+    """The spots of the first example's text, each by the place that fits most examples and holds best."""
+
+    def rank(place: Place) -> tuple[Any, ...] | None:
+        fits = [_gives(place, page, text) for page, text in examples]
+        if not fits[0] or any(
+            not fit and place.read(page) is not None for fit, (page, _) in zip(fits, examples, strict=True)
+        ):
+            return None
+        values = [str(value) for page in others if (value := place.read(page)) is not None]
+        is_cut = place.pattern != "" and not re.fullmatch(r"\^\(.*\)\$", place.pattern)
+        # What few other pages have before their value is no label, and what never varies is no column.
+        is_odd = len(others) > 3 and (
+            len(values) < len(others) / (4 if place.kind == AFTER else 99)
+            or (len(values) > 3 and len(set(values)) == 1)
+        )
+        is_named = place.kind != POSITION and plain(name) in plain(str(place)).split(" ", 1)[-1]
+        kind = KINDS.index(POSITION if is_odd and place.kind != LABEL else place.kind)
+        is_aside = bool(place.attribute) or (place.kind == JSON and not place.origin.startswith("data."))
+        is_prose = (
+            is_cut and len(str(place._replace(pattern="").read(examples[0][0]))) > len(examples[0][1]) + 40
+        )
+        return fits.count(False), not is_named, is_prose, is_aside, kind, -len(values)
+
+    found = []
+    for places in places_of(examples[0][0], _fit(examples[0][1])):
+        if ranked := [_Spot(each, place) for place in places if (each := rank(place))]:
+            found.append(min(ranked, key=lambda spot: (spot.rank[0], *spot.rank[2:])))
+    return sorted(found, key=lambda spot: spot.rank)
+
+
+def shown_by(
+    name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page], warn: Callable[[str], None]
+) -> Shown:
+    """`others` are more pages like those of the examples. They tell which places hold, and which disagree."""
+    examples = [(page, " ".join(text.split())) for page, text in examples]
+    others = [page for page in others if all(page.url != each.url for each, _ in examples)]
+    spots = _spots(name, examples, others)
+    if not spots:
+        page, text = examples[0]
+        if len(examples) > 1 and _spots(name, examples[:1], others):
+            for each in examples[1:]:
+                shown_by(name, [each], others, lambda _: None)
+            raise UsageError(
+                f"--example {name}: no one place holds the texts of all its examples; check them"
+            )
+        raise UsageError(f'--example {name}: {page.url} does not show "{text}"; copy the text from that page')
+    best = spots[0]
+    left = [(page, text) for page, text in examples if not _gives(best.place, page, text)]
+    fallbacks = shown_by(name, left, others, warn)[0] if left else ()
+    rivals = [best.place]
+    for spot in (
+        each
+        for each in spots[1:]
+        if each.rank[:4] == best.rank[:4] and each.rank[4] <= max(best.rank[4], 1) + 3 * (best.rank[4] > 1)
+    ):
+        pairs = ((page, best.place.read(page), spot.place.read(page)) for page in others)
+        if doubt := next((each for each in pairs if None not in each and not is_alike(*each[1:])), None):
+            rivals.append(spot.place)
+            if len(rivals) == 2:
+                warn(
+                    f"--example {name} fits both {best.place} and {spot.place}, so the column is empty where they "
+                    f'differ; add an example from {doubt[0].url}, where one is "{doubt[1]}" and the other "{doubt[2]}"'
+                )
+    return tuple((place, *fallbacks) for place in rivals)

@@ -1,0 +1,93 @@
+"""What the pages of one layout show together: where each column is, and what is only decoration."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pageset.tables.clues import TAUGHT, Clue
+from pageset.tables.page import Page
+from pageset.tables.places import Place
+from pageset.tables.styles import Styles
+from pageset.tables.values import READERS
+
+VARYING = ("name", "price", "sku", "gtin", "mpn", "description", "attributes")
+# Markup or a call that gives every product one price is believed; a banner is not.
+_SURE_PRICE = 4.0
+
+#: A column that the user showed by example: the places that fit the examples, each with its fallbacks.
+Shown = tuple[tuple[Place, ...], ...]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """It is learned once for a layout, and reads all its sets alike. Without one a page is read alone."""
+
+    styles: Styles = field(default_factory=Styles)
+    #: Each field, value and place that nearly every page has.
+    constants: frozenset[tuple[str, Any, str]] = frozenset()
+    #: The pictures that nearly every page has.
+    pictures: frozenset[str] = frozenset()
+    #: Where most pages have each field.
+    usual: dict[str, str] = field(default_factory=dict)
+    #: Whether its pages are products. None leaves that to each page.
+    of_products: bool | None = None
+    #: The one that all samples show their prices in.
+    currency: Clue | None = None
+    #: For the columns that a page's own words get wrong, the places that the browser or the cards taught.
+    taught: dict[str, tuple[Place, ...]] = field(default_factory=dict)
+    #: The columns that only the browser shows.
+    rendered: frozenset[str] = frozenset()
+    #: Of those, the ones for which the served page has only a placeholder.
+    untrue: frozenset[str] = frozenset()
+    #: The elements that a script fills with text from a reply.
+    fills: tuple[tuple[str, Place], ...] = ()
+    examples: dict[str, Shown] = field(default_factory=dict)
+    #: The user's word for a currency sign that several countries share.
+    given_currency: str | None = None
+
+    def clues(self, page: Page) -> Iterator[Clue]:
+        for column, places in self.taught.items():
+            for place in places:
+                if (value := READERS[column](place.read(page))) is not None:
+                    yield Clue(column, value, str(place), TAUGHT)
+                    break
+
+    def weighed(self, clues: Sequence[Clue]) -> list[Clue]:
+        found = []
+        for clue in clues:
+            usual = self.usual.get(clue.field)
+            if clue.weight >= TAUGHT:
+                pass
+            elif clue.field == "images":
+                if not (own := tuple(url for url in clue.value if url not in self.pictures)):
+                    continue
+                clue = clue._replace(value=own)
+            elif clue.field in VARYING and clue[:3] in self.constants:
+                if clue.field != "price" or clue.weight < _SURE_PRICE or usual not in (None, clue.place):
+                    continue
+                clue = clue._replace(weight=2.5 + clue.weight / 100)
+            elif usual == clue.place and clue.field not in ("availability", "price"):
+                clue = clue._replace(weight=clue.weight + 1)
+            elif usual and clue.field == "price" and clue.weight < _SURE_PRICE:
+                # Where the price mostly stands, a sale may leave the former one, so that place gains little.
+                clue = clue._replace(weight=clue.weight + (0.05 if usual == clue.place else -0.5))
+            elif usual and clue.field == "sku" and clue.place == "url":
+                continue
+            found.append(clue)
+        return found
+
+
+def shown_value(rivals: Shown, page: Page) -> tuple[Any, str] | None:
+    """The value and its place. Where the places that fit the examples disagree, there is none."""
+    found = [
+        next(((value, str(place)) for place in places if (value := place.read(page)) is not None), None)
+        for places in rivals
+    ]
+    values = [each for each in found if each]
+    return values[0] if found[0] and all(is_alike(each[0], values[0][0]) for each in values) else None
+
+
+def is_alike(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return one.casefold().split() == other.casefold().split()
+    return bool(one == other or (READERS["price"](one) or one) == READERS["price"](other))
