@@ -10,12 +10,12 @@ from pageset.server.schemas import CrawlOptions
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]+)(?: '([^']*)'| (\S+[.:]\S+|auto|never|always|all)(?= |$))?")
 _COMMAND = re.compile(r"`pageset (\w+)")
 _LEADING_FLAG = re.compile(r"--([a-z-]+):? (.*)", re.DOTALL)
-_LIMIT = re.compile(r" \((--[a-z-]+)\)")
+_LIMIT = re.compile(r" \(--[a-z-]+(?: \w+)?\)")
 
 
 def _option(flag: str) -> str | None:
     """The API's name for a flag, if a client can set it."""
-    name = flag.replace("-", "_")
+    name = flag.removeprefix("no-").replace("-", "_")
     return next((to_camel(each) for each in (name, f"{name}s") if each in CrawlOptions.model_fields), None)
 
 

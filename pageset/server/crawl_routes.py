@@ -14,7 +14,9 @@ from pageset.model.access import Copied
 from pageset.model.errors import UsageError
 from pageset.model.options import Options
 from pageset.model.requests import Seed
+from pageset.runners.counting import MISSING, listed_urls
 from pageset.server import schemas, vetting
+from pageset.server.advice import told
 from pageset.server.service import CANCELLED, PAUSED, Given
 from pageset.server.settings import API
 from pageset.server.views import Id, Json, Limit, Offset, Serving, crawl_view, crawl_views
@@ -99,6 +101,22 @@ async def read_request(service: Serving, crawl: Id) -> Response:
         {"seeds": seeds if len(seeds) <= _MOST_SEEDS_TOLD else [], "name": record.name, "options": options}
         | {"recipe": had.recipe_text, "variables": had.variables}
     )
+
+
+@router.get("/{crawl}/coverage", response_model=schemas.ListedUrls)
+async def list_uncovered(
+    service: Serving,
+    crawl: Id,
+    reason: Annotated[
+        schemas.Name, Query(alias="list", description="missing, or a reason of notOpened.")
+    ] = MISSING,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """The URLs of `pageset coverage --list`."""
+    found = await service.read(listed_urls, await service.read(crawls.find_by_id, crawl), reason)
+    items = [{"url": url, "remark": told(remark)["fact"]} for url, remark in found[offset : offset + limit]]
+    return Json({"items": items, "total": len(found)})
 
 
 @router.get(

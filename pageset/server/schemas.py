@@ -176,6 +176,16 @@ class Coverage(Shown):
     doubts: list[str]
 
 
+class ListedUrl(Shown):
+    url: str
+    remark: str
+
+
+class ListedUrls(Shown):
+    items: list[ListedUrl]
+    total: int
+
+
 class CrawlWarning(Told):
     code: str
     subject: str = Field(description="An interface, a field, a host or a URL pattern.")
@@ -197,6 +207,7 @@ class Crawl(Shown):
     sets: dict[str, int] = Field(description="The number of page sets of each status.")
     warnings: list[CrawlWarning] = Field(description="What may be wrong with its data.")
     coverage: Coverage
+    table: str | None = Field(description="The table that it is for.")
     needs: list[str] = Field(description="The credentials that a further run must be given again.")
     problem: str | None = Field(description="Why it stopped, or what it waits for.")
     seeds_to_come: int = Field(description="The URLs of patterns and sitemaps that are not yet sets.")

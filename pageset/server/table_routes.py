@@ -22,7 +22,7 @@ from pageset.store import crawls, layouts, tallies, trees
 
 router = APIRouter(prefix="/api", tags=["tables"])
 
-TableName = Literal["products", "variants", "reviews", "pages"]
+TableName = Literal["products", "variants", "reviews", "items", "comments", "pages"]
 Search = Annotated[
     schemas.Text, Query(description="Words that a row's values must all hold, in any letter case.")
 ]

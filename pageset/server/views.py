@@ -66,6 +66,7 @@ def _outcome(connection: Any, crawl: CrawlRecord, sets: dict[str, int]) -> dict[
     is_related = before and (crawl.name or crawl.options.since or before.first_seed == crawl.first_seed)
     return {
         "seedsToCome": to_come,
+        "table": crawl.options.table,
         "limitReached": limit if is_over and (sets[QUEUED] or to_come) else None,
         "failure": trees.first_error(connection, crawl.crawl_id) if got_nothing else None,
         "before": before.crawl_id if before and is_related else None,

@@ -47,7 +47,7 @@ def test_a_crawl_is_started_read_retried_and_downloaded(visit, server, site):
     expect(tab.locator("#chart")).to_have_attribute("aria-label", re.compile(r"up to (?!0 )\S+ sets"))
     pressed(tab, "Interfaces")
     expect(tab.locator("#interfaces tr", has_text="note")).to_contain_text(
-        "1 failed: the server answered 403"
+        "1 failed: The server answered 403"
     )
 
     pressed(tab, "Page sets")
@@ -103,7 +103,7 @@ def test_an_interface_tells_of_the_rows_that_it_lacks(visit, server, shop):
     tab = visit(server, finished(server, shop.url("/item/{0-2}")))
     tab.get_by_label("Table", exact=True).select_option(label="price")
     expect(rows_of(tab)).to_have_count(2)
-    expect(tab.locator("#data-notes")).to_contain_text("some or all rows of price; “Page sets” lists them")
+    expect(tab.locator("#data-notes")).to_contain_text("1 set lacks some or all rows of price.")
 
 
 def test_a_second_crawl_shows_what_changed_and_is_removed(visit, server, shop):
@@ -114,7 +114,7 @@ def test_a_second_crawl_shows_what_changed_and_is_removed(visit, server, shop):
     expect(tab.locator("[name=seeds]")).to_have_value(shop.url("/item/{0-2}"))
     pressed(tab, "Start")
     pressed(tab, "Changes")
-    expect(rows_of(tab)).to_have_text([re.compile(r"changed.*/item/1price11\.59\.99")])
+    expect(rows_of(tab)).to_have_text([re.compile(r"changedRed kettle.*/item/1price11\.59\.99")])
     second = "/api/crawls/" + re.search(r"#(\w+)", tab.url)[1]
     assert server.get(second)["before"] in first
     assert server.get(f"{second}/request")["options"].items() >= {"retries": 1, "robots": False}.items()

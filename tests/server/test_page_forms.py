@@ -33,10 +33,10 @@ def test_a_mistake_is_named_by_its_label_where_it_can_be_seen(visit, server, sit
     tab.set_viewport_size({"width": 800, "height": 420})
     mistakes = [
         ("seeds", f"{site.url('/a')},{site.url('/b')}", "is several URLs"),
-        ("follow", "similiar", '“Follow” "similiar" would be taken for a pattern; did you mean similar?'),
+        ("follow", "similiar", '“Follow”: "similiar" would be taken for a pattern; did you mean similar?'),
         ("concurrency", "999", "“In flight per host”: "),
         ("maxPages", "9999999999", "“Most pages”: "),
-        ("allowCalls", "(", "“Allowed calls” '(' is no regular expression"),
+        ("allowCalls", "(", "“Allowed calls”: '(' is no regular expression"),
         ("headers", "X-Key: ", "“Headers”: X-Key has no value"),
     ]
     for name, value, message in mistakes:

@@ -2,11 +2,12 @@
 
 import { here, href } from "./address.js";
 import { crawlPath, get, post, remove } from "./api.js";
+import { drawCoverage } from "./coverage.js";
 import { askToGoOn } from "./credentials.js";
 import { updateList } from "./crawls.js";
 import { byId, element, show, tell, urlText } from "./dom.js";
 import { askToRunAgain, noteOutcome } from "./start.js";
-import { bar, hasGaps, isLive, isOver, left, STATUSES, statusWord, titleOf, verdict } from "./standing.js";
+import { bar, isLive, isOver, left, STATUSES, statusWord, titleOf, verdict } from "./standing.js";
 import { counted, moment, number, readable, told } from "./words.js";
 
 let shown = null;
@@ -38,6 +39,7 @@ export function drawCard(crawl) {
   tell(byId("problem"), (refusal && told(refusal)) || trouble || lost);
   const limit = crawl.limitReached && `It stopped at its limit of ${counted(crawl.limitReached, "page")}`;
   tell(byId("limit"), limit && `${limit}, and knows of ${number(left(crawl))} more. “Go on” fetches them.`);
+  drawCoverage(crawl);
   show(byId("warnings"), crawl.warnings.map(warning));
   show(byId("crawl-bar"), bar(crawl));
   show(byId("counts"), STATUSES.map((status) => count(crawl, status)));
@@ -45,7 +47,7 @@ export function drawCard(crawl) {
     pause: isLive(crawl),
     resume: !isLive(crawl) && !isOver(crawl),
     further: crawl.limitReached,
-    retry: crawl.status === "finished" && hasGaps(crawl),
+    retry: crawl.status === "finished" && crawl.sets.partial + crawl.sets.failed + crawl.warnings.length > 0,
     again: !isLive(crawl) && crawl.source !== "redis",
     cancel: !isOver(crawl),
     remove: true,

@@ -11,7 +11,7 @@ import { counted, moment, number, sentence, share } from "./words.js";
 
 const AT_A_TIME = 100;
 const SETS_BEFORE_PRODUCTS = 100;
-const TABLES = ["products", "variants", "reviews", "pages"];
+const TABLES = ["products", "variants", "reviews", "items", "comments", "pages"];
 const CHANGES = { products: "products", variants: "variants", sets: "all data" };
 const pointDownload = download(byId("data-download"), "csv");
 const [picker, grid] = [byId("table"), byId("grid")];
@@ -31,7 +31,7 @@ async function read({ crawlId, table, isDiff, rows, ...query }) {
     const found = await get(`${crawlPath(crawlId)}/rows`, { ...selection, ...query, limit: AT_A_TIME, wait: "false" });
     return { ...found, choice, selection, wasLive };
   };
-  const found = await of(table || "products");
+  const found = await of(table || (!isDiff && crawl.table) || "products");
   // A site that is no shop opens on its pages.
   const isSettled = isLive(crawl) ? done(crawl) >= SETS_BEFORE_PRODUCTS && found.columns.length : found.current && done(crawl);
   return table || isDiff || found.rows || !isSettled ? found : of("pages");
@@ -69,13 +69,13 @@ function emptiness(found, isDiff) {
 }
 
 function notes(found, isDiff) {
-  const lacking = crawl.sets.partial + crawl.sets.failed;
+  const lacking = crawl.table ? crawl.coverage.lacking : crawl.sets.partial + crawl.sets.failed;
   const isFallback = !isDiff && !here().table && found.choice === "pages";
   const deeper = crawl.depth === 1 && !isLive(crawl) ? " “Run again” with a greater depth follows its links." : "";
   return [
     isDiff && crawl.beforeAt && `Compared with the crawl of ${moment(crawl.beforeAt)} (${crawl.before}).`,
     isDiff && found.items.some(({ change }) => change === "unknown") && "“unknown” means that one of the two crawls failed there or did not look.",
-    isFallback && `No product has been found, so these are the pages.${deeper}`,
+    isFallback && `No ${crawl.table ?? "products"} have been found, so these are the pages.${deeper}`,
     ...found.warnings.map(sentence),
     lacking > 0 && !isDiff && !found.warnings.length && `Rows or values may be missing: ${counted(lacking, "set")} failed in whole or in part.`,
     left(crawl) > 0 && !isLive(crawl) && !crawl.limitReached && `Left out: ${counted(left(crawl), "set")} that did not run.`,
@@ -85,7 +85,7 @@ function notes(found, isDiff) {
 function draw(found, error) {
   const address = here();
   const isDiff = address.view === "changes";
-  drawPicker(address.table || found?.choice || "products", isDiff);
+  drawPicker(address.table || found?.choice || (!isDiff && crawl.table) || "products", isDiff);
   pointDownload(crawl.crawlId, found?.total && found.selection);
   tell(byId("data-notes"), found && notes(found, isDiff).filter(Boolean).join("\n"));
   tell(byId("data-empty"), error && !found ? sentence(error.message) : !found?.items.length && emptiness(found, isDiff));

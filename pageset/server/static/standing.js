@@ -10,11 +10,13 @@ export const isLive = (crawl) => ["running", "waiting"].includes(crawl.status);
 export const isOver = (crawl) => ["finished", "cancelled"].includes(crawl.status);
 export const done = ({ sets }) => sum(sets) - sets.queued;
 export const left = (crawl) => crawl.sets.queued + crawl.seedsToCome;
-export const hasGaps = ({ sets, warnings, seedsGone }) => sets.partial + sets.failed + seedsGone + warnings.length > 0;
+// In a crawl for a table, a failed page that is neither an item nor a listing leaves no gap.
+const hasGaps = ({ sets, table, coverage, warnings, seedsGone }) =>
+  (table ? coverage.lacking : sets.partial + sets.failed) + coverage.missing + coverage.doubts.length + seedsGone + warnings.length > 0;
 // Nothing waits in a crawl that is over.
 export const statusWord = (crawl, status) => (status === "queued" && isOver(crawl) ? "not run" : status);
 
-// Green is only for a crawl that got everything.
+// Green is only for a crawl of which nothing is known to be missing.
 export function verdict(crawl) {
   if (crawl.failure) return badge("failed");
   if (crawl.limitReached) return badge("limit reached", "partial");
@@ -23,10 +25,13 @@ export function verdict(crawl) {
 }
 
 export function bar(crawl) {
-  const counts = { ...crawl.sets, queued: left(crawl) };
+  const { items, missing } = crawl.coverage;
+  // While it runs, it is measured against the items that the site has made it expect.
+  const isByItems = isLive(crawl) && missing > 0;
+  const counts = isByItems ? { complete: items, queued: missing } : { ...crawl.sets, queued: left(crawl) };
   const parts = STATUSES.filter((status) => counts[status]).map((status) =>
     element("span", { "data-status": status, style: { flexGrow: counts[status] } }),
   );
-  const values = { "aria-valuemax": sum(counts), "aria-valuenow": done(crawl) };
-  return element("div", { class: "bar", role: "progressbar", "aria-label": "Sets done", ...values }, parts);
+  const values = { "aria-valuemax": sum(counts), "aria-valuenow": isByItems ? items : done(crawl) };
+  return element("div", { class: "bar", role: "progressbar", "aria-label": isByItems ? "Items got" : "Sets done", ...values }, parts);
 }

@@ -9,7 +9,7 @@ const dialog = byId("start");
 const form = dialog.querySelector("form");
 const fields = form.elements;
 const optionFields = [...form.querySelectorAll("[data-option]")];
-// A home page stands for its site.
+// A home page stands for its site. Any other table than that of pages takes all of it by itself.
 const FOR_A_SITE = { depth: 4 };
 const credentials = [fields.headers, fields.curl];
 // What was sent for the last crawl, without its credentials. It comes back if that crawl gets nothing.
@@ -55,12 +55,12 @@ function valueOf(field) {
 function suggested() {
   const urls = lines(fields.seeds).map(withScheme);
   const isSite = urls.length && urls.every((url) => /^\w+:\/\/[^/?#]+\/?$/.test(url));
-  return isSite && !fields.recipe.value.trim() && !fields.depth.value && !fields.sitemap.checked ? FOR_A_SITE : {};
+  return isSite && fields.table.value === "pages" && !fields.recipe.value.trim() && !fields.depth.value && !fields.sitemap.checked ? FOR_A_SITE : {};
 }
 
 function suggest() {
   const { depth } = suggested();
-  fields.depth.placeholder = depth ? `${depth}, for a whole site` : fields.recipe.value.trim() ? "The recipe's" : "1";
+  fields.depth.placeholder = depth ? `${depth}, for a whole site` : fields.recipe.value.trim() ? "The recipe's" : fields.table.value === "pages" ? "1" : "As needed";
 }
 
 async function start() {
@@ -130,7 +130,7 @@ export function askToRunAgain(crawl, request) {
   const headers = crawl.needs.filter((need) => need.startsWith("header ")).map((need) => `${need.slice("header ".length)}: `);
   const variables = Object.entries(request.variables).map(([name, value]) => `${name}=${crawl.needs.includes(`--var ${name}`) ? "" : value}`);
   const since = crawl.failure ? "" : request.options.since;
-  const values = { ...request, ...request.options, variables, headers, since };
+  const values = { table: "pages", ...request, ...request.options, variables, headers, since };
   for (const field of fields) {
     const value = values[field.name] ?? null;
     if (value === null) continue;
