@@ -239,8 +239,11 @@ class SetLinks:
             (url, " ".join(node.text().split())) for node in anchors if (url := href_of(node, self._page))
         ]
         zones = reading.parts.zones if reading else {}
-        rows = {url for url in zones if zones[url] == LIST} if anchors else {link.url for link in links}
-        cards = {url for url in zones if zones[url] == CARD}
+        rows = {url for url in zones if zones[url] != BODY} if anchors else {link.url for link in links}
+        # A nested menu, as on a page that maps the site, can pass for cards. It has no prices and no pictures.
+        pictured = {href_of(node, self._page) for node in anchors if node.css_first("img")}
+        is_priced = reading is not None and reading.parts.priced_cards > 0
+        cards = {url for url in zones if zones[url] == CARD and (is_priced or url in pictured)}
         return vouched_links(
             labelled or [(link.url, "") for link in links], self._page.url, cards=cards, rows=rows
         )

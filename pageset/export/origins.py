@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
+from selectolax.lexbor import LexborHTMLParser
 
 from pageset.model.compression import decompress
 from pageset.model.errors import NotFound
@@ -20,6 +21,9 @@ from pageset.store import layouts, sets
 _AROUND = 400
 _MOST_REPLIES = 500
 _MOST_PLACES = 1000
+_LONGEST_TEXT = 200_000
+_BLOCKS = "p,div,li,tr,dt,dd,br,h1,h2,h3,h4,h5,h6,option,button,section,article,header,footer,blockquote,pre"
+_BREAK = "\ue000"
 
 
 def _spellings(value: str) -> re.Pattern[str]:
@@ -81,6 +85,20 @@ def _texts(connection: sa.Connection, set_id: str, source: str) -> Iterator[tupl
                 job,
                 Received(job.url, body=decompress(stored.body), headers=json.loads(stored.headers)).text,
             )
+
+
+def text_of_page(connection: sa.Connection, set_id: str) -> str:
+    """A line for each block."""
+    markup = next((text for _, text in _texts(connection, set_id, "dom")), None)
+    if markup is None:
+        raise NotFound(f"page set {set_id} holds no page")
+    tree = LexborHTMLParser(markup)
+    tree.strip_tags(["script", "style", "noscript", "template", "svg"])
+    for node in tree.css(f"{_BLOCKS},td,th"):
+        node.insert_before(" " if node.tag in ("td", "th") else _BREAK)
+        node.insert_after(" " if node.tag in ("td", "th") else _BREAK)
+    lines = (" ".join(line.split()) for line in (tree.body.text() if tree.body else "").split(_BREAK))
+    return "\n".join(filter(None, lines))[:_LONGEST_TEXT]
 
 
 def origin_of_value(

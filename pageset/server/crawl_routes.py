@@ -95,6 +95,8 @@ async def read_request(service: Serving, crawl: Id) -> Response:
     had, usual = record.options, Options()
     names = (name for name in schemas.CrawlOptions.model_fields if getattr(had, name) != getattr(usual, name))
     options = {to_camel(name): getattr(had, name) for name in names} | {"since": crawl}
+    if had.examples:
+        options["examples"] = [each[:3] for each in had.examples]
     if had.files:
         options["files"] = True
     return Json(

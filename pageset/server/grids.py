@@ -55,7 +55,7 @@ class Grids:
             file.unlink(missing_ok=True)
 
     def _file(self, crawl: CrawlRecord, selection: Selection, stamp: object) -> Path:
-        made_by = digest(12, version("pageset"), str(VERSION), repr(stamp), repr(crawl.options))
+        made_by = digest(12, version("pageset"), str(VERSION), repr(stamp), repr(crawl.options.currency))
         return self._folder / f"{crawl.crawl_id}-{digest(12, repr(selection))}-{made_by}.db"
 
     def _kept(self, crawl: CrawlRecord, selection: Selection, stamp: object) -> Made | None:

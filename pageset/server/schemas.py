@@ -73,8 +73,12 @@ class CrawlOptions(Given):
     exclude: Annotated[list[Text], Field(max_length=100)] | None = None
     language: Name | None = None
     currency: Name | None = None
-    examples: Annotated[list[tuple[Text, Name, Text]], Field(max_length=100)] | None = Field(
-        None, description="Each is a page's URL, a column's name, and the text that the page shows for it."
+    examples: (
+        Annotated[list[Annotated[list[Text], Field(min_length=3, max_length=3)]], Field(max_length=100)]
+        | None
+    ) = Field(
+        default=None,
+        description="Each is a page's URL, a column's name, and the text that the page shows for it.",
     )
     table: Annotated[str, AfterValidator(_known_table)] | None = Field(
         default=None, description="The table that the crawl is for. With no depth, it takes the whole site."
@@ -106,6 +110,13 @@ class Credentials(Given):
     variables: dict[Name, Text] = Field(
         {}, description="The recipe's variables. A key or token is never stored."
     )
+
+
+class NewExample(Given):
+    url: Text
+    name: Name = Field(description="The column's.")
+    text: Text = Field(description="What that page shows for it. An empty text removes the column.")
+    table: Literal["products", "items"] = "items"
 
 
 class Further(Credentials):
@@ -208,6 +219,7 @@ class Crawl(Shown):
     warnings: list[CrawlWarning] = Field(description="What may be wrong with its data.")
     coverage: Coverage
     table: str | None = Field(description="The table that it is for.")
+    examples: list[str] = Field(description="The columns that were added by example.")
     needs: list[str] = Field(description="The credentials that a further run must be given again.")
     problem: str | None = Field(description="Why it stopped, or what it waits for.")
     seeds_to_come: int = Field(description="The URLs of patterns and sitemaps that are not yet sets.")
@@ -254,6 +266,14 @@ class TableRows(Shown):
     rows: int = Field(description="All rows.")
     warnings: list[str]
     current: bool = Field(description="Whether it shows all that the crawl has stored.")
+
+
+class Taught(Shown):
+    warnings: list[str]
+
+
+class PageText(Shown):
+    text: str
 
 
 class Origin(Shown):

@@ -8,9 +8,13 @@ from fastapi import APIRouter, Query, Response
 
 from pageset.export import text
 from pageset.export.history import COLUMNS, kin_of, point_of
-from pageset.export.origins import origin_of_value
+from pageset.export.origins import origin_of_value, text_of_page
+from pageset.export.reading import Voice, selected
 from pageset.export.selection import Selection
 from pageset.model.crawl import RUNNING
+from pageset.model.errors import UsageError
+from pageset.model.examples import examples_of
+from pageset.model.identity import digest
 from pageset.model.page_set import FINISHED
 from pageset.runners import loop
 from pageset.server import schemas
@@ -44,7 +48,10 @@ async def _grid(
     def state(connection: Any) -> tuple[Any, ...]:
         record, counts = crawls.find_by_id(connection, crawl), tallies.sets_by_status(connection, crawl)
         before = selection.diff and crawls.baseline(connection, record)
-        stamp = [tallies.last_stored(connection, each.crawl_id) for each in (record, before) if each]
+        stamp: list[object] = [
+            tallies.last_stored(connection, each.crawl_id) for each in (record, before) if each
+        ]
+        stamp += [digest(8, repr([each[:3] for each in record.options.examples]))]
         return record, stamp, sum(counts.get(status, 0) for status in FINISHED)
 
     record, stamp, sets = await service.read(state)
@@ -126,6 +133,41 @@ async def find_origin(
 ) -> Response:
     """The reply that a value came from, and the text around it."""
     return Json(await service.read(origin_of_value, page_set, value, source, near))
+
+
+@router.post("/crawls/{crawl}/examples", response_model=schemas.Taught)
+async def add_example(service: Serving, crawl: Id, asked: schemas.NewExample) -> Response:
+    """As `--example`. A further example for a column, from another page, corrects it."""
+    record, (new,) = (
+        await service.read(crawls.find_by_id, crawl),
+        examples_of([[asked.url, asked.name, asked.text]]),
+    )
+    kept = [
+        each[:3]
+        for each in record.options.examples
+        if new.text and each[1] == new.name and each[0] != new.url
+    ]
+    selection = Selection(table=asked.table, examples=[*examples_of(kept), new], most_sets=1)
+    warnings: list[str] = []
+
+    def teach() -> None:
+        with selected(service.database, record, selection, Voice(lambda _: None, warnings.append)):
+            # What is said on leaving is about the one row that was read.
+            said = [each.removeprefix("--example ") for each in warnings if each.startswith("--example ")]
+        warnings[:] = said
+
+    try:
+        await asyncio.to_thread(teach)
+    except UsageError as error:
+        raise UsageError(str(error).removeprefix("--example").lstrip(": ")) from None
+    service.grids.forget(crawl)
+    return Json({"warnings": warnings})
+
+
+@router.get("/sets/{page_set}/text", response_model=schemas.PageText)
+async def read_text(service: Serving, page_set: Id) -> Response:
+    """The words of the set's page, as the browser left it if it was rendered."""
+    return Json({"text": await service.read(text_of_page, page_set)})
 
 
 @router.get("/crawls/{crawl}/history", response_model=list[dict[str, Any]])

@@ -67,6 +67,7 @@ def _outcome(connection: Any, crawl: CrawlRecord, sets: dict[str, int]) -> dict[
     return {
         "seedsToCome": to_come,
         "table": crawl.options.table,
+        "examples": list(dict.fromkeys(each[1] for each in crawl.options.examples)),
         "limitReached": limit if is_over and (sets[QUEUED] or to_come) else None,
         "failure": trees.first_error(connection, crawl.crawl_id) if got_nothing else None,
         "before": before.crawl_id if before and is_related else None,

@@ -90,4 +90,6 @@ def shown_value(rivals: Shown, page: Page) -> tuple[Any, str] | None:
 def is_alike(one: Any, other: Any) -> bool:
     if isinstance(one, str) and isinstance(other, str):
         return one.casefold().split() == other.casefold().split()
+    if one is None or other is None:
+        return one is other
     return bool(one == other or (READERS["price"](one) or one) == READERS["price"](other))

@@ -1,5 +1,6 @@
 """The web page says what is so: of credentials, coverage, changes and its own connection."""
 
+import csv
 import re
 import signal
 
@@ -178,3 +179,37 @@ def test_clicks_and_keys_reach_what_they_were_meant_for(visit, start_server, sit
     tab.once("dialog", lambda question: question.accept())
     pressed(tab, "Remove")
     expect(tab.locator("#crawls li")).to_have_count(10)
+
+
+def test_a_column_is_added_and_corrected_by_pointing(visit, server, site):
+    for number in range(1, 7):
+        made = f'<p>Made in <b class="town">Town{number}</b></p>' if number < 6 else "<h4>Town6</h4>"
+        trap = f'<img src="{site.url("/seen.png")}"><script>document.title = "ran"</script>'
+        site[f"/item/{number}"] = product(f"Pan {number}", "€5.00", made, trap)
+    options = {"table": "products", "examples": [[site.url("/item/1"), "title", "Pan 1"]]}
+    tab = visit(server, path := finished(server, site.url("/item/{1-6}"), options=options))
+
+    def point(number, label):
+        rows_of(tab).nth(number - 1).get_by_role("link").first.click()
+        expect(tab.locator("#set-text")).to_contain_text(f"Town{number}")
+        select = "(pre, word) => { const at = pre.textContent.indexOf(word); getSelection().setBaseAndExtent("
+        tab.locator("#set-text").evaluate(
+            select + "pre.firstChild, at, pre.firstChild, at + 5) }", f"Town{number}"
+        )
+        expect(tab.get_by_label("The value")).to_have_value(f"Town{number}")
+        tab.get_by_label("The column's name").fill("origin")
+        pressed(tab, label)
+
+    point(1, "Add the column")
+    expect(tab.get_by_role("columnheader", name="origin")).to_contain_text("83.3%")
+    point(6, "Correct the column")
+    expect(tab.get_by_role("columnheader", name="origin")).to_contain_text("100%")
+    rows = csv.DictReader(downloaded(tab)[1].splitlines())
+    assert [row["origin"] for row in rows] == [f"Town{number}" for number in range(1, 7)]
+    assert (site.hits("/seen.png"), "ran" in tab.title()) == ([], False)
+    tab.get_by_label("The value").fill("Nowhere")
+    pressed(tab, "Correct the column")
+    expect(tab.locator("#point-note")).to_contain_text('does not show "Nowhere"')
+    pressed(tab, "Remove the column")
+    expect(tab.get_by_role("columnheader", name="origin")).to_have_count(0)
+    assert server.get(path)["examples"] == ["title"]

@@ -12,7 +12,7 @@ import { counted, moment, number, sentence, share } from "./words.js";
 const AT_A_TIME = 100;
 const SETS_BEFORE_PRODUCTS = 100;
 const TABLES = ["products", "variants", "reviews", "items", "comments", "pages"];
-const CHANGES = { products: "products", variants: "variants", sets: "all data" };
+const CHANGES = { products: "products", variants: "variants", items: "items", sets: "all data" };
 const pointDownload = download(byId("data-download"), "csv");
 const [picker, grid] = [byId("table"), byId("grid")];
 let crawl = null;
@@ -24,6 +24,8 @@ function selectionOf(choice, isDiff) {
   return choice.startsWith("data.") ? { interface: choice.slice("data.".length) } : { table: choice };
 }
 
+const firstTable = (isDiff) => (crawl.table && (!isDiff || crawl.table in CHANGES) ? crawl.table : "products");
+
 async function read({ crawlId, table, isDiff, rows, ...query }) {
   const wasLive = isLive(crawl);
   const of = async (choice) => {
@@ -31,7 +33,7 @@ async function read({ crawlId, table, isDiff, rows, ...query }) {
     const found = await get(`${crawlPath(crawlId)}/rows`, { ...selection, ...query, limit: AT_A_TIME, wait: "false" });
     return { ...found, choice, selection, wasLive };
   };
-  const found = await of(table || (!isDiff && crawl.table) || "products");
+  const found = await of(table || firstTable(isDiff));
   // A site that is no shop opens on its pages.
   const isSettled = isLive(crawl) ? done(crawl) >= SETS_BEFORE_PRODUCTS && found.columns.length : found.current && done(crawl);
   return table || isDiff || found.rows || !isSettled ? found : of("pages");
@@ -85,7 +87,7 @@ function notes(found, isDiff) {
 function draw(found, error) {
   const address = here();
   const isDiff = address.view === "changes";
-  drawPicker(address.table || found?.choice || (!isDiff && crawl.table) || "products", isDiff);
+  drawPicker(address.table || found?.choice || firstTable(isDiff), isDiff);
   pointDownload(crawl.crawlId, found?.total && found.selection);
   tell(byId("data-notes"), found && notes(found, isDiff).filter(Boolean).join("\n"));
   tell(byId("data-empty"), error && !found ? sentence(error.message) : !found?.items.length && emptiness(found, isDiff));

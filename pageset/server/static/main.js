@@ -7,6 +7,7 @@ import { updateList, updateServer } from "./crawls.js";
 import { updateData } from "./data.js";
 import { byId, tell } from "./dom.js";
 import { Part } from "./part.js";
+import { takeExamples } from "./pointing.js";
 import { updateSet } from "./set.js";
 import { revealChosen, updateSets } from "./sets.js";
 import { askForCrawl } from "./start.js";
@@ -76,6 +77,7 @@ function search() {
 }
 
 takeActions(() => refresh({ now: true }));
+takeExamples(() => refresh({ now: true }));
 byId("new").onclick = byId("first").onclick = askForCrawl;
 byId("to-crawls").onclick = () => byId("side").focus();
 addEventListener("hashchange", follow);

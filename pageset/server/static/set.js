@@ -5,6 +5,7 @@ import { get, setPath } from "./api.js";
 import { badge, byId, element, show, showPager, tell, urlText } from "./dom.js";
 import { history } from "./history.js";
 import { Part } from "./part.js";
+import { updatePointing } from "./pointing.js";
 import { isLive, statusWord } from "./standing.js";
 import { bodyOf, drawWaterfall } from "./waterfall.js";
 import { counted, moment, readable, sentence, told, withoutScheme } from "./words.js";
@@ -52,6 +53,7 @@ function drawSet(found, error) {
   show(byId("set-status"), set && badge(statusWord(crawl, set.status), set.status));
   const facts = set && [set.layout, `level ${set.depth}`, set.rendered && "rendered", set.fetchedAt && moment(set.fetchedAt)];
   show(byId("set-facts"), facts?.filter(Boolean).join(" · "));
+  updatePointing(crawl, set, set?.fetchedAt);
   if (!found) return show(byId("set-data"));
   byId("set-json").href = setPath(set.jobId);
   const parent = path.at(-2);
