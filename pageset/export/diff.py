@@ -1,6 +1,7 @@
 """What differs between two crawls. What either could not get is unknown, never a change."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from pageset.export.noise import Visits
 from pageset.model.crawl import CrawlRecord
 from pageset.model.page_set import COMPLETE, GONE, PRESENT, PageSet
+from pageset.runners.counting import count_coverage
 from pageset.store import sets
 from pageset.store.bulk import chunks
 from pageset.store.sets import Keyed
@@ -41,9 +43,13 @@ def _pair_up(old: list[Keyed], new: list[Keyed]) -> dict[str, Keyed]:
 
 
 def _looked_as_far(crawl: CrawlRecord, other: CrawlRecord) -> bool:
-    """Whether a crawl was told to take every link that the other was."""
-    names = ("follow", "sitemap", "detect", "exclude", "language")
-    return all(getattr(crawl.options, name, None) == getattr(other.options, name, None) for name in names)
+    """Whether a crawl was told to take every link that the other was, and got to all that its site names."""
+    names = ("follow", "sitemap", "detect", "exclude", "language", "table")
+    counted = crawl.state.coverage or {}
+    is_short = counted.get("missing") or counted.get("doubts")
+    return not is_short and all(
+        getattr(crawl.options, name) == getattr(other.options, name) for name in names
+    )
 
 
 def _alone(
@@ -133,14 +139,20 @@ def diff(
     """With `paged`, the names of the detected interfaces, lists are compared by their items."""
     old, new = sets.keyed(connection, earlier.crawl_id), sets.keyed(connection, later.crawl_id)
     partners, as_far = _pair_up(old, new), _looked_as_far(later, earlier)
-    typed, depth = set(earlier.state.typed_seeds or ()), later.options.depth
+    typed, depth = set(earlier.state.typed_seeds or ()), later.depth
+
+    @cache
+    def not_opened() -> set[str]:
+        urls: set[str] = set()
+        count_coverage(connection, later, lambda _reason, url, _remark: urls.add(url))
+        return urls
 
     def was_looked_for(page: Keyed) -> bool:
         if page.parent_set_id is None:
             # Only a sitemap or a catalogue can drop a seed. Any other was just not given again.
             is_listed = later.state.typed_seeds is not None and page.url not in typed
             return as_far and is_listed and set(later.state.typed_seeds or ()) == typed
-        return as_far and (depth is None or page.depth <= depth)
+        return as_far and (depth is None or page.depth <= depth) and page.url not in not_opened()
 
     yield from _alone(new, old, partners, "added", lambda _: True)
     yield from _alone(old, new, partners, "gone", was_looked_for)

@@ -106,7 +106,9 @@ def _of_file(sent: Sent, page_url: str) -> tuple[Nature, str]:
         return "file" if nature in ("read", "visitor") else nature, why
     if sent.role == "call" and is_program(sent.url):
         return ("file", "a script asks for it as data") if nature == "read" else (nature, why)
-    return "file", why if nature == "write" else ""
+    _, steps, pairs = split_url(sent.url)
+    may_be_route = not PERSONAL.isdisjoint(steps[:-1]) or any("id" in words(name) for name, _ in pairs)
+    return "file", why if nature == "write" and may_be_route else ""
 
 
 def _names(sent: Sent, page_url: str) -> tuple[tuple[str, ...], list[str], tuple[str, ...]]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
@@ -41,6 +42,11 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
+@lru_cache(maxsize=256)
+def _spelled(value: str) -> dict[str, str]:
+    return {ending: spell(value) for ending, spell in _SPELLINGS.items()}
+
+
 def stand_in(name: str) -> str:
     """Made of characters that no URL, header or JSON string needs to escape."""
     return f"~secret.{re.sub(r'[^A-Za-z0-9._-]', '_', name)}~"
@@ -71,11 +77,12 @@ def _standing(name: str, value: str) -> Standing | None:
 
 
 def _pattern(text: str) -> str:
-    """A value that could be part of a longer word or number counts only where it stands by itself."""
+    """For a value that could be part of a longer word or number, and so counts only where it stands by itself."""
     if len(text) < 4:
         return rf"(?:^|(?<=[=:>\"'])|(?<=: )){re.escape(text)}(?=$|[&<\"',;}}\s])"
-    if not _EVERYDAY_VALUE.fullmatch(text):
-        return re.escape(text)
+    if text.isalpha() and len(text) < 12:
+        # The password of demo.shop.example may well be "demo".
+        return rf"(?<![^\W_])(?<![\w/][./-]){re.escape(text)}(?![^\W_]|[./-]\w)"
     return rf"(?<![^\W_])(?<!\d[.,]){re.escape(text)}(?![^\W_]|[.,]\d)"
 
 
@@ -84,21 +91,27 @@ class _Finder(NamedTuple):
 
     pattern: re.Pattern[str]
     stand_ins: dict[str, str]
+    #: The spellings that count wherever they stand, the longest first.
+    unmistakable: list[str]
     #: A text that has none of these holds no value, however it escapes them.
     hints: list[bytes]
 
     @classmethod
     def of(cls, named: list[tuple[str, str]], *, tells_spelling: bool) -> "_Finder":
         stand_ins: dict[str, str] = {}
-        for ending, spell in _SPELLINGS.items():
-            for name, value in named:
-                stand_ins.setdefault(spell(value), stand_in(name + ending * tells_spelling))
+        for name, value in named:
+            for ending, text in _spelled(value).items():
+                stand_ins.setdefault(text, stand_in(name + ending * tells_spelling))
         # Longest first, so that a secret which contains another goes whole. A stand-in is not masked again.
-        patterns = [_STAND_IN.pattern, *map(_pattern, sorted(stand_ins, key=len, reverse=True))]
+        texts = sorted(stand_ins, key=len, reverse=True)
+        patterns = [_STAND_IN.pattern, *(_pattern(text) for text in texts if _EVERYDAY_VALUE.fullmatch(text))]
+        unmistakable = [text for text in texts if not _EVERYDAY_VALUE.fullmatch(text)]
         hints = {max(re.findall("[A-Za-z0-9]+", unquote(value)), key=len, default="") for _, value in named}
-        return cls(re.compile("|".join(patterns)), stand_ins, [hint.encode() for hint in hints])
+        return cls(re.compile("|".join(patterns)), stand_ins, unmistakable, [hint.encode() for hint in hints])
 
     def in_text(self, text: str) -> str:
+        for value in self.unmistakable:
+            text = text.replace(value, self.stand_ins[value])
         return self.pattern.sub(lambda found: self.stand_ins.get(found[0], found[0]), text)
 
     def in_content(self, content: bytes) -> bytes:
@@ -166,9 +179,9 @@ class Secrets:
         self._in_records = _Finder.of(named, tells_spelling=True)
         self._in_content = _Finder.of(echoed, tells_spelling=True)
         self._latest = {
-            stand_in(name + ending): spell(values[-1])
+            stand_in(name + ending): text
             for name, values in self._values.items()
-            for ending, spell in _SPELLINGS.items()
+            for ending, text in _spelled(values[-1]).items()
         } | {f'"{stand_in(f"{name}.number")}"': values[-1] for name, values in self._values.items()}
 
     def suspects_in(self, content: bytes) -> list[str]:
@@ -217,4 +230,4 @@ class Secrets:
 
 
 def shows(content: bytes, value: str) -> bool:
-    return any(spell(value).encode(errors="replace") in content for spell in _SPELLINGS.values())
+    return any(text.encode(errors="replace") in content for text in set(_spelled(value).values()))

@@ -209,3 +209,8 @@ def test_a_socks_4_proxy_is_given_the_name():
         proxy = f"socks4://127.0.0.1:{server.getsockname()[1]}"
         pageset.crawl("http://shop.localhost/", proxies=[proxy], robots=False, retries=0)
         assert b"shop.localhost" in heard.result()
+
+
+def test_a_content_length_that_is_no_number_is_passed_over(site, crawl):
+    site["/"] = Reply(page(title="Kettle"), headers={"Content-Length": "abc"})
+    assert crawl("/")["/"].data["page"]["title"] == "Kettle"

@@ -64,3 +64,10 @@ def test_what_is_stored_is_valid_and_lacks_the_secrets_and_nothing_else(seed):
 def test_a_very_short_password_is_hidden_only_where_it_is_a_value():
     masked = secrets_of(auth_password="a").mask_data('<p>Buy a kettle</p><input value="a">')
     assert masked == '<p>Buy a kettle</p><input value="~secret.auth.password~">'
+
+
+def test_a_password_that_is_a_word_stays_in_hosts_and_paths():
+    text = "https://demo.shop.example/demo/demo-kettle?pw={} You sent {}."
+    assert secrets_of(auth_password="demo").mask(text.format("demo", "demo")) == text.format(
+        *["~secret.auth.password~"] * 2
+    )

@@ -9,6 +9,7 @@ from typing import Any
 import wreq
 
 from pageset.fetch.transports import Arrival, Outgoing, Transport
+from pageset.fetch.transports.unmeasured import read_until_closed
 from pageset.fetch.trust import trusted_roots
 from pageset.model.errors import JobError
 from pageset.model.urls import host_of
@@ -138,6 +139,8 @@ class NativeTransport:
             cause = "its URL or proxy is malformed" if isinstance(error, wreq.BuilderError) else error
             raise JobError("bad_request", f"the request cannot be sent: {cause}") from None
         except _FAILURES as error:
+            if "ContentLengthInvalid" in str(error) and method == "GET" and self._addresses:
+                return await read_until_closed(request, self._addresses[0], self._ca_file)
             if "HTTP_1_1_REQUIRED" in str(error) and host not in self._wants_http1:
                 self._wants_http1.add(host)
                 return await self.send(request)
