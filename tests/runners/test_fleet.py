@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import psycopg
@@ -196,9 +197,12 @@ def test_a_postgres_restart_is_survived(site):
             submitter = fleet.submit("crawl", site.url("/p?n={1-200}"))
             wait_until(lambda: len(site.requests) > 60)
             server.stop()
-            read_until(worker, "Lost the database")
+            said = "".join(takewhile(lambda line: "Lost the database" not in line, worker.stderr))
             server.start()
             assert "200 complete" in submitter.communicate(timeout=120)[1]
+            worker.terminate()
+            said += worker.communicate(timeout=20)[1]
+            assert "Traceback" not in said and "Declining" not in said
     finally:
         server.close()
 

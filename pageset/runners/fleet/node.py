@@ -65,6 +65,12 @@ def equip(launch: Launch, crawl: CrawlRecord, *, offline: bool) -> tuple[CrawlRe
     return dataclasses.replace(crawl, options=options), compiled, access
 
 
+def _unless_an_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Procrastinate leaves each job's failure to reach the database for the loop to log."""
+    if not isinstance(context.get("exception"), procrastinate.exceptions.ConnectorException):
+        loop.default_exception_handler(context)
+
+
 class Node:
     def __init__(
         self, database: Database, launch: Launch, name: str | None, sets: int, say: Callable[[str], None]
@@ -89,6 +95,7 @@ class Node:
         # Procrastinate logs each outage with a traceback; this worker says it in a line.
         for library in ("procrastinate", "psycopg"):
             logging.getLogger(library).setLevel(logging.CRITICAL)
+        asyncio.get_running_loop().set_exception_handler(_unless_an_outage)
         pacer = FleetPacer(self._database, self._id)
         async with Pool(self._launch.settings.get("workers"), pacer=pacer) as self._pool:
             pacing = asyncio.create_task(pacer.keep_pace())

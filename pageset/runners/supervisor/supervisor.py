@@ -221,7 +221,9 @@ class Supervisor:
             try:
                 reply(await find(self))
             except PagesetError as error:
-                self.abort(str(error))
+                # The store is at fault and not the crawl, which a fleet's worker therefore does not decline.
+                self._error = self._error or error
+                self.stop()
 
         task = asyncio.create_task(look_up())
         self._chores.add(task)
