@@ -1,13 +1,64 @@
-"""Each page's outline and role, the links that wait for a decision, and what is known of each site."""
+"""Each page's outline and role, the links that wait for a decision, what is known of each site, and plans."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
+
+from pageset.discover.names import name_candidates, own_candidates
 
 revision = "0007"
 down_revision = "0006"
 
 
+_KEPT = ("name", "pattern", "structure", "version", "trusted_from", "engine", "pages")
+
+
+def _renew_layouts(connection: sa.Connection) -> None:
+    """A layout that ran without the browser is sampled anew. Its sets keep their recordings, which `reparse` plays."""
+    connection.execute(sa.text("UPDATE page_sets SET ran = 'plan' WHERE ran = 'rules'"))
+    for crawl_id, name, text in connection.execute(
+        sa.text("SELECT crawl_id, name, state FROM layouts")
+    ).all():
+        old = json.loads(text)
+        state = {key: old[key] for key in _KEPT} | {"samples": old["samples"], "browser_adds": old["adds"]}
+        if old["way"] == "rules":
+            state |= {"version": old["version"] + 1, "samples": [], "why": old["why"]}
+        else:
+            state |= {
+                "mode": old["way"],
+                "why": old["why"],
+                "features": old["marks"],
+                "markers": old["signs"],
+            }
+        change = sa.text("UPDATE layouts SET state = :state WHERE crawl_id = :id AND name = :name")
+        connection.execute(change, {"state": json.dumps(state), "id": crawl_id, "name": name})
+
+
+def _renew_crawls(connection: sa.Connection) -> None:
+    """Each interface keeps its name under today's identity of its URL. A crawl from before rendering never renders."""
+    examples = sa.text(
+        "SELECT jobs.interface, min(jobs.url || ' ' || coalesce(final_url, page_sets.url)) FROM jobs"
+        " JOIN page_sets ON page_sets.set_id = jobs.set_id"
+        " WHERE crawl_id = :id AND jobs.source IS NOT NULL AND attempts > 0 GROUP BY jobs.interface ORDER BY 1"
+    )
+    for crawl_id, *texts in connection.execute(sa.text("SELECT crawl_id, options, state FROM crawls")).all():
+        options, state = map(json.loads, texts)
+        if options.get("detect", True) and not (options.get("recipe_text") or options.get("render")):
+            options["render"] = "never"
+        names = state.setdefault("interface_names", {})
+        for name, example in connection.execute(examples, {"id": crawl_id}).all():
+            for candidates in (own_candidates, name_candidates) if name in names.values() else ():
+                names.setdefault(candidates(*example.rsplit(" ", 1))[-1], name)
+        change = sa.text("UPDATE crawls SET options = :options, state = :state WHERE crawl_id = :id")
+        connection.execute(
+            change, {"options": json.dumps(options), "state": json.dumps(state), "id": crawl_id}
+        )
+
+
 def upgrade() -> None:
+    _renew_layouts(op.get_bind())
+    _renew_crawls(op.get_bind())
     op.add_column("page_sets", sa.Column("role", sa.Text))
     op.add_column("page_sets", sa.Column("counted", sa.Boolean))
     op.add_column("page_sets", sa.Column("named_by", sa.Text))

@@ -12,7 +12,6 @@ from pageset.browser.cookies import CookieBridge
 from pageset.browser.engines import Page
 from pageset.heuristics.resources import is_file
 from pageset.heuristics.volatile import likeness
-from pageset.model.errors import JobError
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served
 from pageset.model.traffic import Role, Sent
@@ -150,10 +149,7 @@ class Traffic:
     def refuse_stream(self, url: str) -> None:
         address = re.sub("^ws", "http", url)
         if site_of(address) == site_of(self._url):
-            error = JobError(
-                "stream_unread", "the page opens a WebSocket or an event stream, which is not read"
-            )
-            self._network.note(address, error, missing=True)
+            self._network.take_stream(address)
 
     async def _finish(self, paused: dict[str, Any], served: Served | None, asked: dict[str, str]) -> None:
         request_id = paused["requestId"]

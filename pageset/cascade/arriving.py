@@ -1,17 +1,13 @@
 """A page that redirects belongs to the set of the URL at which it lives."""
 
-from typing import TYPE_CHECKING
-
+from pageset.cascade.cascade import Cascade
 from pageset.model.identity import canonical, set_id
 from pageset.model.received import Received
 from pageset.model.records import Redirect
 from pageset.model.urls import without_anchor, without_visit
 
-if TYPE_CHECKING:
-    from pageset.cascade.cascade import Cascade
 
-
-def has_moved(cascade: "Cascade", page: Received) -> bool:
+def has_moved(cascade: Cascade, page: Received) -> bool:
     """Records the redirect, if there was one. True if the set goes on under another id, as a seed's never does."""
     crawl, assignment, home = cascade.crawl, cascade.assignment, without_visit(page.url)
     # Links to a seed have lost the session id or campaign tag that it may have been given with.

@@ -2,11 +2,11 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pageset.cascade.arriving import has_moved
 from pageset.cascade.chain import Chain
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
@@ -14,36 +14,31 @@ from pageset.cascade.detection import SetDetection
 from pageset.cascade.intake import Intake
 from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
+from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import Receiver
 from pageset.cascade.replay import Replay
 from pageset.cascade.routing import Router
 from pageset.cascade.running_job import RunningJob, settle_tree
-from pageset.cascade.way import SetWay
 from pageset.model import codes
 from pageset.model.errors import JobError
-from pageset.model.layout import RULES
 from pageset.model.page_set import FAILED, IGNORED, QUEUED, SUCCEEDED
 from pageset.model.received import Received, Surroundings
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import PageRequest, PlannedCall
-
-if TYPE_CHECKING:
-    from pageset.cascade.layouts import Turn
 
 # In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
 PARSES_KEPT = 30
 
 
 class Cascade:
-    def __init__(
-        self,
-        crawl: CrawlContext,
-        assignment: Assignment,
-        chain: Chain,
-        *,
-        afresh: bool = False,
-        turn: "Turn | None" = None,
-    ) -> None:
+    """Runs the jobs of one set. Where its calls come from is for `SetMode` to say.
+
+    page = await cascade.fetch_page()
+    await cascade.take_page(reads_scripts=True)
+    cascade.settle()
+    """
+
+    def __init__(self, crawl: CrawlContext, assignment: Assignment, chain: Chain, *, afresh: bool) -> None:
         self.crawl = crawl
         self.assignment = assignment
         self.chain = chain
@@ -63,51 +58,66 @@ class Cascade:
         )
         self.router = Router(crawl, assignment, chain, self.context, self._around)
         self.receiver = Receiver(crawl, assignment, chain, visit, None if afresh else replay, self.router)
-        self.way = SetWay(self, turn)
         asked = decode_request(assignment.request) or PageRequest()
         self.page = self.jobs.page(
             PlannedCall(url, method=asked.method, headers=asked.headers, json=asked.json)
         )
-        #: The page lives at another URL, and the set goes on under that URL's id.
-        self.moved = False
-        #: The set is to run again from its page, in the way that `way.turn` says.
-        self.again = False
-        #: Every job, in reading order, once `run` has returned.
+        #: Every job, in reading order, once it is settled.
         self.works: list[RunningJob] = []
         #: What the built-in handler makes of the page.
         self.page_data: Any = None
-        self._intake = Intake(self)
+        self._intake = Intake(
+            crawl, assignment, chain, self.page, self.jobs, self.links, self.detection, self.router
+        )
         self._running: dict[RunningJob, asyncio.Task[None]] = {}
-        self._detected: set[RunningJob] = set()
+        self._reads_scripts = self._has_taken_page = False
 
-    async def run(self) -> None:
-        self._intake.waiting.append((self.page, self.replay.jobs.get(self.assignment.set_id)))
-        await self._run_to_rest()
-        if self.moved or self.again:
-            return
-        page = self.page.response if self.page.status == SUCCEEDED else None
-        if page and self.way.plays and not self.chain.kind.render:
-            self._detected = {work for work in self.jobs.calls() if work.maker is None}
+    @property
+    def is_gone(self) -> bool:
+        is_told = any(work.error and work.error.code == "gone" for work in self.works)
+        return is_told or (self.page.error is not None and self.page.error.code in codes.GONE)
+
+    async def fetch_page(self) -> Received | None:
+        await self._receive(self.page, self.replay.jobs.get(self.assignment.set_id))
+        if (page := self.page.response) is None or self.page.status != SUCCEEDED:
+            return None
+        self.visit.page_url, self.visit.loaded = page.url, True
+        self.links.start(page)
+        return page
+
+    async def take_page(self, *, reads_scripts: bool) -> None:
+        """Make the calls that handlers name, and with `reads_scripts` those that detection finds."""
+        self._reads_scripts, self._has_taken_page = reads_scripts, True
+        async with self.running():
+            await self._go_on(self.page)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[asyncio.TaskGroup]:
+        """Calls may be started within it. It ends when they, and all that follows from them, have."""
+        async with asyncio.TaskGroup() as self._tasks:
+            yield self._tasks
+        while self._has_taken_page and self._intake.conclude():
             async with asyncio.TaskGroup() as self._tasks:
-                await self.way.play(page)
-            await self._run_to_rest()
+                self._start_waiting()
+
+    def settle(self) -> None:
+        """With no call left to make: put the jobs in order, and judge the links and the lists."""
         for handler, work, error in self.router.faults:
             self.jobs.fault(work, handler, error)
-        if page:
-            self.detection.drop_answered()
-            self.way.finish(page)
-            self.links.take_dom(self.way.rendered.dom if self.way.rendered else None)
+        if self.page.status == SUCCEEDED:
+            self.detection.drop_made()
             self.links.decide(self.jobs)
         self.works = settle_tree(self.page)
         self.links.finish()
-        self.again = page is not None and not await self.way.conclude()
-
-    async def _run_to_rest(self) -> None:
-        while self._intake.waiting:
-            async with asyncio.TaskGroup() as self._tasks:
-                self._start_waiting()
-            if self.page.status == SUCCEEDED and not (self.moved or self.again):
-                self._intake.conclude()
+        if self.page.status != SUCCEEDED or self.is_gone:
+            return
+        for work, error in list(judge_lists(self.works, self.chain, self.page_data)):
+            owner = work.maker or (work.handler if work.handler and not work.handler.is_built_in else None)
+            job = work.job
+            note = self.jobs.note(work, job.interface, job.url, error, handler=owner, method=job.method)
+            if not note.missing:
+                note.missing = True
+                self.works.append(note)
 
     def release(self) -> None:
         """Free the parsed pages now: jobs and responses refer to each other, so they would wait for the collector."""
@@ -116,9 +126,7 @@ class Cascade:
                 work.response.release()
             work.named.clear()
             work.response = work.recorded = None
-        self.way.network = self.way.rendered = None
-        # Its parts refer back to it.
-        vars(self).clear()
+        vars(self.links).clear()
 
     def _start_waiting(self) -> None:
         for work, stored in self._intake.waiting:
@@ -140,62 +148,40 @@ class Cascade:
         while not self._running[work].done():
             await asyncio.wait([self._running[work]])
 
-    def is_detected(self, work: RunningJob) -> bool:
-        """Whether detection named it before the page was played."""
-        return work in self._detected
-
     async def _run_job(self, work: RunningJob, stored: JobRecord | None) -> None:
         if not work.job.interface:
             name = await self.detection.interface_name(work)
             work.job.interface = work.job.interface or name
         await self._receive(work, stored)
-        if work is self.page and work.status == SUCCEEDED and not await self._arrive():
-            return
+        await self._go_on(work)
+
+    async def _go_on(self, work: RunningJob) -> None:
         if work.status == SUCCEEDED:
             self._intake.expand(work)
             self._start_waiting()
-            if work.response and self.crawl.detector and (work.parent or self.way.detects):
+            if work.response and self.crawl.detector and self._reads_scripts:
                 self._intake.take(work, None, await self.detection.calls(work, work.response), "detection")
                 self._start_waiting()
         self.jobs.store(work)
         if work.response:
             await self._lighten(work, work.response)
 
-    async def _arrive(self) -> bool:
-        """Whether the set goes on, now that its page is here."""
-        page = self.page.response
-        assert page
-        self.visit.page_url, self.visit.loaded = page.url, True
-        self.links.start(page)
-        self.moved = has_moved(self, page)
-        if self.moved:
-            return False
-        self.again = not await self.way.choose(page)
-        if self.chain.kind.render and self.way.plays and not self.again:
-            await self.way.play(page)
-            if self.way.rendered and self.way.rendered.dom:
-                page.replace_text(self.way.rendered.dom)
-        return not self.again
-
     async def _lighten(self, work: RunningJob, response: Received) -> None:
         """Most of a set's time goes in waiting for calls, which it need not do with trees in memory."""
-        if work is self.page and work.status == SUCCEEDED and self.chain.page.is_built_in:
+        if work is self.page and self.chain.page.is_built_in and response.is_html:
             # It alone would have the page parsed again. If it fails, it does so again in its turn.
             with suppress(JobError):
-                if response.is_html:
-                    self.page_data = await self.crawl.guarded.handle(
-                        self.assignment, self.chain.page, response
-                    )
-        if work is self.page and self.way.ran is None:
+                self.page_data = await self.crawl.guarded.handle(self.assignment, self.chain.page, response)
+        if work is self.page:
             self.detection.evidence(response)  # What it reads of the tree is kept.
-        if work is not self.page or self.way.ran != RULES:
+        if work is not self.page or self._reads_scripts:
             response.forget_tree()
         if work is self.page or self.jobs.calls_made <= PARSES_KEPT:
             return
         response.forget()
         is_read = work.handler and work.handler.lighten(response)
-        # A plugin or detection might still look back at it through `parent`.
-        if is_read and not (self.chain.has_plugins or self.crawl.detector or self.way.plays):
+        # A plugin, detection or the browser might still look back at it.
+        if is_read and self._reads_scripts and not (self.chain.has_plugins or self.crawl.detector):
             self.receiver.drop_body(work)
 
     async def _receive(self, work: RunningJob, stored: JobRecord | None) -> None:
@@ -210,25 +196,21 @@ class Cascade:
                 # A handler took the call over meanwhile, and its headers may be what the site wants.
                 await self.receiver.receive(work, None, repeated=False)
         error = work.outcome.error
-        if error is None and self._repeats_its_parent(work):
+        if error is None and _repeats_its_parent(work):
             error = JobError("paging_repeat", "this page repeats the one before, so the list ends there")
         elif error and error.code in ("http_404", "http_410") and work.job.call and work.job.call.tentative:
             error = JobError("paging_end", "there is no such page, so the list ends before it")
         elif error is None and self.detection.got_a_program(work):
-            error, work.aside = JobError("not_data", "it is a script"), True
+            error, work.is_furniture = JobError("not_data", "it is a script"), True
         work.error = error
         if error is None:
             work.status = SUCCEEDED
         else:
             work.status = IGNORED if error.code in codes.SET_ASIDE else FAILED
 
-    def _repeats_its_parent(self, work: RunningJob) -> bool:
-        parent = work.parent
-        if (
-            parent is None
-            or parent.job.interface != work.job.interface
-            or not parent.response
-            or not work.response
-        ):
-            return False
-        return bool(work.response.body) and work.response.body == parent.response.body
+
+def _repeats_its_parent(work: RunningJob) -> bool:
+    parent = work.parent
+    if not (parent and parent.job.interface == work.job.interface and parent.response and work.response):
+        return False
+    return bool(work.response.body) and work.response.body == parent.response.body

@@ -25,7 +25,8 @@ from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.identity import digest
-from pageset.model.rendering import Browser, Learner, Renderer
+from pageset.model.planner import LayoutPlan
+from pageset.model.rendering import Browser, Learner
 from pageset.model.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -97,7 +98,9 @@ class CrawlContext:
         self.shared = Shared()
         self.batcher = Batcher()
         self.guarded = GuardedCalls(options.handler_timeout, watchdog)
-        self._players: dict[str, Renderer] = {}
+        self._plans: dict[str, LayoutPlan] = {}
+        #: The likenesses of the calls that the site held open and then answered with nothing.
+        self.long_polls: set[str] = set()
 
     @cached_property
     def layouts(self) -> "Layouts":
@@ -105,23 +108,16 @@ class CrawlContext:
 
         return Layouts(self.runner)
 
-    def player(self, rules: str | None) -> Renderer:
-        from pageset.cascade.rules import RulesPlayer
-
-        assert rules is not None
-        if rules not in self._players:
-            text = self.secrets.unmask(rules.encode()).decode()
-            self._players[rules] = RulesPlayer(self.detectors.learner().compile(text))
-        return self._players[rules]
+    def plan_of(self, text: str) -> LayoutPlan:
+        if text not in self._plans:
+            self._plans[text] = self.detectors.learner().compile(self.secrets.unmask(text.encode()).decode())
+        return self._plans[text]
 
     def take_choices(self, choices: Mapping[str, str], items: Iterable[str], listings: Iterable[str]) -> None:
         """What --follow similar has chosen."""
         self.follow_choices |= choices
         self.item_shapes.update(items)
         self.shapes = self.shapes.difference(listings) | self.item_shapes
-
-    def name_given(self, identity: str) -> str | None:
-        return self._names.get(identity)
 
     async def interface_name(self, candidates: Sequence[str]) -> str:
         if candidates[-1] not in self._names:

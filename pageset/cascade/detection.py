@@ -19,7 +19,7 @@ from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
-from pageset.model.layout import GRAVE
+from pageset.model.layout import URGENT
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.received import Received
 from pageset.model.records import Assignment
@@ -121,8 +121,6 @@ class SetDetection:
         from pageset.discover.names import name_candidates, own_candidates
 
         url, page_url = work.request.url, self._visit.page_url
-        if name := self._crawl.name_given(own_candidates(url, page_url, by_host=True)[-1]):
-            return name  # An earlier release named it, and told hosts and slugs apart.
         merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
         if merged != own and work.parent:
             if work.parent not in self._families:
@@ -165,21 +163,15 @@ class SetDetection:
         chosen = self._crawl.options.max_paging is not None if note.source else False
         note.missing = call.missing or (why.code == "paging_cap" and not chosen)
 
-    def marks(self) -> set[str]:
+    def features(self) -> set[str]:
         """A call that it could not make, and that no sample had, is a reason to render."""
         return {
-            f"{GRAVE}{note.job.interface} {call.skipped}"
+            f"{URGENT}{note.job.interface} {call.skipped}"
             for call, note in self._left
             if call.skipped in codes.DOUBTS
         }
 
-    def drop_doubts(self, page: RunningJob) -> None:
-        """The page has been played, so what it asks for is known."""
-        doubts = {note for call, note in self._left if call.skipped in codes.DOUBTS}
-        for holder in {note.parent or page for note in doubts} | {page}:
-            holder.named = [work for work in holder.named if work not in doubts]
-
-    def drop_answered(self) -> None:
+    def drop_made(self) -> None:
         """A call that was left is no loss if the set made it all the same, perhaps spelled another way."""
         if not self._left:
             return

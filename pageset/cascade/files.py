@@ -134,8 +134,8 @@ async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] 
     )
 
 
-def _named(cascade: "Cascade") -> list[str]:
-    page, kind, rendered = cascade.page.response, cascade.chain.kind, cascade.way.rendered
+def _named(cascade: "Cascade", dom: str | None) -> list[str]:
+    page, kind = cascade.page.response, cascade.chain.kind
     assert page
     if kind.files:
         return [url for text in kind.files(page) if (url := page.resolve(text) or resolve(None, text))]
@@ -143,12 +143,12 @@ def _named(cascade: "Cascade") -> list[str]:
         return []
     from pageset.discover.own_files import own_files
 
-    return own_files((rendered and rendered.dom) or page.text, page.url)
+    return own_files(dom or page.text, page.url)
 
 
-async def save_files(cascade: "Cascade") -> list[dict[str, Any]]:
+async def save_files(cascade: "Cascade", dom: str | None) -> list[dict[str, Any]]:
     """One that fails becomes a note of the set."""
-    urls = list(dict.fromkeys(_named(cascade)))
+    urls = list(dict.fromkeys(_named(cascade, dom)))
     found = await asyncio.gather(
         *(_saved(cascade.crawl, url, cascade.visit) for url in urls[:_MOST_OF_A_SET])
     )

@@ -1,35 +1,45 @@
 """Asks a set's handlers what follows from a response, and takes each call and link into the set."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
+from pageset.cascade.chain import Chain
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.detection import SetDetection
+from pageset.cascade.jobs import SetJobs
+from pageset.cascade.links import SetLinks
+from pageset.cascade.routing import Router
 from pageset.cascade.running_job import RunningJob
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, QUEUED, SUCCEEDED
 from pageset.model.received import Received
-from pageset.model.records import JobRecord
+from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import Found, PlannedCall, PlannedLink
 
-if TYPE_CHECKING:
-    from pageset.cascade.cascade import Cascade
 
-
+@dataclass(slots=True)
 class Intake:
-    def __init__(self, cascade: "Cascade") -> None:
-        self._crawl, self._assignment, self._chain = cascade.crawl, cascade.assignment, cascade.chain
-        self._jobs, self._links, self._detection = cascade.jobs, cascade.links, cascade.detection
-        self._router, self._page = cascade.router, cascade.page
-        #: The jobs that wait to be started, each with what an earlier run stored of it.
-        self.waiting: list[tuple[RunningJob, JobRecord | None]] = []
+    _crawl: CrawlContext
+    _assignment: Assignment
+    _chain: Chain
+    _page: RunningJob
+    _jobs: SetJobs
+    _links: SetLinks
+    _detection: SetDetection
+    _router: Router
+    #: The jobs that wait to be started, each with what an earlier run stored of it.
+    waiting: list[tuple[RunningJob, JobRecord | None]] = field(default_factory=list)
 
-    def conclude(self) -> None:
+    def conclude(self) -> bool:
+        """Whether a handler that waited for all replies has named further calls."""
         assert self._page.response
         for handler in self._chain.concluders:
-            self._ask(self._page, handler, "conclude", handler.conclude, self._page.response)
-            if self.waiting:
-                return
+            if not self.waiting:
+                self._ask(self._page, handler, "conclude", handler.conclude, self._page.response)
+        return bool(self.waiting)
 
     def expand(self, work: RunningJob) -> None:
         """Let the handlers name what follows from a response."""
@@ -156,7 +166,7 @@ class Intake:
         twin.detected = twin.detected or work.detected
         if twin.maker is not None or work.maker is None:
             return
-        # The handler owns a call that detection made first.
+        # The handler owns a call that detection or the page made first.
         twin.maker, twin.request = work.maker, work.request
         twin.job.made_by, twin.job.interface = work.job.made_by, work.job.interface
         twin.job.call = work.job.call

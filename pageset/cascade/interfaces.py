@@ -43,7 +43,9 @@ def interfaces_of(chain: Chain, works: list[RunningJob]) -> list[Interface]:
     found |= {handler.name: Interface(handler.name, handler) for handler in chain.named}
     for work in works:
         # A note on a link, a script or a call that detection left is no interface.
-        if (work.outcome.attempts or work.outcome.error or work.maker or work is page) and not work.aside:
+        if (
+            work.outcome.attempts or work.outcome.error or work.maker or work is page
+        ) and not work.is_furniture:
             name = work.job.interface
             found.setdefault(name, Interface(name, None)).works.append(work)
     if page.handler:

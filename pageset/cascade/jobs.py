@@ -3,7 +3,7 @@
 from pageset.cascade.chain import Chain
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.replay import Replay
-from pageset.cascade.running_job import RunningJob, build_request
+from pageset.cascade.running_job import RunningJob, build_request, sent_by
 from pageset.fetch.exchange import Request
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
@@ -28,28 +28,29 @@ class SetJobs:
         self._replay = replay
         self._by_id: dict[str, RunningJob] = {}
         self._alike: dict[str, list[RunningJob]] = {}
-        #: Only in a set whose page is played: a browser's calls have clocks and signatures of their own.
+        #: Only once a page is played: a browser's calls have clocks and signatures of their own.
         self._by_likeness: dict[str, RunningJob] | None = None
         self.calls_made = 0
 
-    def _likeness(self, work: RunningJob) -> str:
-        if work.job.call and work.job.call.is_played:
-            return work.job.call.likeness
+    def likeness(self, sent: Sent) -> str:
         from pageset.heuristics.volatile import likeness
 
-        request, mask = work.request, self._crawl.secrets.mask
-        headers = {name.lower(): value for name, value in request.headers.items()}
-        body = request.body.decode(errors="surrogateescape")
-        return likeness(Sent("call", request.method, mask(request.url), headers, mask(body)))
+        url, body = self._crawl.secrets.mask(sent.url), self._crawl.secrets.mask(sent.body)
+        is_plain = (url, body) == (sent.url, sent.body)
+        return likeness(
+            sent if is_plain else Sent(sent.role, sent.method, url, sent.headers, body, started=sent.started)
+        )
 
-    def index_likenesses(self) -> None:
-        self._by_likeness = {self._likeness(work): work for work in reversed(self.calls())}
+    def _likeness(self, work: RunningJob) -> str:
+        return (work.job.call and work.job.call.likeness) or self.likeness(sent_by(work.request))
 
     def calls(self) -> list[RunningJob]:
         return [work for works in self._alike.values() for work in works if work.parent]
 
     def alike(self, likeness: str) -> RunningJob | None:
-        return (self._by_likeness or {}).get(likeness)
+        if self._by_likeness is None:
+            self._by_likeness = {self._likeness(work): work for work in reversed(self.calls())}
+        return self._by_likeness.get(likeness)
 
     def page(self, call: PlannedCall) -> RunningJob:
         assignment, kind = self._assignment, self._chain.kind
@@ -105,7 +106,9 @@ class SetJobs:
                 return other
         played = self.alike(self._likeness(work)) if self._by_likeness else None
         return (
-            played if played and played.source == "browser" and played.maker in (None, work.maker) else None
+            played
+            if played and played.job.call and played.job.call.is_played and played.maker in (None, work.maker)
+            else None
         )
 
     def is_repeated(self, work: RunningJob) -> bool:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pageset.cascade.runner_port import RunnerPort
 from pageset.layouts.fingerprint import Fingerprint, closest
-from pageset.model.layout import BROWSER, Layout, Question, Role
+from pageset.layouts.policy import alarms
+from pageset.model.layout import BROWSER, Decision, Layout, Question
 
 # Another worker may have found a gap meanwhile. The sets that ran on regardless are run again.
 _TRUSTED_SECONDS = 2
@@ -17,17 +18,17 @@ _HOSTS_KEPT = 2000
 
 class Turn(NamedTuple):
     layout: Layout
-    role: Role
+    decision: Decision
     #: What made the page look new.
-    news: Collection[str] = ()
+    alarms: Collection[str] = ()
 
 
 @dataclass(slots=True)
 class _Known:
     layout: Layout
-    marks: frozenset[str]
+    features: frozenset[str]
     heard: float = field(default_factory=time.monotonic)
-    #: Run off the browser since.
+    #: Run without the browser since.
     pages: int = 0
 
 
@@ -36,42 +37,44 @@ class Layouts:
         self._runner = runner
         self._by_host: OrderedDict[str, dict[str, _Known]] = OrderedDict()
 
-    def _known(self, look: Fingerprint) -> _Known | None:
-        among = self._by_host.get(look.pattern.partition("/")[0], {})
-        layout = closest(look, (known.layout for known in among.values()))
+    def _known(self, fingerprint: Fingerprint) -> _Known | None:
+        among = self._by_host.get(fingerprint.pattern.partition("/")[0], {})
+        layout = closest(fingerprint, (known.layout for known in among.values()))
         return among[layout.name] if layout else None
 
     async def turn(
-        self, set_id: str, look: Fingerprint, marks: Collection[str], can_render: bool | None
+        self, set_id: str, fingerprint: Fingerprint, features: Collection[str], can_render: bool | None
     ) -> Turn:
         """How a page is to run. With None for `can_render`, only its layout is wanted."""
-        known = self._known(look)
+        known = self._known(fingerprint)
         if known:
             layout = known.layout
-            if can_render is None or layout.way == BROWSER:
+            if can_render is None or layout.mode == BROWSER:
                 return Turn(layout, "render" if can_render else "lacking")
             is_fresh = time.monotonic() - known.heard < _TRUSTED_SECONDS
             is_due = can_render and layout.pages + known.pages >= layout.next_check and not layout.leases
-            is_usual = layout.is_trusted and not (layout.inherited or layout.news(marks, known.marks))
+            is_usual = layout.is_trusted and not (
+                layout.inherited or alarms(layout, features, known.features)
+            )
             if is_usual and is_fresh and not is_due:
                 known.pages += 1
-                return Turn(layout, "go")
-        return await self._ask(set_id, look, marks, can_render, known)
+                return Turn(layout, "run")
+        return await self._ask(set_id, fingerprint, features, can_render, known)
 
-    async def second_thoughts(
-        self, set_id: str, look: Fingerprint, marks: Collection[str], can_render: bool
+    async def recheck(
+        self, set_id: str, fingerprint: Fingerprint, features: Collection[str], can_render: bool
     ) -> Turn | None:
-        """For a page that has run off the browser, if its replies look new."""
-        known = self._known(look)
-        if known and not known.layout.news(marks, known.marks):
+        """For a page that has run without the browser, if its replies look new."""
+        known = self._known(fingerprint)
+        if known and not alarms(known.layout, features, known.features):
             return None
-        return await self._ask(set_id, look, marks, can_render, known)
+        return await self._ask(set_id, fingerprint, features, can_render, known)
 
     async def _ask(
         self,
         set_id: str,
-        look: Fingerprint,
-        marks: Collection[str],
+        fingerprint: Fingerprint,
+        features: Collection[str],
         can_render: bool | None,
         known: _Known | None,
     ) -> Turn:
@@ -79,12 +82,20 @@ class Layouts:
         if known:
             # The others go on meanwhile, and do not all ask.
             pages, known.pages, known.heard = known.pages, 0, time.monotonic()
-        question = Question(set_id, look.pattern, look.name, look.structure, list(marks), pages, can_render)
-        layout, role = await self._runner.ask_layout(question)
-        among = self._by_host.setdefault(look.pattern.partition("/")[0], {})
-        before, fresh = among.get(layout.name), _Known(layout, frozenset(layout.marks))
-        fresh.pages = (before.pages if before else 0) + (role == "go")
+        question = Question(
+            set_id,
+            fingerprint.pattern,
+            fingerprint.name,
+            fingerprint.structure,
+            list(features),
+            pages,
+            can_render,
+        )
+        layout, decision = await self._runner.ask_layout(question)
+        among = self._by_host.setdefault(fingerprint.pattern.partition("/")[0], {})
+        before, fresh = among.get(layout.name), _Known(layout, frozenset(layout.features))
+        fresh.pages = (before.pages if before else 0) + (decision == "run")
         among[layout.name] = fresh
         if len(self._by_host) > _HOSTS_KEPT:
             self._by_host.popitem(last=False)
-        return Turn(layout, role, layout.news(marks, fresh.marks))
+        return Turn(layout, decision, alarms(layout, features, fresh.features))

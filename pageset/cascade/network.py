@@ -1,10 +1,14 @@
 """A set as the network of its page: the gate judges each request, and those that pass become its jobs."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.furniture import is_held, polls
 from pageset.cascade.played_calls import PlayedCalls
-from pageset.cascade.recording import Asked, Recording
+from pageset.cascade.recording import Asked, Recording, as_response
+from pageset.cascade.running_job import RunningJob
+from pageset.cascade.unasked import make_unasked
 from pageset.discover.row_links import links_of_unshown
 from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
@@ -12,28 +16,29 @@ from pageset.heuristics.gate import Verdict, admitting_pattern
 from pageset.heuristics.hosts import is_service
 from pageset.heuristics.parts import own_headers
 from pageset.heuristics.resources import holds_data, route_of
+from pageset.layouts.parts import PRICE
+from pageset.layouts.shown import shows_nothing
 from pageset.model import codes
 from pageset.model.errors import JobError
+from pageset.model.page_set import SUCCEEDED
 from pageset.model.received import Received
-from pageset.model.rendering import Cause, Served, SetCookie
+from pageset.model.rendering import Cause, Rendered, Served, SetCookie
 from pageset.model.traffic import Sent, anchors_to, json_of
 from pageset.model.urls import host_of
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from pageset.cascade.cascade import Cascade
-
 
 class SetNetwork:
-    def __init__(self, cascade: "Cascade", page: Received, recording: Recording) -> None:
-        self._cascade, self._crawl = cascade, cascade.crawl
+    def __init__(self, cascade: Cascade, page: Received) -> None:
+        self.cascade, self._crawl = cascade, cascade.crawl
         self._page = page
         self._visit = cascade.visit
-        self.recording = recording
         self.played = PlayedCalls(cascade, page)
+        self.recording = self.played.recording
+        #: The calls that only the browser found.
+        self.unforeseen: list[RunningJob] = []
         #: What did not go out, with the gate's verdict.
         self.refused: list[tuple[Sent, Verdict]] = []
+        self._streams: set[str] = set()
         #: The first call to each site that is outside the crawl.
         self.outside: dict[str, str] = {}
         self._files: set[str] = set()
@@ -45,11 +50,12 @@ class SetNetwork:
 
     @property
     def news(self) -> int:
-        return self.played.news + len(self._files) + self._cascade.links.count
+        brought = sum(work.status == SUCCEEDED and not work.is_furniture for work in self.played.added)
+        return brought + len(self._files) + self.cascade.links.count
 
     def document(self) -> Served:
         """The page, with the cookies that its scripts may read."""
-        url, exchange = self._page.url, self._cascade.page.outcome.exchange
+        url, exchange = self._page.url, self.cascade.page.outcome.exchange
         given = [
             (url, f"{name}={value}; Path=/")
             for name, value in self._crawl.headers.session.sent_to(url).items()
@@ -73,13 +79,18 @@ class SetNetwork:
         if not (verdict.goes and self._is_in_reach(sent)):
             self.refused.append((sent, verdict))
             return None
-        headers = own_headers(sent, self._page.url)
-        asked = Asked(
-            sent.role, sent.method, sent.url, headers, sent.body, sent.started, cause, verdict.nature
-        )
-        asked.cookies = self._visit.jar.sent_to(sent.url)
+        if self._crawl.long_polls and self.cascade.jobs.likeness(sent) in self._crawl.long_polls:
+            return None
+        asked = Asked.of(sent, cause, verdict.nature)
+        asked.headers, asked.cookies = own_headers(sent, self._page.url), self._visit.jar.sent_to(sent.url)
         asked.written = sorted(self._written.intersection(asked.cookies))
-        served = await self.played.make(asked, self.recording)
+        work = await self.played.make(asked)
+        exchange = work.outcome.exchange if work else None
+        served = (
+            Served(as_response(exchange), exchange.cookies)
+            if exchange and exchange.status // 100 != 3
+            else None
+        )
         if verdict.as_guest and not self._visit.is_guest and self._crawl.scope.admits(host_of(sent.url)):
             reply = served and served.response
             if reply and (reply.status in (401, 403) or holds_data(reply, sent.role, "unknown")):
@@ -129,45 +140,73 @@ class SetNetwork:
             self.note(sent.url, error, missing=is_ours and found.code not in codes.LASTING)
         return None
 
-    def take_cookies(self, cookies: "Sequence[SetCookie]") -> None:
+    def take_cookies(self, cookies: Sequence[SetCookie]) -> None:
         self._written.update(cookie_name(header) for _, header in cookies)
         self._visit.jar.store(cookies)
 
     def take_anchors(self, html: str) -> None:
         self.recording.anchors.append(html)
-        self._cascade.links.add_shown(html, self._cascade.page)
+        self.cascade.links.add_shown(html, self.cascade.page)
 
     def take_link(self, url: str, *, leads_on: bool = False) -> None:
         if leads_on:
             self.recording.leads_to.append(url)
-            self._cascade.links.add_onward(url, self._cascade.page)
+            self.cascade.links.add_onward(url, self.cascade.page)
         else:
             self.take_anchors(anchors_to([url]))
 
-    def link_unshown_rows(self) -> None:
-        """Once the pager is done. It may have gone where no control took the page."""
-        for shown, unshown in self.played.lists_read_further():
-            if urls := links_of_unshown(shown, unshown, "".join(self.recording.anchors)):
-                self.take_anchors(anchors_to(urls))
+    def take_stream(self, url: str) -> None:
+        self._streams.add(url)
 
     def note(self, url: str, error: JobError, *, missing: bool, method: str = "GET") -> None:
         if (entry := (url, error.code, error.message, missing)) not in self.recording.notes:
             self.recording.notes.append(entry)
-            note = self._cascade.jobs.note(
-                self._cascade.page, "detection", url, error, handler=None, method=method
+            note = self.cascade.jobs.note(
+                self.cascade.page, "detection", url, error, handler=None, method=method
             )
             note.missing, note.source = missing, "browser"
 
-    def note_outsiders(self, *, missing: bool) -> None:
-        for host, url in self.outside.items():
-            self.note(url, out_of_scope(host), missing=missing)
+    async def finish(self, rendered: Rendered) -> None:
+        """Once the page is at rest: note what it went without, and make the calls that only its scripts name."""
+        self.recording.clicks = rendered.clicks
+        if rendered.problem:
+            self.note(self._page.url, rendered.problem, missing=True)
+        reading = self.cascade.links.rendered_reading
+        if self.outside or self._streams:
+            self._note_unread(rendered.dom or "", reading.text if reading else "")
+        furniture = set(polls(self.played.asked, self._page.url, reading.text)) if reading else set()
+        for work in furniture:
+            work.is_furniture = True
+            self._crawl.long_polls.update([work.job.call.likeness] if work.job.call and is_held(work) else [])
+        for asked in self.recording.calls:
+            if any(work.job.job_id == asked.job_id for work in furniture):
+                asked.nature = "visitor"
+        self.unforeseen = await make_unasked(self.cascade, self.played)
+        # The pager may have gone where no control took the page.
+        for shown, unshown in self.played.lists_read_further():
+            if urls := links_of_unshown(shown, unshown, "".join(self.recording.anchors)):
+                self.take_anchors(anchors_to(urls))
+
+    def _note_unread(self, dom: str, text: str) -> None:
+        """A stream, or a call to another site, is missed only if the page lacks what it would have brought."""
+        is_blank = shows_nothing(dom)
+        for url, name in [
+            *((url, None) for url in self._streams),
+            *((url, host) for host, url in self.outside.items()),
+        ]:
+            lacks_price = bool(re.search("pric|offer", url.partition("//")[2])) and not PRICE.search(text)
+            unread = JobError(
+                "stream_unread", "the page opens a WebSocket or an event stream, which is not read"
+            )
+            self.note(url, out_of_scope(name) if name else unread, missing=is_blank or lacks_price)
 
     async def play_again(self, recording: Recording) -> None:
         for asked in recording.calls:
-            await self.played.make(asked, self.recording)
+            await self.played.make(asked)
         for anchors in recording.anchors:
             self.take_anchors(anchors)
         for url in recording.leads_to:
             self.take_link(url, leads_on=True)
         for url, code, message, missing in recording.notes:
             self.note(url, JobError(code, message), missing=missing)
+        self.recording.detects = recording.detects

@@ -1,31 +1,27 @@
-"""Makes a job of each call that a played page makes, unless the set has that job already."""
+"""Makes a job of each call that the browser or a plan asks for, unless the set has that job already."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pageset.cascade.recording import Asked, Recording, as_response
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.recording import Asked, Recording
 from pageset.cascade.running_job import RunningJob, build_request
 from pageset.discover.lineage import holds_a_value_of, is_empty_page, is_next_page
 from pageset.discover.listing import Listing
 from pageset.discover.names import name_candidates, operation_candidates
-from pageset.heuristics.parts import BROWSERS_OWN, graphql_of, operation_of
+from pageset.fetch.exchange import Request
+from pageset.heuristics.parts import graphql_of, operation_of
 from pageset.heuristics.resources import holds_data
-from pageset.heuristics.volatile import is_noise, is_signed, likeness
+from pageset.heuristics.volatile import is_signed
 from pageset.model.errors import JobError
 from pageset.model.options import DEFAULT_MAX_PAGING
 from pageset.model.page_set import FAILED, IGNORED, SUCCEEDED
 from pageset.model.received import Received
-from pageset.model.rendering import Served
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent, json_of
 from pageset.model.urls import host_of
 
-if TYPE_CHECKING:
-    from pageset.cascade.cascade import Cascade
-
-# Detection leaves these out or guesses them, and a site that answered without them does not go by them.
-_INCIDENTAL = (*BROWSERS_OWN, "accept", "content-type", "x-requested-with", "hx-current-url")
 _MOST_ATTEMPTS = 3
 _PARENTS_TRIED = 30
 
@@ -34,52 +30,52 @@ def _rows(pages: Iterable[RunningJob]) -> list[Any]:
     return [row for work in pages if work.response for row in Listing(json_of(work.response)).rows or ()]
 
 
+def _call_of(sent: Sent, likeness: str = "") -> PlannedCall:
+    body = sent.body.encode(errors="surrogateescape") if sent.method not in ("GET", "HEAD") else None
+    return PlannedCall(sent.url, method=sent.method, headers=sent.headers, body=body, likeness=likeness)
+
+
 class PlayedCalls:
-    def __init__(self, cascade: "Cascade", page: Received) -> None:
+    def __init__(self, cascade: Cascade, page: Received) -> None:
         self._cascade, self._crawl = cascade, cascade.crawl
         self._page = page
+        self.recording = Recording()
         #: The job of each call, with the request as the page last made it.
         self.asked: dict[RunningJob, Sent] = {}
-        #: The jobs that the set would not have, or would have got wrong, without the page.
+        #: The jobs that neither the pager nor a handler had asked for.
         self.added: list[RunningJob] = []
         self._attempts: dict[RunningJob, int] = {}
-        self._renamed: dict[str, RunningJob] = {}
+        self._by_id: dict[str, RunningJob] = {}
         self._length: dict[RunningJob, int] = {}
 
-    @property
-    def news(self) -> int:
-        return sum(work.status == SUCCEEDED and not work.aside for work in self.added)
+    def interfaces(self) -> list[str]:
+        """Those that the page called for data."""
+        return sorted({work.job.interface for work in self.asked if not work.is_furniture})
 
-    async def make(self, asked: Asked, recording: Recording) -> Served | None:
-        cascade, sent, mask = self._cascade, asked.sent(), self._crawl.secrets.mask
-        masked = Sent(
-            sent.role, sent.method, mask(sent.url), sent.headers, mask(sent.body), started=sent.started
-        )
-        body = sent.body.encode(errors="surrogateescape") if sent.method not in ("GET", "HEAD") else None
-        call = PlannedCall(
-            sent.url, method=sent.method, headers=sent.headers, body=body, likeness=likeness(masked)
-        )
+    async def make(self, asked: Asked) -> RunningJob | None:
+        """Gives the job once it has finished, or None if the set has no room for it."""
+        cascade, sent = self._cascade, asked.sent()
+        call = _call_of(sent, cascade.jobs.likeness(sent))
         call.is_signed = is_signed(sent)
-        interface = "" if cascade.jobs.alike(call.likeness) else await self._name(sent)
+        interface = "" if cascade.jobs.alike(call.likeness) else await self.name(sent)
         if work := cascade.jobs.alike(call.likeness):
             is_known = work in self.asked
             await cascade.finished(work)
-            is_known = not await self._take_over(work, call, asked) and is_known
+            is_known = not await self._ask_again(work, call, asked) and is_known
         elif (work := self._add(call, asked, interface)) is None:
             return None
         else:
             is_known = False
         self.asked[work] = sent
         if not is_known:
-            self._renamed[asked.job_id], asked.job_id = work, work.job.job_id
-            recording.calls.append(asked)
+            self._by_id[asked.job_id] = self._by_id[work.job.job_id] = work
+            asked.job_id = work.job.job_id
+            self.recording.calls.append(asked)
         await cascade.finished(work)
         self._judge(work, asked)
-        exchange = work.outcome.exchange
-        is_whole = exchange is not None and not 300 <= exchange.status < 400
-        return Served(as_response(exchange), exchange.cookies) if exchange and is_whole else None
+        return work
 
-    async def _name(self, sent: Sent) -> str:
+    async def name(self, sent: Sent) -> str:
         if claimant := self._cascade.chain.claimant_of(sent.url):
             return claimant.name
         names = name_candidates(sent.url, self._page.url)
@@ -90,10 +86,15 @@ class PlayedCalls:
             )
         return await self._crawl.interface_name(names)
 
+    def request_for(self, sent: Sent) -> Request:
+        request = build_request(_call_of(sent), sent.url)
+        request.service = None if self._crawl.scope.admits(host := host_of(sent.url)) else host
+        return request
+
     def _add(self, call: PlannedCall, asked: Asked, interface: str) -> RunningJob | None:
         cascade, options = self._cascade, self._crawl.options
-        if asked.job_id:
-            parent = self._renamed.get(asked.parent_job_id, cascade.page)
+        if asked.parent_job_id:
+            parent = self._by_id.get(asked.parent_job_id, cascade.page)
         else:
             parent, asked.is_further = self._parent(asked.sent(), interface, asked.cause != "load")
         asked.parent_job_id = parent.job.job_id
@@ -106,7 +107,8 @@ class PlayedCalls:
             ).missing = not options.max_paging
             return None
         work = cascade.jobs.propose(parent, call, call.url, None, interface)
-        work.source, work.aside = "browser", asked.nature in ("token", "visitor")
+        work.job.job_id = asked.job_id or work.job.job_id
+        work.source, work.is_furniture = asked.source, asked.nature in ("token", "visitor")
         work.request.role, work.request.cause = asked.role, asked.cause
         if not self._crawl.scope.admits(host := host_of(call.url)):
             work.request.service = host
@@ -128,41 +130,23 @@ class PlayedCalls:
         found = (work for work, reply in replies if holds_a_value_of(reply, sent, self._page))
         return next(found, self._cascade.page), False
 
-    async def _take_over(self, work: RunningJob, call: PlannedCall, asked: Asked) -> bool:
-        """Ask again as the page does, where the job that the set has lacked something or failed."""
-        cascade, sent = self._cascade, asked.sent()
-        had = {name.lower(): value for name, value in work.request.headers.items()}
-        differing = [
-            name
-            for name, value in sent.headers.items()
-            if had.get(name) != value
-            and name not in _INCIDENTAL
-            and not is_noise(("header", name), value, sent)
-        ]
-        if work.status == FAILED:
-            # The page may have got a token or a cookie meanwhile. An outage has had its retries.
-            code = work.error.code if work.error else ""
-            is_worth_it = code.startswith("http_4") or code in ("bad_reply", "login_page")
-        else:
-            is_worth_it = work not in self.asked and work.maker is None and bool(differing or asked.written)
-        if not is_worth_it or self._crawl.offline or self._attempts.get(work, 1) >= _MOST_ATTEMPTS:
+    async def _ask_again(self, work: RunningJob, call: PlannedCall, asked: Asked) -> bool:
+        """A call that was turned down may pass now that the page has a token or a cookie. An outage had its retries."""
+        code = work.error.code if work.status == FAILED and work.error else ""
+        is_turned_down = code.startswith("http_4") or code in ("bad_reply", "login_page")
+        if not is_turned_down or self._crawl.offline or self._attempts.get(work, 1) >= _MOST_ATTEMPTS:
             return False
-        if work.status == FAILED and work in self.asked and not (differing or asked.cookies):
+        if work in self.asked and self.asked[work].headers == asked.headers and not asked.cookies:
             return False
         self._attempts[work] = self._attempts.get(work, 1) + 1
-        before, own = work.outcome.exchange, build_request(call, call.url)
+        own = build_request(call, call.url)
         work.request = dataclasses.replace(work.request, url=own.url, headers=own.headers, body=own.body)
         if work.maker is None:
             if work.source == "paging" and work.job.call:
                 call.memo = work.job.call.memo  # It keeps its place in its list.
-            work.job.call, work.detected = call, None
-        cascade.start_again(work)
-        await cascade.finished(work)
-        after = work.outcome.exchange
-        if work not in self.added and not (
-            before and after and (before.status, before.body) == (after.status, after.body)
-        ):
-            self.added.append(work)
+            work.job.call = call
+        self._cascade.start_again(work)
+        self.added += [work] * (work not in self.added)
         return True
 
     def lists_read_further(self) -> Iterator[tuple[list[Any], list[Any]]]:
@@ -173,26 +157,24 @@ class PlayedCalls:
             own = [work for work in calls if work.job.interface == name and work in self.asked]
             yield _rows(own), _rows(work for work in further if work.job.interface == name)
 
-    def set_aside(self) -> None:
-        """Once the play is over."""
+    def set_furniture_aside(self) -> None:
         for work in self._cascade.jobs.calls():
-            is_guess = work not in self.asked and self._cascade.is_detected(work) and work.source != "paging"
-            # Detection's guess at a call that the page never makes.
-            work.aside |= is_guess and work.error is not None and work.error.code.startswith("http_4")
-            if work.aside and work.status == SUCCEEDED:
-                work.status, work.error = (
-                    IGNORED,
-                    JobError("not_data", "the page needs it, but it holds no data"),
-                )
+            if work.is_furniture and work.status == SUCCEEDED:
+                work.status = IGNORED
+                work.error = JobError("not_data", "the page needs it, but it holds no data")
 
     def _judge(self, work: RunningJob, asked: Asked) -> None:
-        """Whether the reply is data. What detection or a handler asked for always is."""
-        if work.source != "browser" or work.maker or work.status != SUCCEEDED or not work.response:
+        """Whether the reply is data. What the pager or a handler asked for always is."""
+        if work.source != "browser":
+            # Detection guessed at a call that the page never made.
+            is_guess = asked.source != "browser" and work.error is not None
+            work.is_furniture |= is_guess and str(work.error and work.error.code).startswith("http_4")
+            return
+        if work.maker or work.status != SUCCEEDED or not work.response:
             return
         is_claimed = work.handler is not None and not work.handler.is_built_in
-        work.aside = not is_claimed and (
-            work.aside or not holds_data(work.response, asked.role, asked.nature)
-        )
+        is_data = not work.is_furniture and holds_data(work.response, asked.role, asked.nature)
+        work.is_furniture = not (is_claimed or is_data)
         if asked.is_further and is_empty_page(work.response):
             work.status = IGNORED
             work.error = JobError("paging_end", "this page is empty, so the list ends before it")

@@ -1,4 +1,4 @@
-"""What a page did while it was played. `reparse` plays it again from this, and rules are learned from it."""
+"""What a page did while it was played. `reparse` plays it again from this, and plans are learned from it."""
 
 import json
 from collections.abc import Callable
@@ -34,6 +34,12 @@ class Asked:
     #: The set's own cookies that went with it, and those of them that scripts had written.
     cookies: dict[str, str] = field(default_factory=dict)
     written: list[str] = field(default_factory=list)
+    #: Where detection found it, if the page itself did not ask.
+    source: str = "browser"
+
+    @classmethod
+    def of(cls, sent: Sent, cause: Cause, nature: str) -> "Asked":
+        return cls(sent.role, sent.method, sent.url, sent.headers, sent.body, sent.started, cause, nature)
 
     def sent(self) -> Sent:
         return Sent(self.role, self.method, self.url, self.headers, self.body, started=self.started)
@@ -41,7 +47,7 @@ class Asked:
 
 @dataclass(slots=True)
 class Recording:
-    #: Whether detection ran as well.
+    #: Whether its scripts were read as well.
     detects: bool = True
     calls: list[Asked] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
@@ -64,14 +70,17 @@ class Recording:
         stored["calls"] = [Asked(**call) for call in stored["calls"]]
         return cls(**stored)
 
+    def answered(self, reply_of: Callable[[str], Exchange | None]) -> list[tuple[Asked, Exchange]]:
+        """Each call as it was last made."""
+        last = {call.job_id: call for call in self.calls}
+        return [(call, exchange) for call in last.values() if (exchange := reply_of(call.job_id))]
+
     def load(self, page: Exchange, reply_of: Callable[[str], Exchange | None]) -> Load:
         """`reply_of` gives a job's response, or None for one that is nothing to learn from."""
         document = Seen("page", "GET", page.url, {}, "", as_response(page))
         load = Load(page.url, document, links=hrefs_in("".join(self.anchors)), own_links=self.own_links)
         load.is_vetted, load.is_cut = True, any(code.endswith("_cap") for _, code, _, _ in self.notes)
-        for call in {call.job_id: call for call in self.calls}.values():
-            if exchange := reply_of(call.job_id):
-                load.calls.append(as_seen(call, exchange))
+        load.calls = [as_seen(call, exchange) for call, exchange in self.answered(reply_of)]
         return load
 
 

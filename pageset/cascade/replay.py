@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Container
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.running_job import RunningJob
+from pageset.cascade.running_job import RunningJob, sent_by
 from pageset.fetch.exchange import Outcome
 from pageset.model.errors import JobError
 from pageset.model.identity import KEY_WITHOUT_HEADERS
@@ -13,7 +13,15 @@ from pageset.model.records import Assignment, JobRecord
 from pageset.model.traffic import Sent
 
 # A step that could not use a response leaves such a note under it. The response may be a notice in a 200.
-_UNUSABLE = ("bad_reply", "handler_error", "missing_field", "missing_rows", "missing_value", "app_shell")
+_UNUSABLE = (
+    "doubtful_link",
+    "bad_reply",
+    "handler_error",
+    "missing_field",
+    "missing_rows",
+    "missing_value",
+    "app_shell",
+)
 
 
 def _suspects(assignment: Assignment) -> set[str | None]:
@@ -62,10 +70,7 @@ class Replay:
         from pageset.heuristics.volatile import is_made_anew, likeness
 
         request = work.request
-        headers = {name.lower(): value for name, value in request.headers.items()}
-        if not is_made_anew(
-            Sent("call", request.method, request.url, headers, request.body.decode("latin-1"))
-        ):
+        if not is_made_anew(sent_by(request)):
             return None
         wanted = likeness(Sent("call", request.method, mask(request.url), {}, ""))
         for job in self._named_by.get((parent_id, work.job.interface), ()):

@@ -1,10 +1,13 @@
 """Runs one page set to its result, afresh where a token, a session or a proxy went stale."""
 
 import dataclasses
+from typing import Literal, NamedTuple
 
+from pageset.cascade.arriving import has_moved
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.modes import SetMode
 from pageset.cascade.running_job import RunningJob
 from pageset.cascade.settling import Settling
 from pageset.model import codes
@@ -20,26 +23,45 @@ def _live_failures(cascade: Cascade) -> list[tuple[RunningJob, JobError]]:
         (work, work.outcome.error)
         for work in cascade.works
         if work.outcome.error
-        and not work.aside
+        and not work.is_furniture
         and work not in cascade.receiver.replayed
         and not cascade.crawl.offline
     ]
 
 
-async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResult | None, Cascade | None]:
-    """No result means that the page moved to another set's id. Raises SetupFailed."""
+class SetRun(NamedTuple):
+    #: None means that the page moved to another set's id.
+    result: SetResult | None
+    cascade: Cascade | None = None
+    mode: SetMode | None = None
+
+
+async def _attempt(cascade: Cascade, mode: SetMode) -> Literal["done", "moved", "again"]:
+    page = await cascade.fetch_page()
+    if page and has_moved(cascade, page):
+        return "moved"
+    if page and not await mode.choose(page):
+        return "again"
+    if page:
+        await mode.run(page)
+    cascade.settle()
+    return "done" if page is None or await mode.holds() else "again"
+
+
+async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
+    """Raises SetupFailed."""
     chain = crawl.compiled.chain_for(assignment.url, decode_request(assignment.request))
     if chain is None:
-        return failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")), None
+        return SetRun(failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")))
     session, afresh, renewals, moved_proxy = crawl.session, False, 0, False
     turn = None
     while True:
         generation = await session.ready()
-        cascade = Cascade(crawl, assignment, chain, afresh=afresh, turn=turn)
-        await cascade.run()
-        if cascade.moved:
-            return None, cascade
-        turn = cascade.way.turn
+        cascade = Cascade(crawl, assignment, chain, afresh=afresh)
+        mode = SetMode(cascade, turn)
+        if (end := await _attempt(cascade, mode)) == "moved":
+            return SetRun(None, cascade, mode)
+        turn = mode.turn
         failures = _live_failures(cascade)
         expiry = min((error.code for _, error in failures if error.code in codes.EXPIRIES), default=None)
         if generation == session.generation:
@@ -49,7 +71,7 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             )
         if expiry == "http_403" and renewals:
             session.forbidden_is_final = True
-        if cascade.again:
+        if end == "again":
             pass
         elif expiry and cascade.page in cascade.receiver.replayed:
             pass  # The stored page's token has gone stale.
@@ -63,7 +85,7 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
         else:
             break
         afresh = True
-        if not cascade.again:
+        if end != "again":
             # The earlier crawl's page may be what holds the stale token.
             assignment = dataclasses.replace(assignment, earlier={})
         stored = {
@@ -71,4 +93,4 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> tuple[SetResul
             for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]
         }
         assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
-    return await Settling(cascade).result(), cascade
+    return SetRun(await Settling(cascade, mode).result(), cascade, mode)

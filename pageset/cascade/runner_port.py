@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, Protocol, TypeVar
 
 from pageset.model.job import PAGE
-from pageset.model.layout import Layout, Question, Role
+from pageset.model.layout import Decision, Layout, Question
 from pageset.model.records import Assignment, Record
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class RunnerPort(Protocol):
 
     async def name_interface(self, candidates: Sequence[str]) -> str: ...
 
-    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+    async def ask_layout(self, question: Question) -> tuple[Layout, Decision]:
         """Waits for as long as the answer would be to wait."""
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]: ...
@@ -69,7 +69,7 @@ class LocalPort:
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return choose_name(self._names, self._reserved, candidates)
 
-    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+    async def ask_layout(self, question: Question) -> tuple[Layout, Decision]:
         """Nothing is learned from so few pages."""
         return Layout(
             question.name, question.pattern, sorted(question.structure)

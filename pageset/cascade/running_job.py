@@ -9,11 +9,11 @@ from pageset.model.contract import SetHandler
 from pageset.model.endings import Ending
 from pageset.model.errors import JobError
 from pageset.model.job import Job
-from pageset.model.jsontext import dumps
 from pageset.model.page_set import FAILED, QUEUED
 from pageset.model.received import Received
-from pageset.model.requests import PlannedCall
-from pageset.model.urls import encode_params, with_params
+from pageset.model.requests import PlannedCall, headers_and_body
+from pageset.model.traffic import Sent
+from pageset.model.urls import with_params
 
 
 @dataclass(eq=False, slots=True)
@@ -39,8 +39,8 @@ class RunningJob:
     error: JobError | None = None
     #: Skipped, although its interface needs it.
     missing: bool = False
-    #: The page asked for it, but it is no data: a token, a cart, a picture.
-    aside: bool = False
+    #: The page asked for it, but it is no data: a token, a cart, a poll.
+    is_furniture: bool = False
     outcome: Outcome = field(default_factory=Outcome)
     response: Received | None = None
     handler: SetHandler | None = None
@@ -54,7 +54,7 @@ class RunningJob:
 
     @property
     def is_lacking(self) -> bool:
-        return (self.status == FAILED and not self.aside) or self.missing
+        return (self.status == FAILED and not self.is_furniture) or self.missing
 
     def fail(self, error: JobError) -> None:
         self.status, self.error = FAILED, error
@@ -78,14 +78,12 @@ def never_existed(work: RunningJob) -> bool:
 
 def build_request(call: PlannedCall, url: str) -> Request:
     """`url` is the call's, resolved."""
-    headers = {str(name): str(value) for name, value in call.headers.items()} if call.headers else {}
-    body = call.body.encode() if isinstance(call.body, str) else call.body or b""
-    if call.json is not None or call.form is not None:
-        is_json = call.json is not None
-        body = (dumps(call.json) if is_json else encode_params(call.form or ())).encode()
-        if not any(name.lower() == "content-type" for name in headers):
-            headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
-    return Request(with_params(url, call.params).partition("#")[0], call.method, headers, body)
+    return Request(with_params(url, call.params).partition("#")[0], call.method, *headers_and_body(call))
+
+
+def sent_by(request: Request) -> Sent:
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    return Sent("call", request.method, request.url, headers, request.body.decode(errors="surrogateescape"))
 
 
 def settle_tree(page: RunningJob) -> list[RunningJob]:

@@ -1,22 +1,23 @@
-"""What a page that was rendered for its layout's sake shows: whether detection or rules would have done."""
+"""What a sample shows: whether a plan would have got what the browser did."""
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pageset.cascade.archive import restore
+from pageset.cascade.context import CrawlContext
 from pageset.cascade.layouts import Turn
-from pageset.cascade.recording import Recording
-from pageset.cascade.trial import Trial
-from pageset.fetch.exchange import Exchange
-from pageset.model.layout import RULES, SAMPLES, SAMPLING, Finding
+from pageset.cascade.network import SetNetwork
+from pageset.cascade.planned import keep_cookies
+from pageset.cascade.recording import Asked, Recording, as_response, as_seen
+from pageset.cascade.running_job import sent_by
+from pageset.fetch.exchange import Exchange, Visit
+from pageset.layouts.shown import computed_value
+from pageset.model.layout import PLAN, SAMPLES, SAMPLING, Finding
 from pageset.model.page_set import IGNORED, SUCCEEDED
 from pageset.model.records import Assignment
+from pageset.model.rendering import Doubt, Rendered
 from pageset.model.secrets import Secrets
 from pageset.model.traffic import Load
-
-if TYPE_CHECKING:
-    from pageset.cascade.cascade import Cascade
 
 
 def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
@@ -26,7 +27,11 @@ def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
     def reply_of(job_id: str, *, any_kind: bool = False) -> Exchange | None:
         job = jobs.get(job_id)
         record = sample.responses.get(job.response_id or "") if job else None
-        is_wanted = any_kind or natures.get(job_id) == "token" or (job and job.code != "not_data")
+        is_wanted = (
+            any_kind
+            or natures.get(job_id) == "token"
+            or (job and job.code != "not_data" and natures.get(job_id) != "visitor")
+        )
         return restore(record, secrets) if record and is_wanted else None
 
     if sample.render is None:
@@ -37,39 +42,79 @@ def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
     return recording.load(page, reply_of) if page else None
 
 
-async def examine(cascade: "Cascade", turn: Turn) -> Finding:
-    way, crawl, layout = cascade.way, cascade.crawl, turn.layout
-    network, rendered = way.network, way.rendered
-    assert network and rendered
-    found = partial(Finding, layout.version, engine=rendered.engine if rendered.took_over else None)
-    played, recording = network.played, network.recording
-    if troubles := [
-        message for _, code, message, missing in recording.notes if missing and "_cap" not in code
-    ]:
-        return found(spoiled=troubles[0])
-    added = sorted({work.job.interface for work in played.added if not work.aside and work.status != IGNORED})
-    adds = ", ".join(added[:4]) or ("links" if recording.own_links or recording.leads_to else "")
-    detects = any(
-        work.status == SUCCEEDED and (work not in played.asked or work.aside) and cascade.is_detected(work)
-        for work in cascade.works
+def _own_load(network: SetNetwork) -> Load:
+    """The running set, with what its pager got beside the page's own calls."""
+    works = {work.job.job_id: work for work in network.cascade.jobs.calls()}
+    page = network.cascade.page.outcome.exchange
+    assert page
+    replies = {job_id: work.outcome.exchange for job_id, work in works.items()}
+    load = network.recording.load(page, replies.get)
+    for seen, (call, _) in zip(load.calls, network.recording.answered(replies.get), strict=True):
+        work = works.pop(call.job_id)
+        # The pager goes on from any first page, whoever asked for that, and a plugin asks again by itself.
+        seen.is_needed = not (
+            work.is_furniture or work.status == IGNORED or work.source == "paging" or work.maker
+        )
+        seen.interface = work.job.interface
+    for work in works.values():
+        if work.outcome.exchange:
+            load.paged.append(as_seen(Asked.of(sent_by(work.request), "load", "read"), work.outcome.exchange))
+    return load
+
+
+async def _needs_more(crawl: CrawlContext, network: SetNetwork, doubt: Doubt) -> bool:
+    """Whether the site answers otherwise to a call as the plan would send it, without what only the browser sent."""
+    own, sent = network.cascade.visit, doubt.sent
+    visit = Visit(own.page_url, own.proxy, loaded=True, is_guest=own.is_guest)
+    visit.jar.store(network.document().cookies)
+    cookies = doubt.seen.cookies_sent.items()
+    visit.jar.store(
+        [(sent.url, f"{name}={text}; Path=/") for name, text in cookies if name not in doubt.seen.written]
     )
-    layout.detects = layout.detects or detects
-    found = partial(found, sorted(way.marks()), way.calls(), adds, detects, had_news=bool(turn.news))
+    again = (await crawl.source.fetch(network.played.request_for(keep_cookies(sent, visit)), visit)).exchange
+    differ = crawl.detectors.learner().differ
+    return again is None or differ(doubt.seen.reply, as_response(again), is_token=not doubt.seen.is_needed)
+
+
+async def examine(network: SetNetwork, rendered: Rendered, turn: Turn, features: set[str]) -> Finding:
+    cascade, recording, layout = network.cascade, network.recording, turn.layout
+    crawl, mask = cascade.crawl, cascade.crawl.secrets.mask
+    found = partial(Finding, layout.version, engine=rendered.engine if rendered.took_over else None)
+    if troubles := [text for _, code, text, missing in recording.notes if missing and "_cap" not in code]:
+        return found(spoiled=troubles[0])
+    added = sorted({work.job.interface for work in network.unforeseen})
+    adds = ", ".join(added[:4]) or ("links" if recording.own_links or recording.leads_to else "")
+    found = partial(found, calls=network.played.interfaces(), browser_adds=adds, alarms=list(turn.alarms))
+    replies = [work.response for work in cascade.works if work.response and work.status == SUCCEEDED]
+    if verdict := computed_value(cascade.links.reading, cascade.links.rendered_reading, replies):
+        return found(sorted(features), verdict=verdict)
     if recording.leads_to:
-        return found(verdict="its pages lead on to others by script") if layout.adds else found()
-    if layout.way == RULES:
-        rules = layout.rules
-    elif layout.way == SAMPLING and len(layout.samples) >= SAMPLES:
+        return found(
+            sorted(features), verdict="its pages lead on to others by script" * bool(layout.browser_adds)
+        )
+    learner, loads = crawl.detectors.learner(), []
+    if layout.mode == PLAN:
+        plan = layout.plan
+    elif layout.mode == SAMPLING and len(layout.samples) >= SAMPLES:
         stored = await crawl.runner.load_samples(layout.samples)
         loads = [load for sample in stored if (load := stored_load(sample, crawl.secrets))]
-        learned = await asyncio.to_thread(crawl.detectors.learner().study, loads)
-        if learned.rules is None:
-            why = crawl.secrets.mask(learned.why)
-            return found(verdict=why) if learned.is_final else found(gap=why)
-        rules = crawl.secrets.mask(learned.rules)
+        lesson = await asyncio.to_thread(learner.study, loads)
+        if lesson.plan is None:
+            is_final = lesson.is_final and bool(adds or layout.browser_adds)
+            return found(sorted(features), **{"verdict" if is_final else "gap": mask(lesson.why)})
+        plan = mask(lesson.plan)
     else:
-        return found()
-    verdict = await Trial(cascade, network, crawl.detectors.learner()).verdict(crawl.player(rules))
-    return found(
-        rules=rules, gap=crawl.secrets.mask(verdict.gap), changed=verdict.changed and layout.way == RULES
-    )
+        return found(sorted(features))
+    compiled = crawl.plan_of(plan)
+    checked = learner.check(compiled, _own_load(network))
+    gap = checked.gap
+    for load in loads if not gap else ():
+        # What the earlier samples showed is no news either.
+        earlier = learner.check(compiled, load)
+        features = features | earlier.features if not earlier.gap else features
+    for doubt in checked.doubts if not gap else ():
+        if await _needs_more(crawl, network, doubt):
+            gap = f"{doubt.seen.interface} needs {doubt.difference}, which cannot be traced"
+            break
+    changed = checked.changed and layout.mode == PLAN
+    return found(sorted(features | checked.features), plan=plan, gap=mask(gap), changed=changed)

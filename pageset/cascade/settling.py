@@ -3,7 +3,7 @@
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.handling import Handling
 from pageset.cascade.interfaces import Interface, interfaces_of
-from pageset.cascade.lists import judge_lists
+from pageset.cascade.modes import SetMode
 from pageset.cascade.running_job import RunningJob, never_existed
 from pageset.cascade.signs import signs_of
 from pageset.model import codes
@@ -15,8 +15,8 @@ from pageset.model.records import SetResult
 
 
 class Settling:
-    def __init__(self, cascade: Cascade) -> None:
-        self._cascade = cascade
+    def __init__(self, cascade: Cascade, mode: SetMode) -> None:
+        self._cascade, self._mode = cascade, mode
         self._crawl = cascade.crawl
         self._chain = cascade.chain
         self._page = cascade.page
@@ -26,9 +26,7 @@ class Settling:
         cascade, page = self._cascade, self._page
         met = [work.error.code for work in cascade.works if work.error]
         fetched = page.status == SUCCEEDED
-        gone = "gone" in met or (page.error is not None and page.error.code in codes.GONE)
-        if fetched and not gone:
-            self._note_short_lists()
+        gone = cascade.is_gone
         if cascade.visit.is_guest:
             error = JobError(
                 "doubtful_link", "it was read as a guest, as nothing shows that its link only reads"
@@ -40,7 +38,8 @@ class Settling:
         if self._crawl.options.files:
             from pageset.cascade.files import save_files
 
-            files = self._crawl.secrets.mask_data(dumps(await save_files(cascade) if interfaces else []))
+            dom = self._mode.rendered.dom if self._mode.rendered else None
+            files = self._crawl.secrets.mask_data(dumps(await save_files(cascade, dom) if interfaces else []))
         if gone:
             status = GONE
         elif fetched:
@@ -64,16 +63,6 @@ class Settling:
         return bool(self._cascade.assignment.parent_job_id) and (
             met in (["robots"], ["action"], ["doubtful_link"]) or is_walled
         )
-
-    def _note_short_lists(self) -> None:
-        cascade = self._cascade
-        for work, error in list(judge_lists(cascade.works, self._chain, cascade.page_data)):
-            owner = work.maker or (work.handler if work.handler and not work.handler.is_built_in else None)
-            job = work.job
-            note = cascade.jobs.note(work, job.interface, job.url, error, handler=owner, method=job.method)
-            if not note.missing:
-                note.missing = True
-                cascade.works.append(note)
 
     def _spoils_the_set(self, work: RunningJob) -> bool:
         if not work.is_lacking or never_existed(work):
@@ -116,14 +105,14 @@ class Settling:
                 + [self._error(*note) for note in sorted(self._handling.notes, key=lambda note: note[0])]
             ),
             key and storable(secrets.mask_data(key)),
-            [work.job.job_id for work in cascade.works] if assignment.jobs or cascade.way.plays else None,
+            [work.job.job_id for work in cascade.works] if assignment.jobs or self._mode.played else None,
             cascade.links.keys()
             if assignment.jobs and status == COMPLETE and not cascade.links.is_surveyed
             else None,
             self._refusal(status),
             storable(secrets.mask_data(dumps(signs))) if signs else None,
             secrets.mask_data(f"{{{partial}}}") if partial else None,
-            cascade.way.outcome(),
+            self._mode.outcome(),
         )
 
     def _refusal(self, status: str) -> str | None:

@@ -54,7 +54,7 @@ def _failure(sent: list[RunningJob]) -> int | str:
 
 def _note(work: RunningJob, signs: Signs) -> None:
     error, interface = work.error, work.job.interface
-    if work.aside:
+    if work.is_furniture:
         return
     if work.errors_beside:
         signs["reply_errors"].setdefault(interface, work.errors_beside)

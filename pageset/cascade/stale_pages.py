@@ -30,7 +30,7 @@ class StalePages:
 
     def suspects(self, set_id: str, asked: Iterable[RunningJob], usual: Collection[str]) -> bool:
         """Whether a rendered set is to run again. `usual` names what other pages of its layout called."""
-        calls, now = [work for work in asked if not work.aside], time.time()
+        calls, now = [work for work in asked if not work.is_furniture], time.time()
         failed = {
             (work.job.interface, refusal): work.outcome.started or now
             for work in calls

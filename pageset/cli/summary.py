@@ -35,6 +35,7 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
         sets = Counter(tallies.sets_by_status(connection, crawl.crawl_id))
         # Whoever pressed Ctrl-C does not want to wait for millions of jobs to be counted.
         jobs = [] if crawl.status == INTERRUPTED else tallies.jobs_by_outcome(connection, crawl.crawl_id)
+        posted = tallies.posted(connection, crawl.crawl_id) if jobs else []
         made_by = [] if crawl.status == INTERRUPTED else layouts.tallies(connection, crawl.crawl_id)
     sets[QUEUED] += seeds_to_come(crawl.state)
     done = sum(sets[status] for status in FINISHED)
@@ -56,6 +57,11 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
         err.print()
         print_table(err, layout_table([(*tally[:3], *tally.account) for tally in made_by]))
     _print_interfaces(jobs)
+    if posted:
+        err.print()
+        say("Sent by another method than GET:", "bold")
+    for method, count, url in posted[: _LINES * 3]:
+        say(f"  {count:,} × {method} {url.partition('?')[0][:_URL_WIDTH]}")
     _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
     _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])
     warnings = crawl.state.warnings

@@ -77,12 +77,15 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
     own = (
         {split_extension(last)[0] for last in split_url(page_url)[1][-1:]} - _TOPICS - _GENERIC - _COLLECTIONS
     )
+    # Below /list/dev/thread/7, the word between two others says where the page is, and not what is asked.
+    above = [step for step in split_url(page_url)[1] if step]
+    places = range(1, len(above) - 2) if segments[: len(above)] == above else range(0)
     path: list[tuple[str, ...] | None] = []
     for index, segment in enumerate(segments):
         stem, extension = split_extension(segment)
         stem = segment if extension in _TOPICS else stem
         after_collection = index > 0 and segments[index - 1].lower() in _COLLECTIONS
-        is_own = index > 0 and stem in own
+        is_own = index > 0 and (stem in own or index in places)
         path.append(None if is_own else _fixed_words(stem, after_collection, index == len(segments) - 1))
     is_generic = all(
         word in _GENERIC or _VERSION.fullmatch(word) for fixed in path if fixed for word in fixed
@@ -136,9 +139,9 @@ def _relative(host: str, page_url: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _candidates(url: str, page_url: str, by_host: bool, by_slug: bool) -> list[str]:
+def _candidates(url: str, page_url: str, by_slug: bool) -> list[str]:
     host, path, chosen = _outline(url, page_url)
-    host, path = host if by_host else _relative(host, page_url), path if by_slug else _without_slugs(path)
+    host, path = _relative(host, page_url), path if by_slug else _without_slugs(path)
     groups = [*(fixed for fixed in path if fixed), *(words(value) for _, value in chosen)]
     telling = [[w for w in group if w not in _GENERIC and not _VERSION.fullmatch(w)] for group in groups]
     telling = [group for group in telling if group] or [list(group) for group in groups[-1:]]
@@ -157,12 +160,12 @@ def name_candidates(url: str, page_url: str = "") -> list[str]:
 
     With the URL of the page that made the call, that page's slug is known to be an id.
     """
-    return list(_candidates(without_numbers(url), without_numbers(page_url), False, False))
+    return list(_candidates(without_numbers(url), without_numbers(page_url), False))
 
 
-def own_candidates(url: str, page_url: str, *, by_host: bool = False) -> list[str]:
+def own_candidates(url: str, page_url: str) -> list[str]:
     """Likewise, but with no word taken for a slug on a guess."""
-    return list(_candidates(without_numbers(url), without_numbers(page_url), by_host, True))
+    return list(_candidates(without_numbers(url), without_numbers(page_url), True))
 
 
 def operation_candidates(operation: str, by_url: list[str]) -> list[str]:

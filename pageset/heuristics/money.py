@@ -213,4 +213,4 @@ def currency_of(mark: Any, countries: tuple[str, ...] = ()) -> str | None:
     if mark in _SIGNS:
         return _SIGNS[mark]
     is_code = re.fullmatch("[A-Z]{3}", mark) or (len(mark) == 3 and mark.upper() in _codes())
-    return mark.upper().replace("RUR", "RUB") if is_code else None
+    return str(mark).upper().replace("RUR", "RUB") if is_code else None

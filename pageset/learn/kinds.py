@@ -8,7 +8,7 @@ from pageset.discover.patterns import UrlPattern, listed
 from pageset.heuristics.lists import first_page_of, is_home, is_page_of
 from pageset.learn.links import ANY_ANCHOR
 from pageset.learn.pages import anchors, shown_links
-from pageset.learn.rules import obstacle, omit_untraced_headers
+from pageset.learn.plans import obstacle, omit_untraced_headers
 from pageset.learn.study import Study
 from pageset.learn.writing import literal
 from pageset.model.identity import canonical

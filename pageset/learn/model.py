@@ -93,6 +93,8 @@ class Interface:
     untraced: set[Slot] = field(default_factory=set)
     #: Slots sent as they were recorded, although they look like an id or a token.
     frozen: set[Slot] = field(default_factory=set)
+    #: For each sample, all that its page had by then.
+    known: list[dict[Source, Any]] = field(default_factory=list)
     #: The list that it is called for each item of.
     each: Source | None = None
     when: Ref | None = None

@@ -39,6 +39,8 @@ class SlotRule:
         self._samples: list[Sample] = [sample for sample, _ in having]
         self._label = label_of(slot) if slot[0] != "path" else interface.shape[int(slot[1]) - 1] or "id"
         self._tracer = Tracer([values for _, values in having], self._label, noun)
+        #: What the pages had whose call went without this slot.
+        self._without = [k for s, k in zip(interface.samples, known, strict=True) if slot not in s.slots]
         self._is_alone = len({sample.load.url for sample in self._samples}) == 1
 
     def apply(self) -> None:
@@ -55,7 +57,7 @@ class SlotRule:
         means_nothing = all(is_noise(slot, sample.slots[slot], sample.seen) for sample in self._samples)
         # A counter or a clock may equal something on the page by chance.
         is_chance = means_nothing and (is_same or label in ("id", "_")) and not self._is_the_pages_id(values)
-        if not is_chance and (rule := self._rule(values)):
+        if not is_chance and (rule := self._optional(values) or self._rule(values)):
             interface.values[slot] = rule
         elif means_nothing:
             interface.noise.add(slot)
@@ -68,6 +70,15 @@ class SlotRule:
             interface.untraced.add(slot)
         elif self._looks_like_an_id(first):
             interface.frozen.add(slot)
+
+    def _optional(self, values: list[Any]) -> Text | None:
+        """A parameter that only some pages send comes from a place that only they fill."""
+        if not self._without or self._slot[0] not in ("query", "form") or len(self._slot) > 2:
+            return None
+        refs = (
+            ref for ref in self._tracer.whole(values) if not any(k.get(ref.source) for k in self._without)
+        )
+        return next((Text([Ref(ref.source, (*ref.filters, "optional"))]) for ref in refs), None)
 
     def _is_the_pages_id(self, values: list[Any]) -> bool:
         """A parameter may have a name such as `r`, which mostly marks a random number."""

@@ -142,7 +142,7 @@ class Study:
                 self._take(part)
             return
         interface.samples.sort(key=lambda sample: not sample.seen.succeeded)
-        known = [self._known(sample) for sample in interface.samples]
+        known = interface.known = [self._known(sample) for sample in interface.samples]
         barred = {seen for one in self.interfaces if not one.is_constant for seen in one.replies()}
         barred = {seen for seen in barred if not judging.signs_in(seen)} | {
             load.document for load in self.loads

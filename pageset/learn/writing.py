@@ -57,7 +57,7 @@ def _in_query(text: str) -> str:
 
 class KindWriter:
     def __init__(self, study: Study, *, is_lean: bool = False) -> None:
-        """`is_lean` is for rules, which only make calls and name links."""
+        """`is_lean` is for a plan, which only makes calls and names links."""
         self._is_lean = is_lean
         self._study = study
         self._home = origin_of(study.loads[0].url)
@@ -212,7 +212,13 @@ class KindWriter:
         for slot, value in list(sent.items()):
             is_short = isinstance(value, Text) or (isinstance(value, str) and len(value) < _SHORT_QUERY)
             repeats = any(isinstance(sample.slots.get(slot), list) for sample in one.samples)
-            if slot[0] == "query" and len(slot) == 2 and (value is None or is_short) and not repeats:
+            is_optional = isinstance(value, Text) and any("optional" in ref.filters for ref in value.refs())
+            if (
+                slot[0] == "query"
+                and len(slot) == 2
+                and (value is None or is_short)
+                and not (repeats or is_optional)
+            ):
                 text = "" if sent.pop(slot) is None else f"={self._text(value, one, _in_query)}"
                 pairs.append(_in_query(str(slot[1])) + text)
         url = self._text(one.url, one) if one.url else self._path(one) + "?" * bool(pairs) + "&".join(pairs)

@@ -149,11 +149,20 @@ class Received:
         self.memo.clear()
         self.body, self._decoded = text.encode(errors="replace"), ("utf-8", text)
 
-    def copy(self) -> "Received":
-        """A page with scratch space of its own. What has been parsed is shared."""
-        copy = Received(self.url, body=self.body, headers=self.header_pairs, around=self.around)
-        copy._decoded, copy._tree = self.decoded(), self._tree
-        return copy
+    def seen_by(self, job: Job, parent: "Received | None") -> "Received":
+        """The same response for other handlers, with scratch space of its own. What has been parsed is shared."""
+        twin = Received(
+            self.url,
+            body=self.body,
+            status=self.status,
+            headers=self.header_pairs,
+            job=job,
+            parent=parent,
+            around=self.around,
+        )
+        twin._decoded, twin._json, twin._tree = self._decoded, self._json, self._tree
+        twin._scripts, twin._base = self._scripts, self._base
+        return twin
 
     def release(self) -> None:
         """Its set is done. Whatever refers back to it goes, so that it need not wait for the collector."""

@@ -109,9 +109,9 @@ class Ran(NamedTuple):
 
     layout: str | None
     #: None is by detection, unchecked by any browser.
-    way: str | None
+    mode: str | None
     version: int | None
-    #: Its layout's reason for that way.
+    #: Its layout's reason for that mode.
     why: str = ""
     #: What it showed, if it was rendered for its layout's sake.
     finding: Finding | None = None
@@ -209,7 +209,9 @@ class Assignment:
     named_by: str = BY_USER
     surveyed: bool = False
     ran: Ran | None = None
+    #: What it last ran by, which `reparse` goes by again.
     render: RenderRecord | None = None
+    plan: str | None = None
     jobs: list[JobRecord] = field(default_factory=list)
     responses: dict[str, ResponseRecord] = field(default_factory=dict)
     #: Steps ("price.handle") that stalled or killed a worker on this set, and the code to record for each.

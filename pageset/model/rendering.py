@@ -1,14 +1,14 @@
-"""What passes between a page set and whatever plays its page: a browser, or the rules learned from one."""
+"""What passes between a page set and the browser that plays its page, or whatever learns from that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pageset.model.errors import JobError
 from pageset.model.options import AUTO, NEVER
-from pageset.model.plan import PageKind
+from pageset.model.planner import LayoutPlan
 from pageset.model.received import Received
-from pageset.model.traffic import Load, Sent
+from pageset.model.traffic import Load, Seen, Sent
 
 HOW_TO_GET_ONE = "pip install '.[browser]' brings a browser, and --browser names your own Chromium"
 
@@ -47,6 +47,9 @@ class Network(Protocol):
     def take_link(self, url: str, *, leads_on: bool = False) -> None:
         """`leads_on` is for a page that went there by itself."""
 
+    def take_stream(self, url: str) -> None:
+        """A WebSocket or an event stream of the page's own site, which was not opened."""
+
     def note(self, url: str, error: JobError, *, missing: bool) -> None:
         """Something was left undone. `missing` makes the set partial."""
 
@@ -79,7 +82,6 @@ def setting_for(user_agent: str, click: Sequence[str]) -> Setting:
 
 @dataclass(slots=True)
 class Rendered:
-    #: Or "rules".
     engine: str
     #: None if the page never came to rest.
     dom: str | None = None
@@ -93,26 +95,43 @@ class Rendered:
     took_over: bool = False
 
 
-class Renderer(Protocol):
+class Browser(Protocol):
     async def render(self, page: Served, network: Network, setting: Setting) -> Rendered: ...
 
-
-class Browser(Renderer, Protocol):
     async def close(self) -> None: ...
 
 
 class Lesson(NamedTuple):
-    #: A recipe with one kind, or None and why there is none.
-    rules: str | None
+    #: A plan as JSON, or None and why there is none.
+    plan: str | None
     why: str = ""
     #: No further sample would help.
     is_final: bool = False
 
 
+class Doubt(NamedTuple):
+    """A call that a plan sends without something that the browser sent. Only the site can tell if that matters."""
+
+    sent: Sent
+    seen: Seen
+    difference: str
+
+
+class Checked(NamedTuple):
+    #: Empty if the plan holds.
+    gap: str
+    #: It asks for something else in the place of what the page asks for.
+    changed: bool = False
+    doubts: Sequence[Doubt] = ()
+    features: Set[str] = frozenset()
+
+
 class Learner(Protocol):
     def study(self, loads: Sequence[Load]) -> Lesson: ...
 
-    def compile(self, rules: str) -> PageKind: ...
+    def compile(self, plan: str) -> LayoutPlan: ...
+
+    def check(self, plan: LayoutPlan, load: Load) -> Checked: ...
 
     def differ(self, one: Received, other: Received, *, is_token: bool) -> bool:
         """Whether two replies to one call hold different data."""

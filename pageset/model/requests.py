@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from pageset.model.urls import Params
+from pageset.model.jsontext import dumps
+from pageset.model.urls import Params, encode_params
 
 
 @dataclass(slots=True)
@@ -33,6 +34,17 @@ class Call:
         if self.body is not None and not (is_empty and isinstance(self.body, bytes | str)):
             raise ValueError("a Call's body is bytes or text, and goes with neither json nor form")
         self.method = self.method.upper() or ("GET" if is_empty and self.body is None else "POST")
+
+
+def headers_and_body(call: Call) -> tuple[dict[str, str], bytes]:
+    headers = {str(name): str(value) for name, value in call.headers.items()} if call.headers else {}
+    body = call.body.encode() if isinstance(call.body, str) else call.body or b""
+    if call.json is not None or call.form is not None:
+        is_json = call.json is not None
+        body = (dumps(call.json) if is_json else encode_params(call.form or ())).encode()
+        if not any(name.lower() == "content-type" for name in headers):
+            headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
+    return headers, body
 
 
 @dataclass(slots=True)
@@ -68,7 +80,7 @@ class PlannedCall(Call):
     source: str = ""
     expects_json: bool = False
     at_load: bool = False
-    # For one that the page made in a browser, or that rules made for it. It is equal for calls that ask the
+    # For one that the page made in a browser, or that a plan made for it. It is equal for calls that ask the
     # same, whatever their clocks and signatures.
     likeness: str = ""
     is_signed: bool = False

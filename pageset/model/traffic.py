@@ -12,7 +12,8 @@ from typing import Any, Literal
 from pageset.model.errors import BadReply
 from pageset.model.identity import canonical
 from pageset.model.received import Received
-from pageset.model.urls import without_anchor
+from pageset.model.requests import Call, headers_and_body
+from pageset.model.urls import with_params, without_anchor
 
 JsonPath = tuple[str | int, ...]
 Role = Literal["page", "frame", "call", "script", "style"]
@@ -71,6 +72,13 @@ class Sent:
     parts: dict[JsonPath, Any] | None = field(default=None, init=False, repr=False)
 
 
+def sent_of(call: Call) -> Sent:
+    """For a call whose URL is absolute."""
+    headers, body = headers_and_body(call)
+    url, lowered = with_params(call.url, call.params), {name.lower(): text for name, text in headers.items()}
+    return Sent("call", call.method, url.partition("#")[0], lowered, body.decode(errors="surrogateescape"))
+
+
 @dataclass(eq=False)
 class Seen(Sent):
     """One request with its reply."""
@@ -88,6 +96,8 @@ class Seen(Sent):
     refusal: str = ""
     #: What a crawl has named it.
     interface: str = ""
+    #: A plan has to make it: it brought data, and no pager would have asked for it.
+    is_needed: bool = True
 
     @cached_property
     def data(self) -> Any:
@@ -119,6 +129,8 @@ class Load:
     url: str
     document: Seen
     calls: list[Seen] = field(default_factory=list)
+    #: The further pages of its lists that only the pager asked for.
+    paged: list[Seen] = field(default_factory=list)
     #: What the same session did earlier, such as logging in.
     before: list[Seen] = field(default_factory=list)
     #: The links that the page showed in the end. A HAR has none.

@@ -18,7 +18,7 @@ from pageset.model.requests import Seed
 from pageset.recipes.fields import Field
 from pageset.recipes.handlers import Interface, RecipeHandler
 from pageset.recipes.references import RESERVED, Checker, check_kind, in_order
-from pageset.recipes.schema import KindSpec, RecipeSpec, validate
+from pageset.recipes.schema import KindSpec, RecipeSpec, SelectorSpec, validate
 from pageset.recipes.selectors import Scope, compile_regex, with_variables
 from pageset.recipes.session import Hosts, RecipeSetup, Step
 from pageset.recipes.source import MAX_CHARACTERS, Place, Source, suggestion
@@ -78,6 +78,11 @@ def compile_recipe(text: str, *, origin: str, variables: Mapping[str, str], env:
         setup=RecipeSetup(steps, hosts, names, base) if steps else None,
         env_names=list(checker.env_names),
     )
+
+
+def compile_selector(selector: Any) -> Callable[[Received], Any]:
+    field = Field(SelectorSpec.model_validate(selector), Place(Source("{}", "plan")) / "value")
+    return lambda response: field.read(Scope(response, response, {}, []))
 
 
 def _variables(spec: RecipeSpec, given: Mapping[str, str], at: Place) -> dict[str, Any]:

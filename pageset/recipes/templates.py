@@ -32,8 +32,9 @@ def _number(value: Any) -> Any:
     return float(text) if "." in text else int(text)
 
 
-#: What may follow a `|`. `path` changes only how a value is escaped.
+#: What may follow a `|`. `path` changes only how a value is escaped, and `optional` what happens without one.
 FILTERS: dict[str, Callable[[Any], Any]] = {
+    "optional": lambda value: value or None,
     "path": lambda value: value,
     "string": as_text,
     "number": _number,
@@ -110,7 +111,12 @@ class Template:
 
     def value(self, names: Names) -> Any:
         """Text, or the value itself, with its type, where the template is one `${…}`."""
-        values = self._values(names)
+        try:
+            values = self._values(names)
+        except Missing:
+            if any("optional" in filters for filters in self._filters):
+                return None
+            raise
         return values[0] if self._whole else self._join(map(as_text, values))
 
     def header(self, names: Names, *, cookie: bool = False) -> str:

@@ -52,6 +52,6 @@ def load_detectors(compiled: CompiledCrawl, access: Access, *, offline: bool = F
 
 
 def _learner() -> Learner:
-    from pageset.learn.rules import RulesLearner
+    from pageset.learn.plans import PlanLearner
 
-    return RulesLearner()
+    return PlanLearner()

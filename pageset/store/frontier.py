@@ -6,11 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pageset.model.layout import PLAN
 from pageset.model.outline import BY_SITE, BY_USER
 from pageset.model.page_set import QUEUED, SUCCEEDED
 from pageset.model.records import Assignment, JobRecord, Ran, ResponseRecord
 from pageset.store.bulk import select_in
-from pageset.store.layouts import renders_of
+from pageset.store.layouts import plans_of, renders_of
 from pageset.store.schema import jobs, page_sets, responses
 
 _sets = page_sets.c
@@ -99,6 +100,10 @@ def load_replay(connection: sa.Connection, assignments: Sequence[Assignment]) ->
     bodies = {row.response_id: ResponseRecord(*row) for row in rows}
     for record in renders_of(connection, [each.set_id for each in assignments if each.ran]):
         by_id[record.set_id].render = record
+    for key, plan in plans_of(
+        connection, [each.set_id for each in assignments if each.ran and each.ran.mode == PLAN]
+    ).items():
+        by_id[key].plan = plan
     for job in stored:
         by_id[job.set_id].jobs.append(job)
         if job.response_id and job.response_id in bodies:

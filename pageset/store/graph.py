@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from pageset.model.identity import canonical, context_key, set_id
 from pageset.model.outline import BY_SITE, BY_USER, NAMERS, namer_of
-from pageset.model.page_set import COMPLETE, FAILED, PARTIAL, QUEUED, SKIPPED
+from pageset.model.page_set import COMPLETE, FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED
 from pageset.model.records import HOP, LinkRecord, Redirect, SeedRecord, SetResult, after_hops, hops_in
 from pageset.store.bulk import chunks, insert, select_in, update_sets
 from pageset.store.schema import aliases, jobs, links, new_links, outlines, page_sets
@@ -218,10 +218,14 @@ class Graph:
             offered = self._links_from(moved)
 
     def _vouch_for(self, named: Iterable[tuple[Any, str]]) -> None:
-        """A set keeps its most trusted namer. One that was skipped may be opened for a better one."""
+        """A set keeps its most trusted namer. One that was skipped, or read as a guest, runs again for a better one."""
         for row, namer in named:
             if NAMERS.index(namer) < NAMERS.index(row.named_by or BY_SITE):
-                again = {"pending_run": self._run} if row.status == SKIPPED else {}
+                doubt = sa.select(jobs.c.code).where(
+                    jobs.c.set_id == row.set_id, jobs.c.code == "doubtful_link"
+                )
+                is_again = row.status == SKIPPED or (row.status in FINISHED and self.connection.scalar(doubt))
+                again = {"pending_run": self._run} if is_again else {}
                 update_sets(self.connection, page_sets, [{"id": row.set_id, "named_by": namer} | again])
                 self.fed_queues.update([row.queue] * len(again))
                 self.sets_added += len(again)

@@ -1,15 +1,17 @@
-"""A crawl's layouts, and the record of each page that a browser or rules played."""
+"""A crawl's layouts, and the record of each page that a browser played."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from functools import cache
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from pageset.layouts import policy
 from pageset.model.compression import decompress
-from pageset.model.layout import BROWSER, DETECTION, RULES, SAMPLING, Layout
+from pageset.model.layout import BROWSER, DETECTION, PLAN, SAMPLING, Layout
 from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store.bulk import insert, select_in
@@ -37,9 +39,9 @@ class LayoutTally(NamedTuple):
     @property
     def account(self) -> tuple[str, str]:
         """How its pages ran, and why."""
-        way, why = (self.layout.way, self.layout.why) if self.layout else (None, "")
-        if way in (DETECTION, RULES, BROWSER):
-            return way, why
+        mode, why = (self.layout.mode, self.layout.why) if self.layout else (None, "")
+        if mode in (DETECTION, PLAN, BROWSER):
+            return mode, why
         if not self.rendered:
             return "recipe" if self.is_recipes else DETECTION, ""
         is_sampled = self.layout is not None and bool(self.layout.samples)
@@ -106,7 +108,7 @@ def rename(connection: sa.Connection, crawl_id: str, names: Mapping[str, str]) -
 
 def take_finding(connection: sa.Connection, crawl_id: str, set_id: str, ran: Ran) -> None:
     if ran.layout and ran.finding and (layout := _named(connection, crawl_id, ran.layout)):
-        layout.take(set_id, ran.finding)
+        policy.take_finding(layout, set_id, ran.finding)
         save(connection, crawl_id, layout)
 
 
@@ -134,7 +136,7 @@ def mark_outdated(connection: sa.Connection, crawl_id: str, run: int) -> list[st
         if layout.trusted_from:
             outdated = page_sets.update().where(
                 *(_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.pending_run.is_(None)),
-                *(_sets.ran.in_((DETECTION, RULES)), _sets.layout_version < layout.trusted_from),
+                *(_sets.ran.in_((DETECTION, PLAN)), _sets.layout_version < layout.trusted_from),
             )
             queues += connection.scalars(outdated.values(pending_run=run).returning(_sets.queue))
     return queues
@@ -153,7 +155,7 @@ def examples(connection: sa.Connection, crawl_id: str, layout: Layout) -> tuple[
     own = (_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.status.in_((COMPLETE, PARTIAL)))
     current = sa.or_(_sets.set_id.in_(layout.samples), _sets.layout_version >= layout.version)
     # While it is studied anew, its samples are too few to go by.
-    best = sa.select(_sets.set_id).where(*own, sa.true() if layout.way == SAMPLING else current)
+    best = sa.select(_sets.set_id).where(*own, sa.true() if layout.mode == SAMPLING else current)
     order = (_sets.status, sa.case((_sets.ran == BROWSER, 0), else_=1), _sets.depth, _sets.url)
     chosen = list(connection.scalars(best.order_by(*order).limit(max(_EXAMPLES, len(layout.samples)))))
     callers = sa.select(sa.func.min(jobs.c.set_id), sa.func.max(jobs.c.set_id))
@@ -176,6 +178,16 @@ def renders_of(connection: sa.Connection, set_ids: Iterable[str]) -> list[Render
     return [
         RenderRecord(*row) for row in select_in(connection, sa.select(renders), renders.c.set_id, set_ids)
     ]
+
+
+def plans_of(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, str | None]:
+    """The plan under which each of these sets ran."""
+    own = (layouts.c.crawl_id == _sets.crawl_id) & (layouts.c.name == _sets.layout)
+    query = sa.select(_sets.set_id, _sets.layout_version, layouts.c.state).join(layouts, own)
+    plans = cache(lambda state: json.loads(state)["plans"])
+    return {
+        row[0]: plans(row[2]).get(str(row[1])) for row in select_in(connection, query, _sets.set_id, set_ids)
+    }
 
 
 def dom_of(connection: sa.Connection, set_id: str) -> str | None:

@@ -31,7 +31,7 @@ def sets_by_status(connection: sa.Connection, crawl_id: str) -> dict[str, int]:
 
 
 def last_stored(connection: sa.Connection, crawl_id: str) -> int:
-    """When a set's result was last stored, in nanoseconds; 0 if an earlier release stored them all."""
+    """When a set's result was last stored, in nanoseconds."""
     query = sa.select(sa.func.max(_sets.stored_ns)).where(
         _sets.crawl_id == crawl_id, _sets.stored_ns.is_not(None)
     )
@@ -71,6 +71,15 @@ def jobs_by_outcome(connection: sa.Connection, crawl_id: str) -> list[JobTally]:
         for row in connection.execute(query)
     ]
     return sorted(tallies, key=lambda tally: (-tally.jobs, tally.interface, tally.code or ""))
+
+
+def posted(connection: sa.Connection, crawl_id: str) -> list[tuple[str, int, str]]:
+    """For each interface and method but GET: the method, how many such requests went out, and the URL of one."""
+    own = jobs.c.set_id.in_(sa.select(_sets.set_id).where(_sets.crawl_id == crawl_id))
+    query = sa.select(jobs.c.method, sa.func.count(), sa.func.min(jobs.c.url))
+    query = query.where(own, jobs.c.method != "GET", jobs.c.http_status.is_not(None))
+    rows = connection.execute(query.group_by(jobs.c.interface, jobs.c.method))
+    return sorted(((row[0], row[1], row[2]) for row in rows), key=lambda row: (-row[1], row[2]))
 
 
 def pages_beyond(connection: sa.Connection, crawl_id: str, depth: int) -> Iterable[str]:

@@ -25,13 +25,13 @@ def same_whichever_way(records):
     return comparable([record | {"rendered": None} for record in records])
 
 
-def test_learned_rules_give_the_export_of_the_browser(site, command, db):
+def test_a_plan_gives_the_export_of_the_browser(site, command, db):
     shop = Shop(site, 40, recalled={31})
     summary = command("--db", db)
     learned = exported("--db", db)
     assert shop.lacking(learned) == []
     assert rendered(learned) < 12
-    assert "rules" in summary
+    assert "plan" in summary
     command("--render", "always", "--db", "always.db")
     assert rendered(always := exported("--db", "always.db")) == 41
     assert same_whichever_way(learned) == same_whichever_way(always)
@@ -42,12 +42,27 @@ def test_learned_rules_give_the_export_of_the_browser(site, command, db):
     assert len(exported("--db", db, "--layout", "item")) == 40
 
 
-def test_detection_is_enough_where_the_browser_finds_no_more(site, command):
+def test_calls_that_detection_finds_too_are_planned(site, command):
     site["/"] = page(*(link(f"/item/{n}") for n in range(20)))
     site.otherwise = lambda request: page(call(f"/api/price?id={request.path[6:]}"))
     site["/api/price"] = lambda request: request.query
-    assert "the browser found no more than detection" in " ".join(command().split())
+    assert "plan" in command()
     assert rendered(exported()) < 7
+    assert sorted(int(each["data"]["price"][0]["id"]) for each in exported("--layout", "item")) == list(
+        range(20)
+    )
+
+
+def test_scripts_are_read_on_every_page_where_no_plan_holds_and_that_is_enough(site, command):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(20)))
+    for n in range(20):
+        site[f"/item/{n}"] = page(
+            f'<script>var id = {n * 13}; fetch("/api/price?id=" + (id * 7 + 1001))</script>'
+        )
+    site["/api/price"] = lambda request: request.query
+    assert "the browser found no more than detection" in " ".join(command().split())
+    assert rendered(exported()) < 8
+    assert len(site.hits("/api/price")) == 20
 
 
 def test_a_signed_call_keeps_its_layout_in_the_browser_and_is_named(site, command):

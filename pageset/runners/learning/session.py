@@ -11,8 +11,8 @@ from pageset.learn.har import read_har
 from pageset.learn.judging import data_calls
 from pageset.learn.kinds import Kind, arrange
 from pageset.learn.pages import by_kind, more_pages, pattern_of
+from pageset.learn.plans import omit_untraced_headers
 from pageset.learn.recipe_text import write_recipe
-from pageset.learn.rules import omit_untraced_headers
 from pageset.learn.steps import Steps
 from pageset.learn.study import Study
 from pageset.model.errors import PagesetError, UsageError

@@ -103,9 +103,8 @@ async def recipe_of(
         return Learned(crawl.options.recipe_text, ["The crawl ran under this recipe, and learned no more."])
     kinds = await stored_kinds(database, dataclasses.replace(crawl, options=_whole(crawl.options)))
     if not kinds:
-        why = "has no page that was fetched" if crawl.options.render else "did not tell its pages' layouts"
         raise UsageError(
-            f"crawl {crawl.crawl_id} {why}; `pageset learn {crawl.first_seed}` learns from the site"
+            f"crawl {crawl.crawl_id} has no page with a layout; `pageset learn {crawl.first_seed}` learns from the site"
         )
     if layout is not None:
         if not (kinds := [kind for kind in kinds if kind.name == layout]):

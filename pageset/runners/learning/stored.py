@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pageset.cascade.cascade import Cascade
-from pageset.cascade.recording import as_response, as_seen
+from pageset.cascade.recording import Recording, as_response, as_seen
 from pageset.learn.drafting import seen_of
 from pageset.learn.kinds import Kind
 from pageset.model.crawl import CrawlRecord
@@ -17,14 +17,13 @@ from pageset.store import frontier, layouts
 from pageset.store.database import Database
 
 
-def _calls(cascade: Cascade) -> Iterator[Seen]:
+def _calls(cascade: Cascade, recording: Recording) -> Iterator[Seen]:
     """The page's own calls in their order, and then those that only detection or the pager made."""
-    network = cascade.way.network
-    played = {call.job_id: call for call in network.recording.calls} if network else {}
+    played = {call.job_id: call for call in recording.calls}
     places = {job_id: place for place, job_id in enumerate(played)}
     for work in sorted(cascade.works[1:], key=lambda work: places.get(work.job.job_id, len(places))):
         asked, exchange = played.get(work.job.job_id), work.outcome.exchange
-        is_needed = work.status == SUCCEEDED or (asked and (asked.nature == "token" or not work.aside))
+        is_needed = work.status == SUCCEEDED or (asked and (asked.nature == "token" or not work.is_furniture))
         if exchange and work.response and is_needed:
             seen = as_seen(asked, exchange) if asked else seen_of(work.response)
             seen.interface = work.job.interface
@@ -35,10 +34,12 @@ def _load(run: DrySet) -> Load | None:
     cascade = run.cascade
     if not (cascade and cascade.page.status == SUCCEEDED and (page := cascade.page.outcome.exchange)):
         return None
-    network = cascade.way.network
-    shown = hrefs_in("".join(network.recording.anchors)) if network else []
+    recording = run.recording or Recording()
+    shown = hrefs_in("".join(recording.anchors))
     document = Seen("page", "GET", page.url, {}, "", as_response(page))
-    load = Load(page.url, document, list(_calls(cascade)), links=[*run.links, *shown], is_vetted=True)
+    load = Load(
+        page.url, document, list(_calls(cascade, recording)), links=[*run.links, *shown], is_vetted=True
+    )
     load.is_cut = any(work.error and work.error.code.endswith("_cap") for work in cascade.works)
     return load
 
@@ -65,7 +66,7 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
                     urls = [*(load.url for load in loads), *layouts.urls(connection, crawl.crawl_id, layout)]
                     kind = Kind(layout.name, loads, urls, is_proven=layout.is_trusted)
                     kind.was_rendered = any(each.render for each in examples)
-                    if layout.way == BROWSER:
+                    if layout.mode == BROWSER:
                         kind.render = layout.why
                     else:
                         kind.spare = await _loads(dry, frontier.stored_sets(connection, spare))

@@ -125,5 +125,8 @@ class Tape:
         else:
             self.led_to = found
 
+    def take_stream(self, url: str) -> None:
+        """No recipe reads one."""
+
     def note(self, url: str, error: JobError, *, missing: bool) -> None:
         self.is_cut |= error.code.endswith("_cap")

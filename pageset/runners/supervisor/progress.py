@@ -59,7 +59,7 @@ class Progress:
         self.sets[result.status] += 1
         self.items += bool(result.outline and result.outline.sells and assignment.surveyed)
         if (ran := result.ran) and ran.layout:
-            self.layouts[ran.layout][ran.way or DETECTION] += 1
+            self.layouts[ran.layout][ran.mode or DETECTION] += 1
             self.reasons[ran.layout] = ran.why or self.reasons.get(ran.layout, "")
         if _log.isEnabledFor(logging.INFO):
             event = {

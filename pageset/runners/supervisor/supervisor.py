@@ -12,7 +12,7 @@ from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import INTERRUPTED, CrawlRecord
 from pageset.model.errors import JobError, PagesetError
-from pageset.model.layout import Layout, Question, Role
+from pageset.model.layout import Decision, Layout, Question
 from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure, finding_in
 from pageset.runners.supervisor.breaker import Breaker
 from pageset.runners.supervisor.concluding import trap_warnings
@@ -232,7 +232,7 @@ class Supervisor:
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return await self._store(self._transactions.name_interface, candidates)
 
-    async def ask_layout(self, question: Question, asker: WorkerHandle) -> tuple[Layout, Role] | None:
+    async def ask_layout(self, question: Question, asker: WorkerHandle) -> tuple[Layout, Decision] | None:
         """Waits while other sets sample the layout. A set that has stopped meanwhile must win no lease."""
         while question.set_id in asker.sets and not asker.has_ended:
             findings = self._findings

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 
 from pageset.cascade.runner_port import choose_name
 from pageset.layouts.fingerprint import Fingerprint, closest
+from pageset.layouts.policy import decide
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord, CrawlState
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
-from pageset.model.layout import Layout, Question, Role
+from pageset.model.layout import Decision, Layout, Question
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SKIPPED, PageSet
 from pageset.model.records import (
     Assignment,
@@ -236,24 +237,24 @@ class Transactions:
                 choose_name(state.interface_names, state.handler_names, candidates)
         return self._crawl.state.interface_names[candidates[-1]]
 
-    def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+    def ask_layout(self, question: Question) -> tuple[Layout, Decision]:
         crawl = self._crawl
         page = Fingerprint(question.pattern, question.name, question.structure)
         with self._database.reading() as connection:
             layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
         if layout:
             before = dict(layout.leases)
-            role = layout.role_for(question, crawl.run, time.time())
+            decision = decide(layout, question, crawl.run, time.time())
             if not question.pages and layout.leases.keys() <= before.keys():
-                return layout, role
+                return layout, decision
         with self._writing() as (connection, _, _):
             layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
             layout = layout or self._new_layout(connection, page, may_inherit=bool(question.can_render))
-            role = layout.role_for(question, crawl.run, time.time())
+            decision = decide(layout, question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
-        if role == "try":
+        if decision == "sample":
             self._leased.add(question.set_id)
-        return layout, role
+        return layout, decision
 
     def _new_layout(self, connection: sa.Connection, page: Fingerprint, *, may_inherit: bool) -> Layout:
         crawl_id, since = self._crawl.crawl_id, self._crawl.options.since
@@ -262,7 +263,15 @@ class Transactions:
             old := closest(page, layouts.trusted_before(connection, crawl_id, page.pattern, since))
         ):
             return replace(
-                old, name=name, inherited=True, leases={}, pages=0, trusted_from=0, false_alarms=0, samples=[]
+                old,
+                name=name,
+                inherited=True,
+                leases={},
+                pages=0,
+                trusted_from=0,
+                false_alarms=0,
+                false_numbers=0,
+                samples=[],
             )
         return Layout(name, page.pattern, sorted(page.structure))
 
@@ -293,7 +302,7 @@ class Transactions:
         return fed
 
     def _settle(self, connection: sa.Connection, graph: Graph, state: CrawlState) -> bool:
-        """With nothing left to run: the sets that ran under rules with a gap run again, a site where no seed named
+        """With nothing left to run: the sets that ran under a plan with a gap run again, a site where no seed named
         a similar page is followed everywhere, and the next round of each survey begins.
         """
         crawl, compiled = self._crawl, self._seeding.compiled

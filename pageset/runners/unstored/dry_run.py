@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.recording import Recording
 from pageset.cascade.run import run_set
 from pageset.cascade.runner_port import LocalPort
 from pageset.fetch.slots import Slots
@@ -34,6 +35,8 @@ class DrySet:
     cascade: Cascade | None
     #: The pages that a crawl would go on to.
     links: list[str]
+    #: What the browser or a plan did on it.
+    recording: Recording | None = None
 
 
 class DryRun:
@@ -42,7 +45,7 @@ class DryRun:
         self._runner = runner
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
-        result, cascade = await run_set(self.context, assignment)
+        result, cascade, mode = await run_set(self.context, assignment)
         if result is None:
             # It would move to another id, which a seed's set never does.
             return await self.run_stored(dataclasses.replace(assignment, depth=1, parent_job_id=None))
@@ -63,7 +66,12 @@ class DryRun:
             for lead in leads
             if not lead.refusal and canonical(lead.url) != canonical(assignment.url)
         ]
-        return DrySet(result, cascade, list(dict.fromkeys(urls)))
+        return DrySet(
+            result,
+            cascade,
+            list(dict.fromkeys(urls)),
+            mode.played.recording if mode and mode.played else None,
+        )
 
     async def run(self, seed: Seed, saved_page: bytes | None = None) -> DrySet:
         own_id = set_id(self.context.crawl_id, seed.url)

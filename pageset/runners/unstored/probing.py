@@ -69,7 +69,7 @@ class Probed:
             "url": self.run.result.final_url,
             "calls": [self._call(work) for work in works if not self._is_note(work)],
             "links": self.run.links,
-            "rendered": self.cascade.way.ran == BROWSER,
+            "rendered": bool(self.run.result.ran and self.run.result.ran.mode == BROWSER),
             "browserLinks": self.cascade.links.only_shown(),
             "follow": follow,
             "notes": [{"url": note.url, "code": note.code, "message": note.message} for note in notes],

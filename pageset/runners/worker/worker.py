@@ -18,7 +18,7 @@ from pageset.fetch.slots import Slots
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import JobError, PagesetError
-from pageset.model.layout import Layout, Question, Role
+from pageset.model.layout import Decision, Layout, Question
 from pageset.model.records import Assignment, Record, failure
 from pageset.runners.loading import load_detectors
 from pageset.runners.messages import Remote, ToSupervisor
@@ -69,7 +69,7 @@ class _Crawl:
     async def name_interface(self, candidates: Sequence[str]) -> str:
         return str(await self._worker.ask(self._supervisor.name_interface, self._crawl_id, candidates))
 
-    async def ask_layout(self, question: Question) -> tuple[Layout, Role]:
+    async def ask_layout(self, question: Question) -> tuple[Layout, Decision]:
         return await self._worker.ask(self._supervisor.ask_layout, self._crawl_id, question)  # type: ignore[no-any-return]
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:
@@ -150,7 +150,7 @@ class Worker:
 
     async def _run(self, crawl: _Crawl, assignment: Assignment) -> None:
         try:
-            result, cascade = await run_set(crawl.context, assignment)
+            result, cascade, _ = await run_set(crawl.context, assignment)
             if cascade:
                 cascade.release()
         except SetupFailed as error:

@@ -1,4 +1,4 @@
-"""The rules of a crawl's layout: a recipe that only makes the calls and names the links that its browser did."""
+"""The plan of a crawl's layout: a page kind that only makes the calls and names the links that its samples did."""
 
 import json
 from collections.abc import Sequence
@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pageset.discover.patterns import UrlPattern
 from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.volatile import is_signature
+from pageset.learn.checking import check
 from pageset.learn.comparing import differences
 from pageset.learn.study import Study
+from pageset.learn.watching import compile_watch, watched
 from pageset.learn.writing import KindWriter, described
 from pageset.model.errors import RecipeError
-from pageset.model.plan import PageKind
+from pageset.model.planner import LayoutPlan
 from pageset.model.received import Received
 from pageset.model.rendering import Lesson
 from pageset.model.traffic import Load, Seen, keys_of
@@ -18,7 +20,7 @@ from pageset.recipes.compiler import compile_recipe
 
 
 def omit_untraced_headers(study: Study) -> None:
-    """A header that cannot be traced is taken for a label until a trial shows otherwise, unless it signs."""
+    """A header that cannot be traced is taken for a label until the site shows otherwise, unless it signs."""
     for one in study.interfaces:
         one.omitted |= {slot for slot in one.untraced if slot[0] == "header" and not is_signature(slot)}
 
@@ -44,7 +46,7 @@ def common_links(loads: Sequence[Load]) -> list[str]:
     return [url for url in wanted if all(url in load.links for load in loads)]
 
 
-class RulesLearner:
+class PlanLearner:
     def study(self, loads: Sequence[Load]) -> Lesson:
         common = common_links(loads)
         by_shape: dict[str, list[str]] = {}
@@ -61,15 +63,21 @@ class RulesLearner:
             one.paging.pop("limit", None)
             one.rows = one.rows if one.paging else None
         kind = KindWriter(study, is_lean=True).kind()
-        rules = json.dumps({"pages": {"page": kind}}, ensure_ascii=False)
+        plan = json.dumps({"kind": kind, **watched(study.interfaces)}, ensure_ascii=False)
         try:
-            self.compile(rules)
+            self.compile(plan)
         except RecipeError as error:
-            return Lesson(None, f"its calls cannot be written as rules: {error}")
-        return Lesson(rules)
+            return Lesson(None, f"its calls cannot be written as a plan: {error}")
+        return Lesson(plan)
 
-    def compile(self, rules: str) -> PageKind:
-        return compile_recipe(rules, origin="rules", variables={}, env={}).kinds[0]
+    def compile(self, plan: str) -> LayoutPlan:
+        spec = json.loads(plan)
+        recipe = json.dumps({"pages": {"page": spec["kind"]}}, ensure_ascii=False)
+        return LayoutPlan(
+            compile_recipe(recipe, origin="plan", variables={}, env={}).kinds[0], compile_watch(spec)
+        )
+
+    check = staticmethod(check)
 
     def differ(self, one: Received, other: Received, *, is_token: bool) -> bool:
         first, second = (Seen("call", "GET", reply.url, {}, "", reply) for reply in (one, other))

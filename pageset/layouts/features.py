@@ -1,15 +1,14 @@
-"""The marks by which a page or a reply looks unlike those seen before."""
+"""The features by which a page or a reply looks unlike those seen before."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
-
 from pageset.discover.markup import NOT_JSON, json_of
-from pageset.discover.words import split_url, squeezed, without_numbers
-from pageset.model.layout import GRAVE, VALUE
+from pageset.heuristics.shapes import is_id_key
+from pageset.heuristics.words import split_url, squeezed, without_numbers
+from pageset.model.layout import NUMBER, URGENT, VALUE
 from pageset.model.received import Received
 
 _SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
@@ -26,24 +25,12 @@ _REQUESTS = re.compile(
 )
 _INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>(.*?)</script>", re.DOTALL)
 _ASKING = re.compile(r""" ((?:data-|hx-)[\w-]+)=["'](/[^"']{1,200})["']""")
-_MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
+_BUTTONS = re.compile(r"<(button|select|details|summary) ([^<>]{1,600})>")
+_STATEMENTS = re.compile(r"(?:^|[;{}])\s*([A-Za-z_$][\w$.]{2,40})\(")
+_COUNTS = re.compile(r"""(?: data-|\b(?:var|let|const) )([A-Za-z_-]{3,30}) ?= ?["']?(\d{1,4})["'; >]""")
+_LONGEST_CALLER = 2000
 _DIGITS = str.maketrans("", "", "0123456789")
 _OUTCOMES = ("success", "ok", "error", "errors")
-_LARGEST_SHELL = 20_000
-
-
-def is_shell(html: str) -> bool:
-    """Whether a page shows next to nothing until its scripts have run."""
-    if len(html) > _LARGEST_SHELL or "<h1" in html or "<script" not in html:
-        return False
-    return len("".join(_MARKUP.sub("", html).split())) < 150
-
-
-def shows_nothing(dom: str) -> bool:
-    """Whether a rendered page has next to no text but for what stands on every page."""
-    tree = LexborHTMLParser(dom)
-    tree.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
-    return tree.body is None or len("".join(tree.body.text().split())) < 60
 
 
 def _outline(url: str) -> str:
@@ -68,29 +55,46 @@ def _placeholder(tag: str, attributes: str) -> tuple[str, ...]:
     return (" ".join(parts), *values) if len(parts) > 1 else ()
 
 
-def markup_marks(html: str) -> set[str]:
-    marks = {f"script {url}" for url in _SCRIPTS.findall(html)}
-    for tag, rest in set(_PLACEHOLDERS.findall(html)):
-        marks.update(_placeholder(tag, rest))
+def _size(place: str, name: str, number: Any) -> set[str]:
+    """A script may ask for more where a count is small, as in `if (stock < 3)`."""
+    if type(number) is not int or not 0 <= number < 10 or is_id_key(name):
+        return set()
+    return {f"{NUMBER}{place} below {next(limit for limit in (1, 3, 5, 10) if number < limit)}"}
+
+
+def markup_features(html: str, own_html: str = "") -> set[str]:
+    """`own_html` is the page without its frame and its cards."""
+    features = {f"script {url}" for url in _SCRIPTS.findall(html)}
+    for tag, rest in {*_PLACEHOLDERS.findall(html), *_BUTTONS.findall(own_html)}:
+        features.update(_placeholder(tag, rest))
     asking = {(name, without_numbers(f"http://host{url}")) for name, url in _ASKING.findall(html)}
-    marks |= {f"{name} {_outline(url)}" for name, url in asking if not re.search("src|im(?:a?g)|zoom", name)}
+    features |= {
+        f"{name} {_outline(url)}" for name, url in asking if not re.search("src|im(?:a?g)|zoom", name)
+    }
     flags: list[tuple[str, str]] = []
     for code in _INLINE.findall(html):
         flags += _FLAGS.findall(code)
-        marks |= {f"asks {path}" for path in _REQUESTS.findall(code)}
+        features |= {f"asks {path}" for path in _REQUESTS.findall(code)}
+        if len(code) < _LONGEST_CALLER:
+            features |= {f"runs {name.translate(_DIGITS)}" for name in _STATEMENTS.findall(code)}
+            own_html += code
+    for name, number in set(_COUNTS.findall(own_html)):
+        features |= _size(name, name, int(number))
     # Other items on the page may have the same flag, so its place among them counts.
     for place, some in (("any", flags), ("first", dict(flags[::-1]).items()), ("last", dict(flags).items())):
-        marks |= {f"{place} {name}" for name, is_true in some if is_true}
-    return marks - {""}
+        features |= {f"{place} {name}" for name, is_true in some if is_true}
+    return features - {""}
 
 
-def state_marks(state: Any, path: str = "state", depth: int = 0) -> set[str]:
-    """The flags that are up in a page's inline state, outside its lists."""
-    marks = set()
+def state_features(state: Any, path: str = "state", depth: int = 0) -> set[str]:
+    """The flags that are up and the counts that are small in a page's inline state, outside its lists."""
+    features = set()
     for key, item in state.items() if isinstance(state, dict) and depth < 7 else ():
         inner = f"{path}.{key if key.isidentifier() and not re.search('[0-9]', key) else '*'}"
-        marks |= {inner} if item is True else state_marks(item, inner, depth + 1)
-    return marks
+        features |= (
+            {inner} if item is True else state_features(item, inner, depth + 1) | _size(inner, key, item)
+        )
+    return features
 
 
 def _said(text: str) -> str:
@@ -107,20 +111,30 @@ def _keys(value: Any, path: str, depth: int, *, in_row: bool) -> Iterator[str]:
     elif isinstance(value, dict) and depth < 5:
         for key, item in value.items():
             if key.isidentifier() and not key[-1].isdigit():
-                is_set = item is not None and item is not False
-                if squeezed(key) in _OUTCOMES and depth == 0 and is_set == key.lower().startswith("e"):
-                    yield f"{GRAVE}{key}"
+                is_set = item not in (None, False)
+                if (
+                    squeezed(key) in _OUTCOMES
+                    and depth == 0
+                    and (item is not None and item is not False) == key.lower().startswith("e")
+                ):
+                    yield f"{URGENT}{key}"
                 # A row's values differ from row to row, and a page is not like its first row.
                 yield f"{path}.{key}" if is_set or in_row else f"{path}.{key} unset"
+                yield from _size(f"{path}.{key}", key, item) if item and not in_row else ()
                 yield from _keys(item, f"{path}.{key}", depth + 1, in_row=in_row)
 
 
-def reply_marks(interface: str, reply: Received) -> set[str]:
+def reply_features(interface: str, reply: Received) -> set[str]:
     data = json_of(reply)
     if data is not NOT_JSON:
-        found = {f"{GRAVE}json", *_keys(data, "", 0, in_row=False)}
+        found = {f"{URGENT}json", *_keys(data, "", 0, in_row=False)}
     elif re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE):
-        found = {f"{GRAVE}page"}
+        found = {f"{URGENT}page"}
     else:
-        found = {f"{GRAVE}text", *(markup_marks(reply.text) if "<" in reply.text[:200] else ())}
-    return {f"{GRAVE}{interface} {mark[1:]}" if mark[0] == GRAVE else f"{interface} {mark}" for mark in found}
+        found = {f"{URGENT}text", *(markup_features(reply.text) if "<" in reply.text[:200] else ())}
+    return {
+        f"{URGENT}{interface} {each[1:]}"
+        if each[0] == URGENT
+        else f"{NUMBER * (each[0] == NUMBER)}{interface} {each}"
+        for each in found
+    }

@@ -1,0 +1,64 @@
+"""Reads a rendered page's scripts for the interfaces that the browser was not brought to call."""
+
+import asyncio
+
+from pageset.cascade.cascade import Cascade
+from pageset.cascade.played_calls import PlayedCalls
+from pageset.cascade.recording import Asked
+from pageset.cascade.running_job import RunningJob
+from pageset.heuristics.parts import BROWSERS_OWN, operation_of
+from pageset.heuristics.volatile import is_noise
+from pageset.model.page_set import SUCCEEDED
+from pageset.model.requests import PlannedCall
+from pageset.model.traffic import Sent, sent_of
+
+# Detection leaves these out or guesses them, and a site seldom goes by them.
+_INCIDENTAL = (*BROWSERS_OWN, "accept", "content-type", "x-requested-with", "hx-current-url")
+
+
+def _is_sent_alike(found: Sent, asked: Asked) -> bool:
+    own = asked.sent()
+    telling = (pair for pair in own.headers.items() if pair[0] not in _INCIDENTAL)
+    is_lacking = any(
+        found.headers.get(name) != text and not is_noise(("header", name), text, own)
+        for name, text in telling
+    )
+    # Detection names an interface by its URL alone.
+    return not (is_lacking or asked.written or (own.method != "GET" and operation_of(own)))
+
+
+async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob]:
+    """Gives the browser's jobs that detection alone would have missed or got wrong."""
+    called = {work.job.interface for work in played.asked}
+    unforeseen = [work for work in played.added if work.status == SUCCEEDED and not work.is_furniture]
+    recorded = {asked.job_id: asked for asked in played.recording.calls}
+    read: set[RunningJob] = set()
+
+    async def take(call: PlannedCall, parent: RunningJob) -> None:
+        sent = sent_of(call)
+        work = cascade.jobs.alike(cascade.jobs.likeness(sent))
+        if work in unforeseen and work and _is_sent_alike(sent, recorded[work.job.job_id]):
+            unforeseen.remove(work)
+        if work is None and await played.name(sent) not in called:
+            asked = Asked.of(sent, "load", "read")
+            asked.parent_job_id, asked.source = parent.job.job_id, call.source
+            work = await played.make(asked)
+        if work:
+            work.detected = work.detected or call
+            await read_on(work)
+
+    async def read_on(work: RunningJob) -> None:
+        if work not in read and work.status == SUCCEEDED and work.response:
+            read.add(work)
+            found = await cascade.detection.calls(work, work.response)
+            made = (call for call in found if not (call.skipped or cascade.detection.refusal(call.url, work)))
+            await asyncio.gather(*(take(call, work) for call in made))
+
+    if cascade.crawl.detector:
+        async with cascade.running():
+            await read_on(cascade.page)
+            # A reply's own markup may name calls, whoever asked for it.
+            for work in cascade.jobs.calls():
+                await cascade.finished(work)
+                await read_on(work)
+    return unforeseen

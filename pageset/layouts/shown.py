@@ -1,0 +1,64 @@
+"""Tells whether what a rendered page shows can be had without the browser."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from selectolax.lexbor import LexborHTMLParser
+
+from pageset.layouts.parts import PRICE, line_of
+from pageset.layouts.reading import Reading
+from pageset.model.received import Received
+
+_LARGEST_SHELL = 20_000
+_MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
+_AMOUNT = re.compile(r"\d(?:[\d.,]|[ \u00a0\u202f](?=\d{3}\b))*")
+_WORDS = re.compile(r"[A-Za-z]{5,}")
+_LONGEST_PRICE, _SHORTEST_TEXT = 40, 200
+
+
+def is_shell(html: str) -> bool:
+    """Whether a page shows next to nothing until its scripts have run."""
+    if len(html) > _LARGEST_SHELL or "<h1" in html or "<script" not in html:
+        return False
+    return len("".join(_MARKUP.sub("", html).split())) < 150
+
+
+def shows_nothing(dom: str) -> bool:
+    """Whether a rendered page has next to no text but for what stands on every page."""
+    tree = LexborHTMLParser(dom)
+    tree.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
+    return tree.body is None or len("".join(tree.body.text().split())) < 60
+
+
+def _digits(amount: str) -> str:
+    """49.90, 49,9 and 4990 all give 499, since a page may show a sum in another unit than it was sent in."""
+    return re.sub(r"\D", "", amount).strip("0")
+
+
+def _prices(reading: Reading) -> Iterator[str]:
+    for node in reading.parts.own.traverse(include_text=True):
+        line = line_of(node.parent) if node.is_text_node and node.parent else ""
+        if len(line) <= _LONGEST_PRICE and PRICE.search(line) and (amount := _AMOUNT.search(line)):
+            yield amount[0]
+
+
+def _has_source(amount: str, sources: str) -> bool:
+    wanted = _digits(amount)
+    numbers = {*re.findall(r"\d+(?:\.\d+)?", sources), *_AMOUNT.findall(sources)}
+    rounded = (f"{float(each):.2f}" for each in numbers if re.fullmatch(r"\d{1,12}\.\d{3,}", each))
+    return not wanted or any(_digits(each) == wanted for each in (*numbers, *rounded))
+
+
+def computed_value(served: Reading, shown: Reading | None, responses: Sequence[Received]) -> str:
+    """Why a page must be rendered although its calls are known: its price or its text stands in no response."""
+    if shown is None or shown.lists:
+        return ""
+    price = next(_prices(shown), None)
+    is_filled = len(served.text) < _SHORTEST_TEXT < len(shown.text) - len(served.text) and len(responses) == 1
+    if not is_filled and (price is None or price in served.text):
+        return ""
+    sources = " ".join(response.text for response in responses)
+    if price and not _has_source(price, sources):
+        return "a script computes its price"
+    words = _WORDS.findall(shown.text) if is_filled else []
+    return "a script makes its text" * (2 * sum(word in sources for word in words) < len(words))

@@ -1,0 +1,143 @@
+"""A plan gives what the browser would have, also where its samples agreed only by chance."""
+
+import json
+import random
+import time
+
+import pytest
+
+from tests.support.site import Reply, link, page
+
+PAGES, ALIKE = 24, 12
+
+
+@pytest.fixture
+def items(site, crawl, lightpanda):
+    """Crawls the pages that `page_of(number)` makes. Only the browser can tell what their script asks for."""
+
+    def run(page_of, code, pages=PAGES):
+        site["/"] = page(*(link(f"/item/{n}") for n in range(100, 100 + pages)))
+        app = (
+            f"const get = url => window['fet' + 'ch'](url).then(r => r.json()); (async () => {{ {code} }})()"
+        )
+        site["/app.js"] = Reply(app, headers={"Content-Type": "text/javascript"})
+        for n in range(pages):
+            site[f"/item/{100 + n}"] = page("<h1>Kettle</h1>", page_of(n), '<script src="/app.js"></script>')
+        sets = crawl("/", depth=2, render="auto", browser=lightpanda, concurrency=1)
+        return [sets[f"/item/{n}"] for n in range(100, 100 + pages)]
+
+    site["/api/price"] = lambda request: {"asked": request.query}
+    return run
+
+
+def state(**values):
+    return f"<script>var item = {json.dumps(values)}</script>"
+
+
+def variants(n, picked, **flag):
+    ((name, is_up),) = flag.items()
+    return [{"id": 7000 + 10 * n + at, name: (at >= picked) == is_up} for at in range(3)]
+
+
+#: How a script picks the value that it sends; and for a page and whether it is an odd one, the state and that value.
+WAYS = {
+    "in stock": lambda n, odd: (
+        "item.variants.find(v => v.inStock).id",
+        {"variants": variants(n, odd, inStock=True)},
+        7000 + 10 * n + odd,
+    ),
+    "selected": lambda n, odd: (
+        "item.choices[item.selected].id",
+        {"choices": variants(n, 0, shown=True), "selected": 2 * odd},
+        7000 + 10 * n + 2 * odd,
+    ),
+    "twin": lambda n, odd: (
+        "item.offerId",
+        {"id": 5000 + n, "offerId": 5000 + n + 900 * odd},
+        5000 + n + 900 * odd,
+    ),
+    "constant": lambda n, odd: ("item.minQty", {"minQty": 1 + 11 * odd}, 1 + 11 * odd),
+    "fallback": lambda n, odd: (
+        "item.saleId || item.code",
+        {"code": 3000 + n, "saleId": 9000 + n if odd else None},
+        3000 + n + 6000 * odd,
+    ),
+    "optional": lambda n, odd: (
+        "item.colour",
+        {"colour": f"c{n}0" if n % 3 == 0 else None},
+        f"c{n}0" * (n % 3 == 0),
+    ),
+}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mix_of_sources_gives_each_page_its_own_reply(site, items, seed):
+    chance = random.Random(seed)
+    names = list({list(WAYS)[seed], *chance.sample(list(WAYS), chance.randrange(3))})
+    names.sort()
+    odd = {(name, n): n >= ALIKE and chance.random() < 0.4 for name in names for n in range(PAGES)}
+    has_more = set(chance.sample(range(ALIKE, PAGES), 2))
+
+    def facts(n):
+        return [WAYS[name](n, int(odd[name, n])) for name in names]
+
+    def notes(request):
+        n, start = int(request.query["of"]) - 100, int(request.query.get("from", 0))
+        return {"notes": [{"text": f"{n}.{start}"}], "hidden": int(n in has_more and not start)}
+
+    site["/api/notes"] = notes
+    pairs = ", ".join(f"['v{at}', {code}]" for at, (code, _, _) in enumerate(facts(0)))
+    found = items(
+        lambda n: state(**{key: value for _, held, _ in facts(n) for key, value in held.items()}),
+        f"""const of = location.pathname.slice(6);
+        get(`/api/price?of=${{of}}&` + new URLSearchParams([{pairs}].filter(pair => pair[1])));
+        if ((await get(`/api/notes?of=${{of}}`)).hidden) get(`/api/notes?of=${{of}}&from=1`)""",
+    )
+    for n, each in enumerate(found):
+        asked = {"of": str(100 + n)} | {
+            f"v{at}": str(sent) for at, (_, _, sent) in enumerate(facts(n)) if sent
+        }
+        assert (each.status, each.data["price"]) == ("complete", [{"asked": asked}]), (names, n)
+        assert len(each.data["notes"]) == 1 + (n in has_more), (names, n)
+    assert not all(each.rendered for each in found), names
+
+
+def test_a_parameter_that_only_some_pages_send_keeps_them_off_the_browser(items):
+    found = items(
+        lambda n: state(id=5000 + n, **{"var_7": f"v{n}0"} if n % 3 == 0 else {}),
+        "get('/api/price?id=' + item.id + (item.var_7 ? '&var_7=' + item.var_7 : ''))",
+    )
+    assert [each.data["price"][0]["asked"].get("var_7") for each in found] == [
+        f"v{n}0" if n % 3 == 0 else None for n in range(PAGES)
+    ]
+    assert sum(each.rendered for each in found) < PAGES / 2
+
+
+def test_a_call_that_a_small_number_brings_on_is_made(site, items):
+    site["/api/sale"] = {"price": 9}
+    found = items(
+        lambda n: state(id=5000 + n, stock=2 if n == 13 else 20 + n),
+        "get('/api/price?id=' + item.id); if (item.stock < 3) get('/api/sale?id=' + item.id)",
+    )
+    assert [n for n, each in enumerate(found) if "sale" in each.data] == [13]
+    assert sum(each.rendered for each in found) < PAGES / 2
+
+
+def test_a_price_that_a_script_computes_keeps_its_layout_in_the_browser(items):
+    found = items(
+        lambda n: state(net=100 + n) + '<p id="price"></p><button>Add to cart</button>',
+        "price.textContent = '$' + (item.net * 1.19).toFixed(2)",
+        pages=8,
+    )
+    assert all(each.rendered for each in found)
+
+
+def test_a_chat_widget_is_no_data_and_spoils_no_set(site, items):
+    site["/widget/poll"] = lambda request: {"messages": [], "now": int(time.time())}
+    found = items(
+        lambda n: state(id=5000 + n) + "<p>" + "A kettle that boils water and then stops. " * 4,
+        """get('/api/price?id=' + item.id); try { new WebSocket(`ws://${location.host}/widget`) } catch {}
+        let n = 0; setInterval(() => get('/widget/poll?n=' + n++), 2000)""",
+    )
+    assert {(each.status, *each.data) for each in found} == {("complete", "page", "price")}
+    assert sum(each.rendered for each in found) < 8
