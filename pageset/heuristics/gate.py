@@ -52,7 +52,9 @@ def judge(
     if cause == "click":
         is_doubted = signed_in and not _is_evident_read(sent)
         return Verdict(nature, why, goes=nature == "read", as_guest=is_doubted)
-    return Verdict(nature, why, as_guest=signed_in and nature == "unknown")
+    # A look at a wishlist may create one.
+    is_doubted = nature == "unknown" or (nature == "visitor" and sent.role != "page")
+    return Verdict(nature, why, as_guest=signed_in and is_doubted)
 
 
 def judge_link(

@@ -97,6 +97,7 @@ def passage(request, cause, signed_in):
         # At load and after a click; then the same with credentials.
         ("GET /api/reviews?id=7", "call", "yes yes yes yes"),
         ("GET /api/reviews/7/hyodyllinen", "call", "yes yes yes guest"),
+        ("GET /module/blockwishlist/action?action=getAllWishlist", "call", "yes no guest no"),
         ("POST /api/enrol", "call", "yes no guest no"),
         ("POST /api/guest-token", "call", "yes no yes no"),
         ("POST /cart/add", "call", "no no no no"),
