@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 import zlib
 from collections import Counter
 from collections.abc import Mapping
@@ -216,7 +217,8 @@ class SetLinks:
         if zone == FRAME and work.parent is None and place >= _FIRST_SHOWN:
             zone = self.rendered_reading.parts.zone_of(link.url) if self.rendered_reading else CARD
         elif zone == FRAME and work.parent:
-            zone = CARD
+            # The links in a page of comments lead to their authors and to themselves.
+            zone = BODY if re.search("review|comment|replies", work.job.interface) else CARD
         if not self._crawl.has_credentials:
             return zone
         # These zones have a page opened with the credentials at once.

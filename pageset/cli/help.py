@@ -20,11 +20,11 @@ _SECTIONS = {
 class Command(TyperCommand):
     """Shows an argument as its metavar is written. Newer Typers would add brackets and a Python type."""
 
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        # Typer cannot declare a flag that takes two values and may be repeated.
-        for each in self.params:
-            each.nargs = 2 if "--example" in each.opts else each.nargs
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer cannot declare a flag that takes two values and may be repeated, so the two become one."""
+        for at in reversed([index for index, each in enumerate(args[:-2]) if each == "--example"]):
+            args[at + 1 : at + 3] = [" ".join(args[at + 1 : at + 3])]
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(each.metavar) for each in self.params if _is_argument(each))]

@@ -75,12 +75,12 @@ class Sheet:
                 if (
                     not head.counted
                     and self._db.execute(
-                        "SELECT 1 FROM rows WHERE name = 'said' AND key = ?", (dumps(text),)
+                        "SELECT 1 FROM rows WHERE name = 'said' AND key = ?", (dumps(said[0]),)
                     ).fetchone()
                 ):
                     continue
                 if head.counted is not None:
-                    self._add("said", text, text, head, {})
+                    self._add("said", said[0], said[0], head, {})
                 self._add(
                     "comments", mark, [head.url, comment["id"] or mark[:2]], head, comment | {"url": head.url}
                 )

@@ -19,7 +19,7 @@ _LOCALE = re.compile(r"^(?!dp)[a-z]{2}(?:[-_][a-z]{2})?(?=[/?]|$)", re.IGNORECAS
 _DIGITS = str.maketrans("", "", "0123456789")
 _SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 #: Features that no likeness outweighs.
-_HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
+_HOME, _SHELL, _SELLS, _LISTS, _ROWS = "=home", "=shell", "=sells", "=lists", "=rows"
 # Below this many features, pages look alike for want of anything to differ in.
 _TELLING = 12
 
@@ -59,7 +59,12 @@ def fingerprint_of(page: Received, reading: Reading) -> Fingerprint:
         return Fingerprint(pattern.partition("/")[0] + "/", "home", frozenset([_HOME]))
     structure = {feature for found in set(_TAGS.findall(reading.html)) for feature in _features(*found)}
     sells = bool(reading.sells) and not reading.lists
-    flags = {_SHELL: is_shell(page.text), _SELLS: sells, _LISTS: reading.total is not None}
+    flags = {
+        _SHELL: is_shell(page.text),
+        _SELLS: sells,
+        _LISTS: reading.total is not None,
+        _ROWS: reading.lists,
+    }
     structure.update(flag for flag, is_set in flags.items() if is_set)
     return Fingerprint(pattern, name_for(pattern, sells=sells, lists=reading.lists), frozenset(structure))
 
@@ -92,6 +97,9 @@ def likeness(page: Fingerprint, layout: Layout) -> float:
         # Directly under the root, any page may stand beside any other.
         is_telling = not page.pattern.partition("/")[2].startswith("{slug}") or _SELLS in own & theirs
         return score + 0.2 if score >= (0.3 if is_telling else 0.55) else 0
+    if _ROWS in own ^ theirs and _SELLS not in either and _folders_differ(page.pattern, layout.pattern):
+        # A forum's list of topics is drawn much like a topic.
+        return 0
     if min(len(own), len(theirs)) < _TELLING:
         return score if score >= 0.8 and not _folders_differ(page.pattern, layout.pattern) else 0
     return score if score >= (0.55 if own & theirs & {_SELLS, _LISTS} else 0.7) else 0

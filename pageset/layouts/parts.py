@@ -24,6 +24,8 @@ _FRAME = ",".join(
 _SIGN = r"[$€£¥₹₽₩₺₴₪₫฿元円]|\b(?:[A-Z]{3}|kr|zł|Kč|Ft|lei|лв|руб|грн|Rs|Rp|Fr)\b\.?"
 #: It only tells that a text shows a price. What the price is, is for the tables to say.
 PRICE = re.compile(rf"(?:{_SIGN})\s?\d|\d\s?(?:{_SIGN})")
+_WHEN = re.compile(r"\b\d\d?:\d\d\b|\b\d\d?\W+(?:\w+\W+)?(?:19|20)\d\d\b|\bago\b")
+_OF_A_POST = re.compile(r"author|avatar|username|poster|(?<![\w-])permalink", re.IGNORECASE)
 _HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADINGS = ",".join(_HEADING_TAGS)
 _DEEPEST = 80
@@ -120,6 +122,23 @@ def _is_card(box: LexborNode, text: str, label: str) -> bool:
     )
 
 
+def _is_post(anchors: list[_Anchor], boxes: dict[str, LexborNode]) -> bool:
+    """Whether these are the links within the posts of a thread, which lead to their authors or to themselves."""
+
+    def names_nothing(anchor: _Anchor) -> bool:
+        label, said = line_of(anchor.node), " ".join(str(each.attributes) for each in anchor.chain[:2])
+        is_date = len(label) < 35 and _WHEN.search(label)
+        is_blank = not re.search(r"[^\W\d]{2}", label) or label.lower() == "permalink"
+        is_bare = (is_date or is_blank) and not anchor.node.css_first("img")
+        return bool(is_bare or _OF_A_POST.search(said))
+
+    texts = [line_of(box) for box in boxes.values()]
+    is_dated = 2 * sum(bool(_WHEN.search(text)) for text in texts) > len(texts) or any(
+        _OF_A_POST.search(str(each.node.attributes)) for each in anchors
+    )
+    return is_dated and not any(map(PRICE.match, texts)) and all(map(names_nothing, anchors))
+
+
 def _lone_card(anchors: list[_Anchor]) -> LexborNode | None:
     """The only card of a list, which is told by its title and its price."""
     has_picture = any(each.node.css_first("img") for each in anchors)
@@ -169,6 +188,8 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
     for anchors in sorted(by_place.values(), key=lambda some: _rank(some, mentions), reverse=True):
         free = [anchor for anchor in anchors if is_free(anchor)]
         boxes = _boxes(free) if len({anchor.url for anchor in free}) > 1 else {}
+        if boxes and _is_post(free, boxes):
+            continue
         labels = {anchor.url: line_of(anchor.node) for anchor in free if anchor.url in boxes}
         cards: Counter[str | None] = Counter()
         for url, box in boxes.items():

@@ -13,7 +13,7 @@ from pageset.heuristics.lists import is_page_of, is_view_of
 from pageset.layouts.parts import PRICE, Parts, line_of, parts_of
 from pageset.layouts.totals import declared_total
 from pageset.model.identity import canonical
-from pageset.model.outline import SELLS, SHOWS_PRICE
+from pageset.model.outline import CARD, SELLS, SHOWS_PRICE
 from pageset.model.received import Received
 from pageset.model.urls import site_of, without_anchor
 
@@ -132,7 +132,9 @@ def read_page(page: Received) -> Reading:
         sells = SELLS if _BUYING.search(html) else SHOWS_PRICE
     elif _BUYING.search(html) and _NAMED_PRICE.search(html):
         sells = SHOWS_PRICE
-    total = declared_total(parts.own, parts.groups, needs_proof=sells == SELLS)
+    # A product counts its reviews, and a thread its participants.
+    is_one_thing = sells == SELLS or (CARD not in parts.zones.values() and parts.listed_share < 0.3)
+    total = declared_total(parts.own, parts.groups, needs_proof=is_one_thing)
     tag = tree.css_first("link[rel=canonical][href]")
     home = tag and page.resolve(tag.attrs["href"] or "")
     home = without_anchor(home) if home else None

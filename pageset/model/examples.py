@@ -1,5 +1,6 @@
 """What a user shows by example: that page shows this text, and it is to be a column."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -17,14 +18,14 @@ class Example(NamedTuple):
 
 
 def examples_of(given: Iterable[Sequence[str]]) -> list[Example]:
-    """Each is a URL with `NAME=TEXT`, or a URL, a name and a text."""
+    """Each is a URL, a name and a text, or `URL NAME=TEXT` as the command line has it."""
     found = []
     for each in given:
-        if isinstance(each, str) or len(each) not in (2, 3) or (len(each) == 2 and "=" not in each[1]):
+        typed = re.fullmatch(r"(\S+) ([^=]*)=(.*)", each, re.DOTALL) if isinstance(each, str) else None
+        parts = typed.groups() if typed else () if isinstance(each, str) else each
+        if len(parts) != 3 or not all(isinstance(part, str) for part in parts):
             raise UsageError(f"--example takes a URL and NAME=TEXT, such as 'rent=1,250', not {each!r}")
-        url, name, text = (
-            part.strip() for part in (each[0], *(each[1].split("=", 1) if len(each) == 2 else each[1:]))
-        )
+        url, name, text = map(str.strip, parts)
         if not url.lower().startswith(("http://", "https://")):
             raise UsageError(f"--example takes a page's URL first, not {url!r}")
         if not name or name in _OWN_COLUMNS:

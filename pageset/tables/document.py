@@ -311,6 +311,7 @@ def _within(outer: Setting, element: LexborNode, styled: set[str]) -> Setting:
     attributes, names = element.attributes, names_of(element)
     style = attributes.get("style") or ""
     hides = "hidden" in attributes or not names.isdisjoint(known.HIDDEN_NAMES) or _HIDING_STYLE.search(style)
+    is_inner = element.tag in ("header", "footer") and element.parent and element.parent.tag == "article"
     return Setting(
         (names, *outer.names[:5]),
         outer.hidden or bool(hides) or HIDDEN in styled,
@@ -319,6 +320,6 @@ def _within(outer: Setting, element: LexborNode, styled: set[str]) -> Setting:
         or element.tag in _STRUCK_TAGS
         or "line-through" in style
         or any("strike" in a for a in attributes),
-        outer.in_frame or element.tag in _FRAME_TAGS or not names.isdisjoint(_FRAME_NAMES),
+        outer.in_frame or (element.tag in _FRAME_TAGS and not is_inner) or not names.isdisjoint(_FRAME_NAMES),
         outer.elsewhere or (not names.isdisjoint(known.OTHER_PRODUCT_NAMES) and "price" not in names),
     )

@@ -12,10 +12,21 @@ from pageset.tables.reader import Shown, is_alike
 from pageset.tables.values import plain, text_of
 
 
-class _Spot(NamedTuple):
-    """The best way to say where one example's text stands, and its rank: lower is better."""
+class _Rank(NamedTuple):
+    """Of two places, the one that is lower in this order is the likelier to be meant."""
 
-    rank: tuple[Any, ...]
+    misses: int
+    lacks_name: bool
+    #: The value is only a part of the text there.
+    is_cut: bool
+    #: A visitor does not see it there.
+    is_aside: bool
+    kind: int
+    rarity: int
+
+
+class _Spot(NamedTuple):
+    rank: _Rank
     place: Place
 
 
@@ -53,7 +64,7 @@ def _gives(place: Place, page: Page, text: str) -> bool:
 def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page]) -> list[_Spot]:
     """The spots of the first example's text, each by the place that fits most examples and holds best."""
 
-    def rank(place: Place) -> tuple[Any, ...] | None:
+    def rank(place: Place) -> _Rank | None:
         fits = [_gives(place, page, text) for page, text in examples]
         if not fits[0] or any(
             not fit and place.read(page) is not None for fit, (page, _) in zip(fits, examples, strict=True)
@@ -69,15 +80,12 @@ def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Pag
         is_named = place.kind != POSITION and plain(name) in plain(str(place)).split(" ", 1)[-1]
         kind = KINDS.index(POSITION if is_odd and place.kind != LABEL else place.kind)
         is_aside = bool(place.attribute) or (place.kind == JSON and not place.origin.startswith("data."))
-        is_prose = (
-            is_cut and len(str(place._replace(pattern="").read(examples[0][0]))) > len(examples[0][1]) + 40
-        )
-        return fits.count(False), not is_named, is_prose, is_aside, kind, -len(values)
+        return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, -len(values))
 
     found = []
     for places in places_of(examples[0][0], _fit(examples[0][1])):
         if ranked := [_Spot(each, place) for place in places if (each := rank(place))]:
-            found.append(min(ranked, key=lambda spot: (spot.rank[0], *spot.rank[2:])))
+            found.append(min(ranked, key=lambda spot: (spot.rank.misses, *spot.rank[2:])))
     return sorted(found, key=lambda spot: spot.rank)
 
 
@@ -100,18 +108,18 @@ def shown_by(
     best = spots[0]
     left = [(page, text) for page, text in examples if not _gives(best.place, page, text)]
     fallbacks = shown_by(name, left, others, warn)[0] if left else ()
-    rivals = [best.place]
-    for spot in (
-        each
-        for each in spots[1:]
-        if each.rank[:4] == best.rank[:4] and each.rank[4] <= max(best.rank[4], 1) + 3 * (best.rank[4] > 1)
-    ):
-        pairs = ((page, best.place.read(page), spot.place.read(page)) for page in others)
+    rivals, is_told = [best.place], False
+    for rank, place in spots[1:]:
+        if rank[:2] != best.rank[:2] or rank.is_aside > best.rank.is_aside or rank.is_cut > best.rank.is_cut:
+            continue
+        pairs = ((page, best.place.read(page), place.read(page)) for page in others)
         if doubt := next((each for each in pairs if None not in each and not is_alike(*each[1:])), None):
-            rivals.append(spot.place)
-            if len(rivals) == 2:
+            # A position is no match for a label or a name.
+            rivals += [place] * (rank.kind < KINDS.index(POSITION) or rank.kind == best.rank.kind)
+            if not is_told:
+                is_told = True
                 warn(
-                    f"--example {name} fits both {best.place} and {spot.place}, so the column is empty where they "
-                    f'differ; add an example from {doubt[0].url}, where one is "{doubt[1]}" and the other "{doubt[2]}"'
+                    f"--example {name} fits both {best.place} and {place}; "
+                    f'add an example from {doubt[0].url}, where one is "{doubt[1]}" and the other "{doubt[2]}"'
                 )
     return tuple((place, *fallbacks) for place in rivals)

@@ -1,7 +1,7 @@
 """The columns of `items`: which cells vary, what each is called, and of which type it is."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from pageset.model.jsontext import as_text
 from pageset.tables.dates import DateOrder, date_in, date_of, is_relative
 from pageset.tables.examples import number_in
 from pageset.tables.items import CLASS, KEY, LABEL, TITLE, Cells
-from pageset.tables.reader import is_alike
+from pageset.tables.values import plain
 
 # Whether two columns are one is judged on this many rows.
 _COMPARED = 200
@@ -33,12 +33,12 @@ class ItemColumn(NamedTuple):
 class _Seen:
     """What one key's values have in common."""
 
-    #: Where it stands in the first row that has it.
-    order: float
+    #: The sum of its positions among its rows' cells.
+    order: int = 0
     count: int = 0
     first: Any = None
     varies: bool = False
-    is_list: bool = False
+    lists: int = 0
     kinds: set[str] = field(default_factory=set)
     units: set[tuple[str, str]] = field(default_factory=set)
     clocks: int = 0
@@ -49,8 +49,8 @@ class _Seen:
         self.first = value if not self.count else self.first
         self.count, self.varies = self.count + 1, self.varies or value != self.first
         if isinstance(value, list | bool):
-            self.is_list |= isinstance(value, list)
-            self.kinds.add("boolean")
+            self.lists += isinstance(value, list)
+            self.kinds.add("boolean" if isinstance(value, bool) else "list")
             return
         text = as_text(value)
         shown = len(text) < 60 and date_in(text, self.language)
@@ -66,7 +66,7 @@ class _Seen:
             self.kinds.add("text")
 
     def column(self, key: str) -> ItemColumn:
-        if self.is_list:
+        if self.lists:
             return ItemColumn(key, "texts", lambda value: [*map(as_text, as_list(value))])
         if self.kinds == {"date"}:
             return ItemColumn(key, "text", lambda value: self.dates.settled(date_of(value, self.language)))
@@ -113,9 +113,18 @@ def example_column(values: Iterable[Any]) -> ItemColumn:
     )
 
 
-def _repeats(key: str, other: str, rows: list[Cells]) -> bool:
-    """Whether `other` has all that `key` has."""
-    return all(other in row and is_alike(row[key], row[other]) for row in rows if key in row)
+def _gist(value: Any) -> Any:
+    """It is the same for two ways of writing one value."""
+    if isinstance(value, list):
+        return frozenset(map(_gist, value))
+    text = as_text(value)
+    date = len(text) < 40 and date_of(text)
+    return date or (_number(text) if _QUANTITY.fullmatch(text) else plain(text) or text)
+
+
+def _repeats(values: dict[int, Any], other: dict[int, Any]) -> bool:
+    """Whether another column has nearly all that this one has, by row."""
+    return sum(other.get(row) != value for row, value in values.items()) <= len(values) // 20
 
 
 def columns_of(
@@ -128,11 +137,17 @@ def columns_of(
     for cells, language, fetched_at in rows:
         total += 1
         for index, (key, value) in enumerate(cells.items()):
-            seen.setdefault(key, _Seen(index / len(cells), language=language)).see(value, fetched_at)
+            seen.setdefault(key, _Seen(language=language)).see(value, fetched_at)
+            seen[key].order += index
         if len(first) < _COMPARED or (
             any(seen[key].count == 1 for key in cells) and len(first) < 5 * _COMPARED
         ):
             first.append(cells)
+    gists: dict[str, dict[int, Any]] = defaultdict(dict)
+    for row, cells in enumerate(first):
+        for key, value in cells.items():
+            gists[key][row] = _gist(value)
+    titles = {gist: row for row, gist in gists[f"{TITLE}\ttitle\t"].items()}
     kept: list[str] = []
     for key in sorted(seen, key=lambda key: (key[0], -seen[key].count, key)):
         each = seen[key]
@@ -140,10 +155,16 @@ def columns_of(
         is_decoration = (
             total > 1
             and not each.varies
-            and (each.count > 0.9 * total or (key[0] > KEY and len(as_text(each.first)) > 30))
+            and (each.count > 0.9 * total or (key[0] > KEY and len(as_text(each.first)) > 15))
         )
-        is_wanted = not (is_rare or is_decoration or each.clocks > each.count / 2)
-        if key[0] == TITLE or (is_wanted and not any(_repeats(key, other, first) for other in kept)):
+        # As the links to the next and the previous item have.
+        others = sum(titles.get(gist, row) != row for row, gist in gists[key].items() if key[0] > LABEL)
+        is_wanted = not (
+            is_rare or is_decoration or each.clocks > each.count / 2 or others > len(gists[key]) / 2
+        )
+        # Two labels are two things, though their values agree so far.
+        rivals = (other for other in kept if key[0] > LABEL or other[0] < LABEL)
+        if key[0] == TITLE or (is_wanted and not any(_repeats(gists[key], gists[other]) for other in rivals)):
             kept.append(key)
     columns: dict[str, ItemColumn] = {}
     used = Counter(name.lower() for name in taken)
@@ -152,9 +173,14 @@ def columns_of(
         if used[name.lower()] and rank <= LABEL and name.lower() in map(str.lower, taken):
             continue
         outer = [step for step in re.split("[ .]", place)[1:-1] if not step.startswith("<")]
-        name = (
-            f"{'_'.join(words(outer[-1]))}_{name}" if used[name.lower()] and outer and rank <= CLASS else name
-        )
+        if used[name.lower()] and outer and outer[-1] != name and rank <= CLASS:
+            name = f"{'_'.join(words(outer[-1]))}_{name}"
         used[name.lower()] += 1
         columns[name if used[name.lower()] == 1 else f"{name}_{used[name.lower()]}"] = seen[key].column(key)
-    return columns
+
+    def position(column: ItemColumn) -> tuple[bool, float]:
+        """As the pages have them, with the rare ones last."""
+        each = seen[column.key]
+        return each.count < total / 10, each.order / each.count
+
+    return dict(sorted(columns.items(), key=lambda each: position(each[1])))

@@ -19,7 +19,7 @@ from pageset.tables.page import Page
 from pageset.tables.ratings import rating_shown
 from pageset.tables.repeats import INLINE, children, kind_of, outermost, repeated
 from pageset.tables.replies import Subject
-from pageset.tables.reviews import shown_posts
+from pageset.tables.reviews import opening_post, shown_posts
 from pageset.tables.values import text_of
 
 #: A cell's key is its rank as a name, its name and its place, with tabs between. Of equal columns the lowest stays.
@@ -33,6 +33,7 @@ _AVOIDED = (
 _LOOKS = re.compile(
     r"(?:col|row|container|wrap\w*|flex|grid|clearfix|d|[mp][trblxy]?|text|font|bg|fa\w?|btn|list|w|h|js)(?:-.*)?"
 )
+_ASIDES = {"breadcrumb", "breadcrumbs", "reviews", "comments", "respond", "modal", "pagination", "sidebar"}
 _MOST_CELLS = 300
 
 
@@ -82,15 +83,9 @@ class _Walk:
         if self.document.holds_heading(element) or self.is_row:
             return False
         setting = self.document.setting(element)
-        is_frame = setting.in_frame or element.tag == "aside" or "breadcrumb" in names_of(element)
-        in_article = (
-            element.tag == "header" and element.parent is not None and element.parent.tag == "article"
-        )
-        return (
-            (is_frame and not in_article)
-            or setting.elsewhere
-            or (element.tag != "a" and self._is_card(element))
-        )
+        is_frame = setting.in_frame or element.tag == "aside" or not names_of(element).isdisjoint(_ASIDES)
+        is_tabs = element.tag == "ul" and not names_of(element).isdisjoint({"nav", "tabs"})
+        return is_frame or is_tabs or setting.elsewhere or (element.tag != "a" and self._is_card(element))
 
     def _is_card(self, element: LexborNode) -> bool:
         """A row of bare links, such as tags, is a list of this item's. One with more to each link is of others."""
@@ -107,8 +102,11 @@ class _Walk:
         if tag == "img" and (source := attributes.get("data-src") or attributes.get("src")):
             self._add(path, tag, self.page.absolute(source), "image")
         elif tag == "a" and (href := self.document.target(element)):
-            url = self.page.absolute(href) or href
-            if self.is_row or (split_url(url)[0] != split_url(self.page.url)[0] and "=http" not in url):
+            url = self.page.absolute(href) or href.partition("?")[0]
+            is_own = split_url(url)[0] == split_url(self.page.url)[0] and not re.search(
+                r"\.(?:pdf|zip)$", url
+            )
+            if self.is_row or not (is_own or "=http" in url):
                 self._add(path, tag, url, "link")
         elif (
             names_of(element) & known.POST_PARTS["rating"]
@@ -139,6 +137,12 @@ class _Walk:
             self._add(path, "text" if is_prose or paragraphs else "date" if tag == "time" else tag, text)
         counts: Counter[str] = Counter()
         for part in (each for each in parts if each.mem_id in apart):
+            if (
+                part.tag in ("h2", "h3")
+                and known.OTHER_PRODUCTS_HEADING.search(line(part).lower())
+                and not self.is_row
+            ):
+                break
             name = _name(part)
             counts[name or part.tag or ""] += 1
             # Entries and links that are alike make a list. Other siblings are told apart by their order.
@@ -155,7 +159,7 @@ def _in_json(value: Any, origin: str) -> Cells:
     for path, leaf in leaves(value):
         keys = [step for step in path if isinstance(step, str)]
         if (
-            any(named(key, _AVOIDED) or key.startswith(("@", "__")) for key in keys)
+            any(named(key, _AVOIDED) or key.startswith(("@", "_")) for key in keys)
             or sum(isinstance(s, int) for s in path) > 1
         ):
             continue
@@ -163,12 +167,8 @@ def _in_json(value: Any, origin: str) -> Cells:
             leaf.lstrip().startswith("<") or (is_opaque(leaf) and "/" not in leaf and " " not in leaf)
         ):
             continue
-        is_wrapped = len(keys) > 1 and keys[-1] in ("name", "value", "amount", "text", "url", "count")
-        name = (
-            keys[-2]
-            if is_wrapped and keys[-1] in ("name", "value") and len(keys) > 1
-            else "_".join(keys[-1 - is_wrapped :])
-        )
+        name = "_".join(keys[-2:] if keys[-1:] in (["amount"], ["url"], ["count"], ["id"]) else keys[-1:])
+        name = keys[-2] if len(keys) > 1 and name in ("name", "value", "text", "rendered") else name
         found[f"{KEY}\t{name or origin.removeprefix('data.')}\t{origin} {'.'.join(keys)}"] += (
             leaf if isinstance(leaf, list) else [leaf]
         )
@@ -176,7 +176,7 @@ def _in_json(value: Any, origin: str) -> Cells:
 
 
 def cells_of(page: Page) -> Cells:
-    _document, heading = page.document, page.document.heading
+    heading = page.document.heading
     title = line(heading) if heading else text_of(page.described.get("title"))
     found: Cells = {f"{TITLE}\ttitle\t": title} if title else {}
     found |= {
@@ -184,12 +184,8 @@ def cells_of(page: Page) -> Cells:
     }
     for origin, each in page.documents.items():
         if each.tree.body and not named(origin, _AVOIDED):
-            posts = shown_posts(page, each)
-            # The first post of a thread is what the page is about, and the others are its comments.
-            is_thread = (
-                each.whole and posts and not each.setting(posts[0]["element"]).named(known.REVIEW_NAMES, 6)
-            )
-            skipped = {id for post in posts[bool(is_thread) :] for id in post["elements"]}
+            comments = (post for post in shown_posts(page, each) if post is not opening_post(page))
+            skipped = {id for post in comments for id in post["elements"]}
             pairs = [pair for pair in page.labelled(origin) if pair.element.mem_id not in skipped]
             reading = _Walk(page, each, pairs, skipped | {heading.mem_id if heading else 0}, is_row=False)
             reading.visit(each.tree.body, ())

@@ -49,7 +49,12 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
             continue
         cells = children(element)
         tags = [cell.tag for cell in cells]
-        if tags in (["td", "td"], ["th", "td"], ["th", "td"] * 2) and not element.css_first(_CONTROLS):
+        table = next((each for each in ancestors(element) if each.tag == "table"), element)
+        if len(tags) > 1 and set(tags) == {"th"} and len(rows := table.css("tr")) == 2:
+            # A table of one row has its labels above it.
+            for name, cell in zip(cells, children(rows[1]), strict=False):
+                yield from _pair(line(name), text_of(cell.html), cell, True)
+        elif tags in (["td", "td"], ["th", "td"], ["th", "td"] * 2) and not element.css_first(_CONTROLS):
             for name, cell in zip(cells[::2], cells[1::2], strict=True):
                 yield from _pair(line(name), text_of(cell.html), cell, True)
 

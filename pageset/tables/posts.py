@@ -261,6 +261,12 @@ def _is_teaser(block: Block, post: Post, document: Document) -> bool:
     return False
 
 
+def _is_only_links(block: Block, post: Post) -> bool:
+    """As a row in a list of threads is, whose only words are names."""
+    linked = {word for each in block.elements if each.tag == "a" for word in plain(line(each)).split()}
+    return all(word in linked or word.isdigit() for word in plain(post["text"]).split())
+
+
 def _id(block: Block) -> str | None:
     around = [*block.chain(block.mark)[::-1], *block.elements[:5], *islice(ancestors(block.nodes[0]), 1)]
     for element in around:
@@ -314,6 +320,12 @@ def posts_in(
             )
             and not _is_teaser(block, post, document)
         ]
+        # A notice such as "last updated by Ann" has an author too, but not in a post's setting.
+        is_mixed = len(kept) < 4 and len({kind_of(block.nodes[0]) for block, _ in kept}) > 1
+        if is_mixed and any(post["date"] for _, post in kept):
+            kept = [each for each in kept if each[1]["date"]]
+        if 2 * sum(_is_only_links(block, post) for block, post in kept) > len(kept):
+            continue
         score = sum((1 + post["marks"]) * math.log(10 + len(post["text"])) for _, post in kept)
         score *= len(kept) / max(len(marks), 1) * (1.05 if kind == "date" else 1)
         if score > best[0]:

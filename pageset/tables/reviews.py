@@ -208,6 +208,16 @@ def shown_posts(page: Page, document: Document, *, only_reviews: bool = False) -
     return _Sources(page, only_reviews=only_reviews).in_html(document)
 
 
+def opening_post(page: Page) -> Post | None:
+    """The first post of a thread is what its page is about. That of an article's comments is not."""
+    posts = shown_posts(page, page.document)
+    return (
+        posts[0]
+        if posts and not page.document.setting(posts[0]["element"]).named(known.REVIEW_NAMES, 6)
+        else None
+    )
+
+
 def posts_of(page: Page, *, only_reviews: bool, are_all: bool = False) -> list[Post]:
     """`are_all` says that the page is there for its reviews."""
     sources, posts = _Sources(page, only_reviews=only_reviews), _Posts()

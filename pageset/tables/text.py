@@ -14,7 +14,7 @@ from pageset.tables.dates import date_in, date_of
 from pageset.tables.document import line, names_of
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader
-from pageset.tables.reviews import shown_posts
+from pageset.tables.reviews import opening_post, shown_posts
 from pageset.tables.values import plain, text_of
 
 _NOTICES = ",".join(f"[{key}*={word} i]" for key in ("id", "class") for word in ("cookie", "consent", "gdpr"))
@@ -82,9 +82,9 @@ def _byline(page: Page) -> tuple[str | None, str | None]:
                 or re.match("(?i)by |p[ou]", text)
             ):
                 dates.append(element.attributes.get("datetime") or text)
-    if posts and not document.setting(posts[0]["element"]).named(known.REVIEW_NAMES, 6):
-        authors.append(posts[0]["author"])
-        dates.append(posts[0]["date"])
+    if post := opening_post(page):
+        authors.append(post["author"])
+        dates.append(post["date"])
     authors.append(meta and meta.attributes.get("content"))
     author = next((each for each in authors if each and not each.startswith("http")), None)
     return author, next(filter(None, (date_of(each, page.language) for each in dates)), None)
@@ -99,6 +99,8 @@ def text_row(page: Page, reader: Reader) -> dict[str, Any]:
     text = (page.dom or page.html) and trafilatura.extract(
         _filled(page, reader), output_format="markdown", **options
     )
+    if (post := opening_post(page)) and plain(post["text"])[:50] not in plain(text or ""):
+        text = post["text"]
     author, date = _byline(page)
     found = {
         "title": page.described.get("title"),

@@ -244,9 +244,8 @@ class Filing:
     def _revise(self, page: Any, lead: Row | None, surveyor: Surveyor) -> "_Revised":
         """What the way to a page tells of it that the page alone did not."""
         kind, survey = lead and self._surveys.group(lead).kind, surveyor.survey
-        is_unlisted = (
-            lead is not None and kind in (kinds.PART, kinds.ASIDE) and not lead.witnesses & ~leads.IN_LIST
-        )
+        is_below = kind in (kinds.PART, kinds.ASIDE) or (kind in _VIEWS and not page.lists)
+        is_unlisted = lead is not None and is_below and not lead.witnesses & ~leads.IN_LIST
         parent = self._parents.get(lead.from_set_id or "") if lead and is_unlisted else None
         is_parents = parent is not None and (
             is_variant(page.title, parent.title)
