@@ -50,10 +50,13 @@ def recipe(
     """
     import asyncio
 
+    from pageset.export.recipe_columns import with_columns
     from pageset.runners.learning.site import recipe_of
     from pageset.store.database import Database
 
     if output:
         check_target(output, force)
     with Database(db) as database:
-        save(asyncio.run(recipe_of(database, crawl)), output)
+        learned = asyncio.run(recipe_of(database, crawl))
+        learned.recipe = with_columns(learned.recipe, database, crawl)
+        save(learned, output)

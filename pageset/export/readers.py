@@ -30,7 +30,7 @@ from pageset.tables.page import Page
 from pageset.tables.places import Place
 from pageset.tables.reader import Reader, Shown, shown_value
 from pageset.tables.styles import Styles, styles_in
-from pageset.tables.teaching import RENDERED_SAMPLES, SAMPLES, learned
+from pageset.tables.teaching import RENDERED_SAMPLES, SAMPLES, learned, places_for
 
 
 def is_item(head: Any) -> bool | None:
@@ -168,6 +168,19 @@ class Readers:
         if key not in self._readers:
             self._readers[key] = self._learned(self._layouts[key], key[1])
         return self._readers[key]
+
+    def places(self, name: str) -> dict[str, Place]:
+        """Where a layout of items has its columns."""
+        layout = self._layouts.get((name, True)) or self._layouts.get((name, None))
+        if layout is None:
+            return {}
+        reader = self.reader(layout.samples[0])
+        pages = [each.opened(reader.styles).served for each in self.stored(layout.samples, ())]
+        return {
+            column: place
+            for column, place in places_for(reader, pages).items()
+            if any(map(place.read, pages))
+        }
 
     def _learned(self, layout: _Layout, of_items: bool | None) -> Reader:
         stored = self.stored(layout.samples, [head for _, head in layout.rendered])

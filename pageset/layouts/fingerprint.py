@@ -19,7 +19,9 @@ _LOCALE = re.compile(r"^(?!dp)[a-z]{2}(?:[-_][a-z]{2})?(?=[/?]|$)", re.IGNORECAS
 _DIGITS = str.maketrans("", "", "0123456789")
 _SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 #: Features that no likeness outweighs.
-_HOME, _SHELL, _SELLS, _LISTS, _ROWS = "=home", "=shell", "=sells", "=lists", "=rows"
+_HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
+#: Cards are most of its text, or hardly any. A forum draws its list of topics much like a topic.
+_ROWS, _PROSE = "=rows", "=prose"
 # Below this many features, pages look alike for want of anything to differ in.
 _TELLING = 12
 
@@ -59,12 +61,10 @@ def fingerprint_of(page: Received, reading: Reading) -> Fingerprint:
         return Fingerprint(pattern.partition("/")[0] + "/", "home", frozenset([_HOME]))
     structure = {feature for found in set(_TAGS.findall(reading.html)) for feature in _features(*found)}
     sells = bool(reading.sells) and not reading.lists
-    flags = {
-        _SHELL: is_shell(page.text),
-        _SELLS: sells,
-        _LISTS: reading.total is not None,
-        _ROWS: reading.lists,
-    }
+    flags = {_SHELL: is_shell(page.text), _SELLS: sells, _LISTS: reading.total is not None}
+    share = reading.parts.listed_share
+    if not (reading.sells or reading.parts.priced_cards or reading.total is not None):
+        flags |= {_ROWS: share >= 0.5, _PROSE: 0 < share < 0.15}
     structure.update(flag for flag, is_set in flags.items() if is_set)
     return Fingerprint(pattern, name_for(pattern, sells=sells, lists=reading.lists), frozenset(structure))
 
@@ -85,7 +85,7 @@ def likeness(page: Fingerprint, layout: Layout) -> float:
     own, theirs = page.structure, frozenset(layout.structure)
     either, is_same_shape = own | theirs, page.pattern == layout.pattern
     is_other_kind = {_SELLS, _LISTS} <= either and not (is_same_shape and _route(page.pattern))
-    if is_other_kind or _HOME in own ^ theirs:
+    if is_other_kind or _HOME in own ^ theirs or {_ROWS, _PROSE} <= either:
         return 0
     # An app's shell is the same on every route, so there the URL is all that tells pages apart.
     if not is_same_shape and (_SHELL in either or _route(page.pattern) != _route(layout.pattern)):
@@ -97,9 +97,6 @@ def likeness(page: Fingerprint, layout: Layout) -> float:
         # Directly under the root, any page may stand beside any other.
         is_telling = not page.pattern.partition("/")[2].startswith("{slug}") or _SELLS in own & theirs
         return score + 0.2 if score >= (0.3 if is_telling else 0.55) else 0
-    if _ROWS in own ^ theirs and _SELLS not in either and _folders_differ(page.pattern, layout.pattern):
-        # A forum's list of topics is drawn much like a topic.
-        return 0
     if min(len(own), len(theirs)) < _TELLING:
         return score if score >= 0.8 and not _folders_differ(page.pattern, layout.pattern) else 0
     return score if score >= (0.55 if own & theirs & {_SELLS, _LISTS} else 0.7) else 0

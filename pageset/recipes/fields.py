@@ -42,12 +42,16 @@ def _constant(data: Any, at: Place) -> Find:
 def _converter(spec: SelectorSpec, at: Place) -> Callable[[Any, Scope], Any] | None:
     if spec.decimal and spec.type not in ("number", "integer"):
         raise (at / "decimal").error('"decimal" needs type: number or type: integer')
+    if spec.divide and spec.type != "number":
+        raise (at / "divide").error('"divide" needs type: number')
     if spec.format and spec.type != "date":
         raise (at / "format").error('"format" needs type: date')
     if spec.type and spec.fields:
         raise (at / "type").error('a record has no "type"; give one to each of its fields')
     converters: dict[str | None, Callable[[Any, Scope], Any]] = {
-        "number": lambda value, _: convert.to_number(value, spec.decimal),
+        "number": lambda value, _: (
+            (number := convert.to_number(value, spec.decimal)) and number / (spec.divide or 1)
+        ),
         "integer": lambda value, _: convert.to_integer(value, spec.decimal),
         "boolean": lambda value, _: convert.to_boolean(value),
         "date": lambda value, _: convert.to_date(value, spec.format),

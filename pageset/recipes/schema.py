@@ -81,6 +81,8 @@ class SelectorSpec(Spec):
     type: Literal["number", "integer", "boolean", "date", "url", "text", "string"] | None = None
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for numbers such as 1.299."""
+    divide: Annotated[int, Field(ge=1)] | None = None
+    """With type number, such as 100 for a price in cents."""
     format: str | None = None
     """The strptime format, for dates such as 01/02/2026."""
     strip: bool = True

@@ -224,10 +224,10 @@ async def read_recipe(
     service: Serving, crawl: Id, layout: Annotated[schemas.Name | None, Query()] = None
 ) -> Response:
     """What the crawl learned of the site, or of one layout, as a recipe. Nothing is fetched for it."""
+    from pageset.export.recipe_columns import with_columns
     from pageset.runners.learning.site import recipe_of
 
     record = await service.read(crawls.find_by_id, crawl)
     learned = await asyncio.to_thread(lambda: loop.run(recipe_of(service.database, crawl, layout=layout)))
-    return Response(
-        learned.recipe, media_type="application/yaml", headers=attachment(record, [layout], "yaml")
-    )
+    recipe = await asyncio.to_thread(with_columns, learned.recipe, service.database, crawl)
+    return Response(recipe, media_type="application/yaml", headers=attachment(record, [layout], "yaml"))

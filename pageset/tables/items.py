@@ -179,9 +179,13 @@ def cells_of(page: Page) -> Cells:
     heading = page.document.heading
     title = line(heading) if heading else text_of(page.described.get("title"))
     found: Cells = {f"{TITLE}\ttitle\t": title} if title else {}
-    found |= {
-        f"{TITLE}\t{name}\tgiven": value for name, value in page.own_fields.items() if value is not None
-    }
+    claimed = [value for name, value in page.replies() if name in page.claimed and isinstance(value, dict)]
+    for fields in (page.own_fields, *claimed):
+        found |= {
+            f"{TITLE}\t{name}\t": value
+            for name, value in fields.items()
+            if isinstance(value, str | int | float)
+        }
     for origin, each in page.documents.items():
         if each.tree.body and not named(origin, _AVOIDED):
             comments = (post for post in shown_posts(page, each) if post is not opening_post(page))

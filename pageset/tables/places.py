@@ -201,12 +201,14 @@ def _loosely(text: str) -> str:
     """A pattern for this text with any numbers, and with or without a plural."""
     pattern = _NUMBER.join(map(re.escape, re.split(_NUMBER, text))).replace("\\ ", " ")
     return (
-        re.sub(r"(?<=[a-z]{3})s?\b", "s?", pattern) if re.search(r"\d", text) or len(text) < 20 else pattern
+        re.sub(r"(?<=[a-z]{3})(?<!s)s?\b", "s?", pattern)
+        if re.search(r"\d", text) or len(text) < 20
+        else pattern
     )
 
 
 def patterns_for(wanted: str, text: str) -> list[str]:
-    """The patterns that cut `wanted` out of `text` and may cut its like out of another, the strictest first."""
+    """The patterns that cut `wanted` out of `text` and may cut its like out of another, the shortest first."""
     edges = r"(?<![^\W\x80-\U0010ffff])(?<!\d[.,])", r"(?![^\W\x80-\U0010ffff]|[.,]\d)"
     if not (found := re.search(re.escape(wanted).join(edges), text)):
         return []
@@ -224,9 +226,11 @@ def patterns_for(wanted: str, text: str) -> list[str]:
     # A value may also stand alone, where this one had an addition.
     rights += [f"(?:{rights[-1]}|$)"] * bool(after and rights and not re.match(r"\s*\w", after))
     tried = [f"{left}({core}){right}" for core in cores for left in lefts for right in rights]
-    tried += [
-        p
-        for core in cores[:-1]
-        for p in (*(f"({core}){r}" for r in rights), *(f"{x}({core})" for x in lefts), f"({core})")
-    ]
+    for core in cores[:-1]:
+        tried += [*(f"({core}){right}" for right in rights), *(f"{left}({core})" for left in lefts)]
+        # A number alone could be any number, unless it has a unit or no word stands beside it.
+        tried += [f"({core})"] * bool(
+            re.search(r"[^\d.,]", wanted) or not re.search(r"[^\W\d]", before + after)
+        )
+    tried.sort(key=len)
     return [each for each in dict.fromkeys(tried) if (cut := re.search(each, text)) and cut[1] == wanted]

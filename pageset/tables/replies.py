@@ -25,7 +25,7 @@ _AVOIDED = (
 )
 _NAME_KEYS = ("name", "title", "productName", "product_name", "displayName", "productTitle")
 _ID_KEYS = ("id", "sku", "slug", "handle", "productId", "product_id", "skuId", "itemId", "code", "urlKey")
-_WRAPPERS = word_set("data result results response payload body d a attributes props pageprops node")
+_WRAPPERS = word_set("data result results response payload body d a attributes props pageprops node reply")
 # What a call brought is newer than what the page was served with, but the page knows its own name better.
 _REPLY_WEIGHTS = {"price": 9.0, "regularPrice": 8.0, "currency": 8.0, "availability": 8.0}
 _OF_A_NAMED_THING = frozenset({"name", "description", "images", "brand", "breadcrumbs", "attributes"})

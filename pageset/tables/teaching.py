@@ -94,6 +94,23 @@ def _places(column: str, lessons: list[_Lesson]) -> tuple[Place, ...]:
     return tuple(chosen) if all(each.true is None for each in left) else ()
 
 
+def places_for(reader: Reader, pages: Sequence[Page]) -> dict[str, Place]:
+    """The one place of each column that has one on all these pages, and of each that was shown by example."""
+    clues = ([*clues_of(page), *reader.clues(page)] for page in pages)
+    rows = [choose(each, reader, pages[0].countries, is_item=True) or {} for each in clues]
+    found = {}
+    for column in (
+        ("name", "price", "regularPrice", "sku", "gtin", "mpn", "brand") if reader.of_products else ()
+    ):
+        true = [row[column].value if column in row else None for row in rows]
+        # What markup gives is read from it under a recipe too, and that follows a sale better than one place does.
+        is_marked = all(row[column].origin in ("jsonLd", "microdata") for row in rows if column in row)
+        places = () if is_marked else _places(column, [*map(_Lesson, pages, true, true)])
+        places = reader.taught.get(column) or places
+        found |= {column: places[0]} if len(places) == 1 else {}
+    return found | {name: rivals[0][0] for name, rivals in reader.examples.items()}
+
+
 def _true_values(served: Sequence[Clue], shown: Sequence[Clue], chosen: Chosen) -> dict[str, Any]:
     """What a rendered page shows. A price that a script wrote there beats whatever its data says."""
     true = {name: clue.value for name, clue in chosen.items()}

@@ -78,6 +78,13 @@ def test_examples_make_columns_that_the_next_night_keeps(site):
     found = items("--example", one, "year=1901", "--example", two, "year=1900")
     assert [row["year"] for row in found] == [1900 + n % 2 for n in range(COUNT)]
 
+    run("recipe", "-o", "flats.yaml")
+    run("crawl", one, two, "--recipe", "flats.yaml", "--db", "recipe.db", "--depth", 1)
+    assert [(row["rent"], row["area"], row["level"]) for row in items("--db", "recipe.db")] == [
+        (1260, 51, 1),
+        (1270, 52, 2),
+    ]
+
     flats(site, rise=5)
     run(*crawl, "--changed", "-o", "new.jsonl")
     with open("new.jsonl") as file:

@@ -63,6 +63,9 @@ def test_every_row_has_the_price_that_the_samples_showed(site, crawl, rows, ligh
         assert (
             not all(each["rendered"] for each in rows()) and found[0]["sources"]["price"] == "data.offer kp"
         )
+        run("recipe", "-o", "shop.yaml")
+        crawl(f"/key/{{0-{COUNT - 1}}}", recipe="shop.yaml")
+        assert [row["price"] for row in rows("products")] == PRICES
         crawl(f"/key/{{0-{COUNT - 1}}}", browser=lightpanda, render="always")
         assert [row | {"fetchedAt": 0, "jobId": 0} for row in rows("products")] == [
             row | {"fetchedAt": 0, "jobId": 0} for row in found

@@ -1,0 +1,56 @@
+"""A place as the field of a recipe."""
+
+import json
+import re
+from typing import Any
+
+from pageset.tables.places import AFTER, JSON, LABEL, Place
+
+_TYPES = {"price": "number", "regularPrice": "number"}
+
+
+def _quoted(text: str) -> str:
+    """For XPath, which has no escapes."""
+    return f'"{text}"' if '"' not in text else "concat('" + text.replace("'", "', \"'\", '") + "', '')"
+
+
+def _jmespath(path: tuple[Any, ...]) -> str:
+    def name(key: str) -> str:
+        return key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key)
+
+    written = ""
+    for step in path:
+        if isinstance(step, tuple):
+            written += f"[?{name(step[0])} == `{json.dumps(step[1])}`] | [0]"
+        else:
+            written += f"[{step}]" if isinstance(step, int) else f".{name(step)}"
+    return written.lstrip(".") or "@"
+
+
+def field_of(column: str, place: Place) -> dict[str, Any] | None:
+    """None for a place in the page's markup, which the tables read under a recipe as well."""
+    steps: list[dict[str, Any]]
+    if place.kind == JSON and place.origin == "state":
+        steps = [{"js": place.where[0]}, {"json": _jmespath(place.where[1:])}]
+    elif place.kind == JSON:
+        if not place.origin.startswith("data."):
+            return None
+        steps = [{"json": _jmespath(place.where)}]
+    elif place.kind in (LABEL, AFTER):
+        label = (place.where if place.kind == LABEL else place.where[0]).rstrip(" :")
+        own = f"text()[normalize-space(translate(., ':', '')) = {_quoted(label)}]"
+        within = (
+            f"substring-after(//body//text()[starts-with(normalize-space(), {_quoted(f'{label}:')})], ':')"
+        )
+        following = f"(//body//{own})[1]/following::text()[normalize-space()][1]"
+        steps = [{"xpath": f"normalize-space(concat({within}, {following}))"}]
+    elif place.attribute:
+        steps = [{"css": f"{place.where}::attr({place.attribute})"}]
+    else:
+        steps = [{"css": place.where}, *[{"xpath": "normalize-space()"}] * bool(place.pattern)]
+    steps += [{"regex": place.pattern}] * bool(place.pattern)
+    field = steps.pop()
+    while steps:
+        field = steps.pop() | {"then": field}
+    kind = "number" if place.scale else _TYPES.get(column, "text")
+    return field | {"type": kind} | ({"divide": 10**place.scale} if place.scale else {})
