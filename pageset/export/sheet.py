@@ -110,7 +110,7 @@ class Sheet:
                     }
                     before = self._db.total_changes
                     self._add(f"list {kind}", [text, seen[text]], None, head, row)
-                    is_new = self._db.total_changes > before and len(rows) > 1
+                    is_new = self._db.total_changes > before and len(rows) > 2
                     sizes[f"list {kind}"] += (
                         is_new
                         * sum(10 + min(len(str(each)), 100) for each in cells.values())

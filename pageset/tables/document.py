@@ -260,8 +260,8 @@ class Document:
             found = self._settings[each.mem_id] = _within(found, each, self._styles.of(each, self._matches))
         return found
 
-    def is_framed(self, element: LexborNode) -> bool:
-        return self.setting(element).in_frame
+    def is_aside(self, element: LexborNode) -> bool:
+        return self.setting(element).in_frame or self.setting(element).elsewhere
 
     def is_own(self, element: LexborNode) -> bool:
         """Whether the element belongs to what the page is about."""

@@ -232,8 +232,8 @@ def _lists(page: Page) -> Iterator[tuple[str, list[Cells]]]:
                 and (table.css_first("thead") or all(c.tag == "th" for c in children(head)))
             ):
                 yield f"table {line(head)}", list(_table_rows(page, document, table))
-        if kind := repeated([body], document.is_framed):
-            rows = [each for each in outermost(body.css(kind)) if not document.is_framed(each)]
+        if kind := repeated([body], document.is_aside):
+            rows = [each for each in outermost(body.css(kind)) if not document.is_aside(each)]
             usual = Counter(kind_of(each.parent or each) for each in rows).most_common(1)
             walks = []
             for row in (each for each in rows if kind_of(each.parent or each) == usual[0][0]):

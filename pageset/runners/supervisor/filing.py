@@ -178,6 +178,7 @@ class Filing:
         )
         learned = self._revise(page, lead, self._surveys[survey_id])
         is_copy, is_known = page.digest in self._marks, page.identity in self._marks
+        is_known |= came_by == kinds.TWIN and learned.identity != page.identity
         if learned.is_foreign:
             links = links if page.is_foreign else [each._replace(refusal=zones.LANGUAGES) for each in links]
         else:
@@ -244,7 +245,9 @@ class Filing:
     def _revise(self, page: Any, lead: Row | None, surveyor: Surveyor) -> "_Revised":
         """What the way to a page tells of it that the page alone did not."""
         kind, survey = lead and self._surveys.group(lead).kind, surveyor.survey
-        is_below = kind in (kinds.PART, kinds.ASIDE) or (kind in _VIEWS and not page.lists)
+        is_below = kind in (kinds.PART, kinds.ASIDE) or (
+            kind in (*_VIEWS, kinds.TWIN) and not (page.lists or page.sells)
+        )
         is_unlisted = lead is not None and is_below and not lead.witnesses & ~leads.IN_LIST
         parent = self._parents.get(lead.from_set_id or "") if lead and is_unlisted else None
         is_parents = parent is not None and (
