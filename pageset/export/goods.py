@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from pageset.heuristics.shapes import item_key
 from pageset.heuristics.words import squeezed
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import COMPLETE, PRESENT
@@ -66,7 +67,9 @@ class Goods:
                 self._dates.see(review["date"], made["language"])
             product = None
             # A page of reviews may well repeat the product's name and price.
-            is_below = "reviewed" in made and self._product_with([made["reviewed"]])
+            is_below = "reviewed" in made and (
+                "?" in made["reviewed"] or self._product_with([made["reviewed"]])
+            )
             if "product" in made and head.counted is not False and not is_below:
                 self._add_reviews(product := self._add_product(head, made), made["reviews"], head.set_id)
             elif head.counted and head.status in PRESENT and "reviewed" not in made and not is_below:
@@ -100,16 +103,10 @@ class Goods:
             "jobId": head.set_id,
         }
         rank = 2 * (head.status == COMPLETE) + (made["home"] == (head.final_url or head.url))
-        # The crawl tells its items apart better than a name and a price can.
-        keys = (
-            [
-                f"identity {head.identity}",
-                *made["keys"][:2],
-                *made["keys"][3 - bool(made["product"]["sku"]) :],
-            ]
-            if head.counted
-            else made["keys"]
-        )
+        keys = made["keys"]
+        if head.counted:
+            # A shop may list two products that look alike, and then its crawl has counted both.
+            keys = [f"identity {head.identity}", *keys[:2], f"{keys[2]} {item_key(made['home'])}", *keys[3:]]
         product, best = self._product_with(keys) or (None, -1)
         if rank > best:
             home = made["home"] if head.counted and made["isOwnHome"] else head.url

@@ -10,6 +10,7 @@ from pageset.layouts.parts import PRICE, around, line_of
 _INLINE = frozenset({"b", "strong", "em", "i", "span", "small", "bdi", "u", "font", "mark"})
 _CONTROLS = frozenset({"a", "label", "button", "option"})
 _NUMBER = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., \u00a0\u202f']\d{3})+(?!\d)|\d{1,9})(?![.,]?\d|\s?%)")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)(?<!\.\d{3})")
 _DIGIT = re.compile(r"\d")
 # These only back up a lone number. "21 to 40 of 240" proves itself in any language.
 _THINGS = re.compile(
@@ -47,7 +48,7 @@ def declared_total(root: LexborNode, groups: Collection[int], *, needs_proof: bo
     """
     found: list[tuple[int, int]] = []
     for text, names in dict.fromkeys(_lines(root)) if groups else ():
-        numbers = [int(re.sub(r"\D", "", each)) for each in _NUMBER.findall(text)]
+        numbers = [int(re.sub(r"\D", "", each)) for each in _NUMBER.findall(_DATE.sub("", text))]
         if not 0 < len(numbers) < 6 or _OTHER_COUNTS.search(f"{text} {names}"):
             continue
         for at in range(len(numbers) - 1):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pageset.heuristics.json_walk import named
+from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key
 from pageset.heuristics.words import split_url, squeezed
 from pageset.model.compression import decompress
 from pageset.model.jsontext import dumps
@@ -61,13 +62,17 @@ class Stored(NamedTuple):
 
 
 def _address(url: str) -> str:
-    host, segments, _ = split_url(url)
+    host, segments, pairs = split_url(url)
+    if ids := [f"{name}={value}" for name, value in pairs if is_id_key(name) and named(name, PRODUCT_WORDS)]:
+        return f"{host}?{ids[0]}"
     return re.sub(r"\.\w{3,4}$", "", "/".join([host, *segments]))
 
 
 def _reviewed(page: Page) -> str | None:
     """For a page of reviews, such as /item/7/reviews?page=2, the address of the page that they are about."""
-    host, segments, _ = split_url(page.url)
+    host, segments, pairs = split_url(page.url)
+    if any(named(value, known.REVIEW_NAMES) for _, value in pairs[:1]) and "?" in _address(page.url):
+        return _address(page.url)
     for place, segment in enumerate(segments):
         if (
             place

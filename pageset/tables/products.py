@@ -131,7 +131,10 @@ def _regular_price(by_field: dict[str, list[Clue]], price: Clue | None) -> Clue 
         # An offer's former price goes with that offer's price.
         paid, former = clue.value if isinstance(clue.value, tuple) else (None, clue.value)
         is_higher = (
-            price and former and paid in (None, price.value) and price.value < former < 20 * price.value
+            price
+            and former
+            and paid in (None, price.value)
+            and price.value < former < 20 * (price.value or former)
         )
         if clue.weight >= GIVEN or is_higher:
             found.append(clue._replace(value=former))
@@ -180,7 +183,9 @@ def choose(
     is_sold_out = any(clue.value == OUT_OF_STOCK and clue.weight >= 4 for clue in by_field["availability"])
     if is_sold_out and price and price.origin in _VISIBLE and price.place != reader.usual.get("price"):
         # What is sold out often has no price, and other goods are offered in its place.
-        is_offer = f"{ELSEWHERE} {price.value}" in signs or (price.weight < 3.5 and "lone price" not in signs)
+        is_offer = f"{ELSEWHERE} {price.value}" in signs or (
+            price.weight < 3.5 and signs.keys().isdisjoint(("lone price", "named price"))
+        )
         price = None if is_offer else price
     # A currency's code begins with that of its country.
     countries = (*(clue.value[:2] for clue in by_field[_SETTING]), *countries)

@@ -8,12 +8,13 @@ from selectolax.lexbor import LexborNode
 
 from pageset.heuristics.money import GAP, Amount, amounts, bare_amount, joined
 from pageset.tables import words as known
-from pageset.tables.clues import ELSEWHERE, NET, STRUCK, Clue, sign
+from pageset.tables.clues import ELSEWHERE, NET, STRUCK, VARIANT, Clue, sign
 from pageset.tables.document import Document, Setting, ancestors, line, names_of
 from pageset.tables.repeats import INLINE
 from pageset.tables.stock import stock_in
 
 _DIGIT = re.compile(r"\d")
+_FREE = re.compile(r"(?:it'?s )?(?:free|gratis|kostenlos|gratuit[oa]?)!?", re.IGNORECASE)
 _LONGEST = 120
 _MOST = 25
 _FAR = 100
@@ -71,7 +72,8 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
             continue
         priced = about_price or setting.named(known.PRICE_NAMES, 2)
         node, here = _amounts_at(document, element, text, priced)
-        if not here or node.mem_id in seen:
+        is_above = node.mem_id != element.mem_id and any(each.mem_id in seen for each in node.traverse())
+        if not here or node.mem_id in seen or is_above:
             continue
         seen.update(each.mem_id for each in (node.traverse() if node.mem_id != element.mem_id else [node]))
         if node.mem_id == element.mem_id and not any(amounts(joined(text))):
@@ -114,6 +116,17 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
     if cards >= 3 and first_is_card:
         yield sign("listing", -2)
     yield from _weighed(document, found, about_price)
+    for block in (
+        document.around_heading[1:5] if all(each[2].struck or not each[0].value for each in found[:1]) else ()
+    ):
+        if (box := block.css_first("[class*=price i],[id*=price i]")) and document.is_own(box):
+            said = [
+                box.text(deep=False),
+                *(e.attributes.get("title") or e.text(deep=False) for e in box.css("*")),
+            ]
+            if any(_FREE.fullmatch(text.strip()) for text in said):
+                yield from (document.clue(field, 0.0, box, 4.5) for field in ("price", VARIANT))
+            return
 
 
 def _labels(amount: Amount, earlier: str, follows: bool) -> tuple[str, str]:

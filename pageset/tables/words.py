@@ -189,6 +189,6 @@ MPN_LABEL = _any_of(
 )
 GTIN_LABEL = _any_of(r"gtin(?:-?1[234])? ean(?:-?13)? upc isbn(?:-?13)? barcode")
 BRAND_LABEL = _any_of(
-    """brand(?:_name)? manufacturer marke hersteller marque marca merk marka značka proizvajalec producent
+    """brand(?:_name)? manufacture(?:r|d_by) marke hersteller marque marca merk marka značka proizvajalec producent
     výrobce бренд производитель 品牌 ブランド"""
 )

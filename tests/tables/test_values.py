@@ -113,6 +113,10 @@ CASES = {
         + f'<p class="price">£0.00</p><label><input type="radio">Gift box (+£3.00)</label>{BUY}',
         {"price": 0},
     ),
+    "free in a picture": (
+        f'<h2 id="prices"><s>£100.00</s> <b>Save: 5% off</b><img title="Free!" src="/f.png"></h2>{BUY}',
+        {"price": 0, "regularPrice": 100},
+    ),
     "a member's price first": (specified({"validForMemberTier": {"name": "Gold"}}), {}),
     "delivery first": (specified({"@type": "DeliveryChargeSpecification"}), {}),
     "an instalment first": (specified({"priceComponentType": "https://schema.org/Installment"}), {}),

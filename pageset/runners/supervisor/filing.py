@@ -221,7 +221,9 @@ class Filing:
             is_first_sight = self._file(
                 each, ids[each.url], survey_id, (kind, parameters), page.set_id, page.depth, list_key
             )
-            if is_first_sight and kind in (kinds.CHILD, kinds.PAGE, kinds.ASIDE) and not is_dated(each.url):
+            # A form to ask about a product links back to it, and by another URL than its card's.
+            is_news = is_first_sight and not is_dated(each.url) and self._key(each.url) not in self._carded
+            if is_news and kind in (kinds.CHILD, kinds.PAGE, kinds.ASIDE):
                 unseen.append(each.url)
         visit = Visit(
             group=place,
