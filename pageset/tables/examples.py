@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pageset.heuristics.money import amounts, number_of
+from pageset.heuristics.words import words
 from pageset.model.errors import UsageError
 from pageset.tables.page import Page
 from pageset.tables.places import AFTER, JSON, KINDS, LABEL, POSITION, Fit, Place, patterns_for, places_of
 from pageset.tables.reader import Shown, is_alike
-from pageset.tables.values import plain, text_of
+from pageset.tables.values import text_of
 
 
 class _Rank(NamedTuple):
@@ -77,7 +78,7 @@ def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Pag
             len(values) < len(others) / (4 if place.kind == AFTER else 99)
             or (len(values) > 3 and len(set(values)) == 1)
         )
-        is_named = place.kind != POSITION and plain(name) in plain(str(place)).split(" ", 1)[-1]
+        is_named = place.kind != POSITION and set(words(name)) <= set(words(str(place).partition(" ")[2]))
         kind = KINDS.index(POSITION if is_odd and place.kind != LABEL else place.kind)
         is_aside = bool(place.attribute) or (place.kind == JSON and not place.origin.startswith("data."))
         return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, -len(values))

@@ -82,7 +82,7 @@ class _Reading:
             return None
         if rating := rating_shown(element):
             self.ratings[element.mem_id] = rating
-        if (author := _is_author(element)) and 0 < len(line(element)) < 60:
+        if (author := _is_author(element)) and 0 < len(line(element)) < 60 and not rating:
             self.authors.add(element.mem_id)
         if len(own) < 120:
             stamps = [
@@ -199,6 +199,7 @@ class _Reading:
             "rating": self.ratings[rated[0].mem_id] if rated else None,
             "author": author,
             "date": date_of(date, self.language),
+            "isDated": bool(date),
             "marks": bool(author) + bool(rated) + bool(date),
         }
 
@@ -296,6 +297,21 @@ def _with_parents(found: list[tuple[Block, Post]]) -> Iterator[Post]:
         yield post
 
 
+def _is_whole(block: Block, post: Post, document: Document, is_sure: bool, count: int) -> bool:
+    """Whether a block has enough of a post. A summary of the ratings has stars and a text too."""
+    is_named = is_post(block.nodes[0]) or not document.whole
+    if block.asks or not (
+        post["marks"] > 1 or (is_sure and (is_named or (post["marks"] and not post["rating"])))
+    ):
+        return False
+    return (
+        count > 1
+        or not document.whole
+        or any(map(is_post, block.elements))
+        or (is_sure and post["marks"] > 1 and bool(post["date"]))
+    )
+
+
 def posts_in(
     document: Document, root: LexborNode, language: str | None, *, is_sure: bool = False
 ) -> list[Post]:
@@ -308,22 +324,14 @@ def posts_in(
         )
         found = reading.posts(reading.blocks(marks, kind == "whole")) if marks else []
         kept = [
-            (block, post)
-            for block, post in found
-            if not block.asks
-            and post["marks"] >= 2 - is_sure - (is_sure and (is_post(block.nodes[0]) or not document.whole))
-            and (
-                len(marks) > 1
-                or not document.whole
-                or any(map(is_post, block.elements))
-                or (is_sure and post["marks"] > 1)
-            )
-            and not _is_teaser(block, post, document)
+            each
+            for each in found
+            if _is_whole(*each, document, is_sure, len(marks)) and not _is_teaser(*each, document)
         ]
-        # A notice such as "last updated by Ann" has an author too, but not in a post's setting.
+        # A notice such as "last updated by Ann" has an author too, and a summary has stars, but neither is a post.
         is_mixed = len(kept) < 4 and len({kind_of(block.nodes[0]) for block, _ in kept}) > 1
-        if is_mixed and any(post["date"] for _, post in kept):
-            kept = [each for each in kept if each[1]["date"]]
+        dated = [each for each in kept if each[1]["date"] or (each[1]["isDated"] and not is_mixed)]
+        kept = dated if dated and (is_mixed or len(dated) > 0.7 * len(kept)) else kept
         if 2 * sum(_is_only_links(block, post) for block, post in kept) > len(kept):
             continue
         score = sum((1 + post["marks"]) * math.log(10 + len(post["text"])) for _, post in kept)

@@ -61,7 +61,9 @@ def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, flo
     said, named = stock_in(text), next(filter(None, map(stock_named, classes)), None)
     if said and said != IN_STOCK:
         return said, 4
-    if named and (said or named != IN_STOCK or not known.IN_STOCK.search(text)):
+    # A text with a number tells when it can be had, whatever its class calls that.
+    is_plain = said or not (known.IN_STOCK.search(text) if named == IN_STOCK else re.search(r"\d", text))
+    if named and is_plain:
         return named, 4.3
     if said:
         return said, 4

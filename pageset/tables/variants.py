@@ -169,8 +169,9 @@ def _menus(document: Document) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
         groups.setdefault(control.attributes.get("name") or control.mem_id, []).append(control)
     for controls in groups.values():
         options = controls[0].css("option") or controls
+        labels = {each.attributes["for"]: line(each) for each in document.tree.css("label[for]")}
         texts = [
-            line(e) or line(e.parent or e) or e.attributes.get("title") or e.attributes.get("value") or ""
+            line(e) or labels.get(e.id) or line(e.parent or e) or e.attributes.get("title") or ""
             for e in options
         ]
         if trait := _trait(document, controls[0], set(texts)):
