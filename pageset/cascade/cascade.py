@@ -159,7 +159,7 @@ class Cascade:
         if work.status == SUCCEEDED:
             self._intake.expand(work)
             self._start_waiting()
-            if work.response and self.crawl.detector and self._reads_scripts:
+            if work.response and self.crawl.detector and self._reads_scripts and self.chain.kind.detect:
                 self._intake.take(work, None, await self.detection.calls(work, work.response), "detection")
                 self._start_waiting()
         self.jobs.store(work)

@@ -26,7 +26,9 @@ class CompiledCrawl:
         self.options = options
         self.plan = plan
         self.plugins = plugins
-        self.detects = options.detect and plan.detect
+        self.detects = options.detect and (plan.detect or plan.follow is not None)
+        #: Pages are outlined and a site is surveyed, where a recipe does not name the links itself.
+        self.finds_pages = options.detect and (options.recipe_text is None or plan.follow is not None)
         self.chains = [Chain(kind, plugins) for kind in plan.kinds or [_ANY_PAGE]]
         self.handler_names = sorted({handler.name for chain in self.chains for handler in chain.named})
         self.batch_size = max(

@@ -18,6 +18,7 @@ from pageset.model.page_set import FAILED, QUEUED, SUCCEEDED
 from pageset.model.received import Received
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import Found, PlannedCall, PlannedLink
+from pageset.model.traffic import anchors_to
 
 
 @dataclass(slots=True)
@@ -56,6 +57,17 @@ class Intake:
         for interface in interfaces:
             for listener in self._chain.listeners(interface):
                 self._ask(work, listener, "discover", listener.discover, response)
+        if self._finds_links and not any(follower.is_built_in for follower in followers):
+            self._ask(work, self._router.decoder(response), "follow", self._detected_links, response)
+
+    @property
+    def _finds_links(self) -> bool:
+        """Whether a recipe leaves its links to detection."""
+        return self._crawl.compiled.finds_pages and self._crawl.compiled.plan.follow is not None
+
+    def _detected_links(self, response: Received) -> list[PlannedLink]:
+        assert self._crawl.detector
+        return self._links.detected(self._crawl.detector, response)
 
     def _ask(
         self,
@@ -89,9 +101,12 @@ class Intake:
                 return
 
     def take(self, parent: RunningJob, maker: SetHandler | None, found: Iterable[Found], method: str) -> None:
+        shown = []
         for place, each in enumerate(found):
             try:
-                if isinstance(each, PlannedLink):
+                if isinstance(each, PlannedLink) and each.safe and self._finds_links:
+                    shown.append(each.url)
+                elif isinstance(each, PlannedLink):
                     self._links.add(each, parent, place)
                 else:
                     self._take_call(parent, maker, each, paging=method == "follow")
@@ -106,6 +121,8 @@ class Intake:
                         f"it yielded a bad {type(each).__name__.removeprefix('Planned')}: {error}",
                     ),
                 )
+        if shown:
+            self._links.add_shown(anchors_to(shown), self._page)
 
     def _take_call(
         self, parent: RunningJob, maker: SetHandler | None, call: PlannedCall, *, paging: bool

@@ -51,8 +51,7 @@ class SetLinks:
         self.is_surveyed = assignment.surveyed
         #: As a seed it is a home page or a listing, and so stands for more than its like.
         self.is_entrance = False
-        #: Under a recipe, pages have kinds and no layouts.
-        self.is_outlined = crawl.compiled.detects and crawl.options.recipe_text is None
+        self.is_outlined = crawl.compiled.finds_pages
         #: The URL of each link that playing the page showed, and the links that anything else named.
         self._shown: dict[str, str] = {}
         self._named: set[str] = set()

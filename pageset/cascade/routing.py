@@ -92,7 +92,11 @@ class Router:
         work.says_no, work.errors_beside = says_no(reply), message
 
     def _refuse_other_kind(self, final_url: str) -> None:
-        if not self._assignment.request and self._crawl.compiled.chain_for(final_url) is not self._chain:
+        compiled, assignment = self._crawl.compiled, self._assignment
+        # A link that detection found goes on as the page that it leads to.
+        if assignment.request or (compiled.finds_pages and assignment.parent_job_id):
+            return
+        if compiled.chain_for(final_url) is not self._chain:
             message = f'it redirects to {final_url}, which is no page of the kind "{self._chain.kind.name}"'
             raise JobError("redirected_away", message)
 

@@ -1,22 +1,20 @@
 """A site's pages as the kinds of one recipe: which URLs each takes, and how each leads to the others."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pageset.discover.patterns import UrlPattern, listed
-from pageset.heuristics.lists import first_page_of, is_home, is_page_of
-from pageset.learn.links import ANY_ANCHOR
-from pageset.learn.pages import anchors, shown_links
-from pageset.learn.plans import obstacle, omit_untraced_headers
+from pageset.heuristics.lists import first_page_of, is_home
+from pageset.learn.pages import shown_links
+from pageset.learn.plans import common_links, obstacle, omit_untraced_headers, scripted_patterns
 from pageset.learn.study import Study
 from pageset.learn.writing import literal
-from pageset.model.identity import canonical
 from pageset.model.traffic import Load
-from pageset.model.urls import origin_of
 
 # Up to so many pages are named one by one, where no pattern tells them from another kind's.
 _MOST_LISTED = 20
+_FEWEST_PAGES = 5
 
 
 @dataclass(eq=False)
@@ -30,11 +28,19 @@ class Kind:
     #: A crawl has run further pages of it without the browser.
     is_proven: bool = False
     was_rendered: bool = True
-    #: Links that scripts put on all its pages, and that no rule gives.
-    fixed_links: list[str] = field(default_factory=list)
+    #: In the crawl, reading its scripts gave all its calls; and whether the recipe leaves them to that.
+    was_detected: bool = False
+    detect: bool = False
     #: Further loads, which only test what is learned.
     spare: list[Load] = field(default_factory=list)
     match: str = ""
+
+    def give_up(self, why: str) -> None:
+        """Its calls cannot be written out, so they are found as they were in the crawl."""
+        if self.was_detected:
+            self.detect = True
+        else:
+            self.render = self.render or why
 
     def takes(self, other: "Kind") -> bool:
         return any(re.search(self.match, url) for url in other.urls)
@@ -63,40 +69,35 @@ def arrange(kinds: Sequence[Kind]) -> list[Kind]:
             large.loads, large.urls = large.loads + small.loads, large.urls + small.urls
             large.spare += small.spare
             large.render, large.is_proven = large.render or small.render, False
+            large.was_detected &= small.was_detected and not large.render
             large.match = UrlPattern(large.urls).match
     return ordered
 
 
-def kind_of(url: str, kinds: Sequence[Kind]) -> Kind | None:
-    return next((kind for kind in kinds if re.search(kind.match, url)), None)
-
-
-def study_kind(kind: Kind, kinds: Sequence[Kind], given: Collection[str]) -> Study:
-    """For loads that come from a crawl."""
-    scripted = {url for load in kind.loads for url in set(shown_links(load)) - set(anchors(load.page, load))}
-    reached = dict.fromkeys(filter(None, (kind_of(url, kinds) for url in sorted(scripted))))
-    study = Study(kind.loads, given, leads_to=[UrlPattern(other.urls) for other in reached])
+def study_kind(kind: Kind, given: Collection[str]) -> Study:
+    """For loads that come from a crawl. Detection finds the links, but for those that only scripts show."""
+    study = Study(kind.loads, given, leads_to=scripted_patterns(kind.loads))
     omit_untraced_headers(study)
     if found := obstacle(study):
-        kind.render = kind.render or found.why
+        kind.give_up(found.why)
     own = [rule for rule in study.page_links if not (isinstance(rule, dict) and "css" in rule)]
-    study.page_links = [ANY_ANCHOR, *own, *map(literal, kind.fixed_links)]
-    study.name, study.match, study.render = kind.name, kind.match, kind.render
-    if kind.render:
-        study.interfaces, study.page_links = [], [ANY_ANCHOR, *map(literal, kind.fixed_links)]
+    study.page_links = [*own, *map(literal, common_links(kind.loads))]
+    study.name, study.match, study.render, study.detect = kind.name, kind.match, kind.render, kind.detect
+    if kind.render or kind.detect:
+        study.interfaces, study.page_links = [], []
     return study
 
 
-def missed_links(kind: Kind, kinds: Sequence[Kind], load: Load, reached: Collection[str]) -> list[str]:
-    """The pages that a load led to and a recipe does not. A listing makes up for those to an item's like."""
-    known = {canonical(url) for url in (*reached, load.url)}
-    others = (url for other in kinds if other is not kind for one in other.loads for url in shown_links(one))
-    is_listed = any(kind_of(url, kinds) is kind for url in others)
-    return [
-        url
-        for url in shown_links(load)
-        if canonical(url) not in known
-        and (target := kind_of(url, kinds))
-        and origin_of(url) in map(origin_of, target.urls)
-        and (target is not kind or not is_listed or is_page_of(url, load.url))
-    ]
+def worth_writing(studies: Mapping[Kind, Study]) -> list[Study]:
+    """A few pages that ask for nothing need no kind, unless another's `match` would take them."""
+
+    def is_idle(kind: Kind, study: Study) -> bool:
+        does_something = study.interfaces or study.page_links or kind.render or kind.detect
+        return not does_something and len(kind.urls) < _FEWEST_PAGES and len(kind.urls) < most
+
+    most = max(len(kind.urls) for kind in studies)
+    kept: list[Kind] = []
+    for kind in reversed(list(studies)):
+        if not is_idle(kind, studies[kind]) or any(other.takes(kind) for other in kept):
+            kept.insert(0, kind)
+    return [studies[kind] for kind in kept]

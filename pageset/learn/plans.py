@@ -46,17 +46,22 @@ def common_links(loads: Sequence[Load]) -> list[str]:
     return [url for url in wanted if all(url in load.links for load in loads)]
 
 
+def scripted_patterns(loads: Sequence[Load]) -> list[UrlPattern]:
+    """Of the links that only scripts show, and that differ between pages."""
+    common = common_links(loads)
+    by_shape: dict[str, list[str]] = {}
+    for url in (url for load in loads for url in load.own_links if url not in common):
+        by_shape.setdefault(url_shape(url), []).append(url)
+    return [UrlPattern(urls) for urls in by_shape.values()]
+
+
 class PlanLearner:
     def study(self, loads: Sequence[Load]) -> Lesson:
-        common = common_links(loads)
-        by_shape: dict[str, list[str]] = {}
-        for url in (url for load in loads for url in load.own_links if url not in common):
-            by_shape.setdefault(url_shape(url), []).append(url)
-        study = Study(loads, leads_to=[UrlPattern(urls) for urls in by_shape.values()])
+        study = Study(loads, leads_to=scripted_patterns(loads))
         omit_untraced_headers(study)
         if found := obstacle(study):
             return found
-        study.page_links += common
+        study.page_links += common_links(loads)
         for one in study.interfaces:
             # The pager takes over where the browser had no reason to go on, and a crawl has its own limit.
             one.paging = one.paging if one.paging_seen else {}

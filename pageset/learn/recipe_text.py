@@ -1,7 +1,7 @@
 """The whole text of a recipe: its seeds, its setup, its kinds, and what its user must know."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -80,10 +80,12 @@ def write_recipe(
     seeds: Sequence[str] = (),
     hosts: Iterable[str] = (),
     is_draft: bool = False,
+    reach: Mapping[str, Any] | None = None,
 ) -> tuple[str, list[str]]:
     """The recipe, with a kind for each study, and what its user must know.
 
     `flags` are those that the pages were loaded with. Without `seeds`, the pages that were studied are the seeds.
+    `reach` is for a whole site: how far its crawl went, as in `{"follow": "auto", "depth": 3}`.
     """
     writers = {study: KindWriter(study) for study in studies}
     first, writer = next(iter(writers.items()))
@@ -100,6 +102,8 @@ def write_recipe(
     for study, each in writers.items():
         why = [f"Rendered, because {each.render}."] if each.render else []
         kinds[unused(study.name, kinds)] = Entry(each.kind(), why)
+    if reach:
+        kinds[unused("other", kinds)] = Entry({"match": "."}, ["Any other page is read for its links."])
     active = [one for each in writers.values() for one in each.active]
     steps = {step.name: writer.entry(step) for step in needed_steps(first, active)}
     urls = list(dict.fromkeys(load.url for study in studies for load in study.loads))
@@ -109,6 +113,7 @@ def write_recipe(
         "seeds": [writer.seed(url) for url in seeds],
     }
     recipe |= {"depth": 1} if is_draft else {"strict": True}
+    recipe |= reach or {}
     recipe |= {"setup": steps} if steps else {}
     # A URL that is taken whole does not write its host out.
     whole = (one.first.url for one in active if one.url)
@@ -128,6 +133,6 @@ def write_recipe(
         if len(value) > 11:
             secrets.add(name, value)
     notes = [secrets.mask(note) for study, each in writers.items() for note in _kind_notes(study, each)]
-    if not (any(study.page_links for study in studies) or any(one.links for one in active)):
+    if not (reach or any(study.page_links for study in studies) or any(one.links for one in active)):
         notes.append("No links to further pages were found, so give a crawl its pages as seeds.")
     return re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text)), [*notes, *needs]

@@ -56,6 +56,8 @@ class Study:
         self.pattern = pattern_of(loads)
         #: What a recipe calls the kind, the URLs that it takes, and why its pages are rendered.
         self.name, self.match, self.render = self.pattern.noun, self.pattern.match, ""
+        #: Its calls are left to detection.
+        self.detect = False
         self._is_vetted = all(load.is_vetted for load in loads)
         self.setup = setup or (NoSteps() if self._is_vetted else Steps())
         self.interfaces: list[Interface] = []

@@ -305,6 +305,7 @@ class KindWriter:
         interfaces = {one.name: self.entry(one) for one in study.interfaces}
         kind: dict[str, Any] = {"match": study.match, "fetch": None if self._fetches else False}
         kind["render"] = bool(self.render) or None
+        kind["detect"] = study.detect or None
         links = self.links(study.page_links)
         kind |= {"fields": self.fields[None] or None, "links": links}
         kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None

@@ -28,6 +28,8 @@ class PageKind:
     #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
     render: bool = False
     click: Sequence[str] = ()
+    #: Its scripts are read for calls.
+    detect: bool = True
     #: The URLs that --files saves for a page, once its set has run.
     files: Callable[[Received], Iterable[str]] | None = None
 
@@ -66,6 +68,8 @@ class Plan:
     depth: int | None = None
     max_pages: int | None = None
     detect: bool = True
+    #: As --follow: its pages are found as those of a crawl with no recipe are.
+    follow: str | None = None
     strict: bool = False
     sitemap: bool = False
     since: str | None = None

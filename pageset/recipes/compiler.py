@@ -53,6 +53,7 @@ def compile_recipe(text: str, *, origin: str, variables: Mapping[str, str], env:
     names: dict[str, Any] = {"vars": at.variables, "env": env, "setup": {}}
     checker = Checker(at.variables)
 
+    compile_regex(spec.follow or "", at / "follow")
     seeds = _seeds(spec, at / "seeds", names, checker)
     steps = _steps(spec, at / "setup", checker, has_seed=bool(spec.seeds))
     hosts = Hosts(spec.hosts, where := (at / "hosts").collecting(), names)
@@ -73,7 +74,8 @@ def compile_recipe(text: str, *, origin: str, variables: Mapping[str, str], env:
         strict=spec.strict,
         sitemap=spec.sitemap,
         since=spec.since,
-        detect=spec.detect,
+        detect=any(kind.detect for kind in kinds),
+        follow=spec.follow,
         hosts=hosts.rules,
         setup=RecipeSetup(steps, hosts, names, base) if steps else None,
         env_names=list(checker.env_names),
@@ -180,6 +182,7 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
         key=_key(key, page) if key else None,
         render=spec.render,
         click=spec.click,
+        detect=recipe.detect if spec.detect is None else spec.detect,
         files=_files(files, page) if files else None,
     )
 

@@ -241,6 +241,8 @@ class KindSpec(ReadingSpec):
     """What diff matches pages on; by default the URL."""
     render: bool = False
     """true runs its pages in a browser: fields read the DOM, and the page's own calls join the data."""
+    detect: bool | None = None
+    """Whether to make the calls that detection finds; by default as the recipe says."""
     click: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)] = []
     """auto, never, or CSS selectors of further controls to click."""
     files: Annotated[
@@ -283,6 +285,8 @@ class RecipeSpec(Spec):
     """URLs or patterns. Seeds on the command line replace them."""
     vars: dict[str, Any] = {}
     """Defaults for --var. One with no value must be given."""
+    follow: str | None = None
+    """As --follow. Pages are then found as in a crawl with no recipe, and the kinds need no links."""
     depth: Positive | None = None
     max_pages: Positive | None = None
     strict: bool = False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pageset.model.access import Access, Copied
 from pageset.model.errors import NotFound, UsageError
 from pageset.model.examples import examples_of, merged
-from pageset.model.options import ALWAYS, Options
+from pageset.model.options import ALWAYS, AUTO, Options
 from pageset.model.rendering import HOW_TO_GET_ONE
 from pageset.runners.launch import Launch
 from pageset.runners.messages import Remote
@@ -84,6 +84,7 @@ def new_run(
     compiled.options = dataclasses.replace(
         options,
         depth=depth,
+        follow=plan.follow if plan.follow and options.follow == AUTO else options.follow,
         may_deepen=options.table is not None and options.depth is None and options.recipe_text is None,
         max_pages=options.max_pages or plan.max_pages,
         sitemap=options.sitemap or plan.sitemap,

@@ -7,7 +7,7 @@ from pageset.cascade.recording import Recording, as_response, as_seen
 from pageset.learn.drafting import seen_of
 from pageset.learn.kinds import Kind
 from pageset.model.crawl import CrawlRecord
-from pageset.model.layout import BROWSER
+from pageset.model.layout import BROWSER, DETECTION
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment
 from pageset.model.traffic import Load, Seen, hrefs_in
@@ -40,6 +40,7 @@ def _load(run: DrySet) -> Load | None:
     load = Load(
         page.url, document, list(_calls(cascade, recording)), links=[*run.links, *shown], is_vetted=True
     )
+    load.own_links = recording.own_links
     load.is_cut = any(work.error and work.error.code.endswith("_cap") for work in cascade.works)
     return load
 
@@ -66,6 +67,7 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
                     urls = [*(load.url for load in loads), *layouts.urls(connection, crawl.crawl_id, layout)]
                     kind = Kind(layout.name, loads, urls, is_proven=layout.is_trusted)
                     kind.was_rendered = any(each.render for each in examples)
+                    kind.was_detected = layout.mode == DETECTION or not kind.was_rendered
                     if layout.mode == BROWSER:
                         kind.render = layout.why
                     else:
