@@ -56,7 +56,7 @@ class SetMode:
             return True
         asked = ALWAYS if kind.render and crawl.options.render != NEVER else crawl.options.render
         has_browser = crawl.detectors.browser is not None and not crawl.offline
-        if crawl.options.render and not kind.render:
+        if crawl.compiled.plan.follow is not None or (crawl.options.render and not kind.render):
             await self._ask(page, has_browser if asked == AUTO else None)
         if asked == ALWAYS:
             self.mode, self._lacks = (BROWSER, None) if has_browser else (None, "it is to be rendered")

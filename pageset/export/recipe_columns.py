@@ -24,7 +24,7 @@ def _add(kind: dict[str, Any], column: str, place: Place, recipe: str) -> None:
         holder["fields"] = {"reply": {"json": "@"} if "json" in field else {"css": "body"}}
     fields = holder.setdefault("fields", {})
     if column not in fields or f"${{page.{column}" not in recipe:
-        fields[column] = field
+        fields[column] = field if column in ("name", "price") else field | {"required": False}
 
 
 def with_columns(recipe: str, database: Database, reference: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pageset.discover.patterns import UrlPattern, listed
 from pageset.heuristics.lists import first_page_of, is_home
@@ -13,8 +13,7 @@ from pageset.learn.writing import literal
 from pageset.model.traffic import Load
 
 # Up to so many pages are named one by one, where no pattern tells them from another kind's.
-_MOST_LISTED = 20
-_FEWEST_PAGES = 5
+_MOST_LISTED = 100
 
 
 @dataclass(eq=False)
@@ -28,6 +27,9 @@ class Kind:
     #: A crawl has run further pages of it without the browser.
     is_proven: bool = False
     was_rendered: bool = True
+    is_item: bool = False
+    #: The crawl found that its pages make no calls.
+    is_idle: bool = False
     #: In the crawl, reading its scripts gave all its calls; and whether the recipe leaves them to that.
     was_detected: bool = False
     detect: bool = False
@@ -70,13 +72,16 @@ def arrange(kinds: Sequence[Kind]) -> list[Kind]:
             large.spare += small.spare
             large.render, large.is_proven = large.render or small.render, False
             large.was_detected &= small.was_detected and not large.render
+            large.is_item |= small.is_item
+            large.is_idle &= small.is_idle
             large.match = UrlPattern(large.urls).match
     return ordered
 
 
 def study_kind(kind: Kind, given: Collection[str]) -> Study:
     """For loads that come from a crawl. Detection finds the links, but for those that only scripts show."""
-    study = Study(kind.loads, given, leads_to=scripted_patterns(kind.loads))
+    loads = [replace(load, calls=[]) for load in kind.loads] if kind.render else kind.loads
+    study = Study(loads, given, leads_to=[] if kind.render else scripted_patterns(loads))
     omit_untraced_headers(study)
     if found := obstacle(study):
         kind.give_up(found.why)
@@ -85,19 +90,17 @@ def study_kind(kind: Kind, given: Collection[str]) -> Study:
     study.name, study.match, study.render, study.detect = kind.name, kind.match, kind.render, kind.detect
     if kind.render or kind.detect:
         study.interfaces, study.page_links = [], []
+    study.has_content = kind.is_item or bool(study.interfaces or kind.render)
     return study
 
 
 def worth_writing(studies: Mapping[Kind, Study]) -> list[Study]:
-    """A few pages that ask for nothing need no kind, unless another's `match` would take them."""
-
-    def is_idle(kind: Kind, study: Study) -> bool:
-        does_something = study.interfaces or study.page_links or kind.render or kind.detect
-        return not does_something and len(kind.urls) < _FEWEST_PAGES and len(kind.urls) < most
-
-    most = max(len(kind.urls) for kind in studies)
+    """Pages that are no items and ask for nothing need no kind, unless another's `match` would take them."""
     kept: list[Kind] = []
-    for kind in reversed(list(studies)):
-        if not is_idle(kind, studies[kind]) or any(other.takes(kind) for other in kept):
+    for kind, study in reversed(list(studies.items())):
+        is_needed = study.has_content or study.page_links or kind.detect
+        taker = next((other for other in kept if other.takes(kind)), None)
+        if is_needed or (taker and taker.match != kind.match):
             kept.insert(0, kind)
+    kept = kept or list(studies)[-1:]
     return [studies[kind] for kind in kept]

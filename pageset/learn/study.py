@@ -58,6 +58,8 @@ class Study:
         self.name, self.match, self.render = self.pattern.noun, self.pattern.match, ""
         #: Its calls are left to detection.
         self.detect = False
+        #: Its pages are read for data, and not only for their links.
+        self.has_content = True
         self._is_vetted = all(load.is_vetted for load in loads)
         self.setup = setup or (NoSteps() if self._is_vetted else Steps())
         self.interfaces: list[Interface] = []

@@ -70,7 +70,7 @@ class KindWriter:
             (f"{one.name} holds a value that cannot be traced" for one in untraced), ""
         )
         self._fetches = study.fetch or bool(self.render)
-        self.fields[None] = self._content() if study.fetch and not is_lean else {}
+        self.fields[None] = self._content() if study.fetch and study.has_content and not is_lean else {}
         self._rows = {one: one.rows for one in study.interfaces}
         refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
         refs += [

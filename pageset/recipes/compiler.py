@@ -169,6 +169,10 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
     ]
     for handler in handlers:
         handler.optional = {path[0] for root, path in asked if root == handler.name and path}
+        fields = spec.interfaces.get(handler.name, spec).fields.items()
+        handler.optional |= {
+            key for key, one in fields if "required" in one.model_fields_set and not one.required
+        }
     hosts.add(url for handler in handlers for url in handler.urls)
 
     pattern = compile_regex(with_variables(spec.match, at / "match"), at / "match")

@@ -11,9 +11,11 @@ import sqlalchemy as sa
 
 from pageset.layouts import policy
 from pageset.model.compression import decompress
+from pageset.model.job import PAGE
 from pageset.model.layout import BROWSER, DETECTION, PLAN, SAMPLING, Layout
 from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
 from pageset.model.records import Ran, RenderRecord
+from pageset.store import outlines
 from pageset.store.bulk import insert, select_in
 from pageset.store.schema import crawls, jobs, layouts, page_sets, renders, served_crawls
 
@@ -174,6 +176,12 @@ def urls(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:
     return sorted(connection.scalars(query.order_by(_sets.set_id).limit(500)))
 
 
+def of_items(connection: sa.Connection, crawl_id: str) -> set[str]:
+    """The names of those whose pages are the site's items."""
+    query = sa.select(_sets.layout).where(_sets.crawl_id == crawl_id, outlines.is_item(connection, crawl_id))
+    return set(connection.scalars(query.distinct()))
+
+
 def renders_of(connection: sa.Connection, set_ids: Iterable[str]) -> list[RenderRecord]:
     return [
         RenderRecord(*row) for row in select_in(connection, sa.select(renders), renders.c.set_id, set_ids)
@@ -199,10 +207,13 @@ def dom_of(connection: sa.Connection, set_id: str) -> str | None:
 
 def tallies(connection: sa.Connection, crawl_id: str) -> list[LayoutTally]:
     name = sa.func.coalesce(_sets.layout, _sets.kind)
-    query = sa.select(name, sa.func.count(), sa.func.count(sa.case((_sets.ran == BROWSER, 1))))
+    rendered = sa.func.count(sa.case((_sets.ran == BROWSER, 1)))
+    query = sa.select(name, sa.func.count(), rendered, sa.func.max(_sets.kind))
     rows = connection.execute(
         query.where(_sets.crawl_id == crawl_id, _sets.status.in_(FINISHED)).group_by(name)
     )
     known = {layout.name: layout for layout in of_crawl(connection, crawl_id)}
-    found = [LayoutTally(row[0], row[1], row[2], known.get(row[0]), not known) for row in rows]
+    found = [
+        LayoutTally(row[0], row[1], row[2], known.get(row[0]), not known or row[3] != PAGE) for row in rows
+    ]
     return sorted(found, key=lambda tally: (-tally.pages, tally.name))

@@ -87,7 +87,7 @@ class _SiteRecipe:
             _whole(self._crawl.options), render=NEVER, plugin_paths=[], follow="all", table=None
         )
         replayer = Replayer(options, access or Access(), list(self._seeds))
-        plain = [kind for kind in self._kinds if not (kind.render or kind.detect)]
+        plain = [kind for kind in self._kinds if not (kind.render or kind.is_idle or kind.detect)]
         checks = {kind: await self._check(kind, replayer, is_live=access is not None) for kind in plain}
         learned = self._written()
         learned.checks = [check for kind, check in checks.items() if not (kind.render or kind.detect)]

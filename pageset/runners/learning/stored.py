@@ -7,7 +7,7 @@ from pageset.cascade.recording import Recording, as_response, as_seen
 from pageset.learn.drafting import seen_of
 from pageset.learn.kinds import Kind
 from pageset.model.crawl import CrawlRecord
-from pageset.model.layout import BROWSER, DETECTION
+from pageset.model.layout import BROWSER, DETECTION, EMPTY_PLAN, PLAN, SAMPLING
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment
 from pageset.model.traffic import Load, Seen, hrefs_in
@@ -53,6 +53,7 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
     compiled, access = Launch().prepare(crawl.options.changed(plugin_paths=[]), offline=True, only=())
     kinds = []
     with database.reading() as connection:
+        items = layouts.of_items(connection, crawl.crawl_id)
         async with dry_run(
             crawl,
             compiled,
@@ -62,15 +63,20 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
         ) as dry:
             for layout in layouts.of_crawl(connection, crawl.crawl_id):
                 chosen, spare = layouts.examples(connection, crawl.crawl_id, layout)
-                examples = frontier.stored_sets(connection, chosen)
+                is_idle = layout.mode == PLAN and layout.plan == EMPTY_PLAN
+                needs_browser = layout.mode == BROWSER or (layout.mode == SAMPLING and layout.failures > 0)
+                examples = frontier.stored_sets(
+                    connection, chosen[:2] if is_idle or needs_browser else chosen
+                )
                 if loads := await _loads(dry, examples):
                     urls = [*(load.url for load in loads), *layouts.urls(connection, crawl.crawl_id, layout)]
                     kind = Kind(layout.name, loads, urls, is_proven=layout.is_trusted)
+                    kind.is_item, kind.is_idle = layout.name in items, is_idle
                     kind.was_rendered = any(each.render for each in examples)
                     kind.was_detected = layout.mode == DETECTION or not kind.was_rendered
-                    if layout.mode == BROWSER:
-                        kind.render = layout.why
-                    else:
+                    if needs_browser:
+                        kind.render = layout.why or "no plan held in the crawl"
+                    elif not is_idle:
                         kind.spare = await _loads(dry, frontier.stored_sets(connection, spare))
                     kinds.append(kind)
     return kinds
