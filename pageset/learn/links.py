@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from pageset.discover.patterns import UrlPattern
+from pageset.heuristics.volatile import is_opaque
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import anchors, offered_by_replies, shown_links
 from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
@@ -53,10 +54,15 @@ def _templates(value: str, url: str, load: Load) -> Iterator[tuple[str, str]]:
 
 
 def _json_columns(interface: Interface) -> Columns:
+    """But for those under a key that was made for one reply."""
     found: Columns = {}
+    replies = interface.replies()
+    uses = Counter(step for seen in replies for step in {step for path in seen.leaves for step in path})
+    passing = {step for step, count in uses.items() if count == 1 < len(replies) and is_opaque(step)}
     for load in interface.loads:
         for path, value in (leaf for seen in interface.replies(load) for leaf in seen.leaves.items()):
-            if type(value) in (str, int) and 0 < len(str(value)) < 300 and is_nameable(path):
+            is_lasting = is_nameable(path) and passing.isdisjoint(path)
+            if type(value) in (str, int) and 0 < len(str(value)) < 300 and is_lasting:
                 source = Source(interface, last_key(path), path=keys_of(path))
                 found.setdefault(source, set()).add((load, str(value)))
     return found

@@ -186,6 +186,9 @@ def find_seen_paging(interface: Interface) -> None:
         if len(varying) > 1:
             continue
         key = squeezed(label_of(slot) if slot[0] != "path" else interface.shape[int(slot[1]) - 1] or "")
+        if key in PAGE_KEYS:
+            # The buttons of a pager may be clicked in any order.
+            chains = [sorted(chain, key=lambda one: whole(one.slots.get(slot)) or 0) for chain in chains]
         numbers = [[whole(sample.slots.get(slot)) for sample in chain] for chain in chains]
         steps = {b - a for one in numbers for a, b in pairwise(one) if a is not None and b is not None}
         seconds = {one[1] for one in numbers if len(one) > 1}
@@ -206,7 +209,7 @@ def find_seen_paging(interface: Interface) -> None:
             interface.paging = _numbered(interface, rule, is_sent=is_sent)
             interface.paging = interface.paging or {"param": _param(slot), "limit": max(lengths)}
         elif cursor and slot[0] != "path":
-            _join(interface, chains)
+            _join(interface, _chains(interface, varying))
             interface.paging = {"param": _param(slot), "cursor": {"json": expression(cursor)}} | _stop(
                 interface
             )

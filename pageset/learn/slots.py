@@ -119,6 +119,8 @@ class SlotRule:
         is_same = len(set(map(fingerprint, values))) == 1
         if lists and (self._is_alone or not is_same) and not refs[0].source.in_url:
             return self._typed(Text(lists[:1]), values)
+        if not is_same and (ref := self._tracer.reordered(values)):
+            return self._typed(Text([ref]), values)
         if len(set(map(len, values))) > 1:
             return None
         columns = [list(column) for column in zip(*values, strict=True)]

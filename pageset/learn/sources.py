@@ -25,6 +25,8 @@ Values = dict[Source, Any]
 _NAMEABLE = re.compile(r"[\w$@-]+")
 _PLAIN_HEADERS = re.compile(r"content-|access-control|date|server|vary|cache-control|set-cookie|connection")
 _RECODINGS = ((), ("unquote",), ("lower",), ("upper",))
+# What a script makes of ids when it collects them in a set, or as an object's keys.
+_REORDERINGS = ((), ("unique",), ("unique", "sort"))
 _NAMED = re.compile(r"""\w\\?["']?\s?[:=]\s?\\?["']?$""")
 _MAX_TRIES = 5
 _MAX_PIECES = 4
@@ -81,6 +83,10 @@ def page_lists(page: Received) -> Values:
                 selector = {"css": f"[{attribute}]::attr({attribute})", "all": True}
                 name = attribute.removeprefix("data-") + "s"
                 found.setdefault(selector_source(None, name, selector), []).append(text)
+                own = (node.attributes.get("class") or "").split()[:1] if text.isdecimal() else []
+                if own and re.fullmatch(r"[A-Za-z][A-Za-z_-]*", own[0]):
+                    selector["css"] = f".{own[0]}::attr({attribute})"
+                    found.setdefault(selector_source(None, name, selector), []).append(text)
     state = page.js()
     for path in {tuple(takewhile(lambda step: isinstance(step, str), path)) for path, _ in flatten(state)}:
         items = dig(state, [str(step) for step in path])
@@ -202,6 +208,16 @@ class Tracer:
     def whole(self, values: Sequence[Any]) -> list[Ref]:
         texts = [as_text(value) for value in values]
         return [ref for ref, held in self._candidates(texts) if held == texts]
+
+    def reordered(self, values: Sequence[list[Any]]) -> Ref | None:
+        """A list that gives these, if need be without its repeats or in order."""
+        texts = [list(map(as_text, value)) for value in values]
+        lists = (s for s in self._known[0] if all(isinstance(known.get(s), list) for known in self._known))
+        for source in sorted(lists, key=lambda source: _rank(source, self._label, True, self._noun)):
+            for filters in _REORDERINGS:
+                if [list(map(as_text, filtered(known[source], filters))) for known in self._known] == texts:
+                    return Ref(source, filters)
+        return None
 
     def is_list(self, ref: Ref) -> bool:
         return isinstance(self._known[0].get(ref.source), list)

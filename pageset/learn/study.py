@@ -264,6 +264,8 @@ class Study:
         named = [source for source in signs if alike(source.name.removeprefix("has"), _topic(interface))]
         # In a crawl, a wrong guess shows on a further page. Elsewhere only a telling name is believed.
         unnamed = [s for s in signs if self._is_vetted and (s.is_sign or type(here[0][s]) is bool)]
+        # That a list's 16th row is in stock says only by chance that the list goes on.
+        unnamed.sort(key=lambda source: bool(re.search(r"\[[1-9]\d*\]", source.selector)))
         for source in (*used, *named, *unnamed):
             if all(known.get(source) for known in here) and not any(known.get(source) for known in elsewhere):
                 interface.when = Ref(source)

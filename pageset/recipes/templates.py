@@ -32,10 +32,13 @@ def _number(value: Any) -> Any:
     return float(text) if "." in text else int(text)
 
 
-#: What may follow a `|`. `path` changes only how a value is escaped, and `optional` what happens without one.
+#: What may follow a `|`. `path` changes only how a value is escaped, `optional` what happens without one, and
+#: `unique` and `sort` only a list.
 FILTERS: dict[str, Callable[[Any], Any]] = {
     "optional": lambda value: value or None,
     "path": lambda value: value,
+    "unique": lambda value: value,
+    "sort": lambda value: value,
     "string": as_text,
     "number": _number,
     "lower": lambda value: as_text(value).lower(),
@@ -47,7 +50,12 @@ FILTERS: dict[str, Callable[[Any], Any]] = {
 
 def filtered(value: Any, names: Sequence[str]) -> Any:
     if isinstance(value, list) and names:
-        return [item for item in (filtered(one, names) for one in value) if item is not None]
+        items = [item for item in (filtered(one, names) for one in value) if item is not None]
+        if "unique" in names:
+            items = list({as_text(item): item for item in items}.values())
+        if "sort" in names:
+            items.sort(key=lambda item: (_number(item) or 0, as_text(item)))
+        return items
     for name in names:
         value = None if value is None else FILTERS[name](value)
     return value
