@@ -132,6 +132,7 @@ def test_a_written_recipe_gives_the_site_and_tells_when_it_has_changed(site, com
     assert "strict: true" in Path("shop.yaml").read_text()
     run("crawl", "--recipe", "shop.yaml")
     assert (shop.lacking(exported()), rendered(exported())) == ([], 0)
+    assert "follow: auto" in Path("shop.yaml").read_text()
     shop.names["parameter"] = "code"
     assert "offer failed on every page" in run("crawl", "--recipe", "shop.yaml", status=3).stderr
 

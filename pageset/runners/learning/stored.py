@@ -7,7 +7,7 @@ from pageset.cascade.recording import Recording, as_response, as_seen
 from pageset.learn.drafting import seen_of
 from pageset.learn.kinds import Kind
 from pageset.model.crawl import CrawlRecord
-from pageset.model.layout import BROWSER, DETECTION, EMPTY_PLAN, PLAN, SAMPLING
+from pageset.model.layout import BROWSER, DETECTION, EMPTY_PLAN, PLAN
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.records import Assignment
 from pageset.model.traffic import Load, Seen, hrefs_in
@@ -64,7 +64,7 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
             for layout in layouts.of_crawl(connection, crawl.crawl_id):
                 chosen, spare = layouts.examples(connection, crawl.crawl_id, layout)
                 is_idle = layout.mode == PLAN and layout.plan == EMPTY_PLAN
-                needs_browser = layout.mode == BROWSER or (layout.mode == SAMPLING and layout.failures > 0)
+                needs_browser = layout.mode == BROWSER
                 examples = frontier.stored_sets(
                     connection, chosen[:2] if is_idle or needs_browser else chosen
                 )
@@ -75,7 +75,7 @@ async def stored_kinds(database: Database, crawl: CrawlRecord) -> list[Kind]:
                     kind.was_rendered = any(each.render for each in examples)
                     kind.was_detected = layout.mode == DETECTION or not kind.was_rendered
                     if needs_browser:
-                        kind.render = layout.why or "no plan held in the crawl"
+                        kind.render = layout.why
                     elif not is_idle:
                         kind.spare = await _loads(dry, frontier.stored_sets(connection, spare))
                     kinds.append(kind)

@@ -8,7 +8,7 @@ import { isLive } from "./standing.js";
 import { number, sentence } from "./words.js";
 
 const AT_A_TIME = 100;
-const WITNESSES = { listings: "listings declare", cards: "cards show", sitemap: "the sitemap names", catalogue: "the catalogue has" };
+const WITNESSES = { listings: "listings declare", cards: "cards show", sitemap: "the sitemap names", catalogue: "the catalogue names" };
 
 function listLink(reason, text) {
   const isOpen = here().list === reason;
