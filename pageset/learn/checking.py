@@ -1,5 +1,6 @@
 """Holds a plan against a page that the browser has loaded. It uses no network."""
 
+import re
 from collections import deque
 from typing import NamedTuple
 
@@ -35,6 +36,12 @@ def _difference(sent: Sent, seen: Seen) -> str:
     return " or ".join(names[:3])
 
 
+def _unpaged(sent: Sent) -> Sent:
+    """`?id=7&page=1` asks for what `?id=7` does."""
+    url = re.sub(r"&page=1(?=&|$)|(?<=\?)page=1(?:&|$)", "", sent.url).removesuffix("?")
+    return Sent(sent.role, sent.method, url, sent.headers, sent.body)
+
+
 def _run(plan: LayoutPlan, load: Load) -> _Run:
     run = _Run(Planner(plan, load.page), set(), [], [])
     recorded = {likeness(seen): seen for seen in (*load.paged, *load.calls)}
@@ -42,7 +49,9 @@ def _run(plan: LayoutPlan, load: Load) -> _Run:
     while steps or (steps := deque(run.planner.conclude())):
         step = steps.popleft()
         sent = sent_of(step.call)
-        seen = recorded.get(likeness(sent))
+        seen = recorded.get(likeness(sent)) or (
+            None if step.is_further else recorded.get(likeness(_unpaged(sent)))
+        )
         # Only asking tells that a list has ended, where the page knew it otherwise.
         if seen is None and not step.is_further:
             path = sent.url.partition("?")[0].removeprefix(origin_of(sent.url))

@@ -66,7 +66,7 @@ class Shop:
             replies = [reply for some in data for reply in (some if isinstance(some, list) else [some])]
             rows = [row["id"] for reply in replies for row in reply.get("rows", [reply] * ("id" in reply))]
             return (
-                {"price": number * 3} in replies
+                {"price": number * 3} in [reply.get("reply", reply) for reply in replies]
                 and rows == [number * 10 + n for n in range(3)]
                 and ({"recalled": number} in replies) == (number in self.recalled)
             )
