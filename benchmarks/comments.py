@@ -59,7 +59,7 @@ def main(folder: str, halves: str = "01") -> None:
     scores = 2 * total["right"] / (total["rows"] + total["posts"]), 2 * total["shared"] / total["words"]
     print_table(
         ["pages", "posts", "F1 of posts", "F1 of words"],
-        [[len(pages), total["posts"], *(f"{s:.2f}" for s in scores)]],
+        [[str(len(pages)), str(total["posts"]), *(f"{s:.2f}" for s in scores)]],
     )
 
 
