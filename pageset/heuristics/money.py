@@ -154,7 +154,8 @@ def joined(text: str) -> str:
         return f"{mark}{found[2]}{' €' * (found[1] == '€')}"
 
     text = " ".join(text.replace(GAP, "\0").split()).replace("\0", GAP)
-    return " ".join(_CENTS.sub(whole, text).split())
+    # "out of 5" and "100,50 €" are not 5 100,50 €.
+    return " ".join(re.sub(rf"(?<=\d) ?{GAP}[ {GAP}]*(?=\d)", " · ", _CENTS.sub(whole, text)).split())
 
 
 @lru_cache(maxsize=4096)

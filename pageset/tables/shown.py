@@ -129,7 +129,10 @@ def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> 
                 each.tag in ("label", "li", "tr", "select")
                 for each in (element, named, named.parent or named)
             )
-            if not is_choice and not any(element.mem_id in post["elements"] for post in reviews()):
+            is_among = document.setting(element).named(known.REVIEW_NAMES, 6)
+            if not is_choice and not (
+                is_among and any(element.mem_id in post["elements"] for post in reviews())
+            ):
                 # Five like icons may be the empty ones, which a style sheet colours.
                 yield document.clue(
                     "rating", rating, element, 3 if rating < 5 or "5" in (element.html or "") else 1

@@ -223,7 +223,7 @@ def variant_links(page: Page, name: str) -> dict[str, str]:
     """The pages that a product's page offers as its sizes or colours, each with the choice that it stands for."""
     found = {}
     for _, text, element in page.document.texts:
-        link = next((each for each in islice([element, *ancestors(element)], 2) if each.tag == "a"), None)
+        link = next((each for each in (element, element.parent) if each and each.tag == "a"), None)
         if link is None or not (href := page.document.target(link)) or not (url := page.absolute(href)):
             continue
         setting = page.document.setting(link)

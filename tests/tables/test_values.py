@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from pageset.heuristics.money import amounts, currency_of, price_of
+from pageset.heuristics.money import GAP, amounts, currency_of, joined, price_of
 from pageset.tables.dates import DateOrder, date_of
 from pageset.tables.extraction import goods_of
 from pageset.tables.page import Page
@@ -240,6 +240,10 @@ def test_variants_in_menus_buttons_and_state():
 )
 def test_amounts(written, amount):
     assert ([each.value for each in amounts(f"Pixel 8 {written}")][-1], price_of(written)) == (amount, amount)
+
+
+def test_two_elements_numbers_stay_apart():
+    assert [each.value for each in amounts(joined(f"Rated 4 out of 5{GAP}100,50 €"))] == [100.5]
 
 
 def test_amounts_as_each_locale_writes_them():

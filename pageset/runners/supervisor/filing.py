@@ -200,7 +200,7 @@ class Filing:
         source = Source(
             url,
             is_seed,
-            is_item or came_by == kinds.PART,
+            is_item or (came_by == kinds.PART and bool(survey.products or not page.lists)),
             view,
             bool(cards),
             bool(new_cards),
@@ -328,6 +328,8 @@ class Filing:
     def _is_better(self, row: Row, kind: str, known: Row) -> bool:
         """Whether a link gives an unopened lead a stronger claim or a nearer place."""
         had = self._surveys.group(known).kind
+        if had == kinds.PART != kind and row.zone == zones.CARD:
+            return True
         if had == kinds.TWIN or (
             had in _VIEWS and kind not in (*_VIEWS, kinds.NEXT, kinds.LESSER) and row.zone != zones.CARD
         ):
