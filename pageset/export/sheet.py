@@ -38,6 +38,7 @@ class Sheet:
         self._examples = list(dict.fromkeys(each[1] for each in options.examples))
         self._items: dict[str, ItemColumn] = {}
         self._items_name = "items"
+        self._has_threads = False
         self.goods = Goods(self._db, self._examples)
 
     def close(self) -> None:
@@ -66,7 +67,10 @@ class Sheet:
         """A comment that also has a page of its own, or is quoted in a list, is its thread's."""
         for head, made in derived:
             seen: Counter[str] = Counter()
-            for comment in made.get("comments", ()):
+            # The rows of a list of threads have authors and dates too.
+            is_index = self._has_threads and head.lists and not head.counted and not made.get("isBelow")
+            self._has_threads |= bool(head.counted and made.get("comments"))
+            for comment in () if is_index else made.get("comments", ()):
                 self._dates.see(comment["date"], made["language"])
                 said = [plain(comment["text"] or ""), comment["author"], (comment["date"] or "")[:10]]
                 seen[text := dumps(said)] += 1

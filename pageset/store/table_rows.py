@@ -17,7 +17,7 @@ _HEADS = sa.select(
     *(_sets.set_id, _sets.url, _sets.final_url, _sets.kind, _sets.status, _sets.fetched_at, _sets.ran),
     _sets.stored_ns,
     sa.func.coalesce(_sets.layout, _sets.kind).label("layout"),
-    *(_sets.role, _sets.counted, outlines.c.identity),
+    *(_sets.role, _sets.counted, outlines.c.identity, outlines.c.lists),
 ).outerjoin(outlines, outlines.c.set_id == _sets.set_id)
 
 

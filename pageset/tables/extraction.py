@@ -190,7 +190,7 @@ def _made(stored: Stored, reader: Reader, part: str) -> dict[str, Any]:
         return text_row(page.served if reader.fills else shown, reader)
     found = {"language": page.language, **_home(shown)}
     if part == COMMENTS:
-        return found | {"comments": posts_of(shown, only_reviews=False)}
+        return found | {"comments": posts_of(shown, only_reviews=False), "isBelow": bool(_reviewed(shown))}
     if part == LISTS:
         return found | {"lists": items.rows_of(shown)}
     examples = _examples(shown, reader)

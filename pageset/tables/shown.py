@@ -89,7 +89,9 @@ def _notes(document: Document) -> Iterator[Clue]:
             is_late = "buy" not in wanted and stock[0] != IN_STOCK and stock[1] < 4.3
             is_own = not document.setting(element).named(known.VARIANT_NAMES | {"store", "stores"}, 4)
             found = ("availability", stock[0], 1 if is_late else stock[1]) if is_own else None
-        if found is None or document.setting(element).hidden or not document.is_own(element):
+        # The number of reviews is often the link to them.
+        holder = element.parent if found and found[0] == "reviewCount" and element.tag == "a" else element
+        if found is None or document.setting(element).hidden or not document.is_own(holder or element):
             continue
         field, value, weight = found
         wanted -= {field} if value != UNKNOWN else set()

@@ -142,6 +142,7 @@ CASES = {
         '<i class="rating">4/5</i><p>Good.</p></div></div>',
         {"rating": None},
     ),
+    "a count that is a link": (f'<p><a href="/kettle/reviews">4 reviews</a></p>{PRICE}', {"reviewCount": 4}),
     "stars in a class": (f'<p class="star-rating Three"></p>{PRICE}', {"rating": 3}),
 }
 
