@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl
 from pageset.discover.listing import CURRENT, CURSORS, NEXT_URLS, PLAIN_CURSORS, SIZES, Listing, whole
 from pageset.discover.markup import NOT_JSON, json_of, markup_of
 from pageset.discover.names import list_key
+from pageset.heuristics.lists import MAY_PAGE, numbered, same_list
 from pageset.heuristics.words import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, split_url, squeezed
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
@@ -84,6 +85,12 @@ def _stated_next(reply: Received, listing: Listing, url: str) -> Inferred | None
         href = anchor.attributes["href"] or ""
         target = resolve(reply.url, href) if href.startswith("?") else reply.page.resolve(href)
         if target and list_key(target)[:2] == list_key(url)[:2] and canonical(target) != canonical(url):
+            return Inferred(rule, following=target)
+    # A pager may have only numbers.
+    first, own = numbered(url)
+    for anchor in markup.tree.css("a[href]") if markup and MAY_PAGE.search(markup.lowered) else ():
+        target = resolve(reply.url, anchor.attributes["href"] or "")
+        if target and numbered(target)[1] == own + 1 and same_list(numbered(target)[0], first):
             return Inferred(rule, following=target)
     return None
 

@@ -68,11 +68,17 @@ def _address(url: str) -> str:
     return re.sub(r"\.\w{3,4}$", "", "/".join([host, *segments]))
 
 
+def _slug(url: str) -> str:
+    host, segments, _ = split_url(url)
+    return f"{host} {segments[-1] if segments else ''}"
+
+
 def _reviewed(page: Page) -> str | None:
     """For a page of reviews, such as /item/7/reviews?page=2, the address of the page that they are about."""
     host, segments, pairs = split_url(page.url)
-    if any(named(value, known.REVIEW_NAMES) for _, value in pairs[:1]) and "?" in _address(page.url):
-        return _address(page.url)
+    if any(named(value, known.REVIEW_NAMES) for _, value in pairs[:1]):
+        # A route in the query names the reviews, and an id or the path's last step the product.
+        return _address(page.url) if "?" in _address(page.url) else _slug(page.url)
     for place, segment in enumerate(segments):
         if (
             place
@@ -155,7 +161,7 @@ def goods_of(
             "variants": variants,
             "variantLinks": variant_links(served, product["name"]) if product["name"] else {},
             "keys": _keys(served, product),
-            "addresses": [_address(page.url), _address(served.home)],
+            "addresses": [_address(page.url), _address(served.home), _slug(served.home)],
             **_home(served),
             # For the cards to check: the prices that they may show as well, and those to take if they do.
             "fairPrices": [

@@ -86,6 +86,16 @@ def test_a_review_in_the_page_its_markup_and_a_reply_is_one(site, crawl, rows):
     assert next((row["title"], row["date"]) for row in rows("reviews")) == ("Quick", "2025-03-04")
 
 
+def test_reviews_behind_a_pager_of_numbers_in_a_reply(site, crawl, rows):
+    site["/item/1"] = product("Kettle", "€9", call("/api/reviews?id=1"))
+    pager = "".join(f'<a href="/api/reviews?id=1&page={number}">{number}</a>' for number in (1, 2, 3))
+    for more, (text, author, rating) in zip(("", "&page=2", "&page=3"), SAID, strict=True):
+        review = f'<div class="review"><cite>{author}</cite><i data-rating="{rating}"></i><p>{text}</p></div>'
+        site[f"/api/reviews?id=1{more}"] = review + pager
+    crawl("/item/1")
+    assert said(rows) == SAID
+
+
 def test_further_pages_of_reviews_belong_to_their_product(site, crawl, rows):
     site["/item/1"] = product("Kettle", "€9", WOOCOMMERCE, link("/item/1/reviews"))
     later = '<div class="review"><p>Rusts.</p><span class="author">Akiko</span></div>'
