@@ -14,7 +14,7 @@ from pageset.export.goods import Row
 from pageset.export.readers import Readers, is_item, layout_of
 from pageset.export.selection import Selection
 from pageset.export.sheet import OF_GOODS, Sheet
-from pageset.model.crawl import CrawlRecord
+from pageset.model.crawl import RUNNING, CrawlRecord
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
 from pageset.model.outline import ITEM, LISTING
@@ -78,10 +78,17 @@ def sheet_of(
     """`short` is told why a table lacks rows that the site has."""
     only, short = only or Selection(), short or warn
     readers = Readers(connection, crawl, warn)
-    taught = [[*each[:3], dumps(readers.examples[each[1]])] for each in crawl.options.examples]
-    if taught != crawl.options.examples or only.examples:
-        _keep_examples(database, crawl, taught)
-    with closing(Sheet(replace(crawl.options, examples=taught))) as sheet:
+    shown = readers.examples
+    for name, error in readers.unmet.items():
+        # One that was given to the crawl must not keep its other columns from being exported.
+        if any(each.name == name for each in only.examples):
+            raise error
+        if not {"items", "products"}.isdisjoint(tables):
+            short(str(error))
+    kept = [[*each[:3], dumps(shown[each[1]]) if each[1] in shown else ""] for each in crawl.options.examples]
+    if only.examples or (kept != crawl.options.examples and crawl.status != RUNNING):
+        _keep_examples(database, crawl, kept)
+    with closing(Sheet(replace(crawl.options, examples=[each for each in kept if each[3]]))) as sheet:
         with Deriving(database, connection, crawl.crawl_id, readers, short) as deriving:
 
             def derive(part: str, keep: Callable[[Any], bool]) -> Iterator[tuple[Any, Row]]:

@@ -80,6 +80,8 @@ class Readers:
         self._layouts: dict[tuple[str, bool | None], _Layout] = defaultdict(_Layout)
         self._readers: LRUCache[tuple[str, bool | None], Reader] = LRUCache(16)
         self._shown: dict[str, Any] = {}
+        #: Why an example gave no column, by its name, once `examples` has been read.
+        self.unmet: dict[str, UsageError] = {}
         #: The prices on the card that leads to a URL or bears a name.
         self.card_of: Callable[[Iterable[str], str], Card | None] = lambda *_: None
         #: How many sets there are of each layout and role, and whether they are counted as items.
@@ -148,9 +150,12 @@ class Readers:
                         f"the pages no longer have {name} at {found[name][0][0]}; give a new --example"
                     )
                 continue
-            heads = [self._page_of(each.url) for each in given]
-            examples = list(zip(self._opened(heads), (each.text for each in given), strict=True))
-            found[name] = shown_by(name, examples, self._opened(self._of(heads[0]).samples), self._warn)
+            try:
+                heads = [self._page_of(each.url) for each in given]
+                examples = list(zip(self._opened(heads), (each.text for each in given), strict=True))
+                found[name] = shown_by(name, examples, self._opened(self._of(heads[0]).samples), self._warn)
+            except UsageError as error:
+                self.unmet[name] = error
         return found
 
     @cached_property

@@ -1,11 +1,14 @@
 """Tells which kind of group a link waits in, from the page that names it."""
 
+import re
 from typing import NamedTuple
 
 from pageset.heuristics.lists import is_part_of, is_view_of, list_shape
 from pageset.layouts import survey as kinds
 from pageset.model import outline as zones
 from pageset.model.outline import Lead
+
+_MORE_REVIEWS = re.compile(r"[?&]\w+=[^&]*review.*&page=\d")
 
 
 class Source(NamedTuple):
@@ -37,9 +40,8 @@ def kind_of(link: Lead, source: Source) -> str:
     if source.is_item:
         # Plain links to its like are its variants more often than not.
         is_like = link.zone in (zones.LIST, zones.BODY) and _is_beside(link.url, source.url)
-        return (
-            kinds.PART if narrows or is_pager or is_like or is_part_of(link.url, source.url) else kinds.ASIDE
-        )
+        is_below = is_part_of(link.url, source.url) or _MORE_REVIEWS.search(link.url)
+        return kinds.PART if narrows or is_pager or is_like or is_below else kinds.ASIDE
     if source.view and not source.has_new_cards and (narrows or is_pager):
         return kinds.SUBVIEW
     if is_pager and source.has_cards and not source.is_copy:

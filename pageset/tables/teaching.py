@@ -106,8 +106,8 @@ def places_for(reader: Reader, pages: Sequence[Page]) -> dict[str, Place]:
         # What markup gives is read from it under a recipe too, and that follows a sale better than one place does.
         is_marked = all(row[column].origin in ("jsonLd", "microdata") for row in rows if column in row)
         places = () if is_marked else _places(column, [*map(_Lesson, pages, true, true)])
-        places = reader.taught.get(column) or places
         found |= {column: places[0]} if len(places) == 1 else {}
+    found |= {column: places[0] for column, places in reader.taught.items()}
     return found | {name: rivals[0][0] for name, rivals in reader.examples.items()}
 
 

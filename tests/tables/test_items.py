@@ -96,6 +96,26 @@ def test_examples_make_columns_that_the_next_night_keeps(site):
     assert f"changed,{one},rent,1260,1265" in changes
 
 
+def test_a_mistaken_example_costs_a_crawl_only_its_column(site):
+    flats(site)
+    one = site.url("/flat/1")
+    done = run(
+        "crawl",
+        one,
+        "--render",
+        "never",
+        "--table",
+        "items",
+        "-o",
+        "f.csv",
+        "--example",
+        one,
+        "x=999",
+        status=3,
+    )
+    assert "does not show" in done.stderr and items()[0]["Rent"] == 1260
+
+
 def test_an_example_corrects_a_product_and_adds_to_it(site, crawl, rows):
     for n in range(4):
         body = f'<p class="price">£{30 + n}.00</p><p>Members pay <b>£{20 + n}.50</b></p>'

@@ -63,6 +63,8 @@ def test_every_row_has_the_price_that_the_samples_showed(site, crawl, rows, ligh
         assert (
             not all(each["rendered"] for each in rows()) and found[0]["sources"]["price"] == "data.offer kp"
         )
+        crawl(f"/key/{{0-{COUNT - 1}}}", browser=lightpanda, since=crawl.last.id)
+        assert [row["price"] for row in rows("products")] == PRICES
         run("recipe", "-o", "shop.yaml")
         crawl(f"/key/{{0-{COUNT - 1}}}", recipe="shop.yaml")
         assert [row["price"] for row in rows("products")] == PRICES
