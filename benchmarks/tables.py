@@ -11,18 +11,19 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import parsel
-from selectolax.lexbor import LexborHTMLParser
 
 import pageset
-from benchmarks.measuring import PAGESET, measure, print_table
-from pageset.heuristics.page_data import page_data
+from benchmarks.measuring import print_table
+from pageset.tables.extraction import goods_of
+from pageset.tables.page import Page
+from pageset.tables.reader import Reader
 from tests.support.site import Reply, Site
 
 FIELDS = ("price", "sku", "availability")
-COPIES = 10
 
 
 def f1(truth: dict[str, dict], found: dict[str, dict], field: str) -> float:
@@ -52,11 +53,6 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
         settings = {"db": db, "detect": False, "robots": False}
         pageset.crawl([site.url(name) for name in names], **settings).export(out, table="products")
         rows = [json.loads(line) for line in out.read_text().splitlines()]
-        pageset.crawl([site.url(f"{name}?copy={{1-{COPIES}}}") for name in names], **settings)
-        exports = [
-            measure(*PAGESET, "export", "--db", db, "--table", table)
-            for table in ("products", "reviews", "products")
-        ]
     site.close()
     ours = {names[row["url"].removeprefix(site.origin)]: row for row in rows}
     for row in rows:
@@ -72,24 +68,19 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
             for name, found in (systems | {"pageset": ours}).items()
         ),
     )
-    parsers = {
-        "selectolax": lambda body: LexborHTMLParser(body.decode(errors="replace")),
-        "lxml": lambda body: parsel.Selector(body.decode(errors="replace")),
-        "the built-in page handler": lambda body: page_data(
-            pageset.Response(site.url(), body=body, headers=headers)
-        ),
-    }
-    costs = []
-    for name, parse in parsers.items():
+    texts = [body.decode(errors="replace") for body in pages.values()]
+    stored = [{"page": Page(site.origin, {}, text).described} for text in texts]
+
+    def seconds(read) -> float:
         began = time.process_time()
-        for body in pages.values():
-            parse(body)
-        seconds = (time.process_time() - began) * COPIES
-        costs.append([name, *(f"{cost.cpu_seconds / seconds:.1f}" for cost in exports)])
-    print_table(["CPU of an export over that of parsing with", "products", "reviews", "again"], costs)
-    first = exports[0]
-    print(
-        f"\n{first.cpu_seconds / first.seconds:.1f} cores busy; {first.megabytes:.0f} MB in the largest process"
+        for text, data in zip(texts, stored, strict=True):
+            read(Page(site.origin, data, text))
+        return time.process_time() - began
+
+    parse = seconds(lambda page: parsel.Selector(page.html))
+    costs = [seconds(partial(goods_of, reader=Reader(), whole=whole)) / parse for whole in (False, True)]
+    print_table(
+        ["CPU over one lxml parse: products", "with variants and reviews"], [[f"{c:.1f}" for c in costs]]
     )
 
 
