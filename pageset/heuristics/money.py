@@ -212,6 +212,6 @@ def currency_of(mark: Any, countries: tuple[str, ...] = ()) -> str | None:
     if mark in _SHARED:
         return next(filter(None, (_local_currency(mark, each) for each in countries if len(each) == 2)), None)
     if mark in _SIGNS:
-        return _SIGNS[mark]
+        return str(_SIGNS[mark])
     is_code = re.fullmatch("[A-Z]{3}", mark) or (len(mark) == 3 and mark.upper() in _codes())
     return str(mark).upper().replace("RUR", "RUB") if is_code else None

@@ -98,7 +98,7 @@ def places_for(reader: Reader, pages: Sequence[Page]) -> dict[str, Place]:
     """The one place of each column that has one on all these pages, and of each that was shown by example."""
     clues = ([*clues_of(page), *reader.clues(page)] for page in pages)
     rows = [choose(each, reader, pages[0].countries, is_item=True) or {} for each in clues]
-    found = {}
+    found: dict[str, Place] = {}
     for column in (
         ("name", "price", "regularPrice", "sku", "gtin", "mpn", "brand") if reader.of_products else ()
     ):
