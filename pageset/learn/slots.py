@@ -6,6 +6,7 @@ from typing import Any
 
 from pageset.heuristics.parts import BROWSERS_OWN, Slot, fingerprint, label_of
 from pageset.heuristics.volatile import is_noise, is_opaque, is_signature
+from pageset.heuristics.words import PAGE_KEYS, squeezed
 from pageset.learn import judging
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
 from pageset.learn.origins import ID_NAME, Origin, alike, best_origin
@@ -75,6 +76,8 @@ class SlotRule:
         """A parameter that only some pages send comes from a place that only they fill."""
         if not self._without or self._slot[0] not in ("query", "form") or len(self._slot) > 2:
             return None
+        if squeezed(self._label) in PAGE_KEYS:
+            return None  # Some place on a page always holds a 1.
         refs = (
             ref for ref in self._tracer.whole(values) if not any(k.get(ref.source) for k in self._without)
         )
@@ -119,7 +122,9 @@ class SlotRule:
         is_same = len(set(map(fingerprint, values))) == 1
         if lists and (self._is_alone or not is_same) and not refs[0].source.in_url:
             return self._typed(Text(lists[:1]), values)
-        if not is_same and (ref := self._tracer.reordered(values)):
+        if (not is_same or (self._is_alone and len(values[0]) > 2)) and (
+            ref := self._tracer.reordered(values)
+        ):
             return self._typed(Text([ref]), values)
         if len(set(map(len, values))) > 1:
             return None
