@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pageset.discover.patterns import UrlPattern, listed
 from pageset.heuristics.lists import first_page_of, is_home
+from pageset.learn.model import Ref
 from pageset.learn.pages import shown_links
 from pageset.learn.plans import common_links, obstacle, omit_untraced_headers, scripted_patterns
 from pageset.learn.study import Study
@@ -54,6 +55,9 @@ def arrange(kinds: Sequence[Kind]) -> list[Kind]:
     for kind in kinds:
         firsts = set(map(first_page_of, kind.urls))
         kind.urls = list(dict.fromkeys([*kind.urls, *(url for url in seen if first_page_of(url) in firsts)]))
+        if 2 * sum("#" in url for url in kind.urls) < len(kind.urls):
+            # There it picks a colour or a tab, and is no route.
+            kind.urls = [url.partition("#")[0] for url in kind.urls]
         is_one_home = len(firsts) == 1 and is_home(min(firsts))
         kind.match = listed(kind.urls) if is_one_home else UrlPattern(kind.urls).match
     left, ordered = sorted(kinds, key=lambda kind: (len(kind.urls), kind.name)), []
@@ -85,6 +89,10 @@ def study_kind(kind: Kind, given: Collection[str]) -> Study:
     omit_untraced_headers(study)
     if found := obstacle(study):
         kind.give_up(found.why)
+    for one in study.interfaces if not kind.is_item else ():
+        # An empty listing has no ids to ask about.
+        lists = (ref for ref in one.refs() if '"all": true' in ref.source.selector and not one.each)
+        one.when = one.when or next((Ref(ref.source) for ref in lists), None)
     own = [rule for rule in study.page_links if not (isinstance(rule, dict) and "css" in rule)]
     study.page_links = [*own, *map(literal, common_links(kind.loads))]
     study.name, study.match, study.render, study.detect = kind.name, kind.match, kind.render, kind.detect
