@@ -56,4 +56,4 @@ tests/node_modules: tests/package.json
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks.compare $(if $(COMMIT),--commit $(COMMIT))
 	.venv-bench/bin/python -m benchmarks.detection $(if $(COMMIT),--commit $(COMMIT)) $(if $(SAVED),--saved $(SAVED))
-	for name in rendering scale serving fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done
+	for name in shops behind_httpx rendering scale serving fleet intake nightly; do .venv-bench/bin/python -m benchmarks.$$name || exit; done

@@ -6,6 +6,7 @@ import pytest
 import typer.main
 
 import pageset
+from pageset.api.arguments import Choice, Settings
 from pageset.cli import app
 from tests.support.site import call, link, page
 
@@ -18,16 +19,43 @@ def test_the_public_names():
     assert all(getattr(pageset, name).__doc__ for name in pageset.__all__)
 
 
-def test_every_command_has_an_example_and_every_flag_is_documented():
-    manual = "".join(path.read_text() for path in DOCS.glob("*.md"))
+#: The pages on which a command's flags are explained, besides commands.md.
+RUNNING = "fetching browser recovery seeds changes files fleet warnings handlers"
+PAGES = dict.fromkeys(("crawl", "resume", "retry", "reparse"), RUNNING) | {
+    "probe": "fetching browser handlers",
+    "learn": "learn fetching browser",
+    "verify": "learn fetching browser",
+    "recipe": "learn",
+    "diff": "changes",
+    "history": "changes",
+    "coverage": "coverage",
+    "handlers": "handlers fetching",
+    "serve": f"server redis {RUNNING}",
+    "worker": "fleet",
+    "workers": "fleet",
+    "stop": "fleet",
+}
+
+
+def test_every_command_has_an_example_and_each_flag_is_on_its_own_page():
     commands = dict(typer.main.get_command(app).commands)
     commands |= {f"handlers {name}": each for name, each in commands.pop("handlers").commands.items()}
+    lacking = []
     for name, command in commands.items():
+        own = ["commands", *PAGES.get(name.split()[0], "").split()]
+        text = "".join((DOCS / f"{each}.md").read_text() for each in own)
         assert f"Example: pageset {name}" in command.help
-        assert f"pageset {name}" in manual
+        assert f"pageset {name}" in text
         for flag in command.params:
-            spellings = [re.escape(spelling) for spelling in flag.opts if spelling.startswith("-")]
-            assert not spellings or re.search(rf"({'|'.join(spellings)})(?![\w-])", manual), (name, flag.opts)
+            spellings = "|".join(re.escape(spelling) for spelling in flag.opts if spelling.startswith("-"))
+            if spellings and not re.search(rf"[` ]({spellings})(?![\w-])", text):
+                lacking.append((name, flag.opts[-1]))
+    assert lacking == []
+
+
+def test_each_python_setting_is_on_the_page_for_python():
+    named = set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", (DOCS / "python.md").read_text()))))
+    assert {*Settings.__annotations__, *Choice.__annotations__} - named == set()
 
 
 def test_a_crawl_in_worker_processes_can_be_read_exported_and_opened_again(site):

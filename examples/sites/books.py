@@ -2,15 +2,13 @@
 
 import json
 
-from aiohttp import web
-
-from examples.sites.serving import serve
+from examples.sites.serving import Reply, Request, Routes, serve
 
 SHELVES = {"novels": "小说", "poems": "诗词"}
 PER_SHELF = 12
 PER_PAGE = 5
 
-routes = web.RouteTableDef()
+routes = Routes()
 
 
 def books_on(shelf: str) -> range:
@@ -30,20 +28,18 @@ def notes(book: int) -> list[dict[str, object]]:
     return [{"stars": 1 + (book + n) % 5, "text": f"好书 {book}-{n}"} for n in range(book % 3)]
 
 
-def _html(body: str) -> web.Response:
+def _html(body: str) -> Reply:
     page = f'<html><head><meta charset="gb2312"><title>书店</title></head><body>{body}</body></html>'
-    return web.Response(body=page.encode("gbk"), headers={"Content-Type": "text/html"})
+    return Reply(page.encode("gbk"), "text/html")
 
 
-def _json(value: object) -> web.Response:
-    return web.Response(
-        text=json.dumps(value, ensure_ascii=False), content_type="application/json", charset="gbk"
-    )
+def _json(value: object) -> Reply:
+    return Reply(json.dumps(value, ensure_ascii=False).encode("gbk"), "application/json; charset=gbk")
 
 
-@routes.get(r"/{shelf:novels|poems}/")
-async def shelf_page(request: web.Request) -> web.Response:
-    shelf, start = request.match_info["shelf"], int(request.query.get("start", 0))
+@routes(r"GET /(?P<shelf>novels|poems)/")
+def shelf_page(request: Request) -> object:
+    shelf, start = request.values["shelf"], int(request.values.get("start", 0))
     rows = "".join(
         f'<li class="book" data-isbn="{book}"><h3><a href="/book/{book}.html">{title(book)}</a></h3>'
         f'<span class="price">￥{price(book):,.2f}</span></li>'
@@ -55,21 +51,21 @@ async def shelf_page(request: web.Request) -> web.Response:
     return _html(f"<h1>{SHELVES[shelf]}</h1><ul>{rows}</ul>{more}")
 
 
-@routes.get(r"/book/{book:\d+}.html")
-async def book_page(request: web.Request) -> web.Response:
-    book = int(request.match_info["book"])
+@routes(r"GET /book/(?P<book>\d+).html")
+def book_page(request: Request) -> object:
+    book = int(request.values["book"])
     facts = f"<dt>书号</dt><dd>{book}</dd><dt>出版</dt><dd>2020年3月{book % 28 + 1}日</dd>"
     return _html(f"<h1>{title(book)}</h1><dl>{facts}</dl>")
 
 
-@routes.get(r"/api/notes/{book:\d+}")
-async def book_notes(request: web.Request) -> web.Response:
-    return _json({"result": {"notes": notes(int(request.match_info["book"]))}})
+@routes(r"GET /api/notes/(?P<book>\d+)")
+def book_notes(request: Request) -> object:
+    return _json({"result": {"notes": notes(int(request.values["book"]))}})
 
 
-@routes.get("/api/books")
-async def feed(request: web.Request) -> web.Response:
-    start = int(request.query.get("start", 0))
+@routes("GET /api/books")
+def feed(request: Request) -> object:
+    start = int(request.values.get("start", 0))
     rows = [{"isbn": book, "title": title(book)} for book in books_on("novels")[start : start + PER_PAGE]]
     more = {"next": start + PER_PAGE} if start + PER_PAGE < PER_SHELF else {}
     return _json({"books": rows, "paging": more})

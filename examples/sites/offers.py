@@ -3,14 +3,13 @@
 import base64
 import secrets
 
-from aiohttp import web
-
-from examples.sites.serving import serve
+from examples.sites.serving import Reply, Request, Routes, serve
 
 USER, PASSWORD = "demo", "open-sesame"
 PER_PAGE = 3
+UNKNOWN_USER = Reply(b"Unauthorized", status=401)
 
-routes = web.RouteTableDef()
+routes = Routes()
 tokens: set[str] = set()
 turned_away: set[int] = set()
 
@@ -19,39 +18,38 @@ def offers(product: int) -> list[dict[str, object]]:
     return [{"shop": f"Shop {n}", "price": product * 10 + n} for n in range(product % 8)]
 
 
-@routes.get("/")
-async def shell(request: web.Request) -> web.Response:
-    return web.Response(text='<!doctype html><div id="app"></div>', content_type="text/html")
+@routes("GET /")
+def shell(request: Request) -> object:
+    return Reply(b'<!doctype html><div id="app"></div>', "text/html")
 
 
-@routes.get("/config.json")
-async def config(request: web.Request) -> web.Response:
-    return web.json_response({"API_URL": f"{request.url.origin()}/v2"})
+@routes("GET /config.json")
+def config(request: Request) -> object:
+    return {"API_URL": f"http://{request.headers['Host']}/v2"}
 
 
-@routes.post("/v2/login")
-async def login(request: web.Request) -> web.Response:
-    if await request.json() != {"user": USER, "password": PASSWORD}:
-        raise web.HTTPUnauthorized
+@routes("POST /v2/login")
+def login(request: Request) -> object:
+    if request.json != {"user": USER, "password": PASSWORD}:
+        return UNKNOWN_USER
     tokens.add(token := secrets.token_hex(16))
-    return web.json_response({"token": token})
+    return {"token": token}
 
 
-@routes.post("/v2/graphql")
-async def graphql(request: web.Request) -> web.Response:
+@routes("POST /v2/graphql")
+def graphql(request: Request) -> object:
     if request.headers.get("Authorization", "").removeprefix("Bearer ") not in tokens:
-        raise web.HTTPUnauthorized
-    variables = (await request.json())["variables"]
-    product, after = variables["id"], variables.get("after")
+        return UNKNOWN_USER
+    product, after = request.json["variables"]["id"], request.json["variables"].get("after")
     if not isinstance(product, int):
-        return web.json_response({"errors": [{"code": "BAD_TYPE", "message": "$id must be an Int"}]})
+        return {"errors": [{"code": "BAD_TYPE", "message": "$id must be an Int"}]}
     if product % 7 == 0 and product not in turned_away:
         turned_away.add(product)
-        return web.json_response({"errors": [{"code": "BUSY"}]})
+        return {"errors": [{"code": "BUSY"}]}
     start = int(base64.b64decode(after)) if after else 0
     end, rows = start + PER_PAGE, offers(product)
     cursor = base64.b64encode(b"%d" % end).decode() if end < len(rows) else None
-    return web.json_response({"data": {"offers": {"nodes": rows[start:end], "next": cursor}}})
+    return {"data": {"offers": {"nodes": rows[start:end], "next": cursor}}}
 
 
 if __name__ == "__main__":

@@ -1,12 +1,10 @@
 """A price service that answers for up to 20 products at once. POST /next-night changes some prices."""
 
-from aiohttp import web
-
-from examples.sites.serving import serve
+from examples.sites.serving import Reply, Request, Routes, serve
 
 MOST_IDS = 20
 
-routes = web.RouteTableDef()
+routes = Routes()
 state = {"night": 0, "requests": 0}
 
 
@@ -15,25 +13,24 @@ def price(sku: int, night: int) -> float:
     return sku + 99.5 - (night if sku % 10 == 0 else 0)
 
 
-@routes.get("/prices")
-async def prices(request: web.Request) -> web.Response:
+@routes("GET /prices")
+def prices(request: Request) -> object:
     state["requests"] += 1
-    ids = request.query["ids"].split(",")
+    ids = request.values["ids"].split(",")
     if len(ids) > MOST_IDS:
-        raise web.HTTPBadRequest(text=f"{MOST_IDS} ids at most")
-    rows = [{"id": name, "p": f"${price(int(name[2:]), state['night']):,.2f}"} for name in sorted(ids)]
-    return web.json_response(rows)
+        return Reply(b"%d ids at most" % MOST_IDS, status=400)
+    return [{"id": name, "p": f"${price(int(name[2:]), state['night']):,.2f}"} for name in sorted(ids)]
 
 
-@routes.post("/next-night")
-async def next_night(request: web.Request) -> web.Response:
+@routes("POST /next-night")
+def next_night(request: Request) -> object:
     state["night"] += 1
-    return web.json_response(state)
+    return state
 
 
-@routes.get("/__stats")
-async def stats(request: web.Request) -> web.Response:
-    return web.json_response(state)
+@routes("GET /__stats")
+def stats(request: Request) -> object:
+    return state
 
 
 if __name__ == "__main__":

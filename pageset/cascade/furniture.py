@@ -1,11 +1,13 @@
-"""Tells a page's furniture, such as a chat widget's poll, from its data."""
+"""Tells a page's furniture, such as a chat widget's poll or a cart's counter, from its data."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from pageset.cascade.running_job import RunningJob
+from pageset.heuristics.actions import PERSONAL
 from pageset.heuristics.shapes import item_key
+from pageset.heuristics.words import words
 from pageset.model.traffic import Sent, flatten, json_of
 
 _ASKED_OFTEN, _HELD_SECONDS = 4, 10
@@ -16,8 +18,13 @@ def is_held(work: RunningJob) -> bool:
     return (work.outcome.elapsed or 0) > _HELD_SECONDS
 
 
-def polls(asked: Mapping[RunningJob, Sent], page_url: str, shown: str) -> Iterator[RunningJob]:
-    """The calls that a page keeps making or the site keeps open, and that neither name the page nor show on it.
+def _is_of_visitor(work: RunningJob) -> bool:
+    data = json_of(work.response) if work.response else None
+    return isinstance(data, dict) and any(not PERSONAL.isdisjoint(words(key)) for key in data)
+
+
+def furniture_in(asked: Mapping[RunningJob, Sent], page_url: str, shown: str) -> Iterator[RunningJob]:
+    """The polls, and the calls about the visitor's cart, that neither name the page nor show on it.
 
     `shown` is the text of the page's own part.
     """
@@ -29,8 +36,11 @@ def polls(asked: Mapping[RunningJob, Sent], page_url: str, shown: str) -> Iterat
         texts = {work: asked[work].url.split("/", 3)[-1] + asked[work].body for work in works}
         unprompted = [re.sub(r"\d", "", texts[work]) for work in works if work.request.cause == "load"]
         is_live = (len(unprompted) >= _ASKED_OFTEN and len(set(unprompted)) == 1) or any(map(is_held, works))
-        is_named = bool(own) and all(own in text for text in texts.values())
-        if is_live and not is_named and all(_shows_nowhere(work, shown) for work in works):
+        # A number that all its calls share may be the page's id.
+        ids = set.intersection(*(set(re.findall(r"(?<=[=/:\"])\d{1,9}\b", text)) for text in texts.values()))
+        is_named = (bool(own) and all(own in text for text in texts.values())) or bool(ids and not is_live)
+        is_suspect = is_live or all(map(_is_of_visitor, works))
+        if is_suspect and not is_named and all(_shows_nowhere(work, shown) for work in works):
             yield from works
 
 

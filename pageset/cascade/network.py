@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pageset.cascade.cascade import Cascade
-from pageset.cascade.furniture import is_held, polls
+from pageset.cascade.furniture import furniture_in, is_held
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recording import Asked, Recording, as_response
 from pageset.cascade.running_job import RunningJob
@@ -91,7 +91,12 @@ class SetNetwork:
             if exchange and exchange.status // 100 != 3
             else None
         )
-        if verdict.as_guest and not self._visit.is_guest and self._crawl.scope.admits(host_of(sent.url)):
+        if (
+            verdict.as_guest
+            and verdict.nature != "visitor"
+            and not self._visit.is_guest
+            and self._crawl.scope.admits(host_of(sent.url))
+        ):
             reply = served and served.response
             if reply and (reply.status in (401, 403) or holds_data(reply, sent.role, "unknown")):
                 self._advise(sent, "went without your credentials, as nothing shows that it only reads")
@@ -174,7 +179,7 @@ class SetNetwork:
         reading = self.cascade.links.rendered_reading
         if self.outside or self._streams:
             self._note_unread(rendered.dom or "", reading.text if reading else "")
-        furniture = set(polls(self.played.asked, self._page.url, reading.text)) if reading else set()
+        furniture = set(furniture_in(self.played.asked, self._page.url, reading.text)) if reading else set()
         for work in furniture:
             work.is_furniture = True
             self._crawl.long_polls.update([work.job.call.likeness] if work.job.call and is_held(work) else [])

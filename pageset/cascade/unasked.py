@@ -8,6 +8,8 @@ from pageset.cascade.recording import Asked
 from pageset.cascade.running_job import RunningJob
 from pageset.heuristics.parts import BROWSERS_OWN, operation_of
 from pageset.heuristics.volatile import is_noise
+from pageset.model import codes
+from pageset.model.errors import JobError
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent, sent_of
@@ -32,13 +34,14 @@ async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob
     called = {work.job.interface for work in played.asked}
     unforeseen = [work for work in played.added if work.status == SUCCEEDED and not work.is_furniture]
     recorded = {asked.job_id: asked for asked in played.recording.calls}
-    read: set[RunningJob] = set()
+    detection, read = cascade.detection, set[RunningJob]()
 
     async def take(call: PlannedCall, parent: RunningJob) -> None:
         sent = sent_of(call)
         work = cascade.jobs.alike(cascade.jobs.likeness(sent))
         if work in unforeseen and work and _is_sent_alike(sent, recorded[work.job.job_id]):
             unforeseen.remove(work)
+            work.source = call.source
         if work is None and await played.name(sent) not in called:
             asked = Asked.of(sent, "load", "read")
             asked.parent_job_id, asked.source = parent.job.job_id, call.source
@@ -50,9 +53,17 @@ async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob
     async def read_on(work: RunningJob) -> None:
         if work not in read and work.status == SUCCEEDED and work.response:
             read.add(work)
-            found = await cascade.detection.calls(work, work.response)
-            made = (call for call in found if not (call.skipped or cascade.detection.refusal(call.url, work)))
-            await asyncio.gather(*(take(call, work) for call in made))
+            found = await detection.calls(work, work.response)
+            made = []
+            for call in (call for call in found if call.skipped not in codes.DOUBTS):
+                why = (
+                    JobError(call.skipped, call.detail) if call.skipped else detection.refusal(call.url, work)
+                )
+                if why:
+                    detection.skip(work, None, "", call, why)
+                else:
+                    made.append(take(call, work))
+            await asyncio.gather(*made)
 
     if cascade.crawl.detector:
         async with cascade.running():

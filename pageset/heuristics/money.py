@@ -170,7 +170,10 @@ def amounts(text: str) -> Iterator[Amount]:
     for found in _patterns()[1].finditer(text):
         mark = found[1] or found[4]
         yield Amount(
-            _written(found[2] or found[3], mark), mark, text[start : found.start()], text[found.end() :]
+            _written(found[2] or found[3], mark),
+            mark,
+            text[start : found.start()],
+            text[found.end() : found.end() + 500],
         )
         start = found.end()
 

@@ -10,6 +10,7 @@ from pageset.heuristics.shapes import PRODUCT_WORDS, url_shape
 from pageset.heuristics.words import words
 from pageset.layouts.reading import Reading
 from pageset.layouts.shown import is_shell
+from pageset.model.identity import digest
 from pageset.model.layout import Layout
 from pageset.model.received import Received
 
@@ -24,6 +25,8 @@ _HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
 _ROWS, _PROSE = "=rows", "=prose"
 # Below this many features, pages look alike for want of anything to differ in.
 _TELLING = 12
+#: Such a page is what its scripts make of it.
+_SCRIPTS = "scripts "
 
 
 class Fingerprint(NamedTuple):
@@ -66,6 +69,10 @@ def fingerprint_of(page: Received, reading: Reading) -> Fingerprint:
     if not (reading.sells or reading.parts.priced_cards or reading.total is not None):
         flags |= {_ROWS: share >= 0.5, _PROSE: 0 < share < 0.15}
     structure.update(flag for flag, is_set in flags.items() if is_set)
+    if len(structure) < _TELLING - 1 and (
+        scripts := re.findall(r"<script[^>]*? src=[\"']?([^\"'?> ]+)", page.text)
+    ):
+        structure.add(_SCRIPTS + digest(8, *sorted(scripts)))
     return Fingerprint(pattern, name_for(pattern, sells=sells, lists=reading.lists), frozenset(structure))
 
 
@@ -98,7 +105,10 @@ def likeness(page: Fingerprint, layout: Layout) -> float:
         is_telling = not page.pattern.partition("/")[2].startswith("{slug}") or _SELLS in own & theirs
         return score + 0.2 if score >= (0.3 if is_telling else 0.55) else 0
     if min(len(own), len(theirs)) < _TELLING:
-        return score if score >= 0.8 and not _folders_differ(page.pattern, layout.pattern) else 0
+        is_apart = _folders_differ(page.pattern, layout.pattern) or any(
+            each.startswith(_SCRIPTS) for each in own ^ theirs
+        )
+        return score if score >= 0.8 and not is_apart else 0
     return score if score >= (0.55 if own & theirs & {_SELLS, _LISTS} else 0.7) else 0
 
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jmespath
 from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
-from pageset.model.bodies import decode, is_binary
+from pageset.model.bodies import is_binary
 from pageset.model.errors import BadReply
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import MAX_NESTING, parse_payload
@@ -113,8 +114,11 @@ class Received:
 
     def decoded(self) -> tuple[str, str]:
         if self._decoded is None:
-            page_encoding = self._page.decoded if self._page and self._page is not self else None
-            self._decoded = decode(self.body, self.header("content-type"), page_encoding)
+            content_type = self.header("content-type")
+            if self._page and "script" in content_type:
+                # A script has its page's charset, unless it names one before this.
+                content_type += f"; charset={self._page.decoded()[0]}"
+            self._decoded = html_to_unicode(content_type, self.body)
         return self._decoded
 
     @property
@@ -212,8 +216,8 @@ class Received:
         if selector.type == "xml":
             return selector.css(query)
         found = self._as_browsers_build_it().xpath("/*").xpath(css2xpath(query))
-        # A selector that was written from the source may name rows with no <tbody> around them.
-        is_of_source = not found and re.search(r">\s*tr\b", query)
+        # A selector that was written from the source may name rows with no <tbody> or no <table> around them.
+        is_of_source = not found and (re.search(r">\s*tr\b", query) or re.match(r"\s*<t[rdh]\b", self.text))
         return selector.xpath("/*").xpath(css2xpath(query)) if is_of_source else found
 
     def xpath(self, query: str, **variables: Any) -> "parsel.SelectorList[parsel.Selector]":

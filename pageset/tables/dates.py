@@ -17,13 +17,13 @@ _NUMERIC = re.compile(
     r"(?<![\d.,/-])(\d\d?)(?P<mark>[-/.]) ?(\d\d?)(?P=mark) ?((?:19|20)?\d\d)(?![\d/]|[.-]\d)"
 )
 _WRITTEN = re.compile(
-    rf"(?<!\d)(?:19|20)\d\d ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?(?:T[\d:.]+(?:Z|[-+][\d:]+)?|日?{_TIME})"
+    rf"(?<!\d)(?:19|20)\d\d ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?(?:T[\d:.]{1, 20}(?:Z|[-+][\d:]{1, 5})?|日?{_TIME})"
     rf"|(?:(?<!\d)\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de |of )?({_MONTH})|({_MONTH}) \d\d?(?:st|nd|rd|th)?)"
     rf",?[ -](?:de )?(?:(?:19|20)\d\d|['’]\d\d|(?<=[a-z]-)\d\d)(?!\d){_TIME}|{_NUMERIC.pattern}{_TIME}",
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(
-    r"\b(?:(?:\d+|an?) ?\w+ ago|(?:vor|il y a|hace|há) (?:\d+|une?|eine[mr]) \w+|(?:to|yester)day(?=\W+(?:at )?\d))\b",
+    r"\b(?:(?:\d{1,4}|an?) ?\w{1,20} ago|(?:vor|il y a|hace|há) (?:\d+|une?|eine[mr]) \w+|(?:to|yester)day(?=\W+(?:at )?\d))\b",
     re.IGNORECASE,
 )
 
@@ -61,7 +61,7 @@ def is_relative(text: str) -> bool:
 def _iso(text: str) -> str | None:
     try:
         return to_date(text)
-    except JobError:
+    except (JobError, ArithmeticError):
         return None
 
 
@@ -69,7 +69,7 @@ def date_of(value: Any, language: str | None = None) -> str | None:
     """ISO 8601. A date in figures with the year last gives both its readings, of which one may be empty."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
-    text = " ".join(str(value).split())
+    text = " ".join(str(value)[:1000].split())
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         return text
     if re.fullmatch(r"\d{9,13}(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+ ?(?:Z|[-+][\d:]+)?", text):

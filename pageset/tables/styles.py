@@ -66,6 +66,8 @@ def styles_in(html: str) -> Styles:
     found: dict[str, list[Rule]] = defaultdict(list)
     sheets = (each.text() for each in LexborHTMLParser(html).css("style:not(noscript style,[media=print])"))
     wanted = (sheet for sheet in sheets if "display" in sheet or "line-through" in sheet)
+    # The parser gives up on a number of thousands of digits.
+    wanted = (re.sub(r"\d{100,}", "0", sheet) for sheet in wanted)
     rules = (rule for sheet in wanted for rule in _on_a_wide_screen(tinycss2.parse_stylesheet(sheet)))
     for order, rule in enumerate(rules):
         for said in tinycss2.parse_blocks_contents(rule.content):

@@ -144,7 +144,7 @@ APP = """
 
 
 @pytest.mark.parametrize("script_pages", [False, True])
-def test_any_list_under_learned_rules(site, crawl, script_pages):
+def test_any_list_under_a_plan(site, crawl, script_pages):
     chance, servers = random.Random(11), {}
     for name, style in zip(("pan", "pot", "cup", "jug", "tin", "urn"), STYLES, strict=True):
         first = replace(Server.drawn(chance), style=style)

@@ -98,7 +98,7 @@ def test_a_call_after_megabytes_of_inline_state(site, crawl, between):
 
 def test_state_that_is_past_a_limit_names_the_limit(site, crawl):
     site["/"] = page(
-        f"<script>state = {{sku: 7, note: '{'x' * 3_000_000}'}}; fetch('/api/' + state.sku)</script>"
+        f"<script>state = {{sku: 7, note: f({'1+' * 1_500_000}1)}}; fetch('/api/' + state.sku)</script>"
     )
     found = crawl("/")["/"]
     assert found.status == "partial"

@@ -42,7 +42,7 @@ def table(*arguments):
 def test_json_has_the_promised_shape_and_only_finished_sets(crawled):
     page_sets = exported("--jobs", "--links")
     keys = "url finalUrl kind depth status fetchedAt context"
-    keys += " crawlId jobId parentJobId rootJobId parentSetId data errors layout rendered"
+    keys += " crawlId jobId parentJobId rootJobId parentSetId data errors layout role rendered"
     assert [list(each) for each in page_sets] == [[*keys.split(), "jobs", "linkedFrom"]] * 3
     assert (
         " ".join(page_sets[0]["jobs"][0])
@@ -73,7 +73,7 @@ def test_csv_has_a_row_for_each_review_and_formulas_stay_text(site, crawled):
     assert {(row["url"], row["jobId"], row["reviews.url"], row["reply.shown"]) for row in rows} == {
         (site.url("/p/1"), first["jobId"], "#own", "6")
     }
-    assert "1 sets lack" in run("export", "--interface", "reviews").stderr
+    assert "1 set lacks" in run("export", "--interface", "reviews").stderr
 
 
 def test_chosen_columns_keep_their_order_even_when_empty(crawled):

@@ -41,7 +41,9 @@ def reached(seed, url, names, redirects=(), resource=False, **options):
         settings, scope = Options(robots=False, retries=0, **options), Scope([host_of(seed)], [])
         routes = Routes(settings, scope, resolver=resolver, make_transport=make_transport)
         headers = Headers({}, Access(), scope, Secrets())
-        fetcher = Fetcher(Policy(settings, scope, headers, None), ProxyPool([]), routes, Slots())
+        fetcher = Fetcher(
+            Policy(settings, scope, headers, None, signed_in=False), ProxyPool([]), routes, Slots()
+        )
         return await fetcher.fetch(Request(resolve(seed, url), is_resource=resource), Visit(seed))
 
     error = asyncio.run(fetch()).error

@@ -137,14 +137,16 @@ def test_what_is_no_page_or_no_script_is_not_read_as_one(site, crawl):
 
 
 def test_a_document_is_never_decoded_as_a_seed_or_as_a_link(site, crawl, monkeypatch):
-    decoded, decode = [], received.decode
-    monkeypatch.setattr(received, "decode", lambda body, *rest: decoded.append(body) or decode(body, *rest))
+    decoded, decode = [], received.html_to_unicode
+    monkeypatch.setattr(
+        received, "html_to_unicode", lambda *given: decoded.append(given[1]) or decode(*given)
+    )
     site["/manual"] = site["/other"] = Reply(b"%PDF-1.7\n<a href='/inside'>x</a>")
     site["/help"] = page(link("/other"))
     # A transport that is an object keeps the crawl in this process.
     sets = crawl("/manual", "/help", depth=2, transport=httpx.AsyncHTTPTransport())
     assert [each.status for each in sets.values()] == ["complete"] * 3
-    assert set(decoded) == {site.routes["/help"].encode()}
+    assert set(decoded) - {b""} == {site.routes["/help"].encode()}
 
 
 @pytest.mark.parametrize("method", ["GET", "POST", "DELETE", "REPORT"])

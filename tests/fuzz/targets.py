@@ -3,6 +3,7 @@
 
 import io
 import json
+import math
 import tempfile
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -10,17 +11,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pageset.discover import Detector
+from pageset.discover.pagers import further_pages
 from pageset.fetch.curl import parse_curl
+from pageset.heuristics.gate import judge_link
+from pageset.heuristics.lists import first_page_of, list_shape
+from pageset.heuristics.money import amounts, price_of
+from pageset.heuristics.shapes import item_key
+from pageset.layouts.features import markup_features
+from pageset.layouts.fingerprint import fingerprint_of
+from pageset.layouts.reading import read_page
+from pageset.layouts.shown import computed_value
 from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply, RecipeError, UsageError
 from pageset.model.flight import decoded, pushed
 from pageset.model.jsontext import dumps, parse_payload
+from pageset.model.urls import resolve
 from pageset.recipes.compiler import compile_recipe
 from pageset.recipes.source import Place, Source
 from pageset.recipes.templates import Missing, Template
 from pageset.seeds import patterns
 from pageset.seeds.reading import read_seeds
 from pageset.seeds.sitemaps import BadSitemap, read_sitemap
+from pageset.tables.dates import date_of
+from pageset.tables.styles import styles_in
 from tests.discover.pages import PAGE_URL, response
 from tests.discover.test_against_chromium import AXIOS, BODY, DATA, JQUERY, PLAIN
 
@@ -44,6 +57,27 @@ def script(text: str) -> None:
         assert "could not be read" not in call.detail, call.detail
         assert call.skipped or (call.method == "GET" and "\ufdd0" not in call.url), call
     dumps(page.js())
+
+
+def markup(text: str) -> None:
+    page = response(PAGE_URL, _bytes(text))
+    reading = read_page(page)
+    assert reading.total is None or reading.total >= 0
+    fingerprint_of(page, reading)
+    markup_features(page.text, reading.html)
+    further_pages(page, PAGE_URL)
+    computed_value(reading, reading, [page])
+
+
+def money(text: str) -> None:
+    list(amounts(text))
+    assert (price := price_of(text)) is None or math.isfinite(price)
+
+
+def link(text: str) -> None:
+    if url := resolve(PAGE_URL, text):
+        judge_link(url)
+        assert item_key(url) and list_shape(url) and first_page_of(url).startswith("http")
 
 
 def flight(text: str) -> None:
@@ -94,7 +128,16 @@ _FLIGHT = """1:I["chunk",["a.js"],"Box"]
 4:["$3:rows:0","$Q5"]
 5:[["k","v"]]
 """
+_CARDS = "".join(f'<li class="card"><a href="/c/tea/p/pot-{n}"><img src="{n}.jpg"><h3>Pot {n}</h3></a><b>1.2{n}4,50 €</b></li>' for n in range(3))
 TARGETS = {
+    "markup": Target(markup, [
+        f'<html lang="de"><link rel="alternate" hreflang="en" href="/en/tea"><nav><a href="/tea">Tea (12)</a></nav><main><h1>Tea</h1><p>Showing 1–3 of 1,204 results</p><ul>{_CARDS}</ul><a href="?page=2" rel="next">2</a> <a href="/page/3/">3</a></main>',
+        '<link rel="canonical" href="/p/pot"><script type="application/ld+json">{"@graph": [{"@type": "Product", "name": "Pot"}]}</script><h1>Pot</h1><span class="price" data-stock="2">$9.50</span><button name="cart">Buy</button><script>var n = 3; load(n)</script>',
+    ]),
+    "money": Target(money, ["From 1.234,50 € to CHF 1’350.–, was $1,299.00", "¥ 12 800", "Rs. 1,23,456.7"]),
+    "date": Target(lambda text: date_of(text, "de"), ["3. März 2025, 14:05", "2025-03-03T14:05:00+02:00", "03/04/25", "1741007100000"]),
+    "styles": Target(styles_in, ['<style>@media (min-width: 40em) { .a > b, #c:not(.d) { display: none } } del.x { text-decoration: line-through !important }</style>']),
+    "link": Target(link, ["/index.php?route=checkout/cart.add&product_id=7&page=2#!/a", "../c/tea/page/3/pot-12.html;jsessionid=1?add-to-cart=5", "//shop.example/2026/12/"]),
     "script": Target(script, [JQUERY, AXIOS, PLAIN, _BUILT_INS, _BUILT_INS]),
     "flight": Target(flight, [_FLIGHT]),
     "devalue": Target(lambda text: dumps(unflattened(parse_payload(text))), [

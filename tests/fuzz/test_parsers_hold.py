@@ -12,7 +12,7 @@ from pageset.model.jsontext import parse_payload
 from pageset.seeds import patterns
 from tests.fuzz.targets import TARGETS
 
-CASES = {"script": 150, "recipe": 150}
+CASES = {"script": 150, "recipe": 150, "markup": 300}
 
 
 @pytest.mark.parametrize("name", TARGETS)

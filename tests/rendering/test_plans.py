@@ -132,12 +132,13 @@ def test_a_price_that_a_script_computes_keeps_its_layout_in_the_browser(items):
     assert all(each.rendered for each in found)
 
 
-def test_a_chat_widget_is_no_data_and_spoils_no_set(site, items):
+def test_a_chat_widget_and_a_cart_are_no_data_and_spoil_no_set(site, items):
+    site["/fragments"] = {"html": "<b>Empty</b>", "cart_hash": ""}
     site["/widget/poll"] = lambda request: {"messages": [], "now": int(time.time())}
     found = items(
         lambda n: state(id=5000 + n) + "<p>" + "A kettle that boils water and then stops. " * 4,
         """get('/api/price?id=' + item.id); try { new WebSocket(`ws://${location.host}/widget`) } catch {}
-        let n = 0; setInterval(() => get('/widget/poll?n=' + n++), 2000)""",
+        get('/fragments'); let n = 0; setInterval(() => get('/widget/poll?n=' + n++), 2000)""",
     )
     assert {(each.status, *each.data) for each in found} == {("complete", "page", "price")}
     assert sum(each.rendered for each in found) < 8
