@@ -21,7 +21,7 @@ def _renew_layouts(connection: sa.Connection) -> None:
         sa.text("SELECT crawl_id, name, state FROM layouts")
     ).all():
         old = json.loads(text)
-        state = {key: old[key] for key in _KEPT} | {
+        state: dict[str, object] = {key: old[key] for key in _KEPT} | {
             "samples": old["samples"],
             "browser_adds": old["adds"],
             "plans": {},

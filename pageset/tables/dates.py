@@ -23,7 +23,8 @@ _WRITTEN = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(
-    r"\b(?:(?:\d{1,4}|an?) ?\w{1,20} ago|(?:vor|il y a|hace|há) (?:\d+|une?|eine[mr]) \w+|(?:to|yester)day(?=\W+(?:at )?\d))\b",
+    r"\b(?:(?:\d{1,4}|an?) ?\w{1,20} ago|(?:vor|il y a|hace|há) (?:\d+|une?|eine[mr]) \w+"
+    r"|(?:to|yester)day(?=\W+(?:at )?\d))\b",
     re.IGNORECASE,
 )
 

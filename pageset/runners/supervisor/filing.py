@@ -177,7 +177,9 @@ class Filing:
             page.sells and (witnesses or came_by == kinds.PART) and not page.lists
         )
         learned = self._revise(page, lead, self._surveys[survey_id])
-        is_copy, is_known = page.digest in self._marks, page.identity in self._marks
+        # A set that runs again, as under a mended plan, has been counted.
+        is_again = page.set_id in self._known and self._known[page.set_id].state == leads.GOT_ITEM
+        is_copy, is_known = page.digest in self._marks, is_again or page.identity in self._marks
         is_known |= came_by == kinds.TWIN and learned.identity != page.identity
         if learned.is_foreign:
             links = links if page.is_foreign else [each._replace(refusal=zones.LANGUAGES) for each in links]
@@ -226,7 +228,7 @@ class Filing:
             if is_news and kind in (kinds.CHILD, kinds.PAGE, kinds.ASIDE):
                 unseen.append(each.url)
         visit = Visit(
-            group=place,
+            group=None if is_again else place,
             shape=list_shape(lead.url if lead else url),
             is_new=not (learned.is_foreign or is_known) and (sells or bool(witnesses) or not is_copy),
             sells=sells and learned.identity == page.identity,
