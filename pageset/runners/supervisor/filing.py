@@ -109,9 +109,12 @@ class Filing:
         """These leads led to no page, or to one that the crawl had already."""
         rows = leads.in_state(self._connection, self._crawl_id, leads.RUNNING)
         leads.save(self._connection, (row._replace(state=leads.GOT_OTHER) for row in rows))
-        # A page that failed says nothing of those like it, so it does not count against them.
-        failed = self._graph.failed_among(row.lead_id for row in rows)
+        # A page that failed says nothing of those like it, so it counts against them only below an item.
+        failed = self._graph.failed_among(row.lead_id for row in rows if not self._is_below_an_item(row))
         self._gave_nothing(row for row in rows if row.lead_id not in failed)
+
+    def _is_below_an_item(self, row: Row) -> bool:
+        return self._surveys.group(row).kind in (kinds.PART, kinds.ASIDE) and not row.witnesses
 
     def _key(self, url: str) -> str:
         return digest(14, self._crawl_id, item_key(url))
