@@ -125,10 +125,10 @@ async def read_rows(
 async def find_origin(
     service: Serving,
     page_set: Id,
-    value: Annotated[schemas.Text, Query(description="A value, or its start.")],
-    source: Annotated[schemas.Text, Query(description="What the table's `sources` has for it.")] = "",
+    value: Annotated[str, Query(max_length=1000, description="A value, or its start.")],
+    source: Annotated[str, Query(max_length=1000, description="What the table's `sources` has for it.")] = "",
     near: Annotated[
-        schemas.Text, Query(description="A text of the same row, which tells it from others.")
+        str, Query(max_length=1000, description="A text of the same row, which tells it from others.")
     ] = "",
 ) -> Response:
     """The reply that a value came from, and the text around it."""

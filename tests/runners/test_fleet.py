@@ -169,8 +169,9 @@ def test_a_set_that_keeps_killing_workers_ends_as_failed(fleet, site):
         "    def discover(self, page):\n"
         "        if page.url.endswith('n=2'):\n"
         "            # An orphan's parent is no worker of ours.\n"
-        "            if 'fatal.py' in (parent := psutil.Process().parent()).cmdline():\n"
-        "                parent.kill()\n"
+        "            for parent in psutil.Process().parents():\n"
+        "                if 'fatal.py' in parent.cmdline():\n"
+        "                    parent.kill()\n"
         "            os._exit(1)\n"
     )
     submitter = fleet.submit("crawl", site.url("/p?n={1-3}"), "--handlers", "fatal.py")

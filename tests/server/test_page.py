@@ -75,8 +75,8 @@ def test_a_crawl_is_started_read_retried_and_downloaded(visit, server, site):
 
 
 def test_the_table_fills_and_is_searched_sorted_downloaded_and_traced(visit, server, shop, gate):
-    shop["/item/3"] = gate.page
-    tab = visit(server, server.crawl(shop.url("/item/{0-3}")))
+    shop["/about"] = gate.page
+    tab = visit(server, server.crawl(shop.url("/item/{0-2}"), shop.url("/about")))
     expect(tab.locator("#data-count")).to_have_text("3 rows so far")
     gate.set()
     expect(tab.locator("#data-count")).to_have_text("3 rows")

@@ -27,7 +27,7 @@ export function updatePointing(chosen, chosenSet, version) {
   const isOffered = ["complete", "partial"].includes(set?.status);
   byId("point").hidden = !isOffered;
   pageText.update(isOffered && set.jobId, version);
-  if (!isOffered) return;
+  if (!isOffered) return show(byId("set-text"));
   if (filledFor !== (filledFor = `${set.jobId} ${here().column}`)) {
     form.reset();
     column.value = here().column ?? "";
