@@ -57,7 +57,7 @@ def _names_its_language(url: str, language: str | None) -> bool:
 def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
     crawl, links, reading = cascade.crawl, cascade.links, cascade.links.reading
     options = crawl.options
-    others = {canonical(other) for other in reading.alternates.values()} if options.follow == AUTO else set()
+    others = reading.translations if options.follow == AUTO else set()
     is_last = options.max_paging and hops_in(cascade.assignment.via) + 1 >= options.max_paging
     for link, work, place in links.waiting or ():
         zone, target = links.zone_of(link, work, place), without_visit(link.url)

@@ -37,6 +37,8 @@ class Reading:
     language: str | None
     #: The page's versions in other languages, by their codes.
     alternates: dict[str, str]
+    #: Every URL that it gives for those versions.
+    translations: set[str]
 
     @property
     def lists(self) -> bool:
@@ -91,18 +93,22 @@ def _shows_price(own: LexborNode, text: str) -> bool:
     return False
 
 
-def _languages(tree: LexborHTMLParser, page: Received, home: str | None) -> tuple[str | None, dict[str, str]]:
-    named = {}
+def _languages(
+    tree: LexborHTMLParser, page: Received, home: str | None
+) -> tuple[str | None, dict[str, str], set[str]]:
+    pairs = []
     # A language switch has anchors, and the head's links are the surer word.
     for node in (*tree.css("a[hreflang][href]"), *tree.css("link[hreflang][href]")):
         code, url = (node.attrs["hreflang"] or "").lower(), page.resolve(node.attrs["href"] or "")
         if url and code != "x-default" and (node.tag == "link" or site_of(url) == site_of(page.url)):
-            named[code.replace("_", "-")] = without_anchor(url)
+            pairs.append((code.replace("_", "-"), without_anchor(url)))
+    named = dict(pairs)
     own = {canonical(url) for url in (page.url, home) if url}
     written = ((tree.root and tree.root.attributes.get("lang")) or "").lower().replace("_", "-")
     codes = [code for code, url in named.items() if canonical(url) in own]
     language = written if written in codes else min(codes, default=written or None)
-    return language, {code: url for code, url in named.items() if code not in codes and code != language}
+    others = [(code, url) for code, url in pairs if code not in codes and code != language]
+    return language, dict(others), {canonical(url) for _, url in others}
 
 
 def version_in(language: str, reading: Reading) -> str | None:

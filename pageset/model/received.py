@@ -115,8 +115,10 @@ class Received:
     def decoded(self) -> tuple[str, str]:
         if self._decoded is None:
             content_type = self.header("content-type")
-            if self._page and "script" in content_type:
-                # A script has its page's charset, unless it names one before this.
+            # Where a header names no charset, JSON is UTF-8 and a script has its page's.
+            if "json" in content_type:
+                content_type += "; charset=utf-8"
+            elif self._page and "script" in content_type:
                 content_type += f"; charset={self._page.decoded()[0]}"
             self._decoded = html_to_unicode(content_type, self.body)
         return self._decoded

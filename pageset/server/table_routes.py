@@ -174,7 +174,7 @@ async def read_text(service: Serving, page_set: Id) -> Response:
 async def read_history(
     service: Serving,
     crawl: Id,
-    url: Annotated[schemas.Text, Query(description="Only the product at this URL.")] = "",
+    url: Annotated[str, Query(max_length=2000, description="Only the product at this URL.")] = "",
     page_set: Annotated[schemas.Text, Query(alias="set", description="Or only that of this set.")] = "",
     format: Literal["json", "jsonl", "csv"] = "json",
 ) -> Response:

@@ -17,7 +17,7 @@ _NUMERIC = re.compile(
     r"(?<![\d.,/-])(\d\d?)(?P<mark>[-/.]) ?(\d\d?)(?P=mark) ?((?:19|20)?\d\d)(?![\d/]|[.-]\d)"
 )
 _WRITTEN = re.compile(
-    rf"(?<!\d)(?:19|20)\d\d ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?(?:T[\d:.]{1, 20}(?:Z|[-+][\d:]{1, 5})?|日?{_TIME})"
+    rf"(?<!\d)(?:19|20)\d\d ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?(?:T[\d:.]{{1,20}}(?:Z|[-+][\d:]{{1,5}})?|日?{_TIME})"
     rf"|(?:(?<!\d)\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de |of )?({_MONTH})|({_MONTH}) \d\d?(?:st|nd|rd|th)?)"
     rf",?[ -](?:de )?(?:(?:19|20)\d\d|['’]\d\d|(?<=[a-z]-)\d\d)(?!\d){_TIME}|{_NUMERIC.pattern}{_TIME}",
     re.IGNORECASE,

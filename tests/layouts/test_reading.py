@@ -29,6 +29,7 @@ def received(html, path="/c/tools"):
         ("<p>1.240 Artikel</p>", 1240),
         ('<span class="toolbar-amount">20 z 75 položek</span>', 75),
         ("<p>Page 1 of 12</p>", None),
+        ("<p>Updated at 23:01:20</p>", None),
         ("<p>Free delivery on 30 items over £50</p>", None),
         ('<label>Red items (45)</label><a href="/sale">45 products on sale</a>', None),
         ("<p>Rated by 300 reviews of these products</p>", None),

@@ -221,7 +221,7 @@ def test_a_large_shop_costs_little_more_than_its_products_in_any_language():
             *crawl.coverage["notOpened"]
         }
         assert shop.counts["calendar"] < 20 and shop.counts["filtered or sorted listing"] < 20
-        assert shop.counts["price"] < 320
+        assert shop.counts["price"] < 310
     items = [each for each in crawl.page_sets() if each.layout == "product"]
     assert len(items) >= 300 and all("/de/" in each.url for each in items)
 

@@ -28,7 +28,7 @@ class Breaker:
         queue, good = assignment.queue, result.status == COMPLETE
         if good and queue not in self._troubles:
             return False
-        trouble = self._troubles.setdefault(queue, _Trouble(deque(maxlen=2 * self.limit)))
+        trouble = self._troubles.setdefault(queue, _Trouble(deque(maxlen=5 * self.limit)))
         trouble.refused_in_a_row = trouble.refused_in_a_row + 1 if result.refusal else 0
         trouble.good_in_a_row = trouble.good_in_a_row + 1 if good else 0
         if not good and assignment.status == QUEUED:
