@@ -56,7 +56,9 @@ class Group:
     opened: int = 0
     #: How many had been opened when it last gave a new item.
     gave_at: int = 0
-    #: The same for each shape to which it gave new links.
+    #: How many products the site had when the group last gave, or -1.
+    products_then: int = -1
+    #: How many had been opened when it last gave new links, for each shape of those.
     led_at: dict[str, int] = field(default_factory=dict)
 
 
@@ -178,7 +180,11 @@ class Surveyor:
         group = self.survey.groups[visit.group]
         if self.wants_products and not (group.kind == PART and self._table != "products"):
             names_items = group.kind != PART and not items.isdisjoint(visit.new_cards | visit.new_links)
-            gave = (visit.is_new and visit.sells) or names_items
+            # New URLs may lead to known products, so a group is believed again only if products have come since.
+            gave = (visit.is_new and visit.sells) or (
+                names_items and self.survey.products > group.products_then
+            )
+            group.products_then = self.survey.products if gave else group.products_then
             if items.isdisjoint(visit.cards):
                 group.led_at |= dict.fromkeys(visit.new_links, group.opened)
         else:
@@ -209,7 +215,7 @@ class Surveyor:
         if self.takes_all or group.kind == SEED or (group.kind == TWIN and group.gave_at):
             return _LARGEST_ROUND, True
         survey, is_leading = self.survey, group.shape in leading or not self.wants_products
-        if group.kind == LESSER and self.wants_products and survey.products == survey.declared:
+        if group.kind in (LESSER, VIEW) and self.wants_products and survey.products == survey.declared:
             # The largest list has all the products, so the others have no more.
             return 0, False
         if group.kind in (NEXT, LESSER) and is_leading:

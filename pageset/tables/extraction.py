@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pageset.heuristics.json_walk import named
+from pageset.heuristics.lists import is_part_of
 from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key
 from pageset.heuristics.words import split_url, squeezed
 from pageset.model.compression import decompress
@@ -100,7 +101,9 @@ def _keys(page: Page, product: dict[str, Any]) -> list[str]:
 
 def _home(page: Page) -> dict[str, Any]:
     """A canonical URL on another host, such as a mirror's, is no address for a row."""
-    return {"home": page.home, "isOwnHome": split_url(page.home)[0] == split_url(page.url)[0]}
+    is_own = split_url(page.home)[0] == split_url(page.url)[0]
+    # WordPress names the last page of a product's reviews as its canonical URL.
+    return {"home": page.home, "isOwnHome": is_own and not is_part_of(page.home, page.url)}
 
 
 def _examples(page: Page, reader: Reader) -> dict[str, tuple[Any, str] | None]:
