@@ -46,10 +46,10 @@ class Helper:
     def start(self) -> None:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
-            # In a session of its own it is out of reach of the terminal's Ctrl-C.
+            # In a process group of its own it is out of reach of the terminal's Ctrl-C.
             actions = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0), (os.POSIX_SPAWN_DUP2, 2, 1)]
             pid = os.posix_spawn(
-                sys.executable, [*_COMMAND, "helper"], _environment(), file_actions=actions, setsid=True
+                sys.executable, [*_COMMAND, "helper"], _environment(), file_actions=actions, setpgroup=0
             )
         atexit.register(self._end, self._socket, pid, os.getpid())
 
