@@ -51,7 +51,7 @@ tests/node_modules: tests/package.json
 	.venv-bench/bin/pip install --quiet -e '.[bench]'
 	touch $@
 
-# About half an hour, most of it Chromium's. It needs Postgres, Redis and Chromium installed.
+# It needs Postgres, Redis and Chromium installed.
 # COMMIT=REF runs that commit beside the checkout, and SAVED=FOLDER adds the saved pages.
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks.compare $(if $(COMMIT),--commit $(COMMIT))
