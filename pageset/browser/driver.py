@@ -37,9 +37,9 @@ class Browser:
                 result = await self._render_in(engines[0], page, network, setting)
             crashed = _has_crashed(result)
             if len(engines) > 1 and (crashed or (result.script_error and setting.is_sample)):
-                news, first = network.news, result
+                progress, first = network.progress, result
                 result = await self._render_in(engines[1], page, network, setting)
-                if result.problem or not (crashed or network.news > news):
+                if result.problem or not (crashed or network.progress > progress):
                     return first
                 result.took_over = True
         return result

@@ -116,12 +116,12 @@ class Explorer:
     async def _step(self, cause: Cause, family: tuple[str, ...], function: str, *arguments: Any) -> bool:
         """Whether it is worth taking again."""
         network = self._network
-        news, before = network.news, (network.calls, self._elements)
+        progress, before = network.progress, (network.calls, self._elements)
         self._tab.traffic.begin_step(cause)
         await self._tab.ask(function, *arguments)
         await self._tab.settle(_AFTER_STEP)
         await self._look()
-        if network.news > news:
+        if network.progress > progress:
             self._behind[family] = 0
             return True
         self._behind[family] += 1

@@ -11,7 +11,7 @@ from pageset.browser.cdp import CommandFailed, EngineGone
 from pageset.browser.cookies import CookieBridge
 from pageset.browser.engines import Page
 from pageset.heuristics.resources import is_file
-from pageset.heuristics.volatile import likeness
+from pageset.heuristics.volatile import stable_key
 from pageset.model.received import Received
 from pageset.model.rendering import Cause, Network, Served
 from pageset.model.traffic import Role, Sent
@@ -136,7 +136,7 @@ class Traffic:
         self._asked.clear()
 
     def _is_polled(self, sent: Sent) -> bool:
-        self._asked[key := likeness(sent)] += 1
+        self._asked[key := stable_key(sent)] += 1
         return self._asked[key] > _ASKED_AT_MOST
 
     async def _navigate(self, sent: Sent, fragment: str, cause: Cause) -> Served | None:

@@ -1,17 +1,19 @@
 """A page that redirects belongs to the set of the URL at which it lives."""
 
-from pageset.cascade.cascade import Cascade
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.jobs import SetJobs
+from pageset.cascade.running_job import RunningJob
 from pageset.model.identity import canonical, set_id
-from pageset.model.received import Received
-from pageset.model.records import Redirect
+from pageset.model.records import Assignment, Redirect
 from pageset.model.urls import without_anchor, without_visit
 
 
-def has_moved(cascade: Cascade, page: Received) -> bool:
+def has_moved(crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, page: RunningJob) -> bool:
     """Records the redirect, if there was one. True if the set goes on under another id, as a seed's never does."""
-    crawl, assignment, home = cascade.crawl, cascade.assignment, without_visit(page.url)
+    assert page.response
+    url, home = page.response.url, without_visit(page.response.url)
     # Links to a seed have lost the session id or campaign tag that it may have been given with.
-    if assignment.request or cascade.page.request.url == (page.url if assignment.parent_job_id else home):
+    if assignment.request or page.request.url == (url if assignment.parent_job_id else home):
         return False
     final_url = crawl.secrets.mask_data(without_anchor(home))
     target = set_id(crawl.crawl_id, final_url)
@@ -19,7 +21,7 @@ def has_moved(cascade: Cascade, page: Received) -> bool:
         if canonical(final_url) != canonical(assignment.url):
             crawl.runner.record(Redirect(assignment.set_id, target, final_url, None))
     elif target != assignment.set_id:
-        record = cascade.jobs.record_of(cascade.page)._replace(set_id=target, job_id=target)
+        record = jobs.record_of(page)._replace(set_id=target, job_id=target)
         crawl.runner.record(Redirect(assignment.set_id, target, final_url, record))
         return True
     return False

@@ -63,7 +63,7 @@ class Cascade:
             PlannedCall(url, method=asked.method, headers=asked.headers, json=asked.json)
         )
         #: Every job, in reading order, once it is settled.
-        self.works: list[RunningJob] = []
+        self.settled: list[RunningJob] = []
         #: What the built-in handler makes of the page.
         self.page_data: Any = None
         self._intake = Intake(
@@ -74,7 +74,7 @@ class Cascade:
 
     @property
     def is_gone(self) -> bool:
-        is_told = any(work.error and work.error.code == "gone" for work in self.works)
+        is_told = any(job.error and job.error.code == "gone" for job in self.settled)
         return is_told or (self.page.error is not None and self.page.error.code in codes.GONE)
 
     async def fetch_page(self) -> Received | None:
@@ -102,115 +102,112 @@ class Cascade:
 
     def settle(self) -> None:
         """With no call left to make: put the jobs in order, and judge the links and the lists."""
-        for handler, work, error in self.router.faults:
-            self.jobs.fault(work, handler, error)
+        for handler, job, error in self.router.faults:
+            self.jobs.fault(job, handler, error)
         if self.page.status == SUCCEEDED:
             self.detection.drop_made()
             self.links.decide(self.jobs)
-        self.works = settle_tree(self.page)
+        self.settled = settle_tree(self.page)
         self.links.finish()
         if self.page.status != SUCCEEDED or self.is_gone:
             return
-        for work, error in list(judge_lists(self.works, self.chain, self.page_data)):
-            owner = work.maker or (work.handler if work.handler and not work.handler.is_built_in else None)
-            job = work.job
-            note = self.jobs.note(work, job.interface, job.url, error, handler=owner, method=job.method)
+        for job, error in list(judge_lists(self.settled, self.chain, self.page_data)):
+            owner = job.maker or (job.handler if job.handler and not job.handler.is_built_in else None)
+            note = self.jobs.note(job, job.interface, job.url, error, handler=owner, method=job.method)
             if not note.missing:
                 note.missing = True
-                self.works.append(note)
+                self.settled.append(note)
 
     def release(self) -> None:
         """Free the parsed pages now: jobs and responses refer to each other, so they would wait for the collector."""
-        for work in self.works:
-            if work.response:
-                work.response.release()
-            work.named.clear()
-            work.response = work.recorded = None
+        for job in self.settled:
+            if job.response:
+                job.response.release()
+            job.named.clear()
+            job.response = job.recorded = None
         vars(self.links).clear()
 
     def _start_waiting(self) -> None:
-        for work, stored in self._intake.waiting:
-            self._running[work] = self._tasks.create_task(self._run_job(work, stored))
+        for job, stored in self._intake.waiting:
+            self._running[job] = self._tasks.create_task(self._run_job(job, stored))
         self._intake.waiting.clear()
 
-    def start(self, parent: RunningJob, work: RunningJob, *, paging: bool) -> bool:
+    def start(self, parent: RunningJob, job: RunningJob, *, paging: bool) -> bool:
         """Run a call that the page made. False if the set has no room for it."""
-        is_added = self._intake.add(parent, work, paging=paging)
+        is_added = self._intake.add(parent, job, paging=paging)
         self._start_waiting()
         return is_added
 
-    def start_again(self, work: RunningJob) -> None:
-        work.status = QUEUED
-        self._intake.waiting.append((work, None))
+    def start_again(self, job: RunningJob) -> None:
+        job.status = QUEUED
+        self._intake.waiting.append((job, None))
         self._start_waiting()
 
-    async def finished(self, work: RunningJob) -> None:
-        while not self._running[work].done():
-            await asyncio.wait([self._running[work]])
+    async def finished(self, job: RunningJob) -> None:
+        while not self._running[job].done():
+            await asyncio.wait([self._running[job]])
 
-    async def _run_job(self, work: RunningJob, stored: JobRecord | None) -> None:
-        if not work.job.interface:
-            name = await self.detection.interface_name(work)
-            work.job.interface = work.job.interface or name
-        await self._receive(work, stored)
-        await self._go_on(work)
+    async def _run_job(self, job: RunningJob, stored: JobRecord | None) -> None:
+        if not job.interface:
+            name = await self.detection.interface_name(job)
+            job.interface = job.interface or name
+        await self._receive(job, stored)
+        await self._go_on(job)
 
-    async def _go_on(self, work: RunningJob) -> None:
-        if work.status == SUCCEEDED:
-            self._intake.expand(work)
+    async def _go_on(self, job: RunningJob) -> None:
+        if job.status == SUCCEEDED:
+            self._intake.expand(job)
             self._start_waiting()
-            if work.response and self.crawl.detector and self._reads_scripts and self.chain.kind.detect:
-                self._intake.take(work, None, await self.detection.calls(work, work.response), "detection")
+            if job.response and self.crawl.detector and self._reads_scripts and self.chain.kind.detect:
+                self._intake.take(job, None, await self.detection.calls(job, job.response), "detection")
                 self._start_waiting()
-        self.jobs.store(work)
-        if work.response:
-            await self._lighten(work, work.response)
+        self.jobs.store(job)
+        if job.response:
+            await self._lighten(job, job.response)
 
-    async def _lighten(self, work: RunningJob, response: Received) -> None:
+    async def _lighten(self, job: RunningJob, response: Received) -> None:
         """Most of a set's time goes in waiting for calls, which it need not do with trees in memory."""
-        if work is self.page and self.chain.page.is_built_in and response.is_html:
+        if job is self.page and self.chain.page.is_built_in and response.is_html:
             # It alone would have the page parsed again. If it fails, it does so again in its turn.
             with suppress(JobError):
                 self.page_data = await self.crawl.guarded.handle(self.assignment, self.chain.page, response)
-        if work is self.page:
+        if job is self.page:
             self.detection.evidence(response)  # What it reads of the tree is kept.
-        if work is not self.page or self._reads_scripts:
+        if job is not self.page or self._reads_scripts:
             response.forget_tree()
-        if work is self.page or self.jobs.calls_made <= PARSES_KEPT:
+        if job is self.page or self.jobs.calls_made <= PARSES_KEPT:
             return
         response.forget()
-        is_read = work.handler and work.handler.lighten(response)
+        is_read = job.handler and job.handler.lighten(response)
         # A plugin, detection or the browser might still look back at it.
         if is_read and self._reads_scripts and not (self.chain.has_plugins or self.crawl.detector):
-            self.receiver.drop_body(work)
+            self.receiver.drop_body(job)
 
-    async def _receive(self, work: RunningJob, stored: JobRecord | None) -> None:
-        if work is self.page and not self.chain.kind.fetch:
-            work.response = Received(
-                work.request.url, job=work.job, context=self.context, around=self._around
-            )
+    async def _receive(self, job: RunningJob, stored: JobRecord | None) -> None:
+        if job is self.page and not self.chain.kind.fetch:
+            job.response = Received(job.request.url, job=job, context=self.context, around=self._around)
         else:
-            request = work.request
-            await self.receiver.receive(work, stored, repeated=self.jobs.is_repeated(work))
-            if work.outcome.error and work.request is not request:
+            request = job.request
+            await self.receiver.receive(job, stored, repeated=self.jobs.is_repeated(job))
+            if job.outcome.error and job.request is not request:
                 # A handler took the call over meanwhile, and its headers may be what the site wants.
-                await self.receiver.receive(work, None, repeated=False)
-        error = work.outcome.error
-        if error is None and _repeats_its_parent(work):
+                await self.receiver.receive(job, None, repeated=False)
+        error = job.outcome.error
+        if error is None and _repeats_its_parent(job):
             error = JobError("paging_repeat", "this page repeats the one before, so the list ends there")
-        elif error and error.code in ("http_404", "http_410") and work.job.call and work.job.call.tentative:
+        elif error and error.code in ("http_404", "http_410") and job.call and job.call.tentative:
             error = JobError("paging_end", "there is no such page, so the list ends before it")
-        elif error is None and self.detection.got_a_program(work):
-            error, work.is_furniture = JobError("not_data", "it is a script"), True
-        work.error = error
+        elif error is None and self.detection.got_a_program(job):
+            error, job.is_furniture = JobError("not_data", "it is a script"), True
+        job.error = error
         if error is None:
-            work.status = SUCCEEDED
+            job.status = SUCCEEDED
         else:
-            work.status = IGNORED if error.code in codes.SET_ASIDE else FAILED
+            job.status = IGNORED if error.code in codes.SET_ASIDE else FAILED
 
 
-def _repeats_its_parent(work: RunningJob) -> bool:
-    parent = work.parent
-    if not (parent and parent.job.interface == work.job.interface and parent.response and work.response):
+def _repeats_its_parent(job: RunningJob) -> bool:
+    parent = job.parent
+    if not (parent and parent.interface == job.interface and parent.response and job.response):
         return False
-    return bool(work.response.body) and work.response.body == parent.response.body
+    return bool(job.response.body) and job.response.body == parent.response.body

@@ -33,11 +33,11 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
 
 
-def _spelled_loosely(work: RunningJob) -> tuple[str, str, frozenset[tuple[str, str]]]:
+def _spelled_loosely(job: RunningJob) -> tuple[str, str, frozenset[tuple[str, str]]]:
     """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
-    path, _, query = canonical(work.job.url, call=True).partition("?")
+    path, _, query = canonical(job.url, call=True).partition("?")
     pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
-    return work.job.method, path, frozenset(pairs)
+    return job.method, path, frozenset(pairs)
 
 
 class SetDetection:
@@ -69,39 +69,39 @@ class SetDetection:
         paging = detector.paging(response) if response.parent else []
         return [*paging, *self._links.detected(detector, response)]
 
-    async def calls(self, work: RunningJob, response: Received) -> Sequence[PlannedCall]:
+    async def calls(self, job: RunningJob, response: Received) -> Sequence[PlannedCall]:
         detector, step = self._crawl.detector, self._crawl.guarded.call
         assert detector
         try:
             while urls := step(self._assignment, DETECTION, detector.script_urls, response, self._scripts):
-                await self._read_scripts(work, urls)
-            own_call, work.job.call = work.job.call, work.detected
+                await self._read_scripts(job, urls)
+            own_call, job.call = job.call, job.detected
             try:
                 calls = step(self._assignment, DETECTION, detector.calls, response, self._scripts)
             finally:
-                work.job.call = own_call
+                job.call = own_call
         except JobError as error:
-            self._jobs.fault(work, None, JobError("detection_error", error.message))
+            self._jobs.fault(job, None, JobError("detection_error", error.message))
             return ()
-        if work.parent is None:
+        if job.parent is None:
             self._page_calls = calls
         return calls
 
-    async def _read_scripts(self, work: RunningJob, urls: Sequence[str]) -> None:
+    async def _read_scripts(self, job: RunningJob, urls: Sequence[str]) -> None:
         scripts = self._crawl.scripts
         self._scripts |= {
-            url: self._text(known, work) for url in urls if (known := scripts.known(url)) is not None
+            url: self._text(known, job) for url in urls if (known := scripts.known(url)) is not None
         }
         wanted = [url for url in urls if url not in self._scripts]
         if not wanted:
             return
         texts = await asyncio.gather(*(scripts.read(url, self._visit) for url in wanted))
         for url, text in zip(wanted, texts, strict=True):
-            self._scripts[url] = self._text(text, work) if isinstance(text, Received) else None
+            self._scripts[url] = self._text(text, job) if isinstance(text, Received) else None
             if isinstance(text, JobError):
                 error = JobError("script_unread", f"the calls in this script are unknown: {text.message}")
-                note = self._jobs.note(work, "script", url, error, handler=None)
-                before = self._replay.jobs.get(note.job.job_id)
+                note = self._jobs.note(job, "script", url, error)
+                before = self._replay.jobs.get(note.job_id)
                 if self._crawl.offline and before:
                     note.status = FAILED if before.status == FAILED else SKIPPED
                     note.error = JobError(error.code, before.message or "")
@@ -109,35 +109,35 @@ class SetDetection:
                     note.status = FAILED
 
     @staticmethod
-    def _text(script: Received, work: RunningJob) -> str:
+    def _text(script: Received, job: RunningJob) -> str:
         """A script that names no encoding has its page's. A page sent in its place is not run."""
         if script.is_binary or _MARKUP.match(script.body):
             return ""
-        if work.response is None or work.response.page.decoded()[0] == "utf-8" or script.body.isascii():
+        if job.response is None or job.response.page.decoded()[0] == "utf-8" or script.body.isascii():
             return script.text
-        return Received(script.url, body=script.body, headers=script.header_pairs, parent=work.response).text
+        return Received(script.url, body=script.body, headers=script.header_pairs, parent=job.response).text
 
-    async def interface_name(self, work: RunningJob) -> str:
+    async def interface_name(self, job: RunningJob) -> str:
         from pageset.discover.names import name_candidates, own_candidates
 
-        url, page_url = work.request.url, self._visit.page_url
+        url, page_url = job.request.url, self._visit.page_url
         merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
-        if merged != own and work.parent:
-            if work.parent not in self._families:
-                families = self._families[work.parent] = defaultdict[str, set[str]](set)
-                for other in (each.job.url for each in work.parent.named if each.source):
+        if merged != own and job.parent:
+            if job.parent not in self._families:
+                families = self._families[job.parent] = defaultdict[str, set[str]](set)
+                for other in (each.url for each in job.parent.named if each.source):
                     families[name_candidates(other, page_url)[-1]].add(own_candidates(other, page_url)[-1])
             # A page asks about its own item, or about many. Just two such calls are two interfaces.
-            if len(self._families[work.parent][merged[-1]]) == 2:
+            if len(self._families[job.parent][merged[-1]]) == 2:
                 merged = own
         return await self._crawl.interface_name(merged)
 
-    def got_a_program(self, work: RunningJob) -> bool:
+    def got_a_program(self, job: RunningJob) -> bool:
         """Whether a detected call brought code. Some shops serve JSON as .js, and that is data."""
-        if not (work.source and work.response and work.job.url.partition("?")[0].endswith((".js", ".mjs"))):
+        if not (job.source and job.response and job.url.partition("?")[0].endswith((".js", ".mjs"))):
             return False
-        is_unclaimed = work.maker is None and work.handler and work.handler.name in ("text", "html")
-        return bool(is_unclaimed) and _PROGRAM.search(work.response.text) is not None
+        is_unclaimed = job.maker is None and job.handler and job.handler.name in ("text", "html")
+        return bool(is_unclaimed) and _PROGRAM.search(job.response.text) is not None
 
     def refusal(self, url: str, parent: RunningJob) -> JobError | None:
         """Why a detected call is not made after all."""
@@ -166,19 +166,19 @@ class SetDetection:
     def features(self) -> set[str]:
         """A call that it could not make, and that no sample had, is a reason to render."""
         return {
-            f"{URGENT}{note.job.interface} {call.skipped}"
+            f"{URGENT}{note.interface} {call.skipped}"
             for call, note in self._left
-            if call.skipped in codes.DOUBTS
+            if call.skipped in codes.UNSOLVED
         }
 
     def drop_made(self) -> None:
         """A call that was left is no loss if the set made it all the same, perhaps spelled another way."""
         if not self._left:
             return
-        made = {_spelled_loosely(work) for work in self._jobs.calls() if work.status == SUCCEEDED}
+        made = {_spelled_loosely(job) for job in self._jobs.calls() if job.status == SUCCEEDED}
         for _, note in self._left:
             if note.parent and not note.missing and _spelled_loosely(note) in made:
-                note.parent.named = [work for work in note.parent.named if work is not note]
+                note.parent.named = [job for job in note.parent.named if job is not note]
 
     def is_app_shell(self, page: Received) -> bool:
         """Whether it gave nothing, and so must not pass for a complete set."""
@@ -194,6 +194,6 @@ class SetDetection:
         from pageset.discover.evidence import evidence_of
         from pageset.heuristics.hosts import is_service
 
-        made = {work.job.interface for work in self._jobs.calls()}
-        left = [call for call, note in self._left if note.job.interface not in made]
+        made = {job.interface for job in self._jobs.calls()}
+        left = [call for call, note in self._left if note.interface not in made]
         return evidence_of(page, left, lambda url: self._crawl.scope.admits(host_of(url)) or is_service(url))

@@ -156,7 +156,5 @@ async def save_files(cascade: "Cascade", dom: str | None) -> list[dict[str, Any]
         found.append(JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files"))
     for url, each in zip(urls, found, strict=False):
         if isinstance(each, JobError):
-            note = cascade.jobs.note(cascade.page, FILES, url, each, handler=None)
-            note.missing = True
-            cascade.works.append(note)
+            cascade.settled.append(cascade.jobs.note(cascade.page, FILES, url, each, missing=True))
     return [each for each in found if isinstance(each, dict)]

@@ -31,7 +31,7 @@ class Handling:
 
     async def handle_all(self, interfaces: list[Interface]) -> None:
         waiting = [
-            each for each in interfaces if each.works and each.handler and each.handler.runs != "at once"
+            each for each in interfaces if each.jobs and each.handler and each.handler.runs != "at once"
         ]
         if len(waiting) < 2 or self._crawl.guarded.one_at_a_time:
             waiting = []
@@ -45,10 +45,10 @@ class Handling:
     async def _handle(self, interface: Interface) -> None:
         is_list = interface.handler.many if interface.handler else True
         if not interface.failed:
-            if interface.works or interface.handler:
+            if interface.jobs or interface.handler:
                 await self._read(interface)
-        elif is_list and any(work.status == SUCCEEDED for work in interface.works):
-            rest = Interface(interface.name, interface.handler, interface.works)
+        elif is_list and any(job.status == SUCCEEDED for job in interface.jobs):
+            rest = Interface(interface.name, interface.handler, interface.jobs)
             await self._read(rest, is_rest=True)
             interface.partial = rest.json if rest.value else None
 
@@ -56,23 +56,23 @@ class Handling:
         """`is_rest` says that the interface has failed already, so that a further error changes nothing."""
         handler, cascade, page = interface.handler, self._cascade, self._page.response
         assert page
-        replies = [work for work in interface.works if work.status == SUCCEEDED and work.response]
+        replies = [job for job in interface.jobs if job.status == SUCCEEDED and job.response]
         if handler and not handler.many and handler.runs != "at once" and len(replies) > 1:
             message = f"only the first of {len(replies)} replies is used; many = True joins them all"
             self.notes.append((interface.name, replies[1], JobError("several_replies", message)))
             del replies[1:]
-        values, work = [], self._page
+        values, job = [], self._page
         try:
-            for work in replies:
-                assert work.response
-                if handler is self._chain.page and work is self._page and cascade.page_data is not None:
+            for job in replies:
+                assert job.response
+                if handler is self._chain.page and job is self._page and cascade.page_data is not None:
                     values.append(cascade.page_data)
                     continue
-                chosen = self._reader(handler, work)
-                value = await self._crawl.guarded.handle(cascade.assignment, chosen, work.response)
+                chosen = self._reader(handler, job)
+                value = await self._crawl.guarded.handle(cascade.assignment, chosen, job.response)
                 values.append(_rows(chosen, value) if chosen.many else value)
-                if len(replies) > PARSES_KEPT and work is not self._page:
-                    work.response.forget()
+                if len(replies) > PARSES_KEPT and job is not self._page:
+                    job.response.forget()
             interface.value = handler.combine(page, values) if handler else values
             try:
                 interface.json = dumps(interface.value)
@@ -82,19 +82,17 @@ class Handling:
             interface.value = None
             if is_rest:
                 return
-            if work is self._page:
+            if job is self._page:
                 # The page itself is good, and other handlers are using it.
-                cascade.jobs.fault(work, handler, error)
-                cascade.works.append(work.named[-1])
+                cascade.jobs.fault(job, handler, error)
+                cascade.settled.append(job.named[-1])
             else:
-                work.fail(error)
+                job.fail(error)
 
-    def _reader(self, handler: SetHandler | None, work: RunningJob) -> SetHandler:
-        assert work.response
-        if handler is None or (handler.is_built_in and not work.response.is_html):
+    def _reader(self, handler: SetHandler | None, job: RunningJob) -> SetHandler:
+        assert job.response
+        if handler is None or (handler.is_built_in and not job.response.is_html):
             return (
-                work.handler
-                if handler is None and work.handler
-                else self._cascade.router.decoder(work.response)
+                job.handler if handler is None and job.handler else self._cascade.router.decoder(job.response)
             )
         return handler

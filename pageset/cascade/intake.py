@@ -42,23 +42,23 @@ class Intake:
                 self._ask(self._page, handler, "conclude", handler.conclude, self._page.response)
         return bool(self.waiting)
 
-    def expand(self, work: RunningJob) -> None:
+    def expand(self, job: RunningJob) -> None:
         """Let the handlers name what follows from a response."""
-        response, handler = work.response, work.handler
+        response, handler = job.response, job.handler
         assert response
         followers = [handler] if handler else []
-        interfaces = [work.job.interface]
-        if work is self._page:
+        interfaces = [job.interface]
+        if job is self._page:
             if handler is None or not self._chain.page.is_built_in:
                 followers.insert(0, self._chain.page)
             interfaces += [handler.name] if handler else []
         for follower in followers:
-            self._ask(work, follower, "follow", follower.follow, response)
+            self._ask(job, follower, "follow", follower.follow, response)
         for interface in interfaces:
             for listener in self._chain.listeners(interface):
-                self._ask(work, listener, "discover", listener.discover, response)
+                self._ask(job, listener, "discover", listener.discover, response)
         if self._finds_links and not any(follower.is_built_in for follower in followers):
-            self._ask(work, self._router.decoder(response), "follow", self._detected_links, response)
+            self._ask(job, self._router.decoder(response), "follow", self._detected_links, response)
 
     @property
     def _finds_links(self) -> bool:
@@ -71,7 +71,7 @@ class Intake:
 
     def _ask(
         self,
-        work: RunningJob,
+        job: RunningJob,
         handler: SetHandler,
         method: str,
         function: Callable[[Received], Iterable[Found]],
@@ -86,11 +86,11 @@ class Intake:
                 self._assignment, step, lambda: found.extend(self._bounded(function(response)))
             )
         except JobError as error:
-            if method == "follow" and work is not self._page:
-                work.fail(error)
+            if method == "follow" and job is not self._page:
+                job.fail(error)
             else:
-                self._jobs.fault(work, handler, error)
-        self.take(work, None if built_in else handler, found, method)
+                self._jobs.fault(job, handler, error)
+        self.take(job, None if built_in else handler, found, method)
 
     def _bounded(self, found: Iterable[Found]) -> Iterator[Found]:
         calls = 0
@@ -111,7 +111,7 @@ class Intake:
                 else:
                     self._take_call(parent, maker, each, paging=method == "follow")
             except JobError as error:
-                self._jobs.note(parent, "link", each.url, error, handler=None)
+                self._jobs.note(parent, "link", each.url, error)
             except (TypeError, ValueError, RecursionError) as error:
                 self._jobs.fault(
                     parent,
@@ -128,72 +128,62 @@ class Intake:
         self, parent: RunningJob, maker: SetHandler | None, call: PlannedCall, *, paging: bool
     ) -> None:
         assert parent.response
-        interface = maker.name if maker else parent.job.interface if paging else ""
+        interface = maker.name if maker else parent.interface if paging else ""
         if call.skipped:
             self._detection.skip(parent, maker, interface, call, JobError(call.skipped, call.detail))
             return
         url = call.url if call.is_detected else parent.response.resolve(call.url)
         if url is None:
             error = JobError("bad_url", "it is no http(s) URL")
-            self._jobs.note(parent, interface or "link", call.url, error, handler=maker).missing = (
-                maker is not None
-            )
+            self._jobs.note(parent, interface or "link", call.url, error, handler=maker, missing=bool(maker))
             return
         if call.is_detected and maker is None and (refusal := self._detection.refusal(url, parent)):
             self._detection.skip(parent, None, interface, call, refusal)
             return
         if not interface and (claimant := self._chain.claimant_of(url)):
             interface = claimant.name
-        work = self._jobs.propose(parent, call, url, maker, interface)
-        if twin := self._jobs.twin(work):
-            self._meet(parent, work, twin, paging=paging)
+        job = self._jobs.propose(parent, call, url, maker, interface)
+        if (same := self._jobs.same_as(job)) is None:
+            self.add(parent, job, paging=paging)
+        elif paging and parent.descends_from(same):
+            error = JobError("paging_repeat", "the next page is one that came before, so the list ends here")
+            self._jobs.note(parent, job.interface, job.url, error, handler=maker, method=job.method)
         else:
-            self.add(parent, work, paging=paging)
+            parent.named.append(same)
+            if same is not self._page:
+                same.detected = same.detected or job.detected
+                if maker and same.maker is None:
+                    self._claim(same, job)
 
-    def add(self, parent: RunningJob, work: RunningJob, *, paging: bool) -> bool:
+    def add(self, parent: RunningJob, job: RunningJob, *, paging: bool) -> bool:
         options = self._crawl.options
-        work.nesting = parent.nesting + (not paging)
+        job.nesting = parent.nesting + (not paging)
         if self._jobs.calls_made >= options.max_calls:
             error = JobError(
                 "too_many_calls", f"the set has more than {options.max_calls:,} calls (--max-calls)"
             )
-        elif work.nesting > options.max_nesting:
+        elif job.nesting > options.max_nesting:
             error = JobError(
                 "too_deep", f"calls are nested deeper than {options.max_nesting} (--max-nesting)"
             )
         else:
-            self.waiting.append((work, self._jobs.add(parent, work)))
+            self.waiting.append((job, self._jobs.add(parent, job)))
             return True
-        self._jobs.note(
-            parent, work.job.interface or PAGE, self._page.job.url, error, handler=work.maker
-        ).missing = True
+        self._jobs.note(parent, job.interface or PAGE, self._page.url, error, handler=job.maker, missing=True)
         return False
 
-    def _meet(self, parent: RunningJob, work: RunningJob, twin: RunningJob, *, paging: bool) -> None:
-        """A call was named that the set already has."""
-        if paging and parent.descends_from(twin):
-            error = JobError("paging_repeat", "the next page is one that came before, so the list ends here")
-            self._jobs.note(
-                parent, work.job.interface, work.job.url, error, handler=work.maker, method=work.job.method
-            )
-            return
-        parent.named.append(twin)
-        if twin is self._page:
-            return
-        twin.detected = twin.detected or work.detected
-        if twin.maker is not None or work.maker is None:
-            return
-        # The handler owns a call that detection or the page made first.
-        twin.maker, twin.request = work.maker, work.request
-        twin.job.made_by, twin.job.interface = work.job.made_by, work.job.interface
-        twin.job.call = work.job.call
-        if twin.status == FAILED:
-            twin.status = QUEUED
-            self.waiting.append((twin, None))
-        elif twin.status == SUCCEEDED and twin.response and twin.handler is not work.maker:
+    def _claim(self, job: RunningJob, own: RunningJob) -> None:
+        """Give a handler the job that makes the call which it has proposed as `own`."""
+        job.maker, job.made_by, job.interface = own.maker, own.made_by, own.interface
+        job.call, job.request = own.call, own.request
+        if job.status == FAILED:
+            # The handler's headers may be what the site wants.
+            job.status = QUEUED
+            self.waiting.append((job, None))
+        elif job.status == SUCCEEDED and job.response and job.handler is not own.maker:
             try:
-                self._router.route(twin, twin.response)
+                self._router.route(job, job.response)
             except JobError as error:
-                twin.fail(error)
+                job.fail(error)
             else:
-                self.expand(twin)
+                self.expand(job)

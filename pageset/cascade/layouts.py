@@ -16,7 +16,9 @@ _TRUSTED_SECONDS = 2
 _HOSTS_KEPT = 2000
 
 
-class Turn(NamedTuple):
+class Answer(NamedTuple):
+    """A set's layout, and what its policy has decided for that set."""
+
     layout: Layout
     decision: Decision
     #: What made the page look new.
@@ -42,15 +44,15 @@ class Layouts:
         layout = closest(fingerprint, (known.layout for known in among.values()))
         return among[layout.name] if layout else None
 
-    async def turn(
+    async def ask(
         self, set_id: str, fingerprint: Fingerprint, features: Collection[str], can_render: bool | None
-    ) -> Turn:
+    ) -> Answer:
         """How a page is to run. With None for `can_render`, only its layout is wanted."""
         known = self._known(fingerprint)
         if known:
             layout = known.layout
             if can_render is None or layout.mode == BROWSER:
-                return Turn(layout, "render" if can_render else "lacking")
+                return Answer(layout, "render" if can_render else "lacking")
             is_fresh = time.monotonic() - known.heard < _TRUSTED_SECONDS
             is_due = can_render and layout.pages + known.pages >= layout.next_check and not layout.leases
             is_usual = layout.is_trusted and not (
@@ -58,26 +60,26 @@ class Layouts:
             )
             if is_usual and is_fresh and not is_due:
                 known.pages += 1
-                return Turn(layout, "run")
-        return await self._ask(set_id, fingerprint, features, can_render, known)
+                return Answer(layout, "run")
+        return await self._ask_store(set_id, fingerprint, features, can_render, known)
 
     async def recheck(
         self, set_id: str, fingerprint: Fingerprint, features: Collection[str], can_render: bool
-    ) -> Turn | None:
+    ) -> Answer | None:
         """For a page that has run without the browser, if its replies look new."""
         known = self._known(fingerprint)
         if known and not alarms(known.layout, features, known.features):
             return None
-        return await self._ask(set_id, fingerprint, features, can_render, known)
+        return await self._ask_store(set_id, fingerprint, features, can_render, known)
 
-    async def _ask(
+    async def _ask_store(
         self,
         set_id: str,
         fingerprint: Fingerprint,
         features: Collection[str],
         can_render: bool | None,
         known: _Known | None,
-    ) -> Turn:
+    ) -> Answer:
         pages = 0
         if known:
             # The others go on meanwhile, and do not all ask.
@@ -98,4 +100,4 @@ class Layouts:
         among[layout.name] = fresh
         if len(self._by_host) > _HOSTS_KEPT:
             self._by_host.popitem(last=False)
-        return Turn(layout, decision, alarms(layout, features, fresh.features))
+        return Answer(layout, decision, alarms(layout, features, fresh.features))

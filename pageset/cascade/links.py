@@ -88,7 +88,7 @@ class SetLinks:
         """Whether it declares more items than it has links, and names no further page."""
         if not self.is_surveyed or (total := self.reading.total) is None or hops_in(self._assignment.via):
             return False
-        links = [(link, work.parent or place >= _FIRST_SHOWN) for link, work, place in self.waiting or ()]
+        links = [(link, job.parent or place >= _FIRST_SHOWN) for link, job, place in self.waiting or ()]
         later = {link.url for link, is_later in links if is_later}
         return total > max(self.reading.parts.groups) + len(later) and not any(
             link.further for link, _ in links
@@ -158,8 +158,8 @@ class SetLinks:
     def only_shown(self) -> list[str]:
         return [url for key, url in self._shown.items() if key not in self._named]
 
-    def _note_source(self, key: str, link: PlannedLink, work: RunningJob, place: int) -> None:
-        if place >= _FIRST_SHOWN and work.parent is None:
+    def _note_source(self, key: str, link: PlannedLink, job: RunningJob, place: int) -> None:
+        if place >= _FIRST_SHOWN and job.parent is None:
             self._shown[key] = link.url
         else:
             self._named.add(key)
@@ -167,10 +167,10 @@ class SetLinks:
     def decide(self, jobs: "SetJobs") -> None:
         """With all its links known: a seed that is a listing stands for its site or its items, and not for its like."""
         if self.waiting is not None and self._is_seed:
-            self._decide_for_seed(has_more=any(work.source == "paging" for work in jobs.calls()))
-        for link, work, place in self.waiting or ():
+            self._decide_for_seed(has_more=any(job.source == "paging" for job in jobs.calls()))
+        for link, job, place in self.waiting or ():
             if not link.refusal and self._crawl.scope.admits(host_of(link.url)):
-                self._note_source(link.url, link, work, place)
+                self._note_source(link.url, link, job, place)
         if self._cut_at:
             options = self._crawl.options
             message = (
@@ -187,7 +187,7 @@ class SetLinks:
 
         found, page, options = self.waiting or [], self._page, self._crawl.options
         reading, own = self.rendered_reading or self.reading, list_shape(page.url)
-        urls = {link.url for link, work, place in found if self.zone_of(link, work, place) in (CARD, LIST)}
+        urls = {link.url for link, job, place in found if self.zone_of(link, job, place) in (CARD, LIST)}
         counts = Counter(url_shape(url) for url in urls)
         like_itself = counts.pop(own, 0)
         most = max(counts.values(), default=0)
@@ -205,19 +205,19 @@ class SetLinks:
             items = sorted(shape for shape, count in counts.items() if 3 * count >= most)
             self._choose_similar(items or [own], self._own_shape if items else None)
             self.shapes = self._crawl.shapes
-        for link, work, place in found:
+        for link, job, place in found:
             is_similar = url_shape(link.url) in self.shapes and not is_page_of(link.url, page.url)
-            self.add(dataclasses.replace(link, similar=is_similar), work, place)
+            self.add(dataclasses.replace(link, similar=is_similar), job, place)
 
-    def zone_of(self, link: PlannedLink, work: RunningJob, place: int) -> str:
+    def zone_of(self, link: PlannedLink, job: RunningJob, place: int) -> str:
         if link.further:
             return PAGER
         zone = self.reading.parts.zone_of(link.url) if self.is_outlined else FRAME
-        if zone == FRAME and work.parent is None and place >= _FIRST_SHOWN:
+        if zone == FRAME and job.parent is None and place >= _FIRST_SHOWN:
             zone = self.rendered_reading.parts.zone_of(link.url) if self.rendered_reading else CARD
-        elif zone == FRAME and work.parent:
+        elif zone == FRAME and job.parent:
             # The links in a page of comments lead to their authors and to themselves.
-            zone = BODY if re.search("review|comment|replies", work.job.interface) else CARD
+            zone = BODY if re.search("review|comment|replies", job.interface) else CARD
         if not self._crawl.has_credentials:
             return zone
         # These zones have a page opened with the credentials at once.
@@ -255,11 +255,11 @@ class SetLinks:
         self._crawl.take_choices({self._site: choice}, shapes, [listing] if listing else [])
         self._crawl.runner.record(SimilarSeen(self._site, shapes, listing))
 
-    def add(self, link: PlannedLink, work: RunningJob, place: int) -> None:
+    def add(self, link: PlannedLink, job: RunningJob, place: int) -> None:
         """Raises JobError for a handler's link that cannot be followed. Detection's are just left."""
         crawl = self._crawl
         if self.waiting is not None and link.detected:
-            self.waiting.append((link, work, place))
+            self.waiting.append((link, job, place))
             return
         if link.refusal or (crawl.options.leaves_out if link.detected else crawl.options.excludes)(link.url):
             return
@@ -267,7 +267,7 @@ class SetLinks:
         if is_further and hops_in(self._assignment.via) + 1 >= (
             crawl.options.max_paging or DEFAULT_MAX_PAGING
         ):
-            self._cut_at = (work, link.url)
+            self._cut_at = (job, link.url)
             return
         if self._chooses and link.detected and not (link.similar or is_further):
             choice = crawl.follow_choices.get(self._site)
@@ -295,22 +295,22 @@ class SetLinks:
         url = crawl.secrets.mask_data(url)
         target = set_id(crawl.crawl_id, url, placement.request or "")
         key = digest(20, target, context_key(link.context)) if link.context else target
-        self._note_source(key, link, work, place)
+        self._note_source(key, link, job, place)
         if is_further:
             self._further.add(key)
         if key in self._found and not (held_for is None and self._found[key][0].held_for):
-            self._found[key][1].append((work, place))
+            self._found[key][1].append((job, place))
             return
         context = {**self._context, **(link.context or {})}
         record = LinkRecord(
-            *(self._assignment.set_id, key, target, work.job.job_id, url),
+            *(self._assignment.set_id, key, target, job.job_id, url),
             crawl.secrets.mask_data(dumps(context)) if context else None,
-            via_of(work, place, url, is_further=is_further),
+            via_of(job, place, url, is_further=is_further),
             held_for,
             *placement,
-            self.zone_of(link, work, place) if link.detected else None,
+            self.zone_of(link, job, place) if link.detected else None,
         )
-        self._found[key] = (record, [(work, place)])
+        self._found[key] = (record, [(job, place)])
         # Most seeds turn out to name similar pages, and then their other links need never be stored.
         if held_for and self._is_seed:
             self._unstored.add(key)
@@ -346,16 +346,16 @@ class SetLinks:
             if record.held_for and self._crawl.follow_choices.get(self._site) == "similar":
                 continue
             via, job_id = min(
-                (via_of(work, place, record.url, is_further=key in self._further), work.job.job_id)
-                for work, place in namers
+                (via_of(job, place, record.url, is_further=key in self._further), job.job_id)
+                for job, place in namers
             )
             if key in self._unstored or (via, job_id) != (record.via, record.job_id):
                 self._store(record._replace(via=via, job_id=job_id))
 
 
-def via_of(work: RunningJob, place: int, url: str, *, is_further: bool) -> str:
+def via_of(job: RunningJob, place: int, url: str, *, is_further: bool) -> str:
     """Nearer jobs first, then the order within a reply. Nothing in it depends on the crawl's id or on timing."""
     order = (
-        f"{min(work.level, 0xFFFF):04x}{work.key[:4]}{min(place, 0xFFFFF):05x}{zlib.crc32(url.encode()):08x}"
+        f"{min(job.level, 0xFFFF):04x}{job.key[:4]}{min(place, 0xFFFFF):05x}{zlib.crc32(url.encode()):08x}"
     )
     return HOP * is_further + order

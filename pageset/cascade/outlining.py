@@ -59,8 +59,8 @@ def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
     options = crawl.options
     others = reading.translations if options.follow == AUTO else set()
     is_last = options.max_paging and hops_in(cascade.assignment.via) + 1 >= options.max_paging
-    for link, work, place in links.waiting or ():
-        zone, target = links.zone_of(link, work, place), without_visit(link.url)
+    for link, job, place in links.waiting or ():
+        zone, target = links.zone_of(link, job, place), without_visit(link.url)
         # A card's own link is opened even if the product is called "basket".
         refusal = "" if zone == zones.CARD and link.url in reading.parts.zones else link.refusal
         if zone == zones.CARD and "{" in url_shape(document := target.partition("#")[0]):
@@ -76,8 +76,8 @@ def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
             refusal = zones.LANGUAGES
         elif options.leaves_out(target) or (is_last and zone == zones.PAGER):
             refusal = refusal or zones.EXCLUDED
-        via = "" if refusal else via_of(work, place, target, is_further=zone == zones.PAGER)
-        job_id = work.job.job_id if work.parent else ""
+        via = "" if refusal else via_of(job, place, target, is_further=zone == zones.PAGER)
+        job_id = job.job_id if job.parent else ""
         yield Lead(crawl.secrets.mask_data(target), zone, job_id, via, refusal, link.label_count)
 
 
@@ -94,14 +94,14 @@ async def outlined(cascade: Cascade, result: SetResult) -> SetResult:
     crawl, assignment, links = cascade.crawl, cascade.assignment, cascade.links
     served, shown = links.reading, links.rendered_reading or links.reading
     url = result.final_url or assignment.url
-    calls = [work for work in cascade.works[1:] if work.status == SUCCEEDED and work.outcome.exchange]
-    bodies = [work.outcome.exchange.body for work in calls if work.outcome.exchange]
+    calls = [job for job in cascade.settled[1:] if job.status == SUCCEEDED and job.outcome.exchange]
+    bodies = [job.outcome.exchange.body for job in calls if job.outcome.exchange]
     replies = digest(16, *sorted(body.decode("latin-1") for body in bodies)) if bodies else ""
     leads = _each_once(_leads(cascade, url)) if links.is_surveyed else []
     cards = sum(lead.zone == zones.CARD for lead in leads)
     total = served.total or shown.total
     # A list that a call brought declares its total in that call's reply.
-    endings = (work.ending for work in cascade.works if work.ending and work.ending.rows)
+    endings = (job.ending for job in cascade.settled if job.ending and job.ending.rows)
     total = total or next((each.total for each in endings if each.rows == cards and not served.sells), None)
     has_price = any(_PRICED.search(body, 0, 4000) for body in bodies)
     sells = 0 if total else max(served.sells, shown.sells, has_price * zones.SHOWS_PRICE)

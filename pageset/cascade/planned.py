@@ -40,9 +40,7 @@ class PlanRun:
             self.played.recording.anchors.append(anchors := anchors_to(self.planner.links))
             cascade.links.add_shown(anchors, cascade.page)
         if problem := self.planner.problem:
-            cascade.jobs.note(
-                cascade.page, "detection", cascade.page.job.url, problem, handler=None
-            ).missing = True
+            cascade.jobs.note(cascade.page, "detection", cascade.page.url, problem, missing=True)
 
     def _start(self, tasks: asyncio.TaskGroup, steps: list[Step], parent: RunningJob) -> None:
         for step in steps:
@@ -57,7 +55,7 @@ class PlanRun:
             self.planner.problem = JobError("call_refused", f"{step.handler.name}: {verdict.why}")
             return
         asked = Asked.of(keep_cookies(sent, cascade.visit), cause, verdict.nature)
-        asked.parent_job_id, asked.is_further = parent.job.job_id, step.is_further
-        work = await self.played.make(asked)
-        if work and work.response and work.status in (SUCCEEDED, IGNORED) and not work.outcome.error:
-            self._start(tasks, self.planner.take(step, work.response), work)
+        asked.parent_job_id, asked.is_further = parent.job_id, step.is_further
+        job = await self.played.make(asked, verdict)
+        if job and job.response and job.status in (SUCCEEDED, IGNORED) and not job.outcome.error:
+            self._start(tasks, self.planner.take(step, job.response), job)

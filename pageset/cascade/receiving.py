@@ -10,8 +10,8 @@ from pageset.cascade.context import CrawlContext
 from pageset.cascade.replay import Replay
 from pageset.cascade.revalidating import fetch_unless_same
 from pageset.cascade.routing import Router
-from pageset.cascade.running_job import RunningJob, build_request
-from pageset.fetch.exchange import Exchange, Outcome, Visit
+from pageset.cascade.running_job import RunningJob
+from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
 from pageset.model.contract import Batch, SetHandler
 from pageset.model.job import PAGE
 from pageset.model.outline import BY_SITE
@@ -40,57 +40,57 @@ class Receiver:
         self.replayed: set[RunningJob] = set()
         self._in_flight: dict[str, asyncio.Future[Exchange | None]] = {}
 
-    async def receive(self, work: RunningJob, stored: JobRecord | None, *, repeated: bool) -> None:
+    async def receive(self, job: RunningJob, stored: JobRecord | None, *, repeated: bool) -> None:
         """Fill in the job's outcome and, unless it failed, its response and handler.
 
         `repeated` says that another handler of this set makes the same request.
         """
         outcome = self._replay.outcome(stored, offline=self._crawl.offline) if self._replay else None
         if outcome is not None:
-            self._router.judge_late(work, outcome)
+            self._router.judge_late(job, outcome)
             if outcome.error and outcome.error.code == "reply_retry" and not self._crawl.offline:
                 outcome = None
             elif outcome.exchange:
-                self.replayed.add(work)
+                self.replayed.add(job)
                 self._visit.jar.store(outcome.exchange.cookies)
-        twin = self._in_flight.get(work.key) if outcome is None and repeated else None
-        if twin and (exchange := await twin):
-            outcome = self._router.judge_late(work, Outcome(exchange, attempts=1))
+        other = self._in_flight.get(job.key) if outcome is None and repeated else None
+        if other and (exchange := await other):
+            outcome = self._router.judge_late(job, Outcome(exchange, attempts=1))
         if outcome is None:
-            answer = self._in_flight[work.key] = asyncio.get_running_loop().create_future()
-            outcome = await self._fetch(work)
+            answer = self._in_flight[job.key] = asyncio.get_running_loop().create_future()
+            outcome = await self._fetch(job)
             if outcome.exchange and outcome.started and self._crawl.has_credentials:
                 from pageset.cascade.guests import clear_suspects
 
-                await clear_suspects(self._crawl, work.request, self._visit, outcome.exchange)
+                await clear_suspects(self._crawl, job.request, self._visit, outcome.exchange)
             answer.set_result(None if outcome.error else outcome.exchange)
         if outcome.exchange:
             self._crawl.archive.keep(outcome.exchange)
-        work.outcome = outcome
+        job.outcome = outcome
 
-    def drop_body(self, work: RunningJob) -> None:
+    def drop_body(self, job: RunningJob) -> None:
         """It is in the store, and nothing in this run will read it again."""
-        self._in_flight.pop(work.key, None)
-        if work.response and work.outcome.exchange:
-            work.response.body = b""
+        self._in_flight.pop(job.key, None)
+        if job.response and job.outcome.exchange:
+            job.response.body = b""
             # A copy, since other sets may share the exchange.
-            work.outcome.exchange = dataclasses.replace(work.outcome.exchange, body=b"", headers=[])
+            job.outcome.exchange = dataclasses.replace(job.outcome.exchange, body=b"", headers=[])
 
-    async def _fetch(self, work: RunningJob) -> Outcome:
-        maker, request = work.maker, work.request
-        if maker and maker.batch and work.job.call:
-            call = dataclasses.replace(work.job.call, url=request.url, params=None)
-            send = partial(self._send_batch, work, maker, maker.batch)
+    async def _fetch(self, job: RunningJob) -> Outcome:
+        maker, request = job.maker, job.request
+        if maker and maker.batch and job.call:
+            call = dataclasses.replace(job.call, url=request.url, params=None)
+            send = partial(self._send_batch, job, maker, maker.batch)
             outcome, whole = await self._crawl.batcher.join(maker.batch, call, send)
-            return self._router.judge_late(work, dataclasses.replace(outcome), whole)
-        if work.parent is None and self._crawl.has_credentials and self._assignment.named_by == BY_SITE:
+            return self._router.judge_late(job, dataclasses.replace(outcome), whole)
+        if job.parent is None and self._crawl.has_credentials and self._assignment.named_by == BY_SITE:
             from pageset.cascade.guests import look_as_guest
 
             found = await look_as_guest(self._crawl, request, self._visit)
             if isinstance(found, Outcome):
-                return self._router.judge_late(work, found)
+                return self._router.judge_late(job, found)
             request = dataclasses.replace(request, url=found)
-        record = self._assignment.earlier.get(work.key if work.parent else PAGE)
+        record = self._assignment.earlier.get(job.key if job.parent else PAGE)
         earlier = record and self._crawl.archive.restore(record)
         fetch = partial(
             fetch_unless_same,
@@ -98,28 +98,28 @@ class Receiver:
             request,
             self._visit,
             earlier,
-            partial(self._router.judge, work),
+            partial(self._router.judge, job),
         )
         owner = maker or self._chain.claimant_of(request.url)
         shared = owner.shared if owner else None
         if (
-            work.parent is None
+            job.parent is None
             or self._visit.is_guest
             or shared is False
             or (shared is None and request.method != "GET")
         ):
             return await fetch()
         # What a page asks for in a browser may depend on its cookies, whichever reply named it.
-        by_other_reply = work.source != "browser" and work.parent.job.interface not in (
+        by_other_reply = job.source != "browser" and job.parent.interface not in (
             PAGE,
-            work.job.interface,
+            job.interface,
         )
         outcome = await self._crawl.shared.fetch(
-            work.key, fetch, always=bool(shared), is_likely=by_other_reply
+            job.key, fetch, always=bool(shared), is_likely=by_other_reply
         )
         if outcome.started is None and outcome.exchange and not outcome.error:
             self._visit.jar.store(outcome.exchange.cookies)
-            self._router.judge_late(work, outcome)
+            self._router.judge_late(job, outcome)
         return outcome
 
     async def _send_batch(
@@ -132,6 +132,6 @@ class Receiver:
             whole = self._router.whole_reply(first, maker, exchange)
 
         merged = batch.merge(calls)
-        request = build_request(merged, merged.url)
-        request.priority, request.gate, request.is_users = first.request.priority, first.request.gate, True
+        request = Request.of(merged, merged.url)
+        request.priority, request.rate, request.is_users = first.request.priority, first.request.rate, True
         return await self._crawl.source.fetch(request, self._visit, judge), whole

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Container
 
 from pageset.cascade.archive import Archive
-from pageset.cascade.running_job import RunningJob, sent_by
+from pageset.cascade.running_job import RunningJob
 from pageset.fetch.exchange import Outcome
+from pageset.heuristics.volatile import is_made_anew, stable_key
 from pageset.model.errors import JobError
 from pageset.model.identity import KEY_WITHOUT_HEADERS
 from pageset.model.page_set import FAILED, UNUSED
@@ -26,14 +27,20 @@ _UNUSABLE = (
 
 def _suspects(assignment: Assignment) -> set[str | None]:
     """The jobs that succeeded, but whose responses are to be fetched again."""
-    failed_fetch = any(job.status == FAILED and job.attempts for job in assignment.jobs)
+    failed_fetch = any(stored.status == FAILED and stored.attempts for stored in assignment.jobs)
     notes = [
-        job for job in assignment.jobs if job.code in _UNUSABLE and not job.attempts and job.status != UNUSED
+        stored
+        for stored in assignment.jobs
+        if stored.code in _UNUSABLE and not stored.attempts and stored.status != UNUSED
     ]
     # A call that waited for a failed one is noted under the page, which is not at fault.
     waited = ("missing_value", assignment.set_id) if failed_fetch else None
-    short = {job.interface for job in assignment.jobs if job.code == "list_short" and job.status != UNUSED}
-    lists = {job.job_id for job in assignment.jobs if job.interface in (*short, *assignment.doubted)}
+    short = {
+        stored.interface
+        for stored in assignment.jobs
+        if stored.code == "list_short" and stored.status != UNUSED
+    }
+    lists = {stored.job_id for stored in assignment.jobs if stored.interface in (*short, *assignment.doubted)}
     return {note.parent_job_id for note in notes if (note.code, note.parent_job_id) != waited} | lists
 
 
@@ -41,51 +48,54 @@ class Replay:
     def __init__(self, assignment: Assignment, archive: Archive) -> None:
         self._responses = assignment.responses
         self._archive = archive
-        self.jobs = {job.job_id: job for job in assignment.jobs}
+        self.jobs = {stored.job_id: stored for stored in assignment.jobs}
         self._suspects = _suspects(assignment)
-        self._alike: dict[str, list[JobRecord]] = {}
+        self._by_request: dict[str, list[JobRecord]] = {}
         self._named_by: dict[tuple[str | None, str], list[JobRecord]] = {}
-        for job in sorted(assignment.jobs, key=lambda job: (job.status == UNUSED, job.ordinal)):
-            if job.attempts:
-                self._named_by.setdefault((job.parent_job_id, job.interface), []).append(job)
-        for job in sorted(assignment.jobs, key=lambda job: (job.code is not None, job.job_id)):
-            self._alike.setdefault(job.request_key[:KEY_WITHOUT_HEADERS], []).append(job)
+        for stored in sorted(assignment.jobs, key=lambda stored: (stored.status == UNUSED, stored.ordinal)):
+            if stored.attempts:
+                self._named_by.setdefault((stored.parent_job_id, stored.interface), []).append(stored)
+        for stored in sorted(assignment.jobs, key=lambda stored: (stored.code is not None, stored.job_id)):
+            self._by_request.setdefault(stored.request_key[:KEY_WITHOUT_HEADERS], []).append(stored)
 
     def find(self, job_id: str, key: str, *, detected: bool) -> JobRecord | None:
         """The job itself, or the same request under another owner. Against detection, headers do not count."""
         if job_id in self.jobs:
             return self.jobs[job_id]
-        for job in self._alike.get(key[:KEY_WITHOUT_HEADERS], ()):
-            if job.attempts and (job.request_key == key or detected or job.source):
-                return job
+        for stored in self._by_request.get(key[:KEY_WITHOUT_HEADERS], ()):
+            if stored.attempts and (stored.request_key == key or detected or stored.source):
+                return stored
         return None
 
     def find_timed(
-        self, work: RunningJob, parent_id: str, mask: Callable[[str], str], taken: Container[str]
+        self, job: RunningJob, parent_id: str, mask: Callable[[str], str], taken: Container[str]
     ) -> JobRecord | None:
         """A handler's call that holds the time, or a value made for it alone, has another key in every run.
 
         It is the first stored job that the same response named and that differs in nothing else.
         """
-        from pageset.heuristics.volatile import is_made_anew, likeness
 
-        request = work.request
-        if not is_made_anew(sent_by(request)):
+        request = job.request
+        if not is_made_anew(request.sent()):
             return None
-        wanted = likeness(Sent("call", request.method, mask(request.url), {}, ""))
-        for job in self._named_by.get((parent_id, work.job.interface), ()):
-            then = Sent("call", job.method, job.url, {}, "", started=job.started or time.time())
-            if job.job_id not in taken and likeness(then) == wanted:
-                return job
+        wanted = stable_key(Sent("call", request.method, mask(request.url), {}, ""))
+        for stored in self._named_by.get((parent_id, job.interface), ()):
+            then = Sent("call", stored.method, stored.url, {}, "", started=stored.started or time.time())
+            if stored.job_id not in taken and stable_key(then) == wanted:
+                return stored
         return None
 
-    def outcome(self, job: JobRecord | None, *, offline: bool) -> Outcome | None:
+    def outcome(self, stored: JobRecord | None, *, offline: bool) -> Outcome | None:
         """What came of a job before, or None if it is to be fetched."""
-        record = self._responses.get(job.response_id or "") if job else None
-        if job is None or record is None or (not offline and (job.code or job.job_id in self._suspects)):
+        record = self._responses.get(stored.response_id or "") if stored else None
+        if (
+            stored is None
+            or record is None
+            or (not offline and (stored.code or stored.job_id in self._suspects))
+        ):
             if not offline:
                 return None
-            if job is None or not job.code:
+            if stored is None or not stored.code:
                 return Outcome(
                     error=JobError(
                         "not_stored",
@@ -93,9 +103,13 @@ class Replay:
                     )
                 )
             return Outcome(
-                None, JobError(job.code, job.message or ""), job.attempts, job.started, job.elapsed
+                None,
+                JobError(stored.code, stored.message or ""),
+                stored.attempts,
+                stored.started,
+                stored.elapsed,
             )
         # A 2xx is judged anew, since the handler that refused it may have changed.
-        is_final = record.http_status >= 300 or job.code == "bot_wall"
-        error = JobError(job.code or "", job.message or "") if is_final else None
-        return Outcome(self._archive.restore(record), error, job.attempts, job.started, job.elapsed)
+        is_final = record.http_status >= 300 or stored.code == "bot_wall"
+        error = JobError(stored.code or "", stored.message or "") if is_final else None
+        return Outcome(self._archive.restore(record), error, stored.attempts, stored.started, stored.elapsed)

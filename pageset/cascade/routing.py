@@ -40,56 +40,56 @@ class Router:
         #: Handlers whose `accepts` raised, and on which job.
         self.faults: list[tuple[SetHandler, RunningJob, JobError]] = []
 
-    def whole_reply(self, work: RunningJob, maker: SetHandler, exchange: Exchange) -> Received:
+    def whole_reply(self, job: RunningJob, maker: SetHandler, exchange: Exchange) -> Received:
         """A batch's reply may ask for a retry or fail. Whether a page is gone or ignored is for its row to say."""
-        whole = self._response(work, exchange, exchange.body)
+        whole = self._response(job, exchange, exchange.body)
         self._check(maker, whole, ("retry", "fail"))
         return whole
 
-    def judge_late(self, work: RunningJob, outcome: Outcome, whole: Received | None = None) -> Outcome:
+    def judge_late(self, job: RunningJob, outcome: Outcome, whole: Received | None = None) -> Outcome:
         """Judge a response that was not fetched for this job."""
         if outcome.exchange and not outcome.error:
             try:
-                self.judge(work, outcome.exchange, whole)
+                self.judge(job, outcome.exchange, whole)
             except JobError as error:
                 outcome.error = error
         return outcome
 
-    def judge(self, work: RunningJob, exchange: Exchange, whole: Received | None = None) -> None:
-        maker = work.maker
+    def judge(self, job: RunningJob, exchange: Exchange, whole: Received | None = None) -> None:
+        maker = job.maker
         verdicts: Sequence[str] = tuple(_VERDICTS)
-        if maker and maker.batch and work.job.call:
-            call = dataclasses.replace(work.job.call, url=work.request.url, params=None)
-            whole = whole or self.whole_reply(work, maker, exchange)
+        if maker and maker.batch and job.call:
+            call = dataclasses.replace(job.call, url=job.request.url, params=None)
+            whole = whole or self.whole_reply(job, maker, exchange)
             row = self._call(maker, "split", maker.batch.split, call, whole)
-            response = self._response(work, exchange, row)
+            response = self._response(job, exchange, row)
             response.replace_text(row.decode())
             verdicts = ("gone", "ignore")
         else:
-            response = self._response(work, exchange, exchange.body)
-        work.response = response
-        if is_login_page(work.request.url, response):
+            response = self._response(job, exchange, exchange.body)
+        job.response = response
+        if is_login_page(job.request.url, response):
             doubt = "; is the session good?" * self._crawl.has_credentials
             raise JobError("login_page", f"the site sent its login page ({response.url}){doubt}")
-        if work.parent is None and not response.body.strip():
+        if job.parent is None and not response.body.strip():
             raise JobError("empty_page", f"the site answered {response.status} with an empty page")
-        if work.parent is None and response.url != work.request.url:
+        if job.parent is None and response.url != job.request.url:
             self._refuse_other_kind(response.url)
-        self.route(work, response, verdicts)
-        if work.parent:
-            self._heed_errors(work, response)
+        self.route(job, response, verdicts)
+        if job.parent:
+            self._heed_errors(job, response)
 
-    def _heed_errors(self, work: RunningJob, reply: Received) -> None:
-        handler = work.handler
+    def _heed_errors(self, job: RunningJob, reply: Received) -> None:
+        handler = job.handler
         if handler and handler.judges_replies:
             return  # The plugin has judged it.
         message, has_data = errors_in(reply) or (None, True)
         # A page that hears this asks again, with the query's text.
-        if work.source == "browser" and message and "persisted" in message.lower():
+        if job.source == "browser" and message and "persisted" in message.lower():
             return
         if not has_data:
             raise JobError("reply_error", f"the reply holds only an error: {message}")
-        work.says_no, work.errors_beside = says_no(reply), message
+        job.says_no, job.errors_beside = says_no(reply), message
 
     def _refuse_other_kind(self, final_url: str) -> None:
         compiled, assignment = self._crawl.compiled, self._assignment
@@ -100,44 +100,44 @@ class Router:
             message = f'it redirects to {final_url}, which is no page of the kind "{self._chain.kind.name}"'
             raise JobError("redirected_away", message)
 
-    def _response(self, work: RunningJob, exchange: Exchange, body: bytes) -> Received:
+    def _response(self, job: RunningJob, exchange: Exchange, body: bytes) -> Received:
         return Received(
             exchange.url,
             body=body,
             status=exchange.status,
             headers=exchange.headers,
-            job=work.job,
+            job=job,
             context=self._context,
-            parent=work.parent.response if work.parent else None,
+            parent=job.parent.response if job.parent else None,
             around=self._around,
         )
 
-    def route(self, work: RunningJob, response: Received, verdicts: Sequence[str] = tuple(_VERDICTS)) -> None:
+    def route(self, job: RunningJob, response: Received, verdicts: Sequence[str] = tuple(_VERDICTS)) -> None:
         """Give the response to the first handler that accepts it, and hear that handler's verdict."""
         chain = self._chain
-        handler = next((h for h in chain.candidates(work.maker) if self._accepts(h, work, response)), None)
-        if work.parent is None:
+        handler = next((h for h in chain.candidates(job.maker) if self._accepts(h, job, response)), None)
+        if job.parent is None:
             if not chain.page.is_built_in:
                 self._check(chain.page, response, verdicts)
         elif handler:
-            work.job.interface = handler.name
+            job.interface = handler.name
         else:
-            expects_json = work.detected and work.detected.expects_json
+            expects_json = job.detected and job.detected.expects_json
             is_json = expects_json or "json" in response.header("content-type")
             if is_json and response.status == 200 and not response.body.strip():
                 raise JobError("not_data", "the reply is empty, as it is for any visitor")
             if expects_json and response.status not in (204, 205):
                 response.json()
             handler = self.decoder(response)
-        work.handler = handler
+        job.handler = handler
         if handler:
             self._check(handler, response, verdicts)
 
     def decoder(self, response: Received) -> SetHandler:
         return next(handler for handler in self._chain.decoders if handler.accepts(response))
 
-    def _accepts(self, handler: SetHandler, work: RunningJob, response: Received) -> bool:
-        if handler is work.maker and "accepts" not in handler.methods:
+    def _accepts(self, handler: SetHandler, job: RunningJob, response: Received) -> bool:
+        if handler is job.maker and "accepts" not in handler.methods:
             return True
         try:
             return bool(self._call(handler, "accepts", handler.accepts, response))
@@ -145,7 +145,7 @@ class Router:
             # It looked for JSON in a reply that is none, which therefore is not its own.
             return False
         except JobError as error:
-            self.faults.append((handler, work, error))
+            self.faults.append((handler, job, error))
             return False
 
     def _check(self, handler: SetHandler, response: Received, verdicts: Sequence[str]) -> None:

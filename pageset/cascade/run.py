@@ -1,14 +1,13 @@
 """Runs one page set to its result, afresh where a token, a session or a proxy went stale."""
 
 import dataclasses
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pageset.cascade.arriving import has_moved
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.modes import SetMode
-from pageset.cascade.running_job import RunningJob
 from pageset.cascade.settling import Settling
 from pageset.model import codes
 from pageset.model.errors import JobError
@@ -18,17 +17,6 @@ from pageset.model.records import Assignment, SetResult, failure
 _MOST_RENEWALS = 3
 
 
-def _live_failures(cascade: Cascade) -> list[tuple[RunningJob, JobError]]:
-    return [
-        (work, work.outcome.error)
-        for work in cascade.works
-        if work.outcome.error
-        and not work.is_furniture
-        and work not in cascade.receiver.replayed
-        and not cascade.crawl.offline
-    ]
-
-
 class SetRun(NamedTuple):
     #: None means that the page moved to another set's id.
     result: SetResult | None
@@ -36,16 +24,42 @@ class SetRun(NamedTuple):
     mode: SetMode | None = None
 
 
-async def _attempt(cascade: Cascade, mode: SetMode) -> Literal["done", "moved", "again"]:
-    page = await cascade.fetch_page()
-    if page and has_moved(cascade, page):
-        return "moved"
-    if page and not await mode.choose(page):
-        return "again"
-    if page:
-        await mode.run(page)
-    cascade.settle()
-    return "done" if page is None or await mode.holds() else "again"
+class _Remedies:
+    """What can be done for a set that the site has turned down. Each remedy has the whole set run again."""
+
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._crawl, self._session = crawl, crawl.session
+        self._renewals = 0
+        self._has_moved_proxy = False
+
+    async def apply(self, cascade: Cascade, generation: int) -> bool:
+        """Whether one was applied. The set ran under that `generation` of the session."""
+        replayed = cascade.receiver.replayed
+        fetched = (job for job in cascade.settled if job not in replayed and not job.is_furniture)
+        failures = {job: job.outcome.error for job in fetched if job.outcome.error}
+        expired = {
+            job.interface: error.code for job, error in failures.items() if error.code in codes.EXPIRIES
+        }
+        if generation == self._session.generation:
+            served = {job.interface for job in cascade.settled if job.status == SUCCEEDED}
+            self._session.note(refused=set(expired), served=served)
+        # A stored page holds the token of its time, so fetching it anew is the remedy.
+        if expired and (cascade.page in replayed or await self._renew(generation, min(expired.values()))):
+            return True
+        # The page's cookies belong to the old proxy's address, so a call cannot move alone.
+        return self._move_proxy([error for job, error in failures.items() if job.parent])
+
+    async def _renew(self, generation: int, code: str) -> bool:
+        if code == "http_403" and self._renewals:
+            self._session.forbidden_is_final = True
+        is_renewed = self._renewals < _MOST_RENEWALS and await self._session.renew(generation, code)
+        self._renewals += is_renewed
+        return is_renewed
+
+    def _move_proxy(self, errors: list[JobError]) -> bool:
+        moves = not self._has_moved_proxy and any(map(self._crawl.fetcher.may_move, errors))
+        self._has_moved_proxy |= moves
+        return moves
 
 
 async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
@@ -53,44 +67,22 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
     chain = crawl.compiled.chain_for(assignment.url, decode_request(assignment.request))
     if chain is None:
         return SetRun(failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")))
-    session, afresh, renewals, moved_proxy = crawl.session, False, 0, False
-    turn = None
+    remedies, answer, afresh = _Remedies(crawl), None, False
     while True:
-        generation = await session.ready()
+        generation = await crawl.session.ready()
         cascade = Cascade(crawl, assignment, chain, afresh=afresh)
-        mode = SetMode(cascade, turn)
-        if (end := await _attempt(cascade, mode)) == "moved":
-            return SetRun(None, cascade, mode)
-        turn = mode.turn
-        failures = _live_failures(cascade)
-        expiry = min((error.code for _, error in failures if error.code in codes.EXPIRIES), default=None)
-        if generation == session.generation:
-            session.note(
-                refused={work.job.interface for work, error in failures if error.code in codes.EXPIRIES},
-                served={work.job.interface for work in cascade.works if work.status == SUCCEEDED},
-            )
-        if expiry == "http_403" and renewals:
-            session.forbidden_is_final = True
-        if end == "again":
-            pass
-        elif expiry and cascade.page in cascade.receiver.replayed:
-            pass  # The stored page's token has gone stale.
-        elif expiry and renewals < _MOST_RENEWALS and await session.renew(generation, expiry):
-            renewals += 1
-        elif not moved_proxy and any(
-            work.parent and crawl.fetcher.may_move(error) for work, error in failures
-        ):
-            # The page's cookies belong to the old proxy's address, so the whole set moves.
-            moved_proxy = True
-        else:
-            break
-        afresh = True
-        if end != "again":
-            # The earlier crawl's page may be what holds the stale token.
+        page = await cascade.fetch_page()
+        if page and has_moved(crawl, assignment, cascade.jobs, cascade.page):
+            return SetRun(None, cascade)
+        mode = SetMode(cascade, answer)
+        if await mode.run(page):
+            if crawl.offline or not await remedies.apply(cascade, generation):
+                return SetRun(await Settling(cascade, mode).result(), cascade, mode)
+            # The page that --since would reuse may be what holds the stale token.
             assignment = dataclasses.replace(assignment, earlier={})
-        stored = {
-            job.job_id: job
-            for job in [*assignment.jobs, *map(cascade.jobs.record_of, cascade.works or [cascade.page])]
-        }
-        assignment = dataclasses.replace(assignment, jobs=list(stored.values()))
-    return SetRun(await Settling(cascade, mode).result(), cascade, mode)
+        # The next attempt takes over this one's job ids, and marks the jobs that it no longer has.
+        records = [*assignment.jobs, *map(cascade.jobs.record_of, cascade.settled or [cascade.page])]
+        assignment = dataclasses.replace(
+            assignment, jobs=list({each.job_id: each for each in records}.values())
+        )
+        answer, afresh = mode.answer, True

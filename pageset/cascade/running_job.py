@@ -11,16 +11,19 @@ from pageset.model.errors import JobError
 from pageset.model.job import Job
 from pageset.model.page_set import FAILED, QUEUED
 from pageset.model.received import Received
-from pageset.model.requests import PlannedCall, headers_and_body
-from pageset.model.traffic import Sent
-from pageset.model.urls import with_params
+from pageset.model.requests import PlannedCall
 
 
-@dataclass(eq=False, slots=True)
-class RunningJob:
-    job: Job
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
+class RunningJob(Job):
+    """A job with all that its set knows of it so far. Plugins get a plain `Job`."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     request: Request
+    #: Equal for the same request. The stable key also leaves out clocks and signatures, and is made when needed.
     key: str
+    stable_key: str = ""
     #: The handler that made the call. None for the page and for detection's own.
     maker: SetHandler | None = None
     #: Where detection found it.
@@ -56,34 +59,29 @@ class RunningJob:
     def is_lacking(self) -> bool:
         return (self.status == FAILED and not self.is_furniture) or self.missing
 
+    @property
+    def is_played(self) -> bool:
+        """Whether the browser or a plan asked for it."""
+        return self.call is not None and self.call.is_played
+
     def fail(self, error: JobError) -> None:
         self.status, self.error = FAILED, error
 
     def descends_from(self, other: "RunningJob") -> bool:
-        work: RunningJob | None = self
-        while work is not None and work is not other:
-            work = work.parent
-        return work is not None
+        job: RunningJob | None = self
+        while job is not None and job is not other:
+            job = job.parent
+        return job is not None
 
 
-def never_existed(work: RunningJob) -> bool:
-    siblings = work.parent.named if work.parent else []
+def never_existed(job: RunningJob) -> bool:
+    siblings = job.parent.named if job.parent else []
     # A reply that names several pages of its own list has promised them.
-    promised = work.parent and work.parent.job.interface == work.job.interface
-    promised = promised and sum(other.job.interface == work.job.interface for other in siblings) > 1
-    call = work.job.call
+    promised = job.parent and job.parent.interface == job.interface
+    promised = promised and sum(other.interface == job.interface for other in siblings) > 1
+    call = job.call
     inferred = call is not None and (call.is_detected or call.is_played) and not promised
-    return inferred and work.error is not None and work.error.code in codes.ABSENT
-
-
-def build_request(call: PlannedCall, url: str) -> Request:
-    """`url` is the call's, resolved."""
-    return Request(with_params(url, call.params).partition("#")[0], call.method, *headers_and_body(call))
-
-
-def sent_by(request: Request) -> Sent:
-    headers = {name.lower(): value for name, value in request.headers.items()}
-    return Sent("call", request.method, request.url, headers, request.body.decode(errors="surrogateescape"))
+    return inferred and job.error is not None and job.error.code in codes.ABSENT
 
 
 def settle_tree(page: RunningJob) -> list[RunningJob]:
@@ -95,17 +93,17 @@ def settle_tree(page: RunningJob) -> list[RunningJob]:
     waiting = deque([page])
     while waiting:
         parent = waiting.popleft()
-        for ordinal, work in enumerate(parent.named):
-            if work not in children:
-                work.parent, work.ordinal, work.level = parent, ordinal, parent.level + 1
-                work.job.parent_job_id = parent.job.job_id
-                children[work] = []
-                children[parent].append(work)
-                waiting.append(work)
+        for ordinal, job in enumerate(parent.named):
+            if job not in children:
+                job.parent, job.ordinal, job.level = parent, ordinal, parent.level + 1
+                job.parent_job_id = parent.job_id
+                children[job] = []
+                children[parent].append(job)
+                waiting.append(job)
     ordered, stack = [], [page]
     while stack:
         ordered.append(stack.pop())
         # What one page of a list names comes before the list's next page.
-        interface = ordered[-1].job.interface
-        stack += sorted(children[ordered[-1]], key=lambda work: work.job.interface == interface)[::-1]
+        interface = ordered[-1].interface
+        stack += sorted(children[ordered[-1]], key=lambda job: job.interface == interface)[::-1]
     return ordered

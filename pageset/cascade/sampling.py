@@ -5,17 +5,16 @@ from functools import partial
 
 from pageset.cascade.archive import restore
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.layouts import Turn
-from pageset.cascade.network import SetNetwork
+from pageset.cascade.layouts import Answer
 from pageset.cascade.planned import keep_cookies
+from pageset.cascade.recorder import Recorder
 from pageset.cascade.recording import Asked, Recording, as_response, as_seen
-from pageset.cascade.running_job import sent_by
 from pageset.fetch.exchange import Exchange, Visit
 from pageset.layouts.shown import computed_value
 from pageset.model.layout import PLAN, SAMPLES, SAMPLING, Finding
 from pageset.model.page_set import IGNORED, SUCCEEDED
 from pageset.model.records import Assignment
-from pageset.model.rendering import Doubt, Rendered
+from pageset.model.rendering import Omission
 from pageset.model.secrets import Secrets
 from pageset.model.traffic import Load
 
@@ -42,50 +41,54 @@ def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
     return recording.load(page, reply_of) if page else None
 
 
-def _own_load(network: SetNetwork) -> Load:
+def _own_load(recorder: Recorder) -> Load:
     """The running set, with what its pager got beside the page's own calls."""
-    works = {work.job.job_id: work for work in network.cascade.jobs.calls()}
-    page = network.cascade.page.outcome.exchange
+    jobs = {job.job_id: job for job in recorder.cascade.jobs.calls()}
+    page = recorder.cascade.page.outcome.exchange
     assert page
-    replies = {job_id: work.outcome.exchange for job_id, work in works.items()}
-    load = network.recording.load(page, replies.get)
-    for seen, (call, _) in zip(load.calls, network.recording.answered(replies.get), strict=True):
-        work = works.pop(call.job_id)
+    replies = {job_id: job.outcome.exchange for job_id, job in jobs.items()}
+    load = recorder.recording.load(page, replies.get)
+    for seen, (call, _) in zip(load.calls, recorder.recording.answered(replies.get), strict=True):
+        job = jobs.pop(call.job_id)
         # The pager goes on from any first page, whoever asked for that, and a plugin asks again by itself.
         seen.is_needed = not (
-            work.is_furniture or work.status == IGNORED or work.source == "paging" or work.maker
+            job.is_furniture or job.status == IGNORED or job.source == "paging" or job.maker
         )
-        seen.interface = work.job.interface
-    for work in works.values():
-        if work.outcome.exchange:
-            load.paged.append(as_seen(Asked.of(sent_by(work.request), "load", "read"), work.outcome.exchange))
+        seen.interface = job.interface
+    for job in jobs.values():
+        if job.outcome.exchange:
+            load.paged.append(as_seen(Asked.of(job.request.sent(), "load", "read"), job.outcome.exchange))
     return load
 
 
-async def _needs_more(crawl: CrawlContext, network: SetNetwork, doubt: Doubt) -> bool:
+async def _needs_more(crawl: CrawlContext, recorder: Recorder, omission: Omission) -> bool:
     """Whether the site answers otherwise to a call as the plan would send it, without what only the browser sent."""
-    own, sent = network.cascade.visit, doubt.sent
+    own, sent = recorder.cascade.visit, omission.sent
     visit = Visit(own.page_url, own.proxy, loaded=True, is_guest=own.is_guest)
-    visit.jar.store(network.document().cookies)
-    cookies = doubt.seen.cookies_sent.items()
+    visit.jar.store(recorder.document().cookies)
+    cookies = omission.seen.cookies_sent.items()
     visit.jar.store(
-        [(sent.url, f"{name}={text}; Path=/") for name, text in cookies if name not in doubt.seen.written]
+        [(sent.url, f"{name}={text}; Path=/") for name, text in cookies if name not in omission.seen.written]
     )
-    again = (await crawl.source.fetch(network.played.request_for(keep_cookies(sent, visit)), visit)).exchange
+    again = (await crawl.source.fetch(recorder.played.request_for(keep_cookies(sent, visit)), visit)).exchange
     differ = crawl.detectors.learner().differ
-    return again is None or differ(doubt.seen.reply, as_response(again), is_token=not doubt.seen.is_needed)
+    return again is None or differ(
+        omission.seen.reply, as_response(again), is_token=not omission.seen.is_needed
+    )
 
 
-async def examine(network: SetNetwork, rendered: Rendered, turn: Turn, features: set[str]) -> Finding:
-    cascade, recording, layout = network.cascade, network.recording, turn.layout
-    crawl, mask = cascade.crawl, cascade.crawl.secrets.mask
+async def examine(recorder: Recorder, answer: Answer, features: set[str]) -> Finding:
+    cascade, recording, layout = recorder.cascade, recorder.recording, answer.layout
+    crawl, mask, rendered = cascade.crawl, cascade.crawl.secrets.mask, recorder.rendered
+    recording.own_links = cascade.links.only_shown()
     found = partial(Finding, layout.version, engine=rendered.engine if rendered.took_over else None)
     if troubles := [text for _, code, text, missing in recording.notes if missing and "_cap" not in code]:
         return found(spoiled=troubles[0])
-    added = sorted({work.job.interface for work in network.unforeseen})
+    added = sorted({job.interface for job in recorder.browser_adds})
     adds = ", ".join(added[:4]) or ("links" if recording.own_links or recording.leads_to else "")
-    found = partial(found, calls=network.played.interfaces(), browser_adds=adds, alarms=list(turn.alarms))
-    replies = [work.response for work in cascade.works if work.response and work.status == SUCCEEDED]
+    found = partial(found, calls=recorder.played.interfaces(), browser_adds=adds, alarms=list(answer.alarms))
+    found = partial(found, detection_adds=recorder.detection_adds)
+    replies = [job.response for job in cascade.settled if job.response and job.status == SUCCEEDED]
     if verdict := computed_value(cascade.links.reading, cascade.links.rendered_reading, replies):
         return found(sorted(features), verdict=verdict)
     if recording.leads_to:
@@ -106,15 +109,15 @@ async def examine(network: SetNetwork, rendered: Rendered, turn: Turn, features:
     else:
         return found(sorted(features))
     compiled = crawl.plan_of(plan)
-    checked = learner.check(compiled, _own_load(network))
+    checked = learner.check(compiled, _own_load(recorder))
     gap = checked.gap
     for load in loads if not gap else ():
         # What the earlier samples showed is no news either.
         earlier = learner.check(compiled, load)
         features = features | earlier.features if not earlier.gap else features
-    for doubt in checked.doubts if not gap else ():
-        if await _needs_more(crawl, network, doubt):
-            gap = f"{doubt.seen.interface} needs {doubt.difference}, which cannot be traced"
+    for omission in checked.omissions if not gap else ():
+        if await _needs_more(crawl, recorder, omission):
+            gap = f"{omission.seen.interface} needs {omission.difference}, which cannot be traced"
             break
     changed = checked.changed and layout.mode == PLAN
     return found(sorted(features | checked.features), plan=plan, gap=mask(gap), changed=changed)

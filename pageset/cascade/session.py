@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.cascade.runner_port import RunnerPort
-from pageset.cascade.running_job import build_request
 from pageset.fetch.cookies import SetCookie
-from pageset.fetch.exchange import Visit
+from pageset.fetch.exchange import Request, Visit
 from pageset.fetch.headers import Headers
 from pageset.fetch.source import Source
 from pageset.model.errors import JobError
@@ -110,7 +109,7 @@ class Session:
 
         async def send(call: PlannedCall) -> Received:
             nonlocal visit
-            request = build_request(call, call.url)
+            request = Request.of(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
             request.is_users, request.obeys_robots, request.priority = True, False, math.inf
             visit = visit or self._visit(request.url)

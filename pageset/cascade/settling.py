@@ -24,32 +24,32 @@ class Settling:
 
     async def result(self) -> SetResult:
         cascade, page = self._cascade, self._page
-        met = [work.error.code for work in cascade.works if work.error]
+        met = [job.error.code for job in cascade.settled if job.error]
         fetched = page.status == SUCCEEDED
         gone = cascade.is_gone
         if cascade.visit.is_guest:
             error = JobError(
                 "doubtful_link", "it was read as a guest, as nothing shows that its link only reads"
             )
-            cascade.works.append(cascade.jobs.note(page, "link", page.job.url, error, handler=None))
-        interfaces = interfaces_of(self._chain, cascade.works) if fetched and not gone else []
+            cascade.settled.append(cascade.jobs.note(page, "link", page.url, error))
+        interfaces = interfaces_of(self._chain, cascade.settled) if fetched and not gone else []
         await self._handling.handle_all(interfaces)
         files = None
         if self._crawl.options.files:
             from pageset.cascade.files import save_files
 
-            dom = self._mode.rendered.dom if self._mode.rendered else None
+            dom = self._mode.recorder.rendered.dom if self._mode.recorder else None
             files = self._crawl.secrets.mask_data(dumps(await save_files(cascade, dom) if interfaces else []))
         if gone:
             status = GONE
         elif fetched:
-            status = PARTIAL if any(map(self._spoils_the_set, cascade.works)) else COMPLETE
+            status = PARTIAL if any(map(self._spoils_the_set, cascade.settled)) else COMPLETE
         elif page.status != FAILED or self._is_not_for_us(met):
             status = page.status = SKIPPED
         else:
             status = FAILED
-        for work in cascade.works:
-            cascade.jobs.store(work)
+        for job in cascade.settled:
+            cascade.jobs.store(job)
         result = self._record(status, interfaces)._replace(files=files)
         if fetched and not gone and cascade.links.is_outlined:
             from pageset.cascade.outlining import outlined
@@ -64,17 +64,17 @@ class Settling:
             met in (["robots"], ["action"], ["doubtful_link"]) or is_walled
         )
 
-    def _spoils_the_set(self, work: RunningJob) -> bool:
-        if not work.is_lacking or never_existed(work):
+    def _spoils_the_set(self, job: RunningJob) -> bool:
+        if not job.is_lacking or never_existed(job):
             return False
-        owner = work.handler or work.maker or (self._chain.claimant_of(work.job.url) if work.source else None)
+        owner = job.handler or job.maker or (self._chain.claimant_of(job.url) if job.source else None)
         return owner is None or owner.required
 
-    def _error(self, interface: str, work: RunningJob, error: JobError) -> dict[str, str]:
+    def _error(self, interface: str, job: RunningJob, error: JobError) -> dict[str, str]:
         mask = self._crawl.secrets.mask
         return {
             "interface": interface,
-            "url": mask(work.job.url),
+            "url": mask(job.url),
             "code": error.code,
             "message": mask(error.message),
         }
@@ -83,13 +83,13 @@ class Settling:
         cascade, page, secrets = self._cascade, self._page, self._crawl.secrets
         assignment, kind, exchange = cascade.assignment, self._chain.kind, page.outcome.exchange
         errors = [
-            self._error(work.job.interface, work, work.error)
-            for work in cascade.works
-            if work.error and (work.is_lacking or work is page)
+            self._error(job.interface, job, job.error)
+            for job in cascade.settled
+            if job.error and (job.is_lacking or job is page)
         ]
         data = ",".join(f"{dumps(interface.name)}:{interface.json}" for interface in interfaces)
         partial = ",".join(f"{dumps(each.name)}:{each.partial}" for each in interfaces if each.partial)
-        handled = ((each.name, each.handler, each.works, each.value) for each in interfaces)
+        handled = ((each.name, each.handler, each.jobs, each.value) for each in interfaces)
         signs = signs_of(cascade, handled) if interfaces else None
         key = kind.key(page.response) if kind.key and page.response and interfaces else None
         return SetResult(
@@ -105,7 +105,7 @@ class Settling:
                 + [self._error(*note) for note in sorted(self._handling.notes, key=lambda note: note[0])]
             ),
             key and storable(secrets.mask_data(key)),
-            [work.job.job_id for work in cascade.works] if assignment.jobs or self._mode.played else None,
+            [job.job_id for job in cascade.settled] if assignment.jobs or self._mode.played else None,
             cascade.links.keys()
             if assignment.jobs and status == COMPLETE and not cascade.links.is_surveyed
             else None,
@@ -120,5 +120,5 @@ class Settling:
             return self._page.error.code if self._page.error.code in codes.REFUSALS else None
         if status != PARTIAL:
             return None
-        met = {work.error and work.error.code for work in self._cascade.works[1:] if work.outcome.attempts}
+        met = {job.error and job.error.code for job in self._cascade.settled[1:] if job.outcome.attempts}
         return min(map(str, met)) if met and met <= codes.REFUSALS else None

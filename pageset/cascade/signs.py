@@ -18,24 +18,24 @@ Handled = tuple[str, SetHandler | None, list[RunningJob], Any]
 
 def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
     signs: Signs = defaultdict(dict)
-    for name, handler, works, value in interfaces:
-        if name != PAGE and (sent := [work for work in works if work.outcome.attempts and work.parent]):
+    for name, handler, jobs, value in interfaces:
+        if name != PAGE and (sent := [job for job in jobs if job.outcome.attempts and job.parent]):
             signs["interface_failed"][name] = _failure(sent)
         if handler and handler.is_declared and value is not None:
             records = value if isinstance(value, list) else [value]
-            if handler.many and any(work.status == SUCCEEDED for work in works):
+            if handler.many and any(job.status == SUCCEEDED for job in jobs):
                 signs["no_rows"][name] = int(not records)
             for field in (f for f in handler.fields if records and f not in handler.optional):
                 is_empty = all(record.get(field) in (None, "", []) for record in records)
                 signs["empty_field"][f"{name}.{field}"] = int(is_empty)
-    for work in cascade.works:
-        _note(work, signs)
+    for job in cascade.settled:
+        _note(job, signs)
     chain = cascade.chain
     if not (chain.kind.fetch or cascade.jobs.calls_made):
         signs["nothing_asked"][chain.kind.name] = 1
     if chain.has_plugins:
         # One that takes the page, or only names links, has no job of its own to show.
-        present = {work.job.interface for work in cascade.works}
+        present = {job.interface for job in cascade.settled}
         for handler in chain.named:
             if not handler.is_declared and handler.after != PAGE:
                 is_idle = present.isdisjoint((handler.name, handler.after))
@@ -47,22 +47,22 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
 
 def _failure(sent: list[RunningJob]) -> int | str:
     """Why no call of an interface gave anything."""
-    if not all(work.status == FAILED or work.says_no for work in sent):
+    if not all(job.status == FAILED or job.says_no for job in sent):
         return 0
     return sent[0].error.code if sent[0].error else "its reply says so"
 
 
-def _note(work: RunningJob, signs: Signs) -> None:
-    error, interface = work.error, work.job.interface
-    if work.is_furniture:
+def _note(job: RunningJob, signs: Signs) -> None:
+    error, interface = job.error, job.interface
+    if job.is_furniture:
         return
-    if work.errors_beside:
-        signs["reply_errors"].setdefault(interface, work.errors_beside)
+    if job.errors_beside:
+        signs["reply_errors"].setdefault(interface, job.errors_beside)
     if error and error.code in NOTED:
         signs[error.code].setdefault(interface, error.message)
-    elif error and error.code == "out_of_scope" and not work.outcome.exchange:
+    elif error and error.code == "out_of_scope" and not job.outcome.exchange:
         from pageset.heuristics.hosts import is_tracker
 
-        host = host_of(work.job.url)
-        if host and host in error.message and not is_tracker(work.job.url):
+        host = host_of(job.url)
+        if host and host in error.message and not is_tracker(job.url):
             signs["out_of_scope"][host] = 1

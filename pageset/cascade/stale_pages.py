@@ -11,11 +11,11 @@ from pageset.model.page_set import FAILED, SUCCEEDED
 _BELIEVED_SECONDS = 60
 
 
-def _refusal(work: RunningJob) -> str | None:
+def _refusal(job: RunningJob) -> str | None:
     """How the site turned a call down, where that may pass for an answer."""
-    if work.status == FAILED and work.error and work.error.code in (*codes.ABSENT, "reply_error"):
-        return work.error.code
-    return "no" if work.says_no else "errors" if work.errors_beside else None
+    if job.status == FAILED and job.error and job.error.code in (*codes.ABSENT, "reply_error"):
+        return job.error.code
+    return "no" if job.says_no else "errors" if job.errors_beside else None
 
 
 class StalePages:
@@ -30,16 +30,14 @@ class StalePages:
 
     def suspects(self, set_id: str, asked: Iterable[RunningJob], usual: Collection[str]) -> bool:
         """Whether a rendered set is to run again. `usual` names what other pages of its layout called."""
-        calls, now = [work for work in asked if not work.is_furniture], time.time()
+        calls, now = [job for job in asked if not job.is_furniture], time.time()
         failed = {
-            (work.job.interface, refusal): work.outcome.started or now
-            for work in calls
-            if (refusal := _refusal(work))
-            if work.job.interface in self._served or work.job.interface in usual
+            (job.interface, refusal): job.outcome.started or now
+            for job in calls
+            if (refusal := _refusal(job))
+            if job.interface in self._served or job.interface in usual
         }
-        self._served.update(
-            work.job.interface for work in calls if work.status == SUCCEEDED and not _refusal(work)
-        )
+        self._served.update(job.interface for job in calls if job.status == SUCCEEDED and not _refusal(job))
         if set_id in self._on_second_try:
             self._on_second_try.remove(set_id)
             self._confirmed |= dict.fromkeys(failed, now)

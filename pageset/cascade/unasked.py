@@ -31,45 +31,45 @@ def _is_sent_alike(found: Sent, asked: Asked) -> bool:
 
 async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob]:
     """Gives the browser's jobs that detection alone would have missed or got wrong."""
-    called = {work.job.interface for work in played.asked}
-    unforeseen = [work for work in played.added if work.status == SUCCEEDED and not work.is_furniture]
+    called = {job.interface for job in played.asked}
+    unforeseen = [job for job in played.added if job.status == SUCCEEDED and not job.is_furniture]
     recorded = {asked.job_id: asked for asked in played.recording.calls}
     detection, read = cascade.detection, set[RunningJob]()
 
     async def take(call: PlannedCall, parent: RunningJob) -> None:
         sent = sent_of(call)
-        work = cascade.jobs.alike(cascade.jobs.likeness(sent))
-        if work in unforeseen and work and _is_sent_alike(sent, recorded[work.job.job_id]):
-            unforeseen.remove(work)
-            work.source = call.source
-        if work is None and await played.name(sent) not in called:
+        job = cascade.jobs.by_stable_key(cascade.jobs.stable_key(sent))
+        if job in unforeseen and job and _is_sent_alike(sent, recorded[job.job_id]):
+            unforeseen.remove(job)
+            job.source = call.source
+        if job is None and await played.name(sent) not in called:
             asked = Asked.of(sent, "load", "read")
-            asked.parent_job_id, asked.source = parent.job.job_id, call.source
-            work = await played.make(asked)
-        if work:
-            work.detected = work.detected or call
-            await read_on(work)
+            asked.parent_job_id, asked.source = parent.job_id, call.source
+            job = await played.make(asked)
+        if job:
+            job.detected = job.detected or call
+            await read_on(job)
 
-    async def read_on(work: RunningJob) -> None:
-        if work not in read and work.status == SUCCEEDED and work.response:
-            read.add(work)
-            found = await detection.calls(work, work.response)
+    async def read_on(job: RunningJob) -> None:
+        if job not in read and job.status == SUCCEEDED and job.response:
+            read.add(job)
+            found = await detection.calls(job, job.response)
             made = []
-            for call in (call for call in found if call.skipped not in codes.DOUBTS):
+            for call in (call for call in found if call.skipped not in codes.UNSOLVED):
                 why = (
-                    JobError(call.skipped, call.detail) if call.skipped else detection.refusal(call.url, work)
+                    JobError(call.skipped, call.detail) if call.skipped else detection.refusal(call.url, job)
                 )
                 if why:
-                    detection.skip(work, None, "", call, why)
+                    detection.skip(job, None, "", call, why)
                 else:
-                    made.append(take(call, work))
+                    made.append(take(call, job))
             await asyncio.gather(*made)
 
     if cascade.crawl.detector:
         async with cascade.running():
             await read_on(cascade.page)
             # A reply's own markup may name calls, whoever asked for it.
-            for work in cascade.jobs.calls():
-                await cascade.finished(work)
-                await read_on(work)
+            for job in cascade.jobs.calls():
+                await cascade.finished(job)
+                await read_on(job)
     return unforeseen

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from pageset.discover.links import Anchor, Anchors, is_same_list, json_urls, page_link
-from pageset.discover.markup import NOT_JSON, json_of, markup_of
+from pageset.discover.markup import markup_of
 from pageset.discover.paging import is_later_page
-from pageset.discover.scripted import continued, memo_of, script_calls
+from pageset.discover.scripted import continued, script_calls, state_of
 from pageset.discover.scripts import MAX_SCRIPTS, PageScripts, page_scripts
 from pageset.discover.tags import PLAIN, tag_calls
 from pageset.discover.turning import next_pages
@@ -34,19 +34,13 @@ _MAY_REQUEST = "$ fetch jQuery XMLHttpRequest axios Zepto createElement write im
 
 
 def _scripts_of(response: Received) -> PageScripts | None:
-    if PageScripts not in response.memo:
-        markup = markup_of(response)
-        response.memo[PageScripts] = markup and page_scripts(markup, response.page)
-    found: PageScripts | None = response.memo[PageScripts]
-    return found
+    markup = markup_of(response)
+    return page_scripts(markup, response.page) if markup else None
 
 
 def _tags_of(response: Received) -> list[PlannedCall]:
-    if tag_calls not in response.memo:
-        markup = markup_of(response)
-        response.memo[tag_calls] = tag_calls(markup, response.page) if markup else []
-    calls: list[PlannedCall] = response.memo[tag_calls]
-    return calls
+    markup = markup_of(response)
+    return tag_calls(markup, response.page) if markup else []
 
 
 def _is_whole_page(reply: Received) -> bool:
@@ -68,7 +62,11 @@ def _merged(from_tags: list[PlannedCall], from_scripts: list[PlannedCall]) -> li
             call.method,
             canonical(call.url, call=True) + (call.source if call.skipped == "script_limit" else ""),
         )
-        if key not in kept or (kept[key].skipped and not call.skipped) or (call.memo and not kept[key].memo):
+        if (
+            key not in kept
+            or (kept[key].skipped and not call.skipped)
+            or (call.state and not kept[key].state)
+        ):
             kept[key] = call
     return list(kept.values())
 
@@ -95,12 +93,12 @@ class Detector:
 
     def script_urls(self, response: Received, scripts: Scripts) -> list[str]:
         """The external scripts worth reading that `scripts` lacks. Ask again once they are in it."""
-        own = None if response.parent and _is_whole_page(response) else _scripts_of(response)
+        own = None if response.parent and _is_whole_page(response) else response.once(_scripts_of)
         while own:
             if lacking := [url for url in own.external(scripts)[:MAX_SCRIPTS] if url not in scripts]:
                 return lacking
             # Only reading the scripts tells which others they load. `calls` goes on from the last reading.
-            reading = response.memo[Reading] = self._read(response, own, scripts)
+            reading = own.reading = self._read(response, own, scripts)
             loaded = reading.late_scripts if reading and own.rounds < MAX_LOADING else []
             further = [url for url in loaded if url not in own.late and not _why_refused(url, response)]
             if not further:
@@ -112,13 +110,13 @@ class Detector:
     def calls(self, response: Received, scripts: Scripts) -> list[PlannedCall]:
         """Every call that a page or reply names, made or skipped, except further pages of its own list."""
         if response.parent is None:
-            return _merged(_tags_of(response), self._own_script_calls(response, scripts))
-        after = memo_of(response).continuation
+            return _merged(response.once(_tags_of), self._own_script_calls(response, scripts))
+        after = state_of(response).continuation
         later = continued(self._reader, response) if after and not after.only_pages else []
         # What events do was reported with the page.
         found = [call for call in later if call.skipped not in ("user_action", "unknown_trigger")]
         if markup_of(response) and not _is_whole_page(response):
-            found = _merged(_tags_of(response), found + self._own_script_calls(response, scripts))
+            found = _merged(response.once(_tags_of), found + self._own_script_calls(response, scripts))
         elif found:
             found = _merged([], found)
         found = [call for call in found if not is_later_page(call.url, response.job.url)]
@@ -130,13 +128,13 @@ class Detector:
     def _chain_length(self, reply: Received) -> int:
         length, step = 0, reply
         while step.parent and length < MAX_CHAIN:
-            length += memo_of(step).index == 0
+            length += state_of(step).index == 0
             step = step.parent
         return length
 
     def _read(self, response: Received, own: PageScripts, scripts: Scripts) -> Reading | None:
         page = response.page
-        before = _scripts_of(page) if response is not page else None
+        before = page.once(_scripts_of) if response is not page else None
         earlier = before.filled(scripts, 0) if before else []
         sources = [*earlier, *own.filled(scripts, len(earlier))]
         if not (own.sources or own.attributes) or not any(
@@ -161,11 +159,10 @@ class Detector:
         return self._reader.read(document, {})
 
     def _own_script_calls(self, response: Received, scripts: Scripts) -> list[PlannedCall]:
-        own = _scripts_of(response)
+        own = response.once(_scripts_of)
         if own is None:
             return []
-        memo = response.memo
-        reading: Reading | None = memo.pop(Reading) if Reading in memo else self._read(response, own, scripts)
+        reading, own.reading = own.reading or self._read(response, own, scripts), None
         calls = script_calls(reading, response.page, {}) if reading else []
         if calls and (markup := markup_of(response)) and markup.has("preload"):
             # As Vite's polyfill does, a script may fetch these only to have them in the cache.
@@ -186,7 +183,7 @@ class Detector:
         """Further pages of the reply's list. A skipped call says why it stops before the end."""
 
         def offered() -> Iterator[PlannedCall]:
-            for call in (*_tags_of(reply), *continued(self._reader, reply)):
+            for call in (*reply.once(_tags_of), *continued(self._reader, reply)):
                 usable = call.skipped in (None, "user_action") and "{" not in call.url
                 if usable and is_later_page(call.url, reply.job.url):
                     yield call
@@ -199,10 +196,10 @@ class Detector:
         """The pages that a response names. An anchor that is not safe to open says so."""
         if len(self._links) > 20_000 or self._shapes != shapes:
             self._links, self._shapes = {}, frozenset(shapes)
-        page, markup, data = response.page, markup_of(response), json_of(response)
+        page, markup = response.page, markup_of(response)
         found = self._anchors.of(markup, page, self._shapes if only_similar else None) if markup else []
-        if data is not NOT_JSON:
-            found += map(Anchor, json_urls(response, data, bare_ids=url_shape(page.url) in shapes))
+        if response.is_json:
+            found += map(Anchor, json_urls(response, response.data, bare_ids=url_shape(page.url) in shapes))
         if response is not page:
             found += map(Anchor, filter(None, [page_link(response.sent_on())]))
             found = [each for each in dict.fromkeys(found) if not is_same_list(each.url, response)]

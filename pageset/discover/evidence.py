@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -13,8 +13,6 @@ from pageset.heuristics.gate import judge
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
-
-T = TypeVar("T")
 
 _CONTROLS = "button:not([disabled]), [role=tab], a[href='#'], a[href^='javascript:'], a:not([href])"
 _HIDDEN = re.compile(r"display:\s*none")
@@ -55,19 +53,11 @@ def _is_packed(page: Received) -> bool:
     return _PACKED.search(page.body) is not None
 
 
-def _kept(look: Callable[[Received], T], page: Received) -> T:
-    """So that the page need not be parsed again once its calls are in."""
-    if look not in page.memo:
-        page.memo[look] = look(page)
-    found: T = page.memo[look]
-    return found
-
-
 def evidence_of(
     page: Received, left: Iterable[PlannedCall], matters: Callable[[str], bool]
 ) -> Evidence | None:
     """`left` are the calls that detection saw and did not make. `matters` tells a URL that would be asked for."""
-    is_framework = _kept(runs_a_framework, page)
+    is_framework = page.once(runs_a_framework)
     waiting = None
     for call in left:
         if call.skipped == "script_limit" and not is_framework:
@@ -80,8 +70,8 @@ def evidence_of(
             if call.at_load:
                 return Evidence(f"it asks for {call.method} {call.url} as it loads", True)
             waiting = call
-    is_packed = _kept(_is_packed, page)
-    if (waiting or is_framework or is_packed) and (control := _kept(_control_to_click, page)):
+    is_packed = page.once(_is_packed)
+    if (waiting or is_framework or is_packed) and (control := page.once(_control_to_click)):
         return Evidence(f"{control} may show more", True)
     if is_packed:
         return Evidence("it runs packed code, whose requests cannot be read", False)

@@ -2,7 +2,6 @@
 
 import re
 
-from pageset.discover.markup import NOT_JSON, json_of
 from pageset.heuristics.parts import label_of, segments
 from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.volatile import stable_parts
@@ -49,9 +48,8 @@ def holds_a_value_of(reply: Received, sent: Sent, page: Received) -> bool:
 
 
 def is_empty_page(reply: Received) -> bool:
-    data = json_of(reply)
-    if data is NOT_JSON:
+    if not reply.is_json:
         return not reply.text.strip()
-    leaves = list(flatten(data))
+    leaves = list(flatten(reply.data))
     has_rows = any(isinstance(step, int) for path, _ in leaves for step in path)
     return not has_rows and any(value == [] for _, value in leaves)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pageset.heuristics.words import squeezed, word_set
-from pageset.model.jsontext import dumps
-from pageset.model.paging import Said
-from pageset.model.traffic import JsonPath, last_key
+from pageset.model.jsontext import JsonPath, dumps
+from pageset.model.paging_state import Said
+from pageset.model.traffic import last_key
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from pageset.model.errors import BadReply
-from pageset.model.received import TREE_MEMO, Received
+from pageset.heuristics.json_walk import fragments
+from pageset.model.received import Received
 
 _DATA_NAME = re.compile(rb"data-[a-z0-9_-]{1,60}(?=\s*=)")
 URL_ATTRIBUTE = re.compile(
@@ -37,7 +38,6 @@ _SELECTORS = {
 }
 _MAX_NAMES = 80
 _MAX_EMBEDDED = 20
-NOT_JSON = object()
 
 
 class Markup:
@@ -78,36 +78,13 @@ def json_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def json_of(response: Received) -> object:
-    """The JSON of a response, or NOT_JSON."""
-    if "json" not in response.memo.setdefault(TREE_MEMO, {}):
-        try:
-            is_other = response.body[:200].lstrip().startswith(b"<") or response.is_binary
-            response.memo[TREE_MEMO]["json"] = NOT_JSON if is_other else response.json()
-        except (BadReply, ValueError):
-            response.memo[TREE_MEMO]["json"] = NOT_JSON
-    return response.memo[TREE_MEMO]["json"]
-
-
-def _embedded_html(data: object, depth: int = 0) -> list[str]:
-    """Replies often wrap a fragment in JSON: {"html": "<ul>…"}. Lists hold users' text, not that."""
-    if isinstance(data, str):
-        return [data] if data.lstrip().startswith("<") else []
-    if isinstance(data, dict) and depth < 3:
-        return [html for value in data.values() for html in _embedded_html(value, depth + 1)]
-    return []
-
-
 def markup_of(response: Received) -> Markup | None:
     """The HTML of a page or fragment, also one inside JSON; None if there is none."""
-    kept = response.memo.setdefault(TREE_MEMO, {})
-    if "markup" not in kept:
-        data = json_of(response)
-        if data is NOT_JSON:
-            has_tags = not response.is_binary and "<" in response.text
-            kept["markup"] = Markup(response.tree, response.text) if has_tags else None
-        else:
-            html = "".join(_embedded_html(data)[:_MAX_EMBEDDED])
-            kept["markup"] = Markup(LexborHTMLParser(html), html) if html else None
-    markup: Markup | None = kept["markup"]
-    return markup
+    return response.once(_markup, holds_tree=True)
+
+
+def _markup(response: Received) -> Markup | None:
+    if response.is_json:
+        html = "".join(islice(fragments(response.data), _MAX_EMBEDDED))
+        return Markup(LexborHTMLParser(html), html) if html else None
+    return Markup(response.tree, response.text) if not response.is_binary and "<" in response.text else None

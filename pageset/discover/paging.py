@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from pageset.discover.listing import CURRENT, CURSORS, NEXT_URLS, PLAIN_CURSORS, SIZES, Listing, whole
-from pageset.discover.markup import NOT_JSON, json_of, markup_of
+from pageset.discover.markup import markup_of
 from pageset.discover.names import list_key
 from pageset.heuristics.lists import MAY_PAGE, numbered, same_list
 from pageset.heuristics.words import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, split_url, squeezed
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
-from pageset.model.jsontext import as_text
-from pageset.model.paging import ListPage, PagingRule, Turn, asking, at_home, further, values_after
+from pageset.model.jsontext import JsonPath, as_text
+from pageset.model.paging import asking, at_home, further, values_after
+from pageset.model.paging_state import ListPage, PagingRule, PagingState
 from pageset.model.parameters import IN_PATH, parameters_of
 from pageset.model.received import Received
 from pageset.model.requests import Call, PlannedCall
-from pageset.model.traffic import JsonPath, Sent, last_key
+from pageset.model.traffic import Sent, last_key
 from pageset.model.urls import resolve
 
 _IS_REFERENCE = re.compile(r"https?://|\.{0,2}/|\?|[\w./-]+\?\w+=")
@@ -162,7 +163,7 @@ def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> I
     said = listing.said()
     if counting and (said.total is not None or said.pages is not None):
         # Counting lets all pages be asked for at once, so it is better than a next URL that agrees with it.
-        rest, is_counted = values_after(ListPage(counting.rule, Turn(value=counting.value), said))
+        rest, is_counted = values_after(ListPage(counting.rule, PagingState(value=counting.value), said))
         own = asking(counting.rule, PlannedCall(call.url), rest[0]).url if is_counted else None
         if own and (not stated or call.method != "GET" or canonical(own) == canonical(stated.following)):
             yield counting
@@ -185,25 +186,25 @@ def _position(call: Call, listing: Listing) -> tuple[str, Any]:
     return "cursor", next((asked.values[name] for name in asked.named(CURSOR_KEYS)), None)
 
 
-def read_page(call: Call, reply: Received, turn: Turn) -> ListPage:
+def read_page(call: Call, reply: Received, state: PagingState) -> ListPage:
     """A reply as a page of a list, with the rule that its request and it show. No rule is no way on."""
-    data = json_of(reply)
-    listing = Listing(data, reply.header_pairs, turn.rows_path)
+    data = reply.data
+    listing = Listing(data, reply.header_pairs, state.rows_path)
     said = listing.said()
     if (
-        turn.promised
-        and turn.rows_path is not None
+        state.promised
+        and state.rows_path is not None
         and said.rows is None
         and listing.is_silent
         and reply.body
     ):
-        raise JobError("missing_rows", f"the list promised page {turn.index + 1}, but its reply has no rows")
-    turn.is_json = data is not NOT_JSON
-    turn.rows_path = listing.rows_path if listing.rows else turn.rows_path
+        raise JobError("missing_rows", f"the list promised page {state.index + 1}, but its reply has no rows")
+    state.is_json = reply.is_json
+    state.rows_path = listing.rows_path if listing.rows else state.rows_path
     is_silent = listing.is_silent and not markup_of(reply)
-    found = None if is_silent else next(rules_of(call, reply, listing, turn.index), None)
+    found = None if is_silent else next(rules_of(call, reply, listing, state.index), None)
     if found and found.rule.counts:
-        turn.value = found.value
+        state.value = found.value
         if found.rule.style == "offset":
             said.pages = None
         elif said.pages is not None and found.rule.start == 0 and listing.number(("lastpage",)) == said.pages:
@@ -214,12 +215,12 @@ def read_page(call: Call, reply: Received, turn: Turn) -> ListPage:
             is_plain = squeezed(last_key(found.place or ())) in PLAIN_CURSORS
             if said.more or (said.more is None and (said.rows != 0 or not is_plain)):
                 said.following, said.promises = found.following, bool(found.following) and not is_plain
-            turn.seen.setdefault(as_text(found.value), turn.index)
+            state.seen.setdefault(as_text(found.value), state.index)
         elif said.rows is None and not markup_of(reply):
             said.more = None
-    turn.seen.setdefault(canonical(call.url, call=True), turn.index)
-    position = ("", None) if is_silent or turn.index else _position(call, listing)
-    return ListPage(found and found.rule, turn, said, position)
+    state.seen.setdefault(canonical(call.url, call=True), state.index)
+    position = ("", None) if is_silent or state.index else _position(call, listing)
+    return ListPage(found and found.rule, state, said, position)
 
 
 def call_of(sent: Sent) -> PlannedCall:
@@ -238,7 +239,7 @@ def call_of(sent: Sent) -> PlannedCall:
 def next_request(sent: Sent, reply: Received) -> tuple[PagingRule, PlannedCall | None] | None:
     """The rule of a request's list and the call for its next page, if it has one. None if no rule shows."""
     call = call_of(sent)
-    page = read_page(call, reply, Turn())
+    page = read_page(call, reply, PagingState())
     if (rule := page.rule) is None or (sent.body and call.json is None and call.form is None):
         return None
     following = next(iter(further(page, partial(asking, rule, call), 2, ("", ""))), None)

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pageset.discover.markup import NOT_JSON, json_of
 from pageset.discover.names import list_key
 from pageset.discover.verdicts import UNFILLED, judged, skip
 from pageset.js import LOAD, UNKNOWN_TRIGGER, Document, Reading, Reply, Request, RequestKey, RequestReader
-from pageset.model.paging import Turn
+from pageset.model.paging_state import PagingState
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
 from pageset.model.urls import in_utf8
@@ -25,15 +24,15 @@ class Continuation:
 
 
 @dataclass(slots=True)
-class Memo(Turn):
+class CallState(PagingState):
     """What detection remembers with a call."""
 
     continuation: Continuation | None = None
 
 
-def memo_of(reply: Received) -> Memo:
-    memo = getattr(reply.job.call, "memo", None)
-    return memo if isinstance(memo, Memo) else Memo()
+def state_of(reply: Received) -> CallState:
+    state = reply.job.call and reply.job.call.state
+    return state if isinstance(state, CallState) else CallState()
 
 
 def _generated(request: Request) -> tuple[str, ...]:
@@ -106,7 +105,7 @@ def script_calls(
         key = request.site.key
         if followers := [other for other in waiting if key in other.site.after | other.site.needs]:
             only_pages = all(list_key(other.url) == list_key(request.url) for other in followers)
-            call.memo = Memo(Continuation(reading.document, key, replies, only_pages))
+            call.state = CallState(Continuation(reading.document, key, replies, only_pages))
     if latest is None:
         for name, problem in reading.problems.items():
             unread = PlannedCall(name if name.startswith("http") else page.url, source=name)
@@ -116,17 +115,13 @@ def script_calls(
 
 def continued(reader: RequestReader, reply: Received) -> list[PlannedCall]:
     """The calls that the page's scripts make once they have this reply."""
-    after = memo_of(reply).continuation
+    after = state_of(reply).continuation
     if after is None:
         return []
-    if Continuation not in reply.memo:
-        data = json_of(reply)
+
+    def read_on(_: Received) -> list[PlannedCall]:
         heard = reply.text, {name.lower(): value for name, value in reply.header_pairs}
-        replies = {
-            **after.replies,
-            after.key: Reply(*heard) if data is NOT_JSON else Reply(*heard, data),
-        }
-        reading = reader.read(after.document, replies)
-        reply.memo[Continuation] = script_calls(reading, reply.page, replies, after.key)
-    calls: list[PlannedCall] = reply.memo[Continuation]
-    return calls
+        replies = {**after.replies, after.key: Reply(*heard, reply.data) if reply.is_json else Reply(*heard)}
+        return script_calls(reader.read(after.document, replies), reply.page, replies, after.key)
+
+    return reply.once(read_on, continued)

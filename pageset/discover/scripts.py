@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import Markup, markup_of
 from pageset.heuristics.hosts import is_tracker
-from pageset.js import LOAD, Source, callback_name, imports
+from pageset.js import LOAD, Reading, Source, callback_name, imports
 from pageset.model.received import Received
 from pageset.model.urls import host_of, hostname, is_address, resolve, site_of
 
@@ -90,6 +90,8 @@ class PageScripts:
     #: The scripts that code was seen to load, and how often that list grew.
     late: list[str] = field(default_factory=list)
     rounds: int = 0
+    #: The last reading of them, until its calls are taken.
+    reading: Reading | None = None
 
     def is_worth_reading(self, url: str) -> bool:
         return (

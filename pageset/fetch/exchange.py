@@ -10,9 +10,12 @@ from email.utils import parsedate_to_datetime
 from typing import IO, NamedTuple
 
 from pageset.fetch.cookies import Jar, SetCookie
+from pageset.heuristics.gate import Verdict
 from pageset.model.errors import JobError
 from pageset.model.rendering import Cause
-from pageset.model.traffic import Role
+from pageset.model.requests import Call, headers_and_body
+from pageset.model.traffic import Role, Sent
+from pageset.model.urls import with_params
 
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d+)")
 
@@ -52,7 +55,17 @@ class Request:
     #: Only this many bytes of the body are wanted, however large it is.
     start_only: int | None = None
     #: A name and the seconds between requests under it, for a page kind or interface with its own rate.
-    gate: tuple[str, float] | None = None
+    rate: tuple[str, float] | None = None
+    #: What the gate has said of it, where whoever named it has asked already.
+    verdict: Verdict | None = None
+
+    @classmethod
+    def of(cls, call: Call, url: str) -> "Request":
+        """`url` is the call's, resolved."""
+        return cls(with_params(url, call.params).partition("#")[0], call.method, *headers_and_body(call))
+
+    def sent(self) -> Sent:
+        return Sent.of(self.method, self.url, self.headers, self.body, self.role)
 
 
 @dataclass(slots=True)

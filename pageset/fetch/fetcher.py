@@ -107,8 +107,8 @@ class Fetcher:
                     visit.proxy = self._proxies.pick(host)
 
     async def _follow_redirects(self, request: Request, visit: Visit, outcome: Outcome) -> Exchange:
-        if request.gate:
-            name, interval = request.gate
+        if request.rate:
+            name, interval = request.rate
             self._slots.release(await self._slots.acquire(Lane(name, "", sys.maxsize, interval)))
         url, as_guest = request.url, False
         cookies: list[SetCookie] = []
@@ -158,7 +158,7 @@ class Fetcher:
         transport = await self._routes.to(host, host_of(visit.page_url), proxy)
         lane = await policy.lane(request, url, visit, self._proxies.route(proxy))
         # A request that waited at a gate goes first, or a queue for the host would bunch such requests up again.
-        slot = await self._slots.acquire(lane, float("inf") if request.gate else request.priority)
+        slot = await self._slots.acquire(lane, float("inf") if request.rate else request.priority)
         sent, worked = time.time(), time.thread_time()
         try:
             outcome.started = outcome.started or sent

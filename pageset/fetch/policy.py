@@ -41,14 +41,14 @@ class Policy:
             raise out_of_scope(host, "it redirects to" if url != request.url else "it is on")
         if request.is_users:
             return False
-        headers = {name.lower(): value for name, value in request.headers.items()}
-        body = request.body.decode(errors="surrogateescape")
         # Where a GET is sent on to, such as a login page, is judged as a link is.
         is_onward = url != request.url and request.method == "GET"
-        sent = Sent(
-            "page" if request.is_page or is_onward else request.role, request.method, url, headers, body
-        )
-        verdict = self.judge(sent, visit.page_url, "load" if is_onward else request.cause)
+        if request.verdict is None or url != request.url:
+            role = "page" if request.is_page or is_onward else request.role
+            sent = Sent.of(request.method, url, request.headers, request.body, role)
+            verdict = self.judge(sent, visit.page_url, "load" if is_onward else request.cause)
+        else:
+            verdict = request.verdict
         if not verdict.goes:
             raise JobError(
                 "action", verdict.why if url == request.url else f"it leads to {url}: {verdict.why}"

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from pageset.heuristics.words import squeezed, word_set
 from pageset.model.errors import BadReply
-from pageset.model.jsontext import parse_payload
-from pageset.model.traffic import JsonPath, Sent
+from pageset.model.jsontext import JsonPath, parse_payload
+from pageset.model.traffic import Sent
 from pageset.model.urls import origin_of
 
 #: Where a value goes: "path", "query", "form", "json" or "header", and then its name or path there.

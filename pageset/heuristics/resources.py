@@ -5,7 +5,7 @@ import re
 from pageset.heuristics.volatile import is_receipt
 from pageset.heuristics.words import split_extension, split_url, word_set
 from pageset.model.received import Received
-from pageset.model.traffic import Sent, json_of
+from pageset.model.traffic import Sent
 from pageset.model.urls import CALLBACK, origin_of
 
 ASSET_EXTENSIONS = word_set(
@@ -68,7 +68,7 @@ def is_file(sent: Sent) -> bool:
 
 def holds_data(reply: Received, role: str, nature: str) -> bool:
     """Whether a reply is data, and no file, nor mere word that a POST arrived."""
-    content_type, data = reply.header("content-type"), json_of(reply)
+    content_type, data = reply.header("content-type"), reply.data
     if role == "script" or "javascript" in content_type:
         return isinstance(data, dict | list)
     if _ASSET_TYPE.search(content_type):

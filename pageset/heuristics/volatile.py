@@ -7,8 +7,9 @@ from typing import Any
 from pageset.heuristics.parts import Slot, fingerprint, label_of, parts_of, request_of
 from pageset.heuristics.words import squeezed, word_set
 from pageset.model.identity import canonical
+from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
-from pageset.model.traffic import JsonPath, Sent, flatten, last_key
+from pageset.model.traffic import Sent, flatten, last_key
 from pageset.model.urls import CALLBACK
 
 _SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
@@ -90,7 +91,7 @@ def stable_parts(sent: Sent) -> dict[Slot, Any]:
     }
 
 
-def likeness(sent: Sent) -> str:
+def stable_key(sent: Sent) -> str:
     """Equal for requests that ask the same, whenever and by whom they were made."""
     path = canonical(sent.url.partition("?")[0], call=True)
     parts = sorted((str(slot), value) for slot, value in stable_parts(sent).items())

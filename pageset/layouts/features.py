@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from pageset.discover.markup import NOT_JSON, json_of
 from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.words import split_url, squeezed, without_numbers
 from pageset.model.layout import NUMBER, URGENT, VALUE
@@ -125,9 +124,8 @@ def _keys(value: Any, path: str, depth: int, *, in_row: bool) -> Iterator[str]:
 
 
 def reply_features(interface: str, reply: Received) -> set[str]:
-    data = json_of(reply)
-    if data is not NOT_JSON:
-        found = {f"{URGENT}json", *_keys(data, "", 0, in_row=False)}
+    if reply.is_json:
+        found = {f"{URGENT}json", *_keys(reply.data, "", 0, in_row=False)}
     elif re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE):
         found = {f"{URGENT}page"}
     else:

@@ -161,3 +161,4 @@ def _remember(layout: Layout, found: Finding, *, holds: bool) -> None:
     borne_out = [*found.alarms, *(CALLED + name for name in found.calls)] if holds else []
     layout.features = sorted({*before, *own, *borne_out})[:_MOST_FEATURES]
     layout.browser_adds = layout.browser_adds or found.browser_adds
+    layout.detection_adds = layout.detection_adds or found.detection_adds

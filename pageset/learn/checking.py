@@ -5,10 +5,10 @@ from collections import deque
 from typing import NamedTuple
 
 from pageset.heuristics.parts import BROWSERS_OWN, operation_of, parts_of
-from pageset.heuristics.volatile import is_noise, likeness
+from pageset.heuristics.volatile import is_noise, stable_key
 from pageset.model.identity import canonical
 from pageset.model.planner import LayoutPlan, Planner
-from pageset.model.rendering import Checked, Doubt
+from pageset.model.rendering import Checked, Omission
 from pageset.model.traffic import Load, Seen, Sent, sent_of
 from pageset.model.urls import origin_of
 
@@ -18,7 +18,7 @@ class _Run(NamedTuple):
     made: set[Seen]
     #: The calls that the page did not make.
     wrong: list[str]
-    doubts: list[Doubt]
+    omissions: list[Omission]
 
 
 def _difference(sent: Sent, seen: Seen) -> str:
@@ -44,13 +44,13 @@ def _unpaged(sent: Sent) -> Sent:
 
 def _run(plan: LayoutPlan, load: Load) -> _Run:
     run = _Run(Planner(plan, load.page), set(), [], [])
-    recorded = {likeness(seen): seen for seen in (*load.paged, *load.calls)}
+    recorded = {stable_key(seen): seen for seen in (*load.paged, *load.calls)}
     steps = deque(run.planner.start())
     while steps or (steps := deque(run.planner.conclude())):
         step = steps.popleft()
         sent = sent_of(step.call)
-        seen = recorded.get(likeness(sent)) or (
-            None if step.is_further else recorded.get(likeness(_unpaged(sent)))
+        seen = recorded.get(stable_key(sent)) or (
+            None if step.is_further else recorded.get(stable_key(_unpaged(sent)))
         )
         # Only asking tells that a list has ended, where the page knew it otherwise.
         if seen is None and not step.is_further:
@@ -60,7 +60,7 @@ def _run(plan: LayoutPlan, load: Load) -> _Run:
             continue
         run.made.add(seen)
         if not step.is_further and (difference := _difference(sent, seen)):
-            run.doubts.append(Doubt(sent, seen, difference))
+            run.omissions.append(Omission(sent, seen, difference))
         if seen.succeeded:
             steps += run.planner.take(step, seen.reply)
     return run
@@ -68,11 +68,11 @@ def _run(plan: LayoutPlan, load: Load) -> _Run:
 
 def check(plan: LayoutPlan, load: Load) -> Checked:
     """A plan holds if it makes the page's calls and no others, and gives the links that only the browser showed."""
-    planner, made, wrong, doubts = _run(plan, load)
+    planner, made, wrong, omissions = _run(plan, load)
     problem = [planner.problem.message] if planner.problem else []
     for seen in load.calls:
         if seen not in made and seen.is_needed:
             return Checked(f"the plan does not make its call {seen.interface}", bool(wrong or problem))
     named = set(map(canonical, planner.links))
     links = [f"the plan misses its link {url}" for url in load.own_links if canonical(url) not in named]
-    return Checked(next(iter([*wrong, *problem, *links]), ""), False, doubts, planner.features())
+    return Checked(next(iter([*wrong, *problem, *links]), ""), False, omissions, planner.features())

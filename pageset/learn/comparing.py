@@ -12,7 +12,8 @@ from pageset.heuristics.parts import fingerprint, label_of, operation_of, reques
 from pageset.heuristics.volatile import is_noise
 from pageset.heuristics.words import words
 from pageset.learn.judging import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
-from pageset.model.traffic import JsonPath, Load, Seen, expression, keys_of, last_key
+from pageset.model.jsontext import JsonPath
+from pageset.model.traffic import Load, Seen, expression, keys_of, last_key
 from pageset.model.urls import origin_of
 
 MATCHES, DIFFERS, MISSING, FAILED = "matches", "differs", "missing", "failed"

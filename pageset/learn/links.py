@@ -13,8 +13,9 @@ from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import anchors, offered_by_replies, shown_links
 from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
 from pageset.model.identity import canonical
+from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
-from pageset.model.traffic import JsonPath, Load, expression, keys_of, last_key
+from pageset.model.traffic import Load, expression, keys_of, last_key
 from pageset.model.urls import origin_of
 
 Markup = tuple[Received, Load]

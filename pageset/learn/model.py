@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.heuristics.parts import Slot
-from pageset.model.traffic import JsonPath, Load, Seen
+from pageset.model.jsontext import JsonPath
+from pageset.model.traffic import Load, Seen
 
 
 @dataclass(frozen=True, slots=True)

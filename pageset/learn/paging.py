@@ -32,10 +32,10 @@ from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
 from pageset.model.identity import canonical
-from pageset.model.jsontext import as_text
-from pageset.model.paging import PagingRule
+from pageset.model.jsontext import JsonPath, as_text
+from pageset.model.paging_state import PagingRule
 from pageset.model.parameters import IN_PATH, Parameter
-from pageset.model.traffic import JsonPath, Seen, expression, last_key
+from pageset.model.traffic import Seen, expression, last_key
 from pageset.model.urls import resolve
 
 _ABOUT_THE_LIST = {

@@ -10,7 +10,7 @@ from pageset.learn.model import Interface, Source
 from pageset.learn.origins import json_blocks
 from pageset.learn.sources import Values
 from pageset.model.received import Received
-from pageset.model.traffic import Seen, json_of, last_key
+from pageset.model.traffic import Seen, last_key
 
 Sign = tuple[str, dict[str, Any]]
 
@@ -52,7 +52,7 @@ def _mentions(markup: Received, call: Seen) -> Iterator[Sign]:
 
 
 def sign_values(owner: Interface | None, markup: Received, call: Seen) -> Values:
-    signs = [*_flags(markup), *_elements(markup)] if json_of(markup) is None else []
+    signs = [*_flags(markup), *_elements(markup)] if markup.data is None else []
     return {
         Source(owner, name, json.dumps(selector), is_sign=True): True
         for name, selector in (*signs, *_mentions(markup, call))

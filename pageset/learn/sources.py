@@ -15,9 +15,9 @@ from pageset.heuristics.words import words
 from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
-from pageset.model.jsontext import as_text, dig
+from pageset.model.jsontext import JsonPath, as_text, dig
 from pageset.model.received import Received
-from pageset.model.traffic import JsonPath, Load, Seen, expression, flatten, keys_of, last_key
+from pageset.model.traffic import Load, Seen, expression, flatten, keys_of, last_key
 from pageset.recipes.templates import filtered
 
 Values = dict[Source, Any]

@@ -13,8 +13,9 @@ from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unkn
 from pageset.learn.origins import element_selector, is_nuxts
 from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
+from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
-from pageset.model.traffic import JsonPath, expression
+from pageset.model.traffic import expression
 from pageset.model.urls import origin_of
 from pageset.recipes.reading import WHOLE_DOCUMENT
 from pageset.recipes.yaml_text import Entry

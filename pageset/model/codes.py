@@ -24,7 +24,7 @@ class Trait(Flag):
     #: The reply came, and is left out of the data.
     ASIDE = auto()
     #: Detection could not work the call out, which no longer matters once the page has been played.
-    DOUBT = auto()
+    UNSOLVED = auto()
     #: `retry` may mend it, so --follow similar waits for that before it gives up on a seed.
     PASSES = auto()
 
@@ -48,7 +48,7 @@ _BY_TRAITS = {
     "gone": Trait.GONE,
     "paging_cap list_short too_many_calls too_deep": Trait.CUT,
     "ignored paging_repeat paging_end not_data": Trait.ASIDE,
-    "unresolved not_get user_action unknown_trigger script_limit": Trait.DOUBT,
+    "unresolved not_get user_action unknown_trigger script_limit": Trait.UNSOLVED,
     """tls_error bad_encoding too_many_redirects url_too_long redirect_loop bad_redirect redirected_away
     out_of_scope bad_url bad_request no_kind reply_failed handler_error handler_timeout handler_crash worker_died
     several_replies missing_value missing_field missing_row missing_rows ambiguous_date bad_condition condition
@@ -72,5 +72,5 @@ ABSENT = _having(Trait.ABSENT)
 LASTING = _having(Trait.LASTING)
 CUTS = _having(Trait.CUT)
 SET_ASIDE = _having(Trait.ASIDE)
-DOUBTS = _having(Trait.DOUBT)
+UNSOLVED = _having(Trait.UNSOLVED)
 PASSING = _having(Trait.PASSES)

@@ -24,7 +24,7 @@ class Batch(Protocol):
 
 
 class SetHandler:
-    """Knows one interface of a set. It keeps state in `response.page.memo`, never on itself.
+    """Knows one interface of a set. It keeps state by `Received.once`, never on itself.
 
     As each reply arrives the cascade calls `check` and then `follow` of its handler, and then `discover` of
     every handler that is `after` its interface. Whatever they yield belongs to the handler that yielded it.

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from pageset.model.paging import ListPage
+from pageset.model.paging_state import ListPage
 
 How = Literal["total", "last", "empty", "repeat", "limit", "short", "failed", "unpaged"]
 #: What became of the page after the last that was read: it was not asked for, or it gave nothing.

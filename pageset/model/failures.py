@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from pageset.model.received import Received
-from pageset.model.traffic import json_of
 
 _MAY_REFUSE = re.compile(rb'false|err|fail|"(?:code|status|ret)"', re.IGNORECASE)
 _LONGEST_REFUSAL = 4000
@@ -33,7 +32,7 @@ def errors_in(reply: Received) -> tuple[str, bool] | None:
     """What a GraphQL or JSON-RPC reply, or a batch of them, says went wrong, and whether any data came with it."""
     if b'"error' not in reply.body:
         return None
-    data = json_of(reply)
+    data = reply.data
     results = data if isinstance(data, list) else [data]
     messages = dict.fromkeys(message for result in results for message in _messages(result))
     return ("; ".join(list(messages)[:3]), any(map(_has_data, results))) if messages else None
@@ -43,7 +42,7 @@ def says_no(reply: Received) -> bool:
     """Whether it is such as `{"success": false}`. That may be the answer, as to "is there a coupon?"."""
     if len(reply.body) > _LONGEST_REFUSAL or not _MAY_REFUSE.search(reply.body):
         return False
-    if not isinstance(data := json_of(reply), dict):
+    if not isinstance(data := reply.data, dict):
         return False
     fields = {key.lower().replace("_", ""): value for key, value in data.items()}
     if any(fields.get(flag) is False for flag in _FLAGS):

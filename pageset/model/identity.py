@@ -88,7 +88,7 @@ def _without(url: str, value: str) -> str:
 def request_key(request: _Sent, call: "PlannedCall", secrets: "Secrets", *, batched: bool = False) -> str:
     """Equal for requests that are the same. Generated values do not count, and a secret counts by its name."""
     if call.is_played:
-        return digest(KEY_WITHOUT_HEADERS, call.likeness)
+        return digest(KEY_WITHOUT_HEADERS, call.stable_key)
     url = secrets.mask(request.url)
     for value in call.generated:
         url = _without(url, value)

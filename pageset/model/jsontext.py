@@ -14,6 +14,7 @@ import orjson
 
 from pageset.model.errors import BadReply
 
+JsonPath = tuple[str | int, ...]
 MAX_NESTING = 200
 
 _GUARD = re.compile(r"\s*(?:\)\]\}'\s*,?|(?:while\s*\(1\)|for\s*\(;;\))\s*;|/\*\*/)?\s*")

@@ -47,6 +47,8 @@ class Finding(NamedTuple):
     calls: list[str] = []
     #: What the browser got that reading the scripts did not.
     browser_adds: str = ""
+    #: Reading the scripts gave a call that the page was not brought to make.
+    detection_adds: bool = False
     #: The plan that was tried on it, and where that fell short.
     plan: str | None = None
     gap: str = ""
@@ -77,6 +79,8 @@ class Layout:
     #: The plan of each version that had one, since `reparse` runs a set under the plan that it had.
     plans: dict[str, str] = field(default_factory=dict)
     browser_adds: str = ""
+    #: As in a `Finding`, of any sample. Unless it is False, scripts are read on each rendered page.
+    detection_adds: bool | None = None
     #: The engine that has taken over from the first choice.
     engine: str | None = None
     samples: list[str] = field(default_factory=list)

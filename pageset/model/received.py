@@ -1,8 +1,9 @@
 """A page or a reply, with every way to read it. Each reading is made once and kept."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import jmespath
 from selectolax.lexbor import LexborHTMLParser
@@ -12,6 +13,7 @@ from pageset.model.bodies import is_binary
 from pageset.model.errors import BadReply
 from pageset.model.job import PAGE, Job
 from pageset.model.jsontext import MAX_NESTING, parse_payload
+from pageset.model.paging_state import ListPage
 from pageset.model.requests import PlannedCall, PlannedLink
 from pageset.model.urls import resolve
 
@@ -21,9 +23,7 @@ if TYPE_CHECKING:
 
     from pageset.model.response import Response
 
-#: The key in a response's scratch space of whatever holds on to its tree.
-TREE_MEMO = "tree"
-
+T = TypeVar("T")
 _UNREAD: Any = object()
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 
@@ -74,17 +74,34 @@ class Received:
         self._headers: httpx.Headers | None = None
         self._decoded: tuple[str, str] | None = None
         self._json = _UNREAD
+        self._is_json: bool | None = None
         self._tree: LexborHTMLParser | None = None
         self._selector: parsel.Selector | None = None
         self._scripts: list[str] | None = None
         self._base: str | None = None
         self.around = around
         self.view: Response | None = None
-        # Scratch space for a recipe's handlers; the page's lasts as long as its set runs.
-        self.memo: dict[Any, Any] = {}
+        #: What the pager made of it, if it is a page of a list.
+        self.list_page: ListPage | None = None
+        self._kept: dict[Hashable, object] = {}
+        self._of_tree: dict[Hashable, object] = {}
 
     def __repr__(self) -> str:
         return f"<Received {self.status} {self.url}>"
+
+    def once(self, read: Callable[["Received"], T], key: Hashable = None, *, holds_tree: bool = False) -> T:
+        """What `read` gives for this response, as in `reply.once(tag_calls)`. It runs only the first time.
+
+        `key` stands for a `read` that is made anew at each use. A value that `holds_tree` is dropped with the tree.
+        """
+        kept, key = self._of_tree if holds_tree else self._kept, key or read
+        if key not in kept:
+            kept[key] = read(self)
+        return cast(T, kept[key])
+
+    def known(self, read: Callable[["Received"], T]) -> T | None:
+        """What `once` has kept for `read`."""
+        return cast("T | None", self._kept.get(read))
 
     @property
     def page(self) -> "Received":
@@ -146,17 +163,17 @@ class Received:
     def forget(self) -> None:
         """Drop the readings, which are many times the size of the body."""
         self.forget_tree()
-        self._decoded = self._selector = self._scripts = None
+        self._decoded = self._selector = self._scripts = self._is_json = None
         self._json = _UNREAD
 
     def replace_text(self, text: str) -> None:
         """Have every reading from now on be of this text, such as a rendered DOM."""
         self.forget()
-        self.memo.clear()
+        self._kept.clear()
         self.body, self._decoded = text.encode(errors="replace"), ("utf-8", text)
 
     def seen_by(self, job: Job, parent: "Received | None") -> "Received":
-        """The same response for other handlers, with scratch space of its own. What has been parsed is shared."""
+        """The same response for other handlers, with nothing kept by `once`. What has been parsed is shared."""
         twin = Received(
             self.url,
             body=self.body,
@@ -173,13 +190,13 @@ class Received:
     def release(self) -> None:
         """Its set is done. Whatever refers back to it goes, so that it need not wait for the collector."""
         self.forget()
-        self.memo.clear()
+        self._kept.clear()
         self.around, self.view = _ALONE, None
 
     def forget_tree(self) -> None:
         """A selectolax document holds megabytes, whatever the size of the body."""
         self._tree = None
-        self.memo.pop(TREE_MEMO, None)
+        self._of_tree.clear()
 
     @property
     def text(self) -> str:
@@ -192,6 +209,21 @@ class Received:
                 raise BadReply("bad_reply", f"the reply is not JSON but binary ({kind})")
             self._json = parse_payload(self.text, self.around.max_nesting)
         return self._json
+
+    @property
+    def is_json(self) -> bool:
+        if self._is_json is None:
+            self._is_json = False
+            if not self.body[:200].lstrip().startswith(b"<"):
+                with suppress(ValueError):
+                    self.json()
+                    self._is_json = True
+        return self._is_json
+
+    @property
+    def data(self) -> Any:
+        """Its JSON, or None if it is something else."""
+        return self.json() if self.is_json else None
 
     def jmespath(self, expression: str) -> Any:
         return jmespath.search(expression, self.json())
@@ -234,11 +266,9 @@ class Received:
         """libxml2 adds no <tbody>, and mends bad nesting in its own way. Selectors are written for either tree."""
         import parsel
 
-        kept = self.memo.setdefault(TREE_MEMO, {})
-        if parsel not in kept:
-            kept[parsel] = parsel.Selector(self.tree.html or "", type="html")
-        selector: parsel.Selector = kept[parsel]
-        return selector
+        return self.once(
+            lambda _: parsel.Selector(self.tree.html or "", type="html"), parsel, holds_tree=True
+        )
 
     def _inline_scripts(self) -> list[str]:
         if self._scripts is None:

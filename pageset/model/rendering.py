@@ -29,7 +29,7 @@ class Network(Protocol):
     """The only network that a page has. Each of its calls becomes a job of the set."""
 
     @property
-    def news(self) -> int:
+    def progress(self) -> int:
         """Rises with each call, script and link that the set did not have."""
 
     @property
@@ -109,7 +109,7 @@ class Lesson(NamedTuple):
     is_final: bool = False
 
 
-class Doubt(NamedTuple):
+class Omission(NamedTuple):
     """A call that a plan sends without something that the browser sent. Only the site can tell if that matters."""
 
     sent: Sent
@@ -122,7 +122,7 @@ class Checked(NamedTuple):
     gap: str
     #: It asks for something else in the place of what the page asks for.
     changed: bool = False
-    doubts: Sequence[Doubt] = ()
+    omissions: Sequence[Omission] = ()
     features: Set[str] = frozenset()
 
 

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from pageset.model.jsontext import dumps
+from pageset.model.paging_state import PagingState
 from pageset.model.urls import Params, encode_params
 
 
@@ -73,8 +74,8 @@ class PlannedCall(Call):
     tentative: bool = False
     # Clock and random values in the URL, which do not count when requests are compared.
     generated: tuple[str, ...] = ()
-    # The maker's own note, which comes back as `reply.job.call.memo`. It is never stored.
-    memo: Any = None
+    # Its place in its list, which comes back as `reply.job.call.state`. It is never stored.
+    state: PagingState | None = None
     # For detection's, whose URL is absolute, or a template with `{holes}` when skipped: the tag, or the script
     # and line; whether its reply is certainly read as JSON; and whether the page makes it by itself.
     source: str = ""
@@ -82,7 +83,7 @@ class PlannedCall(Call):
     at_load: bool = False
     # For one that the page made in a browser, or that a plan made for it. It is equal for calls that ask the
     # same, whatever their clocks and signatures.
-    likeness: str = ""
+    stable_key: str = ""
     is_signed: bool = False
 
     @property
@@ -91,7 +92,7 @@ class PlannedCall(Call):
 
     @property
     def is_played(self) -> bool:
-        return bool(self.likeness)
+        return bool(self.stable_key)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """A page or a reply as a plugin sees it: a thin view of what its job received."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from selectolax.lexbor import LexborHTMLParser
@@ -35,7 +36,6 @@ class Response:
     status = _Same[int]()
     body = _Same[bytes]()
     headers: "_Same[httpx.Headers]" = _Same()
-    job = _Same[Job]()
     context = _Same[Mapping[str, Any]]()
     #: The header of that name, in lower case.
     content_type = _Same[str]()
@@ -67,6 +67,10 @@ class Response:
             parent=behind(parent) if parent else None,
         )
         self._received.view = self
+
+    @property
+    def job(self) -> Job:
+        return Job(*(getattr(self._received.job, field.name) for field in fields(Job)))
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -4,18 +4,17 @@ import html
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from pageset.model.errors import BadReply
 from pageset.model.identity import canonical
+from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
 from pageset.model.requests import Call, headers_and_body
 from pageset.model.urls import with_params, without_anchor
 
-JsonPath = tuple[str | int, ...]
 Role = Literal["page", "frame", "call", "script", "style"]
 
 PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -37,13 +36,6 @@ def keys_of(path: JsonPath) -> JsonPath:
 
 def last_key(path: JsonPath) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "value")
-
-
-def json_of(response: Received) -> Any:
-    try:
-        return response.json()
-    except BadReply:
-        return None
 
 
 def anchors_to(urls: Iterable[str]) -> str:
@@ -71,12 +63,15 @@ class Sent:
     #: Its values by their place, once `heuristics.parts` has taken it apart.
     parts: dict[JsonPath, Any] | None = field(default=None, init=False, repr=False)
 
+    @staticmethod
+    def of(method: str, url: str, headers: Mapping[str, str], body: bytes, role: Role = "call") -> "Sent":
+        lowered = {name.lower(): text for name, text in headers.items()}
+        return Sent(role, method, url, lowered, body.decode(errors="surrogateescape"))
+
 
 def sent_of(call: Call) -> Sent:
     """For a call whose URL is absolute."""
-    headers, body = headers_and_body(call)
-    url, lowered = with_params(call.url, call.params), {name.lower(): text for name, text in headers.items()}
-    return Sent("call", call.method, url.partition("#")[0], lowered, body.decode(errors="surrogateescape"))
+    return Sent.of(call.method, with_params(call.url, call.params).partition("#")[0], *headers_and_body(call))
 
 
 @dataclass(eq=False)
@@ -99,9 +94,14 @@ class Seen(Sent):
     #: A plan has to make it: it brought data, and no pager would have asked for it.
     is_needed: bool = True
 
+    @staticmethod
+    def of_sent(sent: Sent, reply: Received, *, refusal: str = "", has_body: bool = True) -> "Seen":
+        request = (sent.role, sent.method, sent.url, sent.headers, sent.body)
+        return Seen(*request, reply, has_body=has_body, refusal=refusal, started=sent.started)
+
     @cached_property
     def data(self) -> Any:
-        return json_of(self.reply)
+        return self.reply.data
 
     @cached_property
     def leaves(self) -> dict[JsonPath, Any]:

@@ -10,7 +10,7 @@ from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
 from pageset.model.urls import with_params
 from pageset.recipes.fields import Field
-from pageset.recipes.paging import Turn
+from pageset.recipes.paging import ReplyState
 from pageset.recipes.schema import BatchSpec
 from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
@@ -48,14 +48,12 @@ class RecipeBatch:
         return self._parameter.set(first, (self._join or ",").join(values))
 
     def split(self, call: PlannedCall, reply: Received) -> bytes:
-        if self not in reply.memo:
-            reply.memo[self] = self._by_key(reply)
-        wanted = as_text(self._value(call))
-        if wanted not in reply.memo[self]:
+        rows, wanted = reply.once(self._by_key), as_text(self._value(call))
+        if wanted not in rows:
             raise JobError("missing_row", f"the batch's reply has no row for {wanted!r}")
-        if isinstance(turn := getattr(call, "memo", None), Turn):
-            turn.has_row = True
-        return dumps(plain(reply.memo[self][wanted])).encode()
+        if isinstance(call.state, ReplyState):
+            call.state.has_row = True
+        return dumps(plain(rows[wanted])).encode()
 
     def _by_key(self, reply: Received) -> dict[str, Any]:
         scope = Scope(reply, reply, {}, [])

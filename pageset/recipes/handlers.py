@@ -9,13 +9,12 @@ from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dig
-from pageset.model.paging import ListPage
 from pageset.model.received import Received
 from pageset.model.requests import Found, PlannedCall, PlannedLink
 from pageset.recipes.batching import RecipeBatch
 from pageset.recipes.calls import CallTemplate
 from pageset.recipes.conditions import compile_condition
-from pageset.recipes.paging import Paging, Turn, note_unpaged
+from pageset.recipes.paging import Paging, ReplyState, note_unpaged
 from pageset.recipes.reading import VERDICTS, Reader, Reading
 from pageset.recipes.schema import InterfaceSpec, ReadingSpec
 from pageset.recipes.selectors import Scope, plain
@@ -29,13 +28,13 @@ class Progress:
 
     #: The value of every `${root}`; an interface with rows is here once it has all of them.
     names: dict[str, Any]
-    replies: dict[str, list[tuple[Turn, Reading]]] = field(default_factory=dict)
+    replies: dict[str, list[tuple[ReplyState, Reading]]] = field(default_factory=dict)
     #: Interfaces that have made their calls, or said why not.
     started: set[str] = field(default_factory=set)
     #: Interfaces that have no reply for a good reason: a condition, or no rows to make calls for.
     excused: set[str] = field(default_factory=set)
 
-    def in_order(self, name: str) -> list[tuple[Turn, Reading]]:
+    def in_order(self, name: str) -> list[tuple[ReplyState, Reading]]:
         return sorted(self.replies.get(name, []), key=lambda reply: (reply[0].order, reply[0].index))
 
     def gather(self, name: str) -> None:
@@ -45,7 +44,7 @@ class Progress:
 
 @dataclass(slots=True)
 class _Taken:
-    turn: Turn
+    state: ReplyState
     reading: Reading
     links: list[PlannedLink]
     repeated: bool
@@ -69,47 +68,44 @@ class RecipeHandler(SetHandler):
             self._paging = Paging(spec.paging, spec, at / "paging", None)
 
     def progress(self, page: Received) -> Progress:
-        if Progress not in page.memo:
-            page.memo[Progress] = Progress({**self._shared_names, "context": page.context})
-        progress: Progress = page.memo[Progress]
-        return progress
+        return page.once(lambda _: Progress({**self._shared_names, "context": page.context}), Progress)
 
-    def _turn(self, reply: Received) -> Turn:
-        memo = reply.job.call and reply.job.call.memo
-        return memo if isinstance(memo, Turn) else Turn(foreseen=reply is not reply.page, before_last=True)
+    def _state(self, reply: Received) -> ReplyState:
+        state = reply.job.call and reply.job.call.state
+        is_further = reply is not reply.page
+        return state if isinstance(state, ReplyState) else ReplyState(foreseen=is_further, before_last=True)
 
     def _names(self, reply: Received) -> Names:
-        return {**self.progress(reply.page).names, **self._turn(reply).bound}
+        return {**self.progress(reply.page).names, **self._state(reply).bound}
 
     def take(self, reply: Received) -> _Taken:
         """Read a reply, once, and let the rest of the set know of it."""
-        if self in reply.memo:
-            known: _Taken = reply.memo[self]
-            return known
-        progress, turn = self.progress(reply.page), self._turn(reply)
+        return reply.once(self._take)
+
+    def _take(self, reply: Received) -> _Taken:
+        progress, state = self.progress(reply.page), self._state(reply)
         reading = self._reader.read(reply, self._names(reply))
         if not self.many:
             progress.names.setdefault(self.name, reading.records[0])
         first_page = {PAGE: progress.names[PAGE]} if self.name == PAGE and not self.many else {}
         links = [link for rule in self._reader.link_rules for link in rule.links(reading, first_page)]
         repeated = False
-        if self._paging and (reply is reply.page or turn.first is not None or not turn.foreseen):
+        if self._paging and (reply is reply.page or state.first is not None or not state.foreseen):
             if reply is reply.page:
-                self._paging.begin(PlannedCall(reply.url), turn, as_given=True)
-            self._paging.check_rows(turn, reading, links, self._reader.rows)
-            page = reply.memo[ListPage] = self._paging.read(turn, reading, links)
-            repeated = page.repeats and not turn.foreseen
+                self._paging.begin(PlannedCall(reply.url), state, as_given=True)
+            self._paging.check_rows(state, reading, links, self._reader.rows)
+            page = reply.list_page = self._paging.read(state, reading, links)
+            repeated = page.repeats and not state.foreseen
         elif self.name != PAGE and not self.batch:
-            note_unpaged(reply, turn)
+            note_unpaged(reply, state)
         if not repeated:
-            progress.replies.setdefault(self.name, []).append((turn, reading))
-        taken = reply.memo[self] = _Taken(turn, reading, links, repeated)
-        return taken
+            progress.replies.setdefault(self.name, []).append((state, reading))
+        return _Taken(state, reading, links, repeated)
 
     def check(self, reply: Received) -> str | None:
         among: Sequence[str] = VERDICTS
         if self.batch:
-            among = ("gone", "ignore") if self._turn(reply).has_row else ("retry", "fail")
+            among = ("gone", "ignore") if self._state(reply).has_row else ("retry", "fail")
         verdict = self._reader.verdict(reply, self._names(reply), among)
         if verdict in ("ignore", "gone"):
             self.progress(reply.page).excused.add(self.name)
@@ -123,11 +119,11 @@ class RecipeHandler(SetHandler):
             return
         yield from taken.links
         call = PlannedCall(reply.url) if reply is reply.page else reply.job.call
-        if self._paging and call and (page := reply.memo.get(ListPage)):
+        if self._paging and call and (page := reply.list_page):
             yield from self._paging.further(call, page, taken.reading)
 
     def lighten(self, reply: Received) -> bool:
-        taken: _Taken | None = reply.memo.get(self)
+        taken = reply.known(self._take)
         for row in taken.reading.rows if taken else ():
             if not isinstance(row.node, Received):
                 row.node = plain(row.node)
@@ -180,8 +176,8 @@ class Interface(RecipeHandler):
             return ()
         progress.started.add(self.name)
         if self.each and taken:
-            return self._for_rows(response.page, [(taken.turn, taken.reading)])
-        return [self._first_call(Scope(response.page, response.page, progress.names, []), Turn())]
+            return self._for_rows(response.page, [(taken.state, taken.reading)])
+        return [self._first_call(Scope(response.page, response.page, progress.names, []), ReplyState())]
 
     def conclude(self, page: Received) -> Iterable[Found]:
         progress = self.progress(page)
@@ -201,7 +197,7 @@ class Interface(RecipeHandler):
                 return [self._skip("condition", f"it needs {need.name}, which was not called for")]
         if self.each:
             return self._for_rows(page, progress.in_order(self.each))
-        return [self._first_call(Scope(page, page, progress.names, []), Turn())]
+        return [self._first_call(Scope(page, page, progress.names, []), ReplyState())]
 
     def combine(self, page: Received, values: list[Any]) -> Any:
         if self.each and values:
@@ -209,17 +205,17 @@ class Interface(RecipeHandler):
             values = [reading.records for _, reading in self.progress(page).in_order(self.name)]
         return super().combine(page, values)
 
-    def _for_rows(self, page: Received, replies: list[tuple[Turn, Reading]]) -> list[PlannedCall]:
+    def _for_rows(self, page: Received, replies: list[tuple[ReplyState, Reading]]) -> list[PlannedCall]:
         progress = self.progress(page)
         calls: list[PlannedCall] = []
-        for turn, reading in replies:
+        for state, reading in replies:
             for place, (record, row) in enumerate(zip(reading.records, reading.rows, strict=True)):
                 raw = record if row is reading.scope else row.names["row"]
                 for inner, (node, item) in enumerate(self._items(row.node, raw)):
-                    bound = {**turn.bound, self.each: record, "row": item}
+                    bound = {**state.bound, self.each: record, "row": item}
                     scope = Scope(row.response, node, {**progress.names, **bound}, [])
                     calls.append(
-                        self._first_call(scope, Turn(bound, (*turn.order, turn.index, place, inner)))
+                        self._first_call(scope, ReplyState(bound, (*state.order, state.index, place, inner)))
                     )
         if not calls:
             progress.excused.add(self.name)
@@ -232,7 +228,7 @@ class Interface(RecipeHandler):
         found = dig(raw, [step for step in self.each_path if step != "*"])
         return [(item, item) for item in (found if isinstance(found, list) else [found]) if item is not None]
 
-    def _first_call(self, scope: Scope, turn: Turn) -> PlannedCall:
+    def _first_call(self, scope: Scope, state: ReplyState) -> PlannedCall:
         page = scope.response.page
         if self._when and not self._when(scope):
             self.progress(page).excused.add(self.name)
@@ -242,8 +238,8 @@ class Interface(RecipeHandler):
             call = self._call.fill(names, page.resolve)
         except Missing as missing:
             return self._skip("missing_value", str(missing), missing=True)
-        call.memo = turn
-        return self._paging.begin(call, turn) if self._paging else call
+        call.state = state
+        return self._paging.begin(call, state) if self._paging else call
 
     def _skip(self, code: str, detail: str, *, missing: bool = False) -> PlannedCall:
         return PlannedCall(

@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pageset.discover.listing import Listing, next_link
-from pageset.model import paging
+from pageset.model import paging, paging_state
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
 from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text, dumps
-from pageset.model.paging import ListPage, PagingRule, Said
+from pageset.model.paging_state import ListPage, PagingRule, Said
 from pageset.model.parameters import Parameter
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall, PlannedLink
-from pageset.model.traffic import json_of
 from pageset.model.urls import resolve
 from pageset.recipes.conditions import compile_condition
 from pageset.recipes.convert import to_integer
@@ -32,7 +31,7 @@ _SELECTIVE = re.compile(r"[?:|(]|\[\*?\].*\[")
 
 
 @dataclass(slots=True)
-class Turn(paging.Turn):
+class ReplyState(paging_state.PagingState):
     """Which reply of an interface a call asks for."""
 
     #: The row that `each` made the call for, as names, and where that row stands among all.
@@ -44,19 +43,19 @@ class Turn(paging.Turn):
     first: Any = None
 
 
-def _listing(reply: Received, turn: Turn) -> Listing:
-    data = None if _is_markup(reply) else json_of(reply)
-    listing = Listing(data, reply.header_pairs, turn.rows_path)
-    turn.is_json, turn.rows_path = data is not None, listing.rows_path if listing.rows else turn.rows_path
+def _listing(reply: Received, state: ReplyState) -> Listing:
+    data = None if _is_markup(reply) else reply.data
+    listing = Listing(data, reply.header_pairs, state.rows_path)
+    state.is_json, state.rows_path = data is not None, listing.rows_path if listing.rows else state.rows_path
     return listing
 
 
-def note_unpaged(reply: Received, turn: Turn) -> None:
+def note_unpaged(reply: Received, state: ReplyState) -> None:
     """Keep the evidence that a reply which the recipe does not page is the start of a longer list."""
-    listing = _listing(reply, turn)
+    listing = _listing(reply, state)
     if listing.rows and not listing.is_silent:
         said = replace(listing.said(), total=listing.sure_total(), pages=None)
-        reply.memo[ListPage] = ListPage(None, turn, said, is_unpaged=True)
+        reply.list_page = ListPage(None, state, said, is_unpaged=True)
 
 
 def _check(spec: PagingSpec, at: Place) -> None:
@@ -110,42 +109,44 @@ class Paging:
                 'paging cannot tell where the list ends; add "rows", or pages, total, until or limit'
             )
 
-    def begin(self, call: PlannedCall, turn: Turn, *, as_given: bool = False) -> PlannedCall:
+    def begin(self, call: PlannedCall, state: ReplyState, *, as_given: bool = False) -> PlannedCall:
         """The call for a list's first page. `as_given` is for a page, which has been fetched already."""
-        turn.value = self.start
+        state.value = self.start
         if self._next:
-            turn.seen[canonical(call.url, call=True)] = 0
+            state.seen[canonical(call.url, call=True)] = 0
             return call
         written = self._parameter.get(call)
         if self._numbered and written is not None and (as_given or self._spec.start is None):
-            turn.value = self.start if (number := to_integer(written)) is None else number
+            state.value = self.start if (number := to_integer(written)) is None else number
         elif self.start is not None and not (as_given or self._url):
             call = self._parameter.set(call, self.start)
         if self._cursor:
-            turn.value = written if self.start is None else self.start
-            turn.seen[as_text(turn.value)] = 0
-        turn.first = turn.value
+            state.value = written if self.start is None else self.start
+            state.seen[as_text(state.value)] = 0
+        state.first = state.value
         return call
 
-    def check_rows(self, turn: Turn, reading: Reading, links: list[PlannedLink], rows: Field | None) -> None:
+    def check_rows(
+        self, state: ReplyState, reading: Reading, links: list[PlannedLink], rows: Field | None
+    ) -> None:
         """Fail a page that the list promised and that came without its rows."""
-        paging.require_json(turn, reading.scope.response)
-        if not turn.promised or (reading.records if rows else links or not self._counts_links):
+        paging.require_json(state, reading.scope.response)
+        if not state.promised or (reading.records if rows else links or not self._counts_links):
             return
         if self._until and not self._until_row and self._until(reading.scope):
             return
         if rows and rows.is_absent(reading.scope):
             why = 'its reply has nothing at "rows"'
-        elif turn.before_last and not (rows and rows.spec.json_) and _is_markup(reading.scope.response):
+        elif state.before_last and not (rows and rows.spec.json_) and _is_markup(reading.scope.response):
             why = f"it has no {'rows' if rows else 'links'}, though it is not the last"
         else:
             return
-        raise JobError("missing_rows", f"the list promised page {turn.index + 1}, but {why}")
+        raise JobError("missing_rows", f"the list promised page {state.index + 1}, but {why}")
 
-    def read(self, turn: Turn, reading: Reading, links: list[PlannedLink]) -> ListPage:
+    def read(self, state: ReplyState, reading: Reading, links: list[PlannedLink]) -> ListPage:
         """What the selectors find in a reply, and besides that what it says by the usual names."""
         scope, spec, reply = reading.scope, self._spec, reading.scope.response
-        listing = _listing(reply, turn)
+        listing = _listing(reply, state)
         said = self._rows(listing, reading, links)
         if selector := self._next or self._cursor:
             value = selector.read(scope)
@@ -164,12 +165,12 @@ class Paging:
             "next" if self._next else "cursor" if self._cursor else "number" if self._step == 1 else "offset"
         )
         # A page's own URL may begin in the middle of its list; an interface begins at its start.
-        first = turn.first if self._numbered else 1
+        first = state.first if self._numbered else 1
         start = min(first, self.start) if self._numbered and reply.job.interface == PAGE else first
         rule = PagingRule(style, spec.param or "", start, self._step, spec.size, True, bool(self._until))
         scopes = reading.rows if self._until_row else [scope]
         is_chosen_end = bool(self._until and any(map(self._until, scopes)))
-        return ListPage(rule, turn, said, (style, turn.value), is_chosen_end=is_chosen_end)
+        return ListPage(rule, state, said, (style, state.value), is_chosen_end=is_chosen_end)
 
     def _rows(self, listing: Listing, reading: Reading, links: list[PlannedLink]) -> Said:
         said = replace(listing.said(), total=listing.sure_total())

@@ -107,10 +107,7 @@ class Reader:
         return next((verdict for verdict, holds in verdicts if holds(scope)), None)
 
     def read(self, response: Received, names: Names) -> Reading:
-        if self not in response.memo:
-            response.memo[self] = self._read(response, dict(names))
-        reading: Reading = response.memo[self]
-        return reading
+        return response.once(lambda _: self._read(response, dict(names)), self)
 
     def _read(self, response: Received, names: dict[str, Any]) -> Reading:
         scope = Scope(response, response, names, [])

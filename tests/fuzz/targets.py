@@ -51,7 +51,7 @@ def _bytes(text: str) -> bytes:
 def script(text: str) -> None:
     page, detector = response(PAGE_URL, _bytes(f"{BODY}<script>{text}</script>")), Detector(5)
     calls = detector.calls(page, {})
-    for call in [call for call in calls if call.memo][:3]:
+    for call in [call for call in calls if call.state][:3]:
         calls += detector.calls(response(call.url, DATA, page, call), {})
     for call in calls:
         assert "could not be read" not in call.detail, call.detail

@@ -13,6 +13,7 @@ from pageset.model.errors import PagesetError, UsageError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import PageSet
+from pageset.model.paging_state import PagingState
 from pageset.model.plan import HostRule, PageKind, Plan
 from pageset.model.received import Received
 from pageset.model.requests import Found, PageRequest, PlannedCall, PlannedLink, Seed
@@ -53,8 +54,13 @@ def _page_request(request: Request) -> PageRequest:
 
 def _level(response: Received) -> int:
     """How many calls lie between the page and this response."""
-    memo = getattr(response.job.call, "memo", None)
-    return memo if isinstance(memo, int) else 0
+    state = response.job.call and response.job.call.state
+    return state.index if state else 0
+
+
+def _queue_of(page: Received) -> list[tuple[Process, Received, PlannedCall]]:
+    """The calls that wait for their process, each with the response that asked for it."""
+    return []
 
 
 class _PageHandler(SetHandler):
@@ -79,9 +85,12 @@ class _ProcessHandler(SetHandler):
         self.fields = [name for rule, _ in process.steps for name in rule.fields]
         self._process, self._processes, self._reads_page = process, processes, reads_page
 
+    def _records(self, response: Received) -> list[Any]:
+        return []
+
     def _run(self, response: Received) -> Iterator[PlannedLink]:
-        records = response.memo[self] = []
-        queue = response.page.memo.setdefault(Process, [])
+        records, queue = response.once(self._records), response.page.once(_queue_of)
+        records.clear()
         for rule, requests in self._process.steps:
             found = rule.records(response)
             records += [] if rule.silent else found
@@ -93,7 +102,7 @@ class _ProcessHandler(SetHandler):
                     call = PlannedCall(
                         absolute, method=request.method, headers=request.headers, json=request.data
                     )
-                    call.memo = _level(response) + 1
+                    call.state = PagingState(index=_level(response) + 1)
                     queue.append((self._processes[request.process], response, call))
         if self._process.link_patterns:
             for anchor in response.tree.css("a[href]"):
@@ -103,13 +112,13 @@ class _ProcessHandler(SetHandler):
 
     def _queued(self, page: Received, source: Received | None) -> list[PlannedCall]:
         """Takes its calls from the queue: those that `source` asked for, or all."""
-        mine, others = [], []
-        for entry in page.memo.get(Process, []):
+        queue, mine, others = page.once(_queue_of), [], []
+        for entry in queue:
             if entry[0] is self._process and source in (None, entry[1]):
                 mine.append(entry)
             else:
                 others.append(entry)
-        page.memo[Process] = others
+        queue[:] = others
         return [call for _, _, call in sorted(mine, key=lambda entry: entry[1].job.url)]
 
     def discover(self, response: Received) -> Iterator[Found]:
@@ -125,12 +134,12 @@ class _ProcessHandler(SetHandler):
         return self._queued(page, None)
 
     async def handle(self, reply: Received) -> Any:
-        return [(_level(reply), reply.memo.get(self, []))]
+        return [(_level(reply), reply.once(self._records))]
 
     def combine(self, page: Received, values: list[Any]) -> Any:
         # Nearer replies first: the job tree puts what a cursor's last page queued before its first's.
         replies = sorted((entry for (entry,) in values), key=lambda entry: entry[0])
-        return super().combine(page, [page.memo.get(self, []), *(records for _, records in replies)])
+        return super().combine(page, [page.once(self._records), *(records for _, records in replies)])
 
 
 def _kind(root: Process, processes: Mapping[str, Process]) -> PageKind:

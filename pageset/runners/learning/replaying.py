@@ -128,15 +128,15 @@ class Replayer:
                 run = await dry.run(Seed(load.url))
             except SetupFailed as error:
                 return Replay(errors={"setup": error.message})
-            works = run.cascade.works if run.cascade else []
+            jobs = run.cascade.settled if run.cascade else []
             replay = Replay(links=run.links)
             for seen, request in made.items():
                 path = request.url.partition("?")[0]
-                owners = [work for work in works if work.request.url.partition("?")[0] == path]
+                owners = [job for job in jobs if job.request.url.partition("?")[0] == path]
                 owners.sort(
-                    key=lambda work: (work.request.url, work.request.body) != (request.url, request.body)
+                    key=lambda job: (job.request.url, job.request.body) != (request.url, request.body)
                 )
-                replay.calls[seen] = owners[0].job.interface if owners and seen not in steps else "setup"
+                replay.calls[seen] = owners[0].interface if owners and seen not in steps else "setup"
             errors = json.loads(run.result.errors) if run.result.status != "complete" else []
             for fault in errors:
                 if recording is None or fault["code"] == "no_kind":

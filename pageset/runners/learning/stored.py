@@ -21,12 +21,12 @@ def _calls(cascade: Cascade, recording: Recording) -> Iterator[Seen]:
     """The page's own calls in their order, and then those that only detection or the pager made."""
     played = {call.job_id: call for call in recording.calls}
     places = {job_id: place for place, job_id in enumerate(played)}
-    for work in sorted(cascade.works[1:], key=lambda work: places.get(work.job.job_id, len(places))):
-        asked, exchange = played.get(work.job.job_id), work.outcome.exchange
-        is_needed = work.status == SUCCEEDED or (asked and (asked.nature == "token" or not work.is_furniture))
-        if exchange and work.response and is_needed:
-            seen = as_seen(asked, exchange) if asked else seen_of(work.response)
-            seen.interface = work.job.interface
+    for job in sorted(cascade.settled[1:], key=lambda job: places.get(job.job_id, len(places))):
+        asked, exchange = played.get(job.job_id), job.outcome.exchange
+        is_needed = job.status == SUCCEEDED or (asked and (asked.nature == "token" or not job.is_furniture))
+        if exchange and job.response and is_needed:
+            seen = as_seen(asked, exchange) if asked else seen_of(job.response)
+            seen.interface = job.interface
             yield seen
 
 
@@ -41,7 +41,7 @@ def _load(run: DrySet) -> Load | None:
         page.url, document, list(_calls(cascade, recording)), links=[*run.links, *shown], is_vetted=True
     )
     load.own_links = recording.own_links
-    load.is_cut = any(work.error and work.error.code.endswith("_cap") for work in cascade.works)
+    load.is_cut = any(job.error and job.error.code.endswith("_cap") for job in cascade.settled)
     return load
 
 

@@ -34,7 +34,7 @@ class Tape:
         return len(self._asked)
 
     @property
-    def news(self) -> int:
+    def progress(self) -> int:
         return len(self._asked) + len(self.links)
 
     @property

@@ -39,35 +39,31 @@ class Probed:
     copied: bool = False
     is_blank: bool = False
 
-    def _is_note(self, work: RunningJob) -> bool:
-        return (
-            work.job.interface != PAGE
-            and work.job.interface in RESERVED_NAMES
-            and work.source in (None, "browser")
-        )
+    def _is_note(self, job: RunningJob) -> bool:
+        return job.interface != PAGE and job.interface in RESERVED_NAMES and job.source in (None, "browser")
 
-    def _call(self, work: RunningJob) -> dict[str, Any]:
-        record = self.cascade.jobs.record_of(work)
+    def _call(self, job: RunningJob) -> dict[str, Any]:
+        record = self.cascade.jobs.record_of(job)
         problem = f"{record.code}: {record.message}" if record.code and record.code != "not_stored" else None
-        refused = work.status == SKIPPED or record.code in ("robots", "out_of_scope", "private_address")
+        refused = job.status == SKIPPED or record.code in ("robots", "out_of_scope", "private_address")
         return {
             "method": record.method,
             "url": record.url,
             "interface": record.interface,
-            "source": record.source or f"handler {work.job.made_by or record.interface}",
+            "source": record.source or f"handler {job.made_by or record.interface}",
             "skipped": problem if refused else None,
             "httpStatus": record.http_status,
-            "error": problem if work.status == FAILED and not refused else None,
+            "error": problem if job.status == FAILED and not refused else None,
         }
 
     def report(self, *, with_data: bool) -> dict[str, Any]:
-        works, crawl = self.cascade.works[1:], self.cascade.crawl
-        notes = [self.cascade.jobs.record_of(work) for work in works if self._is_note(work)]
+        jobs, crawl = self.cascade.settled[1:], self.cascade.crawl
+        notes = [self.cascade.jobs.record_of(job) for job in jobs if self._is_note(job)]
         is_open = crawl.compiled.chooses_links and not self.cascade.links.is_surveyed
         follow = ("similar" if crawl.follow_choices else "all") if is_open else crawl.options.follow
         report = {
             "url": self.run.result.final_url,
-            "calls": [self._call(work) for work in works if not self._is_note(work)],
+            "calls": [self._call(job) for job in jobs if not self._is_note(job)],
             "links": self.run.links,
             "rendered": bool(self.run.result.ran and self.run.result.ran.mode == BROWSER),
             "browserLinks": self.cascade.links.only_shown(),
@@ -85,7 +81,7 @@ class Probed:
 
     def responses(self) -> list[Received]:
         """The page's first."""
-        return [work.response for work in self.cascade.works if work.response and work.status == SUCCEEDED]
+        return [job.response for job in self.cascade.settled if job.response and job.status == SUCCEEDED]
 
 
 def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], None]) -> tuple[bytes, str]:
@@ -142,7 +138,7 @@ async def _probe_call(launch: Launch, copied: Copied, page: str | None) -> Probe
         if is_blank := not (run and run.cascade and run.cascade.page.status == SUCCEEDED):
             run = await dry.run(seed, b"<html></html>")
     assert run and run.cascade
-    if not any(work.job.made_by == handler.name and work.status == SUCCEEDED for work in run.cascade.works):
+    if not any(job.made_by == handler.name and job.status == SUCCEEDED for job in run.cascade.settled):
         raise PagesetError(f"the request of --curl failed: {json.loads(run.result.errors)[0]['message']}")
     return Probed(run, run.cascade, saved=False, copied=True, is_blank=is_blank)
 

@@ -1,7 +1,9 @@
-"""A set as the network of its page: the gate judges each request, and those that pass become its jobs."""
+"""Records what a page does in the browser. The gate judges each request, and those that pass become jobs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.furniture import furniture_in, is_held
@@ -19,38 +21,100 @@ from pageset.heuristics.resources import holds_data, route_of
 from pageset.layouts.parts import PRICE
 from pageset.layouts.shown import shows_nothing
 from pageset.model import codes
+from pageset.model.compression import decompress
 from pageset.model.errors import JobError
 from pageset.model.page_set import SUCCEEDED
 from pageset.model.received import Received
-from pageset.model.rendering import Cause, Rendered, Served, SetCookie
-from pageset.model.traffic import Sent, anchors_to, json_of
+from pageset.model.records import RenderRecord
+from pageset.model.rendering import Cause, Rendered, Served, SetCookie, setting_for
+from pageset.model.traffic import Seen, Sent, anchors_to
 from pageset.model.urls import host_of
 
 
-class SetNetwork:
-    def __init__(self, cascade: Cascade, page: Received) -> None:
+class Recorder:
+    """The only network that a set's page has in the browser.
+
+    await recorder.record(is_sample=True)
+    await recorder.finish(reads_scripts=True)
+    recorder.recording.calls
+    """
+
+    def __init__(self, cascade: Cascade, page: Received, *, any_host: bool = False) -> None:
+        """`any_host` lets reads go to sites outside the crawl, without the user's credentials."""
         self.cascade, self._crawl = cascade, cascade.crawl
-        self._page = page
-        self._visit = cascade.visit
+        self._page, self._visit, self._any_host = page, cascade.visit, any_host
         self.played = PlayedCalls(cascade, page)
         self.recording = self.played.recording
-        #: The calls that only the browser found.
-        self.unforeseen: list[RunningJob] = []
-        #: What did not go out, with the gate's verdict.
-        self.refused: list[tuple[Sent, Verdict]] = []
+        self.rendered = Rendered("record")
+        #: The calls that only the browser found, and whether reading the scripts found data that it did not.
+        self.browser_adds: list[RunningJob] = []
+        self.detection_adds = False
+        #: The requests that the gate kept from going out, and the scripts that the page ran.
+        self.refused: list[Seen] = []
+        self.scripts: list[Seen] = []
         self._streams: set[str] = set()
         #: The first call to each site that is outside the crawl.
-        self.outside: dict[str, str] = {}
+        self._outside: dict[str, str] = {}
         self._files: set[str] = set()
         self._written: set[str] = set()
+
+    async def record(self, *, is_sample: bool, engine: str | None = None, wait: float = 0) -> None:
+        """`wait` lengthens the page's own time after its load."""
+        crawl = self._crawl
+        assert crawl.detectors.browser
+        usual = setting_for(crawl.headers.user_agent, [*crawl.options.click, *self.cascade.chain.kind.click])
+        setting = replace(
+            usual,
+            engine=engine,
+            is_sample=is_sample,
+            wait=max(usual.wait, wait),
+            storage={} if self._visit.is_guest else crawl.storage,
+            languages=crawl.headers.languages,
+        )
+        async with self._playing():
+            self.rendered = await crawl.detectors.browser.render(self.document(), self, setting)
+
+    async def replay(self, record: RenderRecord) -> None:
+        """With no browser and no network, the page does again what it was recorded to do."""
+        recording = Recording.restored(record, self._crawl.secrets)
+        if record.dom:
+            self.rendered.dom = self._crawl.secrets.unmask(decompress(record.dom)).decode(errors="replace")
+        async with self._playing():
+            for asked in recording.calls:
+                await self.played.make(asked)
+            for anchors in recording.anchors:
+                self.take_anchors(anchors)
+            for url in recording.leads_to:
+                self.take_link(url, leads_on=True)
+            for url, code, message, missing in recording.notes:
+                self.note(url, JobError(code, message), missing=missing)
+        if recording.detects:
+            await make_unasked(self.cascade, self.played)
+
+    @asynccontextmanager
+    async def _playing(self) -> AsyncIterator[None]:
+        """Handlers get the page before the browser does, unless a recipe's fields are to read the DOM."""
+        cascade, reads_dom = self.cascade, self.cascade.chain.kind.render
+        if not reads_dom:
+            await cascade.take_page(reads_scripts=False)
+        async with cascade.running():
+            yield
+        cascade.links.take_dom(self.rendered.dom)
+        if reads_dom:
+            self._page.replace_text(self.rendered.dom or self._page.text)
+            await cascade.take_page(reads_scripts=False)
+
+    def stored(self) -> RenderRecord:
+        self.recording.own_links = self.cascade.links.only_shown()
+        return self.recording.stored(self.cascade.assignment.set_id, self.rendered.dom, self._crawl.secrets)
 
     @property
     def calls(self) -> int:
         return len(self.played.asked)
 
     @property
-    def news(self) -> int:
-        brought = sum(work.status == SUCCEEDED and not work.is_furniture for work in self.played.added)
+    def progress(self) -> int:
+        brought = sum(job.status == SUCCEEDED and not job.is_furniture for job in self.played.added)
         return brought + len(self._files) + self.cascade.links.count
 
     def document(self) -> Served:
@@ -71,21 +135,24 @@ class SetNetwork:
         if verdict.nature == "file":
             served = await self._file(sent)
             # JSONP with a fixed name looks like any script until it is read.
-            if not (served and sent.role == "script" and isinstance(json_of(served.response), dict | list)):
+            if not (served and sent.role == "script" and isinstance(served.response.data, dict | list)):
                 return served
             verdict = verdict._replace(nature="read")
         if not verdict.goes and cause != "try":
             self._note_refusal(sent, verdict)
+            if verdict.nature != "beacon":
+                self.refused.append(
+                    Seen.of_sent(sent, Received(sent.url), refusal=verdict.why, has_body=False)
+                )
         if not (verdict.goes and self._is_in_reach(sent)):
-            self.refused.append((sent, verdict))
             return None
-        if self._crawl.long_polls and self.cascade.jobs.likeness(sent) in self._crawl.long_polls:
+        if self._crawl.long_polls and self.cascade.jobs.stable_key(sent) in self._crawl.long_polls:
             return None
         asked = Asked.of(sent, cause, verdict.nature)
         asked.headers, asked.cookies = own_headers(sent, self._page.url), self._visit.jar.sent_to(sent.url)
         asked.written = sorted(self._written.intersection(asked.cookies))
-        work = await self.played.make(asked)
-        exchange = work.outcome.exchange if work else None
+        job = await self.played.make(asked, verdict)
+        exchange = job.outcome.exchange if job else None
         served = (
             Served(as_response(exchange), exchange.cookies)
             if exchange and exchange.status // 100 != 3
@@ -126,10 +193,10 @@ class SetNetwork:
         everything = "\n".join([sent.url, sent.body, *(v for n, v in sent.headers.items() if n != "cookie")])
         # A script can read some of the user's cookies, and they are not for another site.
         is_clean = self._crawl.secrets.mask(everything) == everything
-        if sent.role != "frame" and is_clean and is_service(sent.url):
+        if sent.role != "frame" and is_clean and (self._any_host or is_service(sent.url)):
             return True
         if sent.role != "frame":
-            self.outside.setdefault(host, sent.url.partition("?")[0])
+            self._outside.setdefault(host, sent.url.partition("?")[0])
         return False
 
     async def _file(self, sent: Sent) -> Served | None:
@@ -139,6 +206,7 @@ class SetNetwork:
         found = await self._crawl.scripts.read(sent.url, self._visit, sent.role)
         if isinstance(found, Received):
             self._files.add(sent.url.partition("?")[0])
+            self.scripts += [Seen.of_sent(sent, found)] if sent.role == "script" else []
             return Served(found)
         if sent.role == "script":
             error = JobError("script_unread", f"the page could not run this script: {found.message}")
@@ -166,27 +234,29 @@ class SetNetwork:
     def note(self, url: str, error: JobError, *, missing: bool, method: str = "GET") -> None:
         if (entry := (url, error.code, error.message, missing)) not in self.recording.notes:
             self.recording.notes.append(entry)
-            note = self.cascade.jobs.note(
-                self.cascade.page, "detection", url, error, handler=None, method=method
-            )
+            note = self.cascade.jobs.note(self.cascade.page, "detection", url, error, method=method)
             note.missing, note.source = missing, "browser"
 
-    async def finish(self, rendered: Rendered) -> None:
+    async def finish(self, *, reads_scripts: bool) -> None:
         """Once the page is at rest: note what it went without, and make the calls that only its scripts name."""
-        self.recording.clicks = rendered.clicks
+        rendered = self.rendered
+        self.recording.clicks, self.recording.detects = rendered.clicks, reads_scripts
         if rendered.problem:
             self.note(self._page.url, rendered.problem, missing=True)
         reading = self.cascade.links.rendered_reading
-        if self.outside or self._streams:
+        if self._outside or self._streams:
             self._note_unread(rendered.dom or "", reading.text if reading else "")
         furniture = set(furniture_in(self.played.asked, self._page.url, reading.text)) if reading else set()
-        for work in furniture:
-            work.is_furniture = True
-            self._crawl.long_polls.update([work.job.call.likeness] if work.job.call and is_held(work) else [])
+        for job in furniture:
+            job.is_furniture = True
+            self._crawl.long_polls.update([job.call.stable_key] if job.call and is_held(job) else [])
         for asked in self.recording.calls:
-            if any(work.job.job_id == asked.job_id for work in furniture):
+            if any(job.job_id == asked.job_id for job in furniture):
                 asked.nature = "visitor"
-        self.unforeseen = await make_unasked(self.cascade, self.played)
+        if reads_scripts:
+            before = set(self.played.asked)
+            self.browser_adds = await make_unasked(self.cascade, self.played)
+            self.detection_adds = any(not job.is_furniture for job in self.played.asked.keys() - before)
         # The pager may have gone where no control took the page.
         for shown, unshown in self.played.lists_read_further():
             if urls := links_of_unshown(shown, unshown, "".join(self.recording.anchors)):
@@ -197,21 +267,10 @@ class SetNetwork:
         is_blank = shows_nothing(dom)
         for url, name in [
             *((url, None) for url in self._streams),
-            *((url, host) for host, url in self.outside.items()),
+            *((url, host) for host, url in self._outside.items()),
         ]:
             lacks_price = bool(re.search("pric|offer", url.partition("//")[2])) and not PRICE.search(text)
             unread = JobError(
                 "stream_unread", "the page opens a WebSocket or an event stream, which is not read"
             )
             self.note(url, out_of_scope(name) if name else unread, missing=is_blank or lacks_price)
-
-    async def play_again(self, recording: Recording) -> None:
-        for asked in recording.calls:
-            await self.played.make(asked)
-        for anchors in recording.anchors:
-            self.take_anchors(anchors)
-        for url in recording.leads_to:
-            self.take_link(url, leads_on=True)
-        for url, code, message, missing in recording.notes:
-            self.note(url, JobError(code, message), missing=missing)
-        self.recording.detects = recording.detects
