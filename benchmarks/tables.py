@@ -1,7 +1,9 @@
 """How right the table `products` is on real pages, and what it costs.
 
 python -m benchmarks.tables FOLDER [FIRST CHARACTERS OF THE IDS]
+python -m benchmarks.tables DATABASE...
 
+A DATABASE holds the crawl of a shop.
 FOLDER is a checkout of github.com/scrapinghub/product-extraction-benchmark, whose pages Zyte's people labelled.
 """
 
@@ -10,7 +12,9 @@ import json
 import sys
 import tempfile
 import time
+import timeit
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,9 +22,12 @@ import parsel
 
 import pageset
 from benchmarks.measuring import print_table
-from pageset.tables.extraction import goods_of
-from pageset.tables.page import Page
-from pageset.tables.reader import Reader
+from pageset.export.deriving import Deriving
+from pageset.model.page_set import PRESENT
+from pageset.store import crawls, table_rows
+from pageset.store.database import Database
+from pageset.tables.extraction import PRODUCT, rows_of_each
+from pageset.tables.products import clues_by_places
 from tests.support.site import Reply, Site
 
 FIELDS = ("price", "sku", "availability")
@@ -68,21 +75,46 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
             for name, found in (systems | {"pageset": ours}).items()
         ),
     )
-    texts = [body.decode(errors="replace") for body in pages.values()]
-    stored = [{"page": Page(site.origin, {}, text).described} for text in texts]
 
-    def seconds(read) -> float:
-        began = time.process_time()
-        for text, data in zip(texts, stored, strict=True):
-            read(Page(site.origin, data, text))
-        return time.process_time() - began
 
-    parse = seconds(lambda page: parsel.Selector(page.html))
-    costs = [seconds(partial(goods_of, reader=Reader(), whole=whole)) / parse for whole in (False, True)]
-    print_table(
-        ["CPU over one lxml parse: products", "with variants and reviews"], [[f"{c:.1f}" for c in costs]]
+def _seconds(work) -> float:
+    """The least CPU time of five rounds."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5))
+
+
+def cost(path: str) -> list[str]:
+    """Of the rows of a crawl's items, from their stored bytes to their JSON, over one lxml parse of each page."""
+    with Database(path) as database, database.reading() as connection:
+        crawl = crawls.find(connection, None)
+        with Deriving(database, connection, crawl, print, print) as deriving:
+            deriving.read_cards()
+            heads = [head for head in table_rows.heads(connection, crawl.crawl_id, PRESENT) if head.counted]
+            stored = deriving.readers.stored(heads, ())
+            readers = [deriving.readers.reader(head, PRODUCT) for head in heads]
+    pages = [each.opened(reader.styles) for each, reader in zip(stored, readers, strict=True)]
+    placed = sum(
+        bool(clues_by_places(*each)) for each in zip(pages, readers, (e.card for e in stored), strict=True)
     )
+    texts = [page.html for page in pages]
+    parse = _seconds(lambda: [parsel.Selector(text).root.tag for text in texts])
+    costs = [
+        _seconds(partial(rows_of_each, list(zip(stored, each, strict=True)), PRODUCT)) / parse
+        for each in (readers, [replace(reader, features=frozenset()) for reader in readers])
+    ]
+    size = sum(map(len, texts)) / len(texts) / 1000
+    return [
+        Path(path).stem,
+        f"{size:.0f} kB",
+        f"{placed} of {len(pages)}",
+        *(f"{each:.1f}" for each in costs),
+    ]
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if Path(sys.argv[1]).is_dir():
+        main(*sys.argv[1:])
+    else:
+        print_table(
+            ["crawl", "a page", "read by places", "CPU in lxml parses", "by rules alone"],
+            map(cost, sys.argv[1:]),
+        )

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,14 +17,15 @@ from pageset.model.crawl import RUNNING, CrawlRecord
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
 from pageset.model.outline import ITEM, LISTING
-from pageset.model.page_set import FINISHED, PRESENT
+from pageset.model.page_set import FINISHED
 from pageset.store import crawls
 from pageset.store.database import Database
+from pageset.store.table_rows import Head
 from pageset.tables import extraction
 from pageset.tables.columns import BOOKKEEPING
 
 Warn = Callable[[str], None]
-Derive = Callable[[str, Callable[[Any], bool]], Iterator[tuple[Any, Row]]]
+Derive = Callable[[str, Callable[[Head], bool]], Iterator[tuple[Head, Row]]]
 
 _KINDS = {
     "text": "str",
@@ -37,11 +37,23 @@ _KINDS = {
 }
 
 
-def _keep_examples(database: Database, crawl: CrawlRecord, taught: list[list[str]]) -> None:
-    """With the places that they taught, which later crawls take over."""
-    with suppress(StoreError), database.writing() as connection:
-        options = crawls.find_by_id(connection, crawl.crawl_id).options
-        crawls.change(connection, crawl.crawl_id, options=dumps(replace(options, examples=taught)))
+def _examples(
+    database: Database, crawl: CrawlRecord, readers: Readers, only: Selection, short: Warn | None
+) -> list[list[str]]:
+    """Those that gave a column. They are stored with the places that they taught, which later crawls take over."""
+    shown = readers.examples
+    for name, error in readers.unmet.items():
+        # One that was given to the crawl must not keep its other columns from being exported.
+        if any(each.name == name for each in only.examples):
+            raise error
+        if short:
+            short(str(error))
+    kept = [[*each[:3], dumps(shown[each[1]]) if each[1] in shown else ""] for each in crawl.options.examples]
+    if only.examples or (kept != crawl.options.examples and crawl.status != RUNNING):
+        with suppress(StoreError), database.writing() as connection:
+            options = crawls.find_by_id(connection, crawl.crawl_id).options
+            crawls.change(connection, crawl.crawl_id, options=dumps(replace(options, examples=kept)))
+    return [each for each in kept if each[3]]
 
 
 def _add_items(sheet: Sheet, derive: Derive, readers: Readers, chosen: str | None) -> None:
@@ -77,56 +89,42 @@ def sheet_of(
 ) -> Iterator[Sheet]:
     """`short` is told why a table lacks rows that the site has."""
     only, short = only or Selection(), short or warn
-    readers = Readers(connection, crawl, warn)
-    shown = readers.examples
-    for name, error in readers.unmet.items():
-        # One that was given to the crawl must not keep its other columns from being exported.
-        if any(each.name == name for each in only.examples):
-            raise error
-        if not {"items", "products"}.isdisjoint(tables):
-            short(str(error))
-    kept = [[*each[:3], dumps(shown[each[1]]) if each[1] in shown else ""] for each in crawl.options.examples]
-    if only.examples or (kept != crawl.options.examples and crawl.status != RUNNING):
-        _keep_examples(database, crawl, kept)
-    with closing(Sheet(replace(crawl.options, examples=[each for each in kept if each[3]]))) as sheet:
-        with Deriving(database, connection, crawl.crawl_id, readers, short) as deriving:
+    with Deriving(database, connection, crawl, warn, short) as deriving:
+        readers = deriving.readers
+        examples = _examples(
+            database, crawl, readers, only, short if {"items", "products"} & {*tables} else None
+        )
+        sheet = deriving.enter_context(closing(Sheet(replace(crawl.options, examples=examples))))
 
-            def derive(part: str, keep: Callable[[Any], bool]) -> Iterator[tuple[Any, Row]]:
-                def is_chosen(head: Any) -> bool:
-                    return (
-                        only.kind in (None, head.kind) and only.layout in (None, head.layout) and keep(head)
-                    )
+        def derive(part: str, keep: Callable[[Head], bool]) -> Iterator[tuple[Head, Row]]:
+            def is_chosen(head: Head) -> bool:
+                return only.kind in (None, head.kind) and only.layout in (None, head.layout) and keep(head)
 
-                return deriving.rows(part, only.statuses or FINISHED, is_chosen, only.most_sets)
+            return deriving.rows(part, only.statuses or FINISHED, is_chosen, only.most_sets)
 
-            if not set(tables).isdisjoint(OF_GOODS):
-                goods, readers.card_of = sheet.goods, sheet.goods.card_of
-                goods.add_cards(
-                    deriving.rows(
-                        extraction.CARDS, PRESENT, lambda head: head.role == LISTING, only.most_sets
-                    )
+        if not set(tables).isdisjoint(OF_GOODS):
+            deriving.read_cards(only.most_sets)
+            whole, goods = bool({"variants", "reviews"} & {*tables}), sheet.goods
+            part = extraction.GOODS if whole else extraction.PRODUCT
+            goods.add(derive(part, lambda head: whole or is_item(head) is not False), readers.card_of)
+            if (tally := goods.disputed).products and "products" in tables:
+                warn(
+                    f"the cards of {tally.products:,} products show other prices than their pages: {tally.first}"
                 )
-                if set(tables) & {"variants", "reviews"}:
-                    goods.add(derive(extraction.GOODS, lambda _: True))
-                else:
-                    goods.add(derive(extraction.PRODUCT, lambda head: is_item(head) is not False))
-                if (tally := goods.disputed).products and "products" in tables:
-                    warn(
-                        f"the cards of {tally.products:,} products show other prices than their pages: {tally.first}"
-                    )
-                if (tally := goods.unread).products and any(goods.rows("products")):
-                    short(f"{tally.products:,} of the site's items give no product, such as {tally.first}")
-                if (tally := goods.lacking).products and "reviews" in tables and not only.most_sets:
-                    short(
-                        f"{tally.total:,} reviews that {tally.products:,} products declare are missing: {tally.first}"
-                    )
-            if "pages" in tables:
-                sheet.add_pages(derive(extraction.TEXT, lambda _: True))
-            if "comments" in tables:
-                sheet.add_comments(derive(extraction.COMMENTS, lambda head: bool(head.counted)))
-                sheet.add_comments(derive(extraction.COMMENTS, lambda head: not head.counted))
-            if "items" in tables:
-                _add_items(sheet, derive, readers, only.layout)
+            if (tally := goods.unread).products and any(goods.rows("products")):
+                short(f"{tally.products:,} of the site's items give no product, such as {tally.first}")
+            if (tally := goods.lacking).products and "reviews" in tables and not only.most_sets:
+                short(
+                    f"{tally.total:,} reviews that {tally.products:,} products declare are missing: {tally.first}"
+                )
+        if "pages" in tables:
+            sheet.add_pages(derive(extraction.TEXT, lambda _: True))
+        if "comments" in tables:
+            sheet.add_comments(derive(extraction.COMMENTS, lambda head: bool(head.counted)))
+            sheet.add_comments(derive(extraction.COMMENTS, lambda head: not head.counted))
+        if "items" in tables:
+            _add_items(sheet, derive, readers, only.layout)
+        deriving.finish()
         yield sheet
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pageset.heuristics.shapes import item_key
@@ -16,6 +16,7 @@ from pageset.tables.item_columns import ItemColumn, example_column
 from pageset.tables.values import plain
 
 Row = dict[str, Any]
+CardOf = Callable[[Iterable[str], str], Card | None]
 
 _SCHEMA = """
 CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, home TEXT, rank INTEGER, made TEXT);
@@ -25,7 +26,6 @@ CREATE TABLE keys (key TEXT PRIMARY KEY, product INTEGER) WITHOUT ROWID;
 CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, UNIQUE (product, key));
 CREATE TABLE strays (keys TEXT, reviews TEXT, job_id TEXT);
 CREATE TABLE offers (url TEXT PRIMARY KEY, product INTEGER, row TEXT) WITHOUT ROWID;
-CREATE TABLE cards (key TEXT PRIMARY KEY, prices TEXT) WITHOUT ROWID;
 """
 
 
@@ -45,23 +45,11 @@ class Goods:
     def more_columns(self) -> dict[str, str]:
         return {name: column.kind for name, column in self._more.items()}
 
-    def add_cards(self, derived: Iterable[tuple[Any, Row]]) -> None:
-        """Where two cards under one key differ, as those of two products of one name do, neither is a witness."""
-        query = """INSERT INTO cards VALUES (?, ?)
-            ON CONFLICT (key) DO UPDATE SET prices = NULL WHERE prices != excluded.prices"""
-        for _, made in derived:
-            self._db.executemany(query, ((dumps(key), dumps(prices)) for key, prices in made.items()))
-
-    def card_of(self, urls: Iterable[str], name: str) -> Card | None:
-        query = "SELECT prices FROM cards WHERE key = ? AND prices IS NOT NULL"
-        found = (self._db.execute(query, (dumps(key),)).fetchone() for key in (*urls, plain(name)))
-        return next((json.loads(each[0]) for each in found if each), None)
-
     def _product_with(self, keys: Iterable[str]) -> Any:
         query = "SELECT id, rank FROM products JOIN keys ON id = product WHERE key = ?"
         return next(filter(None, (self._db.execute(query, (dumps(key),)).fetchone() for key in keys)), None)
 
-    def add(self, derived: Iterable[tuple[Any, Row]]) -> None:
+    def add(self, derived: Iterable[tuple[Any, Row]], card_of: CardOf) -> None:
         for head, made in derived:
             for review in made.get("reviews", ()):
                 self._dates.see(review["date"], made["language"])
@@ -88,7 +76,7 @@ class Goods:
             if owner := self._product_with(json.loads(keys)):
                 self._add_reviews(owner[0], json.loads(reviews), job_id)
         for (product,) in self._db.execute("SELECT id FROM products ORDER BY id").fetchall():
-            self._settle(product)
+            self._settle(product, card_of)
         self._more = {
             name: example_column(self._made(id)["product"].get(name) for id in self._ids())
             for name in self._added
@@ -132,19 +120,21 @@ class Goods:
     def _ids(self) -> Iterator[int]:
         return (product for (product,) in self._db.execute("SELECT id FROM products ORDER BY id"))
 
-    def _settle(self, product: int) -> None:
+    def _settle(self, product: int, card_of: CardOf) -> None:
         """What needs all sets: the canonical URL, variants with pages of their own, and the witnesses."""
         if not (made := self._made(product)):
             return
         row = made["product"]
-        card = self.card_of([row["url"], made["home"]], row["name"] or "")
+        card = card_of([row["url"], made["home"]], row["name"] or "")
         query = (
             "SELECT min(home), count(*) FROM products WHERE home = (SELECT home FROM products WHERE id = ?)"
         )
         home, sharing = self._db.execute(query, (product,)).fetchone()
         row["url"] = json.loads(home) if sharing == 1 else row["url"]
         if not any(each["sku"] or each["price"] for each in made["variants"]):
-            made["variants"] = list(self._own_pages(product, row, made["variantLinks"])) or made["variants"]
+            made["variants"] = (
+                list(self._own_pages(product, row, made["variantLinks"], card_of)) or made["variants"]
+            )
         if card and row["price"] is not None and set(card).isdisjoint(made["fairPrices"]):
             fitting = {price: source for price, source in made["otherPrices"] if price in card}
             if len(fitting) == 1:
@@ -163,7 +153,7 @@ class Goods:
             "UPDATE products SET made = ?, url = ? WHERE id = ?", (dumps(made), row["url"], product)
         )
 
-    def _own_pages(self, product: int, row: Row, links: dict[str, str]) -> Iterator[Row]:
+    def _own_pages(self, product: int, row: Row, links: dict[str, str], card_of: CardOf) -> Iterator[Row]:
         """A linked page that has a card of its own, or a name of its own, stays a product."""
         for url, choice in links.items():
             found = self._db.execute(
@@ -171,7 +161,7 @@ class Goods:
             ).fetchone()
             other, offer = (found[0], json.loads(found[1])) if found else (None, {})
             if other not in (None, product):
-                if self.card_of([url], "") or not (offer["name"] or "").startswith(row["name"]):
+                if card_of([url], "") or not (offer["name"] or "").startswith(row["name"]):
                     continue
                 self._db.execute("DELETE FROM products WHERE id = ?", (other,))
             if found:

@@ -5,10 +5,10 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from pageset.export.readers import Readers
+from pageset.export.deriving import Deriving
 from pageset.store import crawls
 from pageset.store.database import Database
-from pageset.tables.fields import field_of
+from pageset.tables.fields import field_of, places_to_write
 from pageset.tables.places import Place
 
 
@@ -35,9 +35,11 @@ def with_columns(recipe: str, database: Database, reference: str | None) -> str:
         crawl = crawls.find(connection, reference)
         if crawl.options.recipe_text is not None:
             return recipe
-        readers = Readers(connection, crawl, lambda _: None)
-        for name, kind in written["pages"].items():
-            for column, place in readers.places(name).items():
-                _add(kind, column, place, recipe)
+        with Deriving(database, connection, crawl, lambda _: None, lambda _: None) as deriving:
+            deriving.read_cards()
+            for name, kind in written["pages"].items():
+                found = deriving.readers.of_layout(name)
+                for column, place in (places_to_write(*found) if found else {}).items():
+                    _add(kind, column, place, recipe)
     yaml.dump(written, text := io.StringIO())
     return text.getvalue()

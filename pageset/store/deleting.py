@@ -52,6 +52,7 @@ def forget(database: Database, crawl_id: str) -> None:
 def _forget(connection: sa.Connection, crawl_id: str) -> None:
     is_own = sa.exists().where(page_sets.c.set_id == outbox.c.set_id, page_sets.c.crawl_id == crawl_id)
     connection.execute(outbox.delete().where(is_own))
+    connection.execute(derived_rows.delete().where(derived_rows.c.set_id == crawl_id))
     for table in (layouts, surveys, seed_lists, fleet_crawls, served_crawls, crawls):
         connection.execute(table.delete().where(table.c.crawl_id == crawl_id))
 

@@ -1,7 +1,7 @@
 """What tables are derived from, and the cache of what was derived."""
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,7 +21,26 @@ _HEADS = sa.select(
 ).outerjoin(outlines, outlines.c.set_id == _sets.set_id)
 
 
+class Head(NamedTuple):
+    """A set without its data."""
+
+    set_id: str
+    url: str
+    final_url: str | None
+    kind: str
+    status: str
+    fetched_at: str | None
+    ran: str | None
+    stored_ns: int | None
+    layout: str
+    role: str | None
+    counted: bool | None
+    identity: str | None
+    lists: bool | None
+
+
 class Derived(NamedTuple):
+    #: For a layout's reader, it is the crawl's id.
     set_id: str
     part: str
     #: Stands for all that it was made from.
@@ -29,18 +48,18 @@ class Derived(NamedTuple):
     made: str
 
 
-def heads(connection: sa.Connection, crawl_id: str, statuses: Sequence[str]) -> Generator[Any, None, None]:
-    """The sets in the order of an export, without their data."""
+def heads(connection: sa.Connection, crawl_id: str, statuses: Sequence[str]) -> Generator[Head, None, None]:
+    """The sets in the order of an export."""
     query = _HEADS.where(_sets.crawl_id == crawl_id, (_sets.status + "").in_(statuses)).order_by(*IN_ORDER)
     with connection.execute(query, execution_options={"yield_per": _AT_A_TIME}) as result:
-        yield from result
+        yield from map(Head._make, result)
 
 
-def head_at(connection: sa.Connection, crawl_id: str, url: str) -> Any:
+def head_at(connection: sa.Connection, crawl_id: str, url: str) -> Head | None:
     """The first set whose page names this URL as its canonical one."""
     is_it = _sets.data.contains(dumps({"canonical": url})[1:-1], autoescape=True)
     query = _HEADS.where(_sets.crawl_id == crawl_id, _sets.status.in_(PRESENT), is_it)
-    return connection.execute(query.order_by(*IN_ORDER).limit(1)).first()
+    return next(map(Head._make, connection.execute(query.order_by(*IN_ORDER).limit(1)).all()), None)
 
 
 def data(connection: sa.Connection, set_ids: Iterable[str]) -> dict[str, str | None]:
@@ -52,6 +71,13 @@ def cached(connection: sa.Connection, part: str, stamps: Mapping[str, str]) -> d
     query = sa.select(derived_rows).where(derived_rows.c.part == part)
     found = select_in(connection, query, derived_rows.c.set_id, stamps)
     return {row.set_id: row.made for row in found if row.stamp == stamps[row.set_id]}
+
+
+def kept(connection: sa.Connection, owner: str | None, part: str) -> str | None:
+    """What was made, whatever its stamp."""
+    rows = derived_rows.c
+    query = sa.select(rows.made).where(rows.set_id == owner, rows.part == part)
+    return next(map(str, connection.scalars(query).all()), None)
 
 
 def cache(connection: sa.Connection, crawl_id: str, rows: Sequence[Derived]) -> None:

@@ -13,7 +13,7 @@ from pageset.heuristics.words import words
 from pageset.tables import words as known
 from pageset.tables.clues import Clue
 from pageset.tables.styles import HIDDEN, STRUCK, Styles
-from pageset.tables.values import plain
+from pageset.tables.values import plain, text_of
 
 _UNSEEN = ["script", "style", "template", "svg", "iframe", "textarea"]
 _FRAME_TAGS = frozenset({"nav", "footer", "header", "dialog"})
@@ -84,6 +84,13 @@ def line(element: LexborNode) -> str:
     return " ".join(element.text().split())
 
 
+def text_at(element: LexborNode) -> str | None:
+    """Its text on one line, with a space between its blocks."""
+    first = element.child
+    is_plain = first is None or (first.is_text_node and first.next is None and "<" not in first.text())
+    return text_of(element.text() if is_plain else f"<p>{element.inner_html}</p>")
+
+
 def label(element: LexborNode) -> str:
     """A short selector for the element, such as `span.price`. Names with ids in them are left out."""
     attributes = element.attributes
@@ -116,6 +123,16 @@ def selector_of(element: LexborNode) -> str:
                 return selector
         steps.insert(0, step)
     return " > ".join(steps)
+
+
+def paths_to(document: "Document", element: LexborNode) -> list[str]:
+    """Selectors that lead down from the nearest block with the heading, and so miss the like in a card further off."""
+    chain = [element, *ancestors(element)]
+    top = next((index for index, each in enumerate(chain) if document.holds_heading(each)), 0)
+    chain = chain[top::-1] if top else chain[1::-1]
+    names = [label(each) for each in chain]
+    counted = [f"{label(each)}:nth-of-type({position(each)})" for each in chain[1:]]
+    return [" > ".join(names), " > ".join([names[0], *counted])]
 
 
 def parsed_fragment(html: str) -> LexborHTMLParser:

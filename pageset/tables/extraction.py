@@ -14,7 +14,7 @@ from pageset.model.jsontext import dumps
 from pageset.model.received import Received
 from pageset.tables import items, products
 from pageset.tables import words as known
-from pageset.tables.cards import cards_of
+from pageset.tables.cards import Card, cards_of
 from pageset.tables.clues import GIVEN, ONLY_RATINGS, VARIANT, Clue
 from pageset.tables.columns import FIELDS
 from pageset.tables.page import Page
@@ -52,6 +52,7 @@ class Stored(NamedTuple):
     is_item: bool | None = None
     #: Whether every set of its layout was rendered, so that all rows can have what only a browser shows.
     all_rendered: bool = False
+    card: Card | None = None
 
     def opened(self, styles: Styles) -> Page:
         html = ""
@@ -111,11 +112,9 @@ def _examples(page: Page, reader: Reader) -> dict[str, tuple[Any, str] | None]:
 
 
 def _chosen(
-    page: Page, reader: Reader, is_item: bool, all_rendered: bool
+    page: Page, reader: Reader, clues: list[Clue], is_item: bool, all_rendered: bool
 ) -> tuple[dict[str, Clue], list[Clue]]:
     """A row is read from what was served, so that it does not matter whether its page was a sample."""
-    served = page.served
-    clues = [*products.clues_of(served), *reader.clues(served)]
     clues = [clue for clue in clues if clue.field not in reader.untrue or clue.weight >= GIVEN]
     # Only a product's name and price are worth having on some rows and not on others.
     wanted = reader.rendered if all_rendered else reader.rendered & {"name", "price", "regularPrice"}
@@ -143,14 +142,22 @@ def _product(page: Page, reader: Reader, chosen: dict[str, Clue], all_rendered: 
 
 
 def goods_of(
-    page: Page, reader: Reader, *, whole: bool, is_item: bool | None = None, all_rendered: bool = False
+    page: Page,
+    reader: Reader,
+    *,
+    whole: bool,
+    is_item: bool | None = None,
+    all_rendered: bool = False,
+    card: Card | None = None,
 ) -> dict[str, Any]:
     served, found = page.served, dict[str, Any]()
     if reviewed := _reviewed(served):
         found["reviewed"] = reviewed
-    chosen, clues = (
-        ({}, []) if is_item is False and not whole else _chosen(page, reader, bool(is_item), all_rendered)
-    )
+    if is_item is False and not whole:
+        return found and found | {"reviews": []}
+    placed = products.clues_by_places(served, reader, card)
+    clues = placed or [*products.clues_of(served), *reader.clues(served, reader.taught)]
+    chosen, clues = _chosen(page, reader, clues, bool(is_item), all_rendered)
     if chosen:
         product = _product(page, reader, chosen, all_rendered)
         variants = variants_of(served, Subject(served, clues), product) if whole else []
@@ -159,10 +166,11 @@ def goods_of(
         prices = [clue for clue in clues if clue.field == "price"]
         is_sure = len({clue.origin for clue in prices if clue.value == product["price"]}) > 1
         visible = (c for c in prices if c.origin == "html" and c.weight > 2.4 and c.value != product["price"])
+        counts_ratings = ONLY_RATINGS in reader.features or any(clue.value == ONLY_RATINGS for clue in clues)
         found |= {
             "product": product,
             "variants": variants,
-            "variantLinks": variant_links(served, product["name"]) if product["name"] else {},
+            "variantLinks": variant_links(served, product["name"]) if product["name"] and not placed else {},
             "keys": _keys(served, product),
             "addresses": [_address(page.url), _address(served.home), _slug(served.home)],
             **_home(served),
@@ -174,7 +182,7 @@ def goods_of(
             "otherPrices": []
             if is_sure or "price" in reader.examples or (product["price"] and chosen["price"].weight >= 7)
             else [(c.value, products.source_of(c)) for c in visible],
-            "declared": None if any(clue.value == ONLY_RATINGS for clue in clues) else product["reviewCount"],
+            "declared": None if counts_ratings else product["reviewCount"],
         }
     if not (found and whole):
         return found and found | {"reviews": []}
@@ -187,9 +195,8 @@ def goods_of(
 def _made(stored: Stored, reader: Reader, part: str) -> dict[str, Any]:
     page = stored.opened(reader.styles)
     if part in (PRODUCT, GOODS):
-        return goods_of(
-            page, reader, whole=part == GOODS, is_item=stored.is_item, all_rendered=stored.all_rendered
-        )
+        told = {"is_item": stored.is_item, "all_rendered": stored.all_rendered, "card": stored.card}
+        return goods_of(page, reader, whole=part == GOODS, **told)  # type: ignore[arg-type]
     if part == CARDS:
         return cards_of(page)
     # A page that is drawn by scripts alone is read as the browser left it, if all its layout's pages can be.

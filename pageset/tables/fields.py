@@ -2,10 +2,25 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from pageset.tables.page import Page
 from pageset.tables.places import AFTER, JSON, LABEL, Place
+from pageset.tables.reader import Reader, value_of
+from pageset.tables.values import READERS
 
+_OF_ONE_VALUE = (
+    "name",
+    "price",
+    "regularPrice",
+    "sku",
+    "gtin",
+    "mpn",
+    "brand",
+    "availability",
+    "description",
+)
 _TYPES = {"price": "number", "regularPrice": "number"}
 
 
@@ -25,6 +40,17 @@ def _jmespath(path: tuple[Any, ...]) -> str:
         else:
             written += f"[{step}]" if isinstance(step, int) else f".{name(step)}"
     return written.lstrip(".") or "@"
+
+
+def places_to_write(reader: Reader, samples: Sequence[Page]) -> dict[str, Place]:
+    """The place of each column that one field gives on all the samples. The tables read the rest as they do now."""
+    found: dict[str, Place] = {}
+    for column in (each for each in _OF_ONE_VALUE if each in reader.places):
+        place, *fallbacks = reader.places[column]
+        is_plain = all(READERS[column](place.read(page)) == value_of(column, place, page) for page in samples)
+        found |= {column: place} if column in reader.taught or (is_plain and not fallbacks) else {}
+    shown = {name: rivals[0][0] for name, rivals in reader.examples.items()}
+    return found | {name: place for name, place in shown.items() if any(map(place.read, samples))}
 
 
 def field_of(column: str, place: Place) -> dict[str, Any] | None:

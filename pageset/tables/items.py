@@ -13,7 +13,7 @@ from pageset.heuristics.words import split_url, words
 from pageset.tables import markup
 from pageset.tables import words as known
 from pageset.tables.clues import Clue
-from pageset.tables.document import Document, line, names_of
+from pageset.tables.document import Document, line, names_of, text_at
 from pageset.tables.labels import Labelled, labelled_in
 from pageset.tables.page import Page
 from pageset.tables.ratings import rating_shown
@@ -214,7 +214,7 @@ def _table_rows(page: Page, document: Document, table: LexborNode) -> Iterator[C
         found: Cells = {}
         for index, (name, cell) in enumerate(zip(names, cells, strict=True), 1):
             name, href = name or f"column{index}", document.target(cell)
-            found[f"{LABEL}\t{name}\t{index}"] = text_of(cell.html)
+            found[f"{LABEL}\t{name}\t{index}"] = text_at(cell)
             found[f"{CLASS}\t{name} link\t{index}"] = href and page.absolute(href)
         yield {key: value for key, value in found.items() if value}
 
@@ -237,7 +237,9 @@ def _lists(page: Page) -> Iterator[tuple[str, list[Cells]]]:
             usual = Counter(kind_of(each.parent or each) for each in rows).most_common(1)
             walks = []
             for row in (each for each in rows if kind_of(each.parent or each) == usual[0][0]):
-                walks.append(reading := _Walk(page, document, labelled_in(document, row), set(), is_row=True))
+                walks.append(
+                    reading := _Walk(page, document, labelled_in(document, [row]), set(), is_row=True)
+                )
                 reading.visit(row, ())
             yield kind, [each.cells() for each in walks]
     for name, reply in page.replies():

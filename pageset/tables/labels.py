@@ -1,13 +1,13 @@
 """The values that a page labels: the rows of a table of two columns, a definition list, "Label: value"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from pageset.tables.document import Document, ancestors, line, texts_in
+from pageset.tables.document import Document, ancestors, line, text_at, texts_in
 from pageset.tables.repeats import INLINE, children, kind_of
 from pageset.tables.values import text_of
 
@@ -44,7 +44,7 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
                 values += [node] * (node.tag == "dd")
                 node = node.next
             if values and not values[0].css_first(_CONTROLS):
-                text = ", ".join(filter(None, (text_of(each.html) for each in values)))
+                text = ", ".join(filter(None, map(text_at, values)))
                 yield from _pair(line(element), text, values[0], True)
             continue
         cells = children(element)
@@ -53,10 +53,10 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
         if len(tags) > 1 and set(tags) == {"th"} and len(rows := table.css("tr")) == 2:
             # A table of one row has its labels above it.
             for name, cell in zip(cells, children(rows[1]), strict=False):
-                yield from _pair(line(name), text_of(cell.html), cell, True)
+                yield from _pair(line(name), text_at(cell), cell, True)
         elif tags in (["td", "td"], ["th", "td"], ["th", "td"] * 2) and not element.css_first(_CONTROLS):
             for name, cell in zip(cells[::2], cells[1::2], strict=True):
-                yield from _pair(line(name), text_of(cell.html), cell, True)
+                yield from _pair(line(name), text_at(cell), cell, True)
 
 
 def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
@@ -112,18 +112,18 @@ def _in_text(root: LexborNode) -> Iterator[Labelled]:
                 yield from _pair(text, *after, _is_listed(row))
 
 
-def labelled_in(document: Document, root: LexborNode | None = None) -> list[Labelled]:
-    """Those that belong to what the page is about or, given a `root`, all in that element."""
-    top = root or document.tree.body
+def labelled_in(document: Document, roots: Sequence[LexborNode] | None = None) -> list[Labelled]:
+    """Those that belong to what the page is about or, given `roots`, all in those elements."""
+    tops = list(filter(None, [document.tree.body])) if roots is None else roots
     found: dict[tuple[str, str], Labelled] = {}
-    for each in (*_in_rows(top), *_in_text(top)) if top else ():
-        # A value may be a link, as a brand is.
-        holder = each.element.parent if each.element.tag == "a" and each.element.parent else each.element
-        holder = (
-            holder.parent
-            if holder.tag in ("li", "td", "dd", "span") and len(line(holder)) < 100 and holder.parent
-            else holder
-        )
-        if each[:2] not in found and (root or document.is_own(holder)):
+    for each in (each for search in (_in_rows, _in_text) for top in tops for each in search(top)):
+        if each[:2] not in found and (roots or document.is_own(_holder(each.element))):
             found[each.label, each.value] = each
     return list(found.values())
+
+
+def _holder(element: LexborNode) -> LexborNode:
+    """A value may be a link, as a brand is, and a row of such values is no row of cards."""
+    holder = element.parent or element if element.tag == "a" else element
+    is_cell = holder.tag in ("li", "td", "dd", "span") and len(line(holder)) < 100
+    return holder.parent or holder if is_cell else holder

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from pageset.model.received import Received
 from pageset.model.urls import resolve
 from pageset.tables.document import Document
 from pageset.tables.labels import Labelled, labelled_in
+from pageset.tables.repeats import outermost
 from pageset.tables.styles import Styles
 
 _DESCRIBED = frozenset(
@@ -39,9 +41,21 @@ class Page:
     claimed: frozenset[str] = frozenset()
     styles: Styles = field(default_factory=Styles)
 
-    @cached_property
+    @property
     def served(self) -> "Page":
-        return replace(self, dom=None) if self.dom else self
+        return self._without_dom if self.dom else self
+
+    @cached_property
+    def _without_dom(self) -> "Page":
+        return replace(self, dom=None)
+
+    def narrowed(self, boxes: Sequence[str]) -> "Page":
+        """The same page, whose labels are looked for only in the elements that these selectors find."""
+        page, document = copy(self), self.document
+        roots = outermost(document.tree.css(",".join(boxes))) if boxes else []
+        pairs = labelled_in(document, [each for each in roots if not document.is_aside(each)])
+        vars(page).update(document=document, _labelled={"html": pairs})
+        return page
 
     @cached_property
     def own_fields(self) -> dict[str, Any]:
@@ -88,15 +102,16 @@ class Page:
             f"data.{name}": self.fragment(name, html) for name, html in parts.items() if html
         }
 
+    def document_of(self, origin: str) -> Document | None:
+        return self.document if origin == "html" else self.documents.get(origin)
+
     @cached_property
     def _labelled(self) -> dict[str, list[Labelled]]:
         return {}
 
     def labelled(self, origin: str = "html") -> list[Labelled]:
         if origin not in self._labelled:
-            self._labelled[origin] = labelled_in(
-                self.documents[origin] if origin != "html" else self.document
-            )
+            self._labelled[origin] = labelled_in(self.document_of(origin) or self.document)
         return self._labelled[origin]
 
     def replies(self) -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,7 @@
 """A place in a set where a value stands, said so that it holds for the other pages of the layout."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from pageset.heuristics.json_walk import Path, leaves, value_at
 from pageset.heuristics.money import price_of
-from pageset.tables.document import Document, ancestors, label, selector_of, texts_in
+from pageset.tables.document import Document, ancestors, label, selector_of, text_at, texts_in
 from pageset.tables.page import Page
 from pageset.tables.values import text_of
 
@@ -36,13 +36,6 @@ class Place(NamedTuple):
     pattern: str = ""
     scale: int = 0
 
-    @classmethod
-    def restored(cls, stored: list[Any]) -> "Place":
-        def frozen(value: Any) -> Any:
-            return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-        return cls(*frozen(stored))
-
     def __str__(self) -> str:
         if self.kind == JSON:
             where = ".".join(f"[{s[0]}={s[1]}]" if isinstance(s, tuple) else str(s) for s in self.where)
@@ -50,38 +43,32 @@ class Place(NamedTuple):
             where = {LABEL: f'"{self.where}"', AFTER: f'after "{self.where[0]}"'}.get(self.kind, self.where)
         return f"{self.origin} {where}" + (f"::attr({self.attribute})" if self.attribute else "")
 
-    def _found(self, page: Page) -> Iterator[Any]:
-        if self.kind == JSON:
-            yield from (
-                value_at(value, self.where) for origin, value in _json_in(page) if origin == self.origin
-            )
-        elif (document := page.documents.get(self.origin)) is None:
-            return
-        elif self.kind == LABEL:
-            yield from (each.value for each in page.labelled(self.origin) if each.label == self.where)
-        else:
-            for element in (
-                _after(document, *self.where) if self.kind == AFTER else document.tree.css(self.where)
-            ):
-                if self.attribute:
-                    yield element.attributes.get(self.attribute)
-                elif not document.setting(element).elsewhere or self.kind == POSITION:
-                    yield _text(element)
+    def elements(self, page: Page) -> Iterator[LexborNode]:
+        if document := page.document_of(self.origin):
+            found = _after(document, *self.where) if self.kind == AFTER else document.tree.css(self.where)
+            is_exact = self.attribute or self.kind == POSITION
+            yield from (each for each in found if is_exact or not document.setting(each).elsewhere)
 
-    def read(self, page: Page) -> Any:
+    def _found(self, page: Page) -> Iterable[Any]:
+        if self.kind == JSON:
+            return (value_at(value, self.where) for origin, value in json_in(page) if origin == self.origin)
+        if self.kind == LABEL:
+            pairs = page.labelled(self.origin) if page.document_of(self.origin) else ()
+            return (each.value for each in pairs if each.label == self.where)
+        return (
+            e.attributes.get(self.attribute) if self.attribute else text_at(e) for e in self.elements(page)
+        )
+
+    def read(self, page: Page, *, objects: bool = False) -> Any:
         for value in self._found(page):
             if self.pattern and isinstance(value, str):
                 value = (found := re.search(self.pattern, text_of(value) or "")) and found[1]
-            if value not in (None, "") and not isinstance(value, dict):
+            if value not in (None, "") and (objects or not isinstance(value, dict)):
                 return (price_of(value) or 0) / 10**self.scale if self.scale else value
         return None
 
 
-def _text(element: LexborNode) -> str:
-    return text_of(f"<p>{element.inner_html}</p>") or ""
-
-
-def _json_in(page: Page) -> Iterator[tuple[str, Any]]:
+def json_in(page: Page) -> Iterator[tuple[str, Any]]:
     yield from ((f"data.{name}", reply) for name, reply in page.replies())
     yield from (
         (key, page.described[key])
@@ -99,7 +86,7 @@ def _after(document: Document, before: str, tag: str) -> Iterator[LexborNode]:
             )
 
 
-def _by_names(path: Path, root: Any) -> Path:
+def by_names(path: Path, root: Any) -> Path:
     """A row of a list is found by its name where it has one, since its index may differ from page to page."""
     steps: list[Any] = []
     for depth, step in enumerate(path):
@@ -162,10 +149,10 @@ def _at(
 
 def places_of(page: Page, fit: Fit) -> Iterator[list[Place]]:
     """For each spot in the set that holds a value, the ways to say where that is."""
-    for origin, root in _json_in(page):
+    for origin, root in json_in(page):
         found = ((path, fits) for path, value in leaves(root) if (fits := fit(value)))
         for path, fits in islice(found, _MOST):
-            paths = dict.fromkeys((_by_names(path, root), path))
+            paths = dict.fromkeys((by_names(path, root), path))
             yield [Place(origin, JSON, each, "", *how) for each in paths for how in fits]
     for origin, document in page.documents.items():
         elements = [each for each in (document.tree.root or document.tree).css("*") if each.tag != "title"]
@@ -174,7 +161,7 @@ def places_of(page: Page, fit: Fit) -> Iterator[list[Place]]:
             for e in elements
             if e.text(deep=False).strip() or (len(e.text()) < 2000 and e.child is not None)
         ]
-        fitting = [(each, fits) for each in holders if (fits := fit(_text(each)))]
+        fitting = [(each, fits) for each in holders if (fits := fit(text_at(each) or ""))]
         outer = {each.mem_id for element, _ in fitting for each in ancestors(element)}
         own = (
             each for each in fitting if each[0].mem_id not in outer and each[0].tag not in ("html", "head")

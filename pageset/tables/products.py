@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pageset.heuristics.money import currency_of
 from pageset.tables import codes, markup, replies
-from pageset.tables.clues import ELSEWHERE, GIVEN, NET, SIGN, STRUCK, TAUGHT, UNKNOWN, VARIANT, Clue
+from pageset.tables.cards import Card
+from pageset.tables.clues import ELSEWHERE, GIVEN, NET, SIGN, STRUCK, TAUGHT, UNKNOWN, VARIANT, Clue, sign
 from pageset.tables.columns import FIELDS
 from pageset.tables.document import selector_of
+from pageset.tables.features import features_of
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader
 from pageset.tables.reviews import shown_posts
@@ -30,28 +32,54 @@ _CURRENCY_SETTING = re.compile(r"""urrency(?:_?[cC]ode)?\\?["']? ?[:=] ?\\?["'](
 _TITLE_PARTS = re.compile(r" [|–—·•-] | :: ")
 
 
+def _declared(page: Page) -> Iterator[Clue]:
+    """What says by itself which column it is: a recipe's field, markup, a label, the URL and the title."""
+    yield from replies.given(page)
+    yield from markup.marked_up(page, markup.main_products(page))
+    yield from codes.by_label(page.document, page.labelled())
+    yield from (clue for url in dict.fromkeys((page.home, page.url)) for clue in codes.in_url(url))
+    if len(codes_named := set(_CURRENCY_SETTING.findall(page.html))) == 1:
+        yield Clue(_SETTING, codes_named.pop(), "html currency", 0)
+    yield Clue("name", text_of(page.own_fields.get("title")), "data.page title", 6)
+    if title := text_of(page.described.get("title")):
+        yield Clue("name", _TITLE_PARTS.split(title)[0], "head title", 2)
+
+
 def clues_of(page: Page) -> list[Clue]:
+    """All that the rules for a lone page find."""
     document = page.document
     found = [
-        *replies.given(page),
-        *markup.marked_up(page, markup.main_products(page)),
+        *_declared(page),
         *shown(document),
         *shown_prices(document),
         *ratings(document, lambda: shown_posts(page, document, only_reviews=True)),
-        *codes.by_label(document, page.labelled()),
         *codes.labelled(document),
         *codes.marked(document),
-        *codes.in_url(page.home),
-        *(codes.in_url(page.url) if page.url != page.home else ()),
     ]
-    if len(codes_named := set(_CURRENCY_SETTING.findall(page.html))) == 1:
-        found.append(Clue(_SETTING, codes_named.pop(), "html currency", 0))
-    if title := text_of(page.own_fields.get("title")):
-        found.append(Clue("name", title, "data.page title", 6))
     found += replies.in_replies(page, replies.Subject(page, found))
-    if title := text_of(page.described.get("title")):
-        found.append(Clue("name", _TITLE_PARTS.split(title)[0], "head title", 2))
     return [clue for clue in found if clue.value is not None]
+
+
+def placed_clues(page: Page, reader: Reader) -> list[Clue]:
+    """What stands at the reader's places, and what the page declares."""
+    page = page.narrowed(reader.boxes)
+    found = [sign("places", _ENOUGH_SIGNS), *_declared(page), *reader.clues(page, reader.places)]
+    return [clue for clue in found if clue.value is not None]
+
+
+def gaps_in(clues: Sequence[Clue]) -> set[str]:
+    """The columns that nothing speaks for, as features."""
+    return {f"no {name}" for name in set(FIELDS).difference(clue.field for clue in clues)}
+
+
+def clues_by_places(page: Page, reader: Reader, card: Card | None) -> list[Clue] | None:
+    """None if the page is unlike the samples, or its card shows another price: the rules then look at all of it."""
+    if not reader.features or not features_of(page, reader.depth) <= reader.features:
+        return None
+    clues = placed_clues(page, reader)
+    prices = {clue.value for clue in clues if clue.field == "price"}
+    is_doubted = card and prices and prices.isdisjoint(card)
+    return clues if gaps_in(clues) <= reader.features and not is_doubted else None
 
 
 def _best(clues: Sequence[Clue], least: float = 0) -> Clue | None:
@@ -168,7 +196,7 @@ def _currency(
             weight = clue.weight if clue.weight >= GIVEN or currency_of(mark) else 0.5
             if code := currency_of(mark) or (None if given else currency_of(mark, countries)):
                 found.append(clue._replace(value=code, weight=max(weight, 0.5)))
-    return _best(found) or (Clue("currency", given, "--currency", 1) if given and price else None)
+    return _best(found)
 
 
 def choose(
@@ -190,11 +218,12 @@ def choose(
     # A currency's code begins with that of its country.
     countries = (*(clue.value[:2] for clue in by_field[_SETTING]), *countries)
     currency = _currency(by_field["currency"], price, countries, reader.given_currency)
+    given = Clue("currency", reader.given_currency, "--currency", 1) if reader.given_currency else None
     special = {
         "price": price,
         "regularPrice": _regular_price(by_field, price),
         "description": _description(by_field["description"]),
-        "currency": currency or (reader.currency if price else None),
+        "currency": currency or (reader.currency or given if price else None),
     }
     best = {n: special[n] if n in special else _best(by_field[n], _LEAST.get(n, 0)) for n in FIELDS}
     chosen = {name: clue for name, clue in best.items() if clue and clue.value != UNKNOWN}

@@ -1,13 +1,16 @@
 """What the pages of one layout show together: where each column is, and what is only decoration."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.tables.clues import TAUGHT, Clue
+from pageset.tables.columns import VERSION
 from pageset.tables.page import Page
-from pageset.tables.places import Place
-from pageset.tables.styles import Styles
+from pageset.tables.places import JSON, LABEL, Place
+from pageset.tables.shown import CONVERSIONS
+from pageset.tables.styles import Rule, Styles
 from pageset.tables.values import READERS
 
 VARYING = ("name", "price", "sku", "gtin", "mpn", "description", "attributes")
@@ -33,8 +36,16 @@ class Reader:
     of_products: bool | None = None
     #: The one that all samples show their prices in.
     currency: Clue | None = None
-    #: For the columns that a page's own words get wrong, the places that the browser or the cards taught.
-    taught: dict[str, tuple[Place, ...]] = field(default_factory=dict)
+    #: Where each column stands that the page's markup does not give. A later place serves where the earlier are empty.
+    places: dict[str, tuple[Place, ...]] = field(default_factory=dict)
+    #: The columns whose places the browser or the cards taught, since a page's own words get them wrong.
+    taught: frozenset[str] = frozenset()
+    #: The selectors of the elements that hold labelled values.
+    boxes: tuple[str, ...] = ()
+    #: The features of the samples that the places read rightly. A page with another one is read by the rules.
+    features: frozenset[str] = frozenset()
+    #: How many levels above the heading the block with the price lies.
+    depth: int = 0
     #: The columns that only the browser shows.
     rendered: frozenset[str] = frozenset()
     #: Of those, the ones for which the served page has only a placeholder.
@@ -45,10 +56,33 @@ class Reader:
     #: The user's word for a currency sign that several countries share.
     given_currency: str | None = None
 
-    def clues(self, page: Page) -> Iterator[Clue]:
-        for column, places in self.taught.items():
-            for place in places:
-                if (value := READERS[column](place.read(page))) is not None:
+    def stored(self) -> str:
+        """As JSON. The examples are kept with the crawl."""
+        return json.dumps([VERSION, vars(self) | {"examples": {}, "fills": ()}], default=list)
+
+    @classmethod
+    def restored(cls, stored: str) -> "Reader | None":
+        """None if another version stored it."""
+        version, parts = json.loads(stored)
+        if version != VERSION:
+            return None
+        sets = {
+            name: frozenset(_frozen(parts[name])) for name in parts if getattr(cls, name, 0) == frozenset()
+        }
+        typed = {
+            "styles": Styles(
+                {key: [Rule(*each) for each in _frozen(v)] for key, v in parts["styles"].items()}
+            ),
+            "currency": parts["currency"] and Clue(*parts["currency"]),
+            "places": {column: restored_places(each) for column, each in parts["places"].items()},
+            "boxes": tuple(parts["boxes"]),
+        }
+        return cls(**parts | sets | typed)
+
+    def clues(self, page: Page, columns: Iterable[str]) -> Iterator[Clue]:
+        for column in columns:
+            for place in self.places[column]:
+                if (value := value_of(column, place, page)) is not None:
                     yield Clue(column, value, str(place), TAUGHT)
                     break
 
@@ -75,6 +109,23 @@ class Reader:
                 continue
             found.append(clue)
         return found
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def restored_places(stored: list[Any]) -> tuple[Place, ...]:
+    return tuple(Place(*each) for each in _frozen(stored))
+
+
+def value_of(column: str, place: Place, page: Page) -> Any:
+    """What a place holds, converted for a column of `products`."""
+    is_text = place.kind in (JSON, LABEL) or place.attribute or place.pattern or place.scale
+    if is_text or column not in CONVERSIONS or not (document := page.document_of(place.origin)):
+        return READERS[column](place.read(page, objects=True))
+    values = (CONVERSIONS[column](document, element) for element in place.elements(page))
+    return next((value for value in values if value is not None), None)
 
 
 def shown_value(rivals: Shown, page: Page) -> tuple[Any, str] | None:

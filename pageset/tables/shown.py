@@ -7,10 +7,11 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from pageset.heuristics.money import GAP, amounts, joined, price_of
 from pageset.heuristics.words import word_set
 from pageset.tables import words as known
 from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
-from pageset.tables.document import Document, ancestors, line, names_of
+from pageset.tables.document import Document, ancestors, line, names_of, text_at, texts_in
 from pageset.tables.ratings import rating_shown
 from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
 from pageset.tables.values import count_of, text_of
@@ -50,7 +51,7 @@ def shown(document: Document) -> Iterator[Clue]:
 
 def _name_in(document: Document, heading: LexborNode) -> str | None:
     """A heading may hold a badge or a note for screen readers, which the page's title leaves out."""
-    own, whole = text_of(heading.text(deep=False)), text_of(heading.html)
+    own, whole = text_of(heading.text(deep=False)), text_at(heading)
     return own if document.likeness(own or "") > max(document.likeness(whole or ""), 0.8) else whole
 
 
@@ -71,6 +72,27 @@ def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, flo
     return (UNKNOWN, 2.5) if is_about_stock and len(text) < 30 and not known.STOCK_LABEL.match(text) else None
 
 
+def _button(text: str, element: LexborNode) -> tuple[str | None, float]:
+    """What the button that buys says of the stock. A disabled one may only wait for a size to be chosen."""
+    around = list(islice([element, *ancestors(element)], 6))
+    if not any("disabled" in each.attributes for each in around[:3]):
+        return stock_in(text) or IN_STOCK, 2
+    is_waiting = any(each.css_first("select,[type=radio]") for each in around if each.tag != "body")
+    return None if is_waiting else OUT_OF_STOCK, 3
+
+
+def _availability(document: Document, element: LexborNode) -> str | None:
+    for text, _ in texts_in(element):
+        lower = " ".join(text.lower().split())
+        if found := _button(lower, element) if known.BUY.search(lower) else _stock(document, lower, element):
+            return found[0]
+    return None
+
+
+def _review_count(text: str) -> int | None:
+    return count_of(found[1] or found[2]) if (found := _REVIEW_COUNT.search(text)) else None
+
+
 def _notes(document: Document) -> Iterator[Clue]:
     """Stock, the button that buys and the number of reviews: the first of each near the heading."""
     wanted = {"availability", "buy", "reviewCount"}
@@ -80,10 +102,10 @@ def _notes(document: Document) -> Iterator[Clue]:
         lower = " ".join(text.lower().split())
         found: tuple[str, Any, float] | None = None
         if "buy" in wanted and known.BUY.search(lower) and not known.STOCK_LABEL.match(lower):
-            found = "buy", stock_in(lower) or IN_STOCK, 2
+            found = "buy", *_button(lower, element)
         elif "reviewCount" in wanted and document.whole and (count := _REVIEW_COUNT.search(lower)):
             if distance < 25 or count[2] or document.setting(element).named(known.REVIEW_NAMES, 3):
-                found = "reviewCount", count_of(count[1] or count[2]), 3
+                found = "reviewCount", _review_count(lower), 3
         elif "availability" in wanted and (stock := _stock(document, lower, element)):
             # After a button that buys, "sold out" is mostly about a size or a branch.
             is_late = "buy" not in wanted and stock[0] != IN_STOCK and stock[1] < 4.3
@@ -97,12 +119,6 @@ def _notes(document: Document) -> Iterator[Clue]:
         wanted -= {field} if value != UNKNOWN else set()
         if field == "buy":
             yield sign("buy", 1.5)
-            around = list(islice([element, *ancestors(element)], 6))
-            if any("disabled" in each.attributes for each in around[:3]):
-                # A button also waits for a size to be chosen.
-                if any(each.css_first("select,[type=radio]") for each in around if each.tag != "body"):
-                    continue
-                value, weight = OUT_OF_STOCK, 3
         elif field == "reviewCount" and "rating" in lower:
             yield sign(ONLY_RATINGS, 0)
         yield document.clue("availability" if field == "buy" else field, value, element, weight)
@@ -144,7 +160,7 @@ def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> 
 
 def prose(element: LexborNode) -> str | None:
     """An element's text, without the heading that it starts with."""
-    text = text_of(element.html) or ""
+    text = text_at(element) or ""
     title = element.css_first("h2,h3,h4,summary")
     return (text.removeprefix(line(title)).strip() if title else text) or None
 
@@ -156,6 +172,11 @@ def _paragraphs_after(title: LexborNode) -> Iterator[LexborNode]:
         node = node.next
 
 
+def _description_at(element: LexborNode) -> str | None:
+    """An element that holds only a heading is followed by its text."""
+    return prose(element) or " ".join(map(line, _paragraphs_after(element))) or None
+
+
 def _descriptions(document: Document) -> Iterator[Clue]:
     around = {each.mem_id for each in document.around_heading}
     named = (
@@ -165,7 +186,7 @@ def _descriptions(document: Document) -> Iterator[Clue]:
     )
     for element in named:
         is_notice = document.setting(element).named(_NOTICE_NAMES, 6)
-        text = prose(element) or " ".join(map(line, _paragraphs_after(element)))
+        text = _description_at(element)
         if is_notice or not text or not document.is_own(element):
             continue
         if len(text) < 20:
@@ -186,29 +207,32 @@ def _descriptions(document: Document) -> Iterator[Clue]:
             )
 
 
+def _pictures_in(document: Document, block: LexborNode) -> tuple[str, ...] | None:
+    found = []
+    for picture in block.css("img")[:30]:
+        attributes, setting = picture.attributes, document.setting(picture)
+        sources = filter(None, map(attributes.get, _PICTURE_SOURCES))
+        source = next((each for each in sources if not each.startswith("data:")), "") or _largest(picture)
+        width = attributes.get("width") or ""
+        if not source or (width.isdecimal() and len(width) < 3) or setting.in_frame or setting.elsewhere:
+            continue
+        fits = document.likeness(attributes.get("alt") or "") > 0.5
+        if source.startswith("data:") or (
+            _NOT_PICTURE.search(source.lower()) and not (fits and "pixel" in source)
+        ):
+            continue
+        if fits or (
+            not _leads_away(picture) and (setting.named(_GALLERY_NAMES, 4) or len(document.texts) < 60)
+        ):
+            found.append(source)
+    return tuple(dict.fromkeys(found)) or None
+
+
 def _pictures(document: Document) -> Iterator[Clue]:
     """Those in the smallest block around the heading that has any."""
     for block in document.around_heading[1:7]:
-        found = []
-        for picture in block.css("img")[:30]:
-            attributes = picture.attributes
-            sources = (*map(attributes.get, _PICTURE_SOURCES), _largest(picture))
-            source = next((each for each in sources if each and not each.startswith("data:")), "")
-            width = attributes.get("width") or ""
-            is_small = width.isdecimal() and len(width) < 3
-            fits = document.likeness(attributes.get("alt") or "") > 0.5
-            if (
-                not source
-                or is_small
-                or (_NOT_PICTURE.search(source.lower()) and not (fits and "pixel" in source))
-            ):
-                continue
-            if fits or document.setting(picture).named(_GALLERY_NAMES, 4) or len(document.texts) < 60:
-                setting = document.setting(picture)
-                if not (setting.in_frame or setting.elsewhere) and (fits or not _leads_away(picture)):
-                    found.append(source)
-        if found:
-            yield Clue("images", tuple(dict.fromkeys(found)), f"{document.origin} img", 3)
+        if found := _pictures_in(document, block):
+            yield Clue("images", found, f"{document.origin} img", 3, block)
             return
 
 
@@ -228,10 +252,30 @@ def _leads_away(picture: LexborNode) -> bool:
     return not re.search(r"^#|^javascript:|\.(?:jpe?g|png|webp|avif)\b", href, re.IGNORECASE)
 
 
+def _steps(trail: LexborNode) -> tuple[str, ...] | None:
+    steps = tuple(filter(None, (line(step).strip(" >/›»|") for step in trail.css("li") or trail.css("a"))))
+    return steps if trail.tag != "body" and 0 < len(steps) <= 12 else None
+
+
 def _breadcrumbs(document: Document) -> Iterator[Clue]:
-    for trail in document.tree.css("[class*=breadcrumb i],[id*=breadcrumb i],[aria-label*=breadcrumb i]")[:4]:
-        steps = [line(step).strip(" >/›»|") for step in trail.css("li") or trail.css("a")]
-        steps = [step for step in steps if step]
-        if trail.tag != "body" and 0 < len(steps) <= 12:
-            yield document.clue("breadcrumbs", tuple(steps), trail, 3)
-            return
+    trails = document.tree.css("[class*=breadcrumb i],[id*=breadcrumb i],[aria-label*=breadcrumb i]")[:4]
+    yield from islice((document.clue("breadcrumbs", _steps(e), e, 3) for e in trails if _steps(e)), 1)
+
+
+def _amount(_: Document, element: LexborNode) -> float | None:
+    text = joined(element.text(separator=GAP))
+    return (found.value or None) if (found := next(amounts(text), None)) else price_of(text)
+
+
+#: How an element gives a column's value, where that takes more than its text.
+CONVERSIONS: dict[str, Callable[[Document, LexborNode], Any]] = {
+    "name": _name_in,
+    "price": _amount,
+    "regularPrice": _amount,
+    "availability": _availability,
+    "rating": lambda _, element: rating_shown(element),
+    "reviewCount": lambda _, element: _review_count(line(element).lower()),
+    "description": lambda _, element: _description_at(element),
+    "images": _pictures_in,
+    "breadcrumbs": lambda _, element: _steps(element),
+}

@@ -1,0 +1,38 @@
+"""What tells whether a page is built like the samples that its layout's places were learned from."""
+
+import re
+from functools import lru_cache
+
+from pageset.heuristics.money import GAP, mark_in
+from pageset.model.jsontext import dumps
+from pageset.tables.page import Page
+
+_NAMES = re.compile(r'class="[^"]*'), re.compile(r' id="[^"]*')
+_MARKUP = re.compile(r'<\w+|class="[^"]*|line-through|display: ?none| disabled| hidden=')
+_FILLED_KEY = re.compile(r'"([A-Za-z_@]+":(?:"[A-Z]{3}"|(?!null|false|""|\[\])))')
+_MOST_AMOUNTS = 4
+
+
+@lru_cache(maxsize=8192)
+def _names(attribute: str, prefix: str) -> frozenset[str]:
+    """A long list with an id in it, as a page's body often has, names the product and its categories."""
+    names = attribute.rpartition('"')[2].split()
+    own = [prefix + name for name in names if not re.search(r"\d", name)]
+    return frozenset(own if len(own) == len(names) or len(names) < 4 else ())
+
+
+def features_of(page: Page, depth: int) -> set[str]:
+    """The page's class names and filled keys; and the tags, labels and amounts within `depth` levels of its heading.
+
+    So a sale adds `near <del` or `compareAt":`, and a first table of specifications adds `<table`.
+    """
+    found = {tag for tag in ("<table", "<dl") if tag in page.html}
+    found.update(*(_names(each, "") for pattern in _NAMES for each in set(pattern.findall(page.html))))
+    found.update(_FILLED_KEY.findall(dumps(page.data)))
+    for near in page.document.around_heading[: depth + 1][-1:]:
+        found.update(*(_names(each, "near ") for each in set(_MARKUP.findall(near.html or ""))))
+        texts = [text for text in near.text(separator=GAP, strip=True).split(GAP) if 0 < len(text) < 40]
+        found.update(f"label {text.partition(':')[0]}" for text in texts if ":" in text)
+        amounts = [re.sub(r"\d[\d.,]*", "", text) for text in texts if "+" not in text and mark_in(text)]
+        found.update(amounts, [f"{min(len(amounts), _MOST_AMOUNTS)} amounts"])
+    return found
