@@ -55,6 +55,7 @@ class Cascade:
             bool(crawl.headers.session.names),
             crawl.scope.admits,
             self.detection.paging_and_links,
+            crawl.trial_pages,
         )
         self.router = Router(crawl, assignment, chain, self.context, self._around)
         self.receiver = Receiver(crawl, assignment, chain, visit, None if afresh else replay, self.router)
@@ -81,6 +82,11 @@ class Cascade:
         await self._receive(self.page, self.replay.jobs.get(self.assignment.set_id))
         if (page := self.page.response) is None or self.page.status != SUCCEEDED:
             return None
+        return self.open(page)
+
+    def open(self, page: Received) -> Received:
+        """From now on this is the set's page."""
+        self.page.response = page
         self.visit.page_url, self.visit.loaded = page.url, True
         self.links.start(page)
         return page

@@ -21,7 +21,6 @@ from pageset.fetch.proxies import ProxyPool
 from pageset.fetch.robots import PARSED_BYTES, RobotsFile
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
-from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.identity import digest
@@ -52,16 +51,16 @@ class CrawlContext:
         slots: Slots,
         detectors: Detectors,
         *,
-        through: Callable[[Source], Source] | None = None,
         offline: bool = False,
         watchdog: Watchdog | None = None,
     ) -> None:
-        """`through` puts a Source of the caller's own in front of the network."""
         self.crawl_id = crawl.crawl_id
         self.compiled = compiled
         self.options = options = compiled.options
         self.runner = runner
         self.offline = offline
+        #: Where a recipe is only tried, its lists end after this many pages.
+        self.trial_pages: int | None = None
         self.detectors = detectors
         self.detector = detectors.static
         self.has_credentials = access.has_credentials or compiled.plan.setup is not None
@@ -83,15 +82,12 @@ class CrawlContext:
             options, self.scope, self.headers, self.robots_file, signed_in=self.has_credentials
         )
         self.fetcher = Fetcher(self.policy, proxies, routes, slots)
-        self.source: Source = through(self.fetcher) if through else self.fetcher
         self.archive = Archive(self.crawl_id, runner, self.secrets, self.headers.session)
-        self.session = Session(
-            compiled.plan, runner, self.source, self.fetcher.visit, self.headers, self.secrets
-        )
+        self.session = Session(compiled.plan, runner, self.fetcher, self.headers, self.secrets)
         if offline:
             self.session.pretend(crawl.state.setup_values)
         self.scripts = Scripts(
-            self.crawl_id, runner, None if offline else self.source, self.archive, options.since
+            self.crawl_id, runner, None if offline else self.fetcher, self.archive, options.since
         )
         self.files_folder, self.storage = access.files_folder, access.storage
         self.stale_pages = StalePages(self.scripts)
@@ -134,7 +130,7 @@ class CrawlContext:
                 priority=float("inf"),
                 start_only=PARSED_BYTES,
             )
-            outcome = await self.source.fetch(request, self.fetcher.visit(page_url))
+            outcome = await self.fetcher.fetch(request, self.fetcher.visit(page_url))
             if outcome.exchange:
                 self.archive.store(outcome.exchange, digest(24, self.crawl_id, url))
             file = RobotsFile.of(outcome)

@@ -94,7 +94,7 @@ async def _download(crawl: CrawlContext, url: str, key: str, page: Visit) -> Exc
             sink = Sink(content, crawl.options.max_body, "--max-body")
             request = Request(url, is_resource=True, is_anonymous=True, role="style", sink=sink)
             visit = Visit(page.page_url, page.proxy, loaded=True)
-            outcome = await fetch_unless_same(crawl.source, request, visit, earlier)
+            outcome = await fetch_unless_same(crawl.fetcher, request, visit, earlier)
             if outcome.error:
                 raise outcome.error
             assert outcome.exchange

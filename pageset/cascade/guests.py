@@ -28,7 +28,7 @@ _LONG_TEXT = 600
 
 async def fetch_as_guest(crawl: CrawlContext, request: Request, visit: Visit) -> Outcome:
     guest = Visit(visit.page_url, visit.proxy, loaded=visit.loaded, is_guest=True)
-    return await crawl.source.fetch(dataclasses.replace(request, is_users=False), guest)
+    return await crawl.fetcher.fetch(dataclasses.replace(request, is_users=False), guest)
 
 
 async def clear_suspects(crawl: CrawlContext, request: Request, visit: Visit, exchange: Exchange) -> None:

@@ -94,7 +94,7 @@ class Receiver:
         earlier = record and self._crawl.archive.restore(record)
         fetch = partial(
             fetch_unless_same,
-            self._crawl.source,
+            self._crawl.fetcher,
             request,
             self._visit,
             earlier,
@@ -134,4 +134,4 @@ class Receiver:
         merged = batch.merge(calls)
         request = Request.of(merged, merged.url)
         request.priority, request.rate, request.is_users = first.request.priority, first.request.rate, True
-        return await self._crawl.source.fetch(request, self._visit, judge), whole
+        return await self._crawl.fetcher.fetch(request, self._visit, judge), whole

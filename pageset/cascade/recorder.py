@@ -27,7 +27,7 @@ from pageset.model.page_set import SUCCEEDED
 from pageset.model.received import Received
 from pageset.model.records import RenderRecord
 from pageset.model.rendering import Cause, Rendered, Served, SetCookie, setting_for
-from pageset.model.traffic import Seen, Sent, anchors_to
+from pageset.model.traffic import Load, Seen, Sent, anchors_to
 from pageset.model.urls import host_of
 
 
@@ -103,6 +103,14 @@ class Recorder:
         if reads_dom:
             self._page.replace_text(self.rendered.dom or self._page.text)
             await cascade.take_page(reads_scripts=False)
+
+    def load(self) -> Load:
+        """What has been recorded, as the learner takes it."""
+        page, jobs = self.cascade.page.outcome.exchange, self.cascade.jobs.calls()
+        assert page
+        return self.recording.load(
+            page, {job.job_id: job.outcome.exchange for job in jobs if job.outcome.exchange}
+        )
 
     def stored(self) -> RenderRecord:
         self.recording.own_links = self.cascade.links.only_shown()

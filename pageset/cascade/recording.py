@@ -1,14 +1,17 @@
 """What a page did while it was played. `reparse` plays it again from this, and plans are learned from it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from pageset.cascade.archive import restore
+from pageset.cascade.running_job import RunningJob
 from pageset.fetch.exchange import Exchange
 from pageset.model.compression import compress, decompress
+from pageset.model.page_set import IGNORED
 from pageset.model.received import Received
-from pageset.model.records import RenderRecord
+from pageset.model.records import Assignment, RenderRecord
 from pageset.model.rendering import Cause
 from pageset.model.secrets import Secrets
 from pageset.model.traffic import Load, Role, Seen, Sent, hrefs_in
@@ -70,30 +73,51 @@ class Recording:
         stored["calls"] = [Asked(**call) for call in stored["calls"]]
         return cls(**stored)
 
-    def answered(self, reply_of: Callable[[str], Exchange | None]) -> list[tuple[Asked, Exchange]]:
-        """Each call as it was last made."""
-        last = {call.job_id: call for call in self.calls}
-        return [(call, exchange) for call in last.values() if (exchange := reply_of(call.job_id))]
-
-    def load(self, page: Exchange, reply_of: Callable[[str], Exchange | None]) -> Load:
-        """`reply_of` gives a job's response, or None for one that is nothing to learn from."""
+    def load(self, page: Exchange, replies: Mapping[str, Exchange]) -> Load:
+        """`replies` are by job id. A call that has none is left out, and any other is as it was last made."""
         document = Seen("page", "GET", page.url, {}, "", as_response(page))
         load = Load(page.url, document, links=hrefs_in("".join(self.anchors)), own_links=self.own_links)
         load.is_vetted, load.is_cut = True, any(code.endswith("_cap") for _, code, _, _ in self.notes)
-        load.calls = [as_seen(call, exchange) for call, exchange in self.answered(reply_of)]
+        last = {call.job_id: call for call in self.calls if call.job_id in replies}
+        load.calls = [_as_seen(call, replies[job_id]) for job_id, call in last.items()]
         return load
+
+
+def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
+    """A stored set as the browser loaded it, without its furniture. None if it was not rendered."""
+    jobs = {job.job_id: job for job in sample.jobs}
+    records = ((key, sample.responses.get(job.response_id or "")) for key, job in jobs.items())
+    replies = {key: restore(record, secrets) for key, record in records if record}
+    if sample.render is None or sample.set_id not in replies:
+        return None
+    recording = Recording.restored(sample.render, secrets)
+    for call in recording.calls:
+        job = jobs.get(call.job_id)
+        if call.nature == "visitor" or (job and job.code == "not_data" and call.nature != "token"):
+            replies.pop(call.job_id, None)
+    load = recording.load(replies[sample.set_id], replies)
+    for seen in load.calls:
+        job = jobs[seen.job_id]
+        seen.interface, seen.is_needed = job.interface, job.status != IGNORED and job.source != "paging"
+    return load
 
 
 def as_response(exchange: Exchange) -> Received:
     return Received(exchange.url, body=exchange.body, status=exchange.status, headers=exchange.headers)
 
 
-def as_seen(call: Asked, exchange: Exchange) -> Seen:
-    headers = dict(call.headers)
+def as_seen(job: RunningJob) -> Seen | None:
+    """None if it got no response."""
+    if job.outcome.exchange is None:
+        return None
+    seen = Seen.of_sent(job.request.sent(), as_response(job.outcome.exchange))
+    seen.interface = job.interface
+    return seen
+
+
+def _as_seen(call: Asked, exchange: Exchange) -> Seen:
+    seen = Seen.of_sent(call.sent(), as_response(exchange))
     if call.cookies:
-        headers["cookie"] = "; ".join(map("=".join, call.cookies.items()))
-    seen = Seen(
-        call.role, call.method, call.url, headers, call.body, as_response(exchange), started=call.started
-    )
-    seen.after_click, seen.written = call.cause in ("click", "try"), call.written
+        seen.headers = call.headers | {"cookie": "; ".join(map("=".join, call.cookies.items()))}
+    seen.after_click, seen.written, seen.job_id = call.cause in ("click", "try"), call.written, call.job_id
     return seen

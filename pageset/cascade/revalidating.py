@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from pageset.fetch.cookies import cookie_name
-from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
-from pageset.fetch.source import Judge, Source
+from pageset.fetch.exchange import Exchange, Judge, Outcome, Request, Visit
+from pageset.fetch.fetcher import Fetcher
 from pageset.model.errors import JobError
 from pageset.model.identity import digest
 
@@ -58,12 +58,12 @@ def conditions_of(earlier: Exchange) -> dict[str, str]:
 
 
 async def fetch_unless_same(
-    source: Source, request: Request, visit: Visit, earlier: Exchange | None, judge: Judge | None = None
+    fetcher: Fetcher, request: Request, visit: Visit, earlier: Exchange | None, judge: Judge | None = None
 ) -> Outcome:
     conditions = conditions_of(earlier) if earlier and request.method == "GET" else {}
     if earlier and conditions:
         asking = dataclasses.replace(request, headers={**request.headers, **conditions})
-        outcome = await source.fetch(asking, visit, judge)
+        outcome = await fetcher.fetch(asking, visit, judge)
         if not (outcome.exchange and outcome.exchange.status == 304):
             return outcome
         if renewed := _renewed(earlier, outcome.exchange):
@@ -72,4 +72,4 @@ async def fetch_unless_same(
                 if judge:
                     judge(renewed)
                 return dataclasses.replace(outcome, exchange=renewed, error=None)
-    return await source.fetch(request, visit, judge)
+    return await fetcher.fetch(request, visit, judge)

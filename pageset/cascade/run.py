@@ -21,7 +21,6 @@ class SetRun(NamedTuple):
     #: None means that the page moved to another set's id.
     result: SetResult | None
     cascade: Cascade | None = None
-    mode: SetMode | None = None
 
 
 class _Remedies:
@@ -77,7 +76,7 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
         mode = SetMode(cascade, answer)
         if await mode.run(page):
             if crawl.offline or not await remedies.apply(cascade, generation):
-                return SetRun(await Settling(cascade, mode).result(), cascade, mode)
+                return SetRun(await Settling(cascade, mode).result(), cascade)
             # The page that --since would reuse may be what holds the stale token.
             assignment = dataclasses.replace(assignment, earlier={})
         # The next attempt takes over this one's job ids, and marks the jobs that it no longer has.

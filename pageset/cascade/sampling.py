@@ -3,61 +3,30 @@
 import asyncio
 from functools import partial
 
-from pageset.cascade.archive import restore
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.layouts import Answer
 from pageset.cascade.planned import keep_cookies
 from pageset.cascade.recorder import Recorder
-from pageset.cascade.recording import Asked, Recording, as_response, as_seen
-from pageset.fetch.exchange import Exchange, Visit
+from pageset.cascade.recording import as_response, as_seen, stored_load
+from pageset.fetch.exchange import Visit
 from pageset.layouts.shown import computed_value
 from pageset.model.layout import PLAN, SAMPLES, SAMPLING, Finding
 from pageset.model.page_set import IGNORED, SUCCEEDED
-from pageset.model.records import Assignment
 from pageset.model.rendering import Omission
-from pageset.model.secrets import Secrets
 from pageset.model.traffic import Load
-
-
-def stored_load(sample: Assignment, secrets: Secrets) -> Load | None:
-    """A stored set as the browser loaded it."""
-    jobs = {job.job_id: job for job in sample.jobs}
-
-    def reply_of(job_id: str, *, any_kind: bool = False) -> Exchange | None:
-        job = jobs.get(job_id)
-        record = sample.responses.get(job.response_id or "") if job else None
-        is_wanted = (
-            any_kind
-            or natures.get(job_id) == "token"
-            or (job and job.code != "not_data" and natures.get(job_id) != "visitor")
-        )
-        return restore(record, secrets) if record and is_wanted else None
-
-    if sample.render is None:
-        return None
-    recording = Recording.restored(sample.render, secrets)
-    natures = {call.job_id: call.nature for call in recording.calls}
-    page = reply_of(sample.set_id, any_kind=True)
-    return recording.load(page, reply_of) if page else None
 
 
 def _own_load(recorder: Recorder) -> Load:
     """The running set, with what its pager got beside the page's own calls."""
-    jobs = {job.job_id: job for job in recorder.cascade.jobs.calls()}
-    page = recorder.cascade.page.outcome.exchange
-    assert page
-    replies = {job_id: job.outcome.exchange for job_id, job in jobs.items()}
-    load = recorder.recording.load(page, replies.get)
-    for seen, (call, _) in zip(load.calls, recorder.recording.answered(replies.get), strict=True):
-        job = jobs.pop(call.job_id)
+    load, jobs = recorder.load(), {job.job_id: job for job in recorder.cascade.jobs.calls()}
+    for seen in load.calls:
+        job = jobs.pop(seen.job_id)
         # The pager goes on from any first page, whoever asked for that, and a plugin asks again by itself.
         seen.is_needed = not (
             job.is_furniture or job.status == IGNORED or job.source == "paging" or job.maker
         )
         seen.interface = job.interface
-    for job in jobs.values():
-        if job.outcome.exchange:
-            load.paged.append(as_seen(Asked.of(job.request.sent(), "load", "read"), job.outcome.exchange))
+    load.paged = list(filter(None, map(as_seen, jobs.values())))
     return load
 
 
@@ -70,7 +39,9 @@ async def _needs_more(crawl: CrawlContext, recorder: Recorder, omission: Omissio
     visit.jar.store(
         [(sent.url, f"{name}={text}; Path=/") for name, text in cookies if name not in omission.seen.written]
     )
-    again = (await crawl.source.fetch(recorder.played.request_for(keep_cookies(sent, visit)), visit)).exchange
+    again = (
+        await crawl.fetcher.fetch(recorder.played.request_for(keep_cookies(sent, visit)), visit)
+    ).exchange
     differ = crawl.detectors.learner().differ
     return again is None or differ(
         omission.seen.reply, as_response(again), is_token=not omission.seen.is_needed

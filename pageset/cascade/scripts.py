@@ -10,7 +10,7 @@ from pageset.cascade.archive import Archive
 from pageset.cascade.revalidating import fetch_unless_same
 from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.exchange import Exchange, Request, Visit
-from pageset.fetch.source import Source
+from pageset.fetch.fetcher import Fetcher
 from pageset.model import codes
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical, digest
@@ -36,12 +36,12 @@ def _as_if_at(url: str, exchange: Exchange) -> bytes:
 
 class Scripts:
     def __init__(
-        self, crawl_id: str, runner: RunnerPort, source: Source | None, archive: Archive, since: str | None
+        self, crawl_id: str, runner: RunnerPort, fetcher: Fetcher | None, archive: Archive, since: str | None
     ) -> None:
         self._since = since
         self._crawl_id = crawl_id
         self._runner = runner
-        self._source = source
+        self._fetcher = fetcher
         self._archive = archive
         self._files: OrderedDict[str, Received] = OrderedDict()
         self._bytes = 0
@@ -84,12 +84,12 @@ class Scripts:
         request = Request(url, is_resource=True, role=role, priority=math.inf)
 
         async def fetch() -> tuple[ResponseRecord | JobError, float]:
-            if self._source is None:
+            if self._fetcher is None:
                 return JobError("not_stored", "it is not stored, and the network is off"), math.inf
             if self._distrusted_before:
                 self._renewed_at[url] = time.time()
             earlier = await self.stored(digest(24, self._since, canonical(url))) if self._since else None
-            outcome = await fetch_unless_same(self._source, request, visit, earlier)
+            outcome = await fetch_unless_same(self._fetcher, request, visit, earlier)
             if outcome.exchange and not outcome.error:
                 return self._archive.store(outcome.exchange, key), math.inf
             assert outcome.error
@@ -100,9 +100,9 @@ class Scripts:
             if isinstance(found, JobError):
                 return found
             exchange = self._archive.restore(found)
-            if self._source and self._is_distrusted(url):
+            if self._fetcher and self._is_distrusted(url):
                 self._renewed_at[url] = time.time()
-                outcome = await fetch_unless_same(self._source, request, visit, exchange)
+                outcome = await fetch_unless_same(self._fetcher, request, visit, exchange)
                 exchange = exchange if outcome.error else outcome.exchange or exchange
         finally:
             del self._loading[url]

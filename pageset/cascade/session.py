@@ -2,21 +2,21 @@
 
 import asyncio
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pageset.cascade.runner_port import RunnerPort
 from pageset.fetch.cookies import SetCookie
-from pageset.fetch.exchange import Request, Visit
+from pageset.fetch.exchange import Request
+from pageset.fetch.fetcher import Fetcher
 from pageset.fetch.headers import Headers
-from pageset.fetch.source import Source
 from pageset.model.errors import JobError
 from pageset.model.plan import Plan
 from pageset.model.received import Received, Surroundings
 from pageset.model.records import SetupDone
 from pageset.model.requests import PlannedCall
 from pageset.model.secrets import Secrets, is_secret, stand_in
+from pageset.model.traffic import Seen
 
 
 @dataclass(slots=True)
@@ -35,14 +35,13 @@ class Session:
         self,
         plan: Plan,
         runner: RunnerPort,
-        source: Source,
-        visit: Callable[[str], Visit],
+        fetcher: Fetcher,
         headers: Headers,
         secrets: Secrets,
     ) -> None:
         self._plan = plan
         self._runner = runner
-        self._source, self._visit = source, visit
+        self._fetcher = fetcher
         self._headers = headers
         self._secrets = secrets
         self._changing = asyncio.Lock()
@@ -53,6 +52,8 @@ class Session:
         self._refused: set[str] = set()
         #: A new login did not cure a 403, so on this site a 403 means what it says.
         self.forbidden_is_final = False
+        #: The calls of the last setup that ran in this process.
+        self.calls: list[Seen] = []
         headers.use_host_rules(plan.hosts())
 
     def pretend(self, values: dict[str, Any]) -> None:
@@ -104,7 +105,7 @@ class Session:
 
     async def _log_in(self) -> _Login:
         assert self._plan.setup
-        login = _Login()
+        login, self.calls = _Login(), []
         visit = None
 
         async def send(call: PlannedCall) -> Received:
@@ -112,22 +113,24 @@ class Session:
             request = Request.of(call, call.url)
             # Logging in is the user's own act, which robots.txt does not speak to.
             request.is_users, request.obeys_robots, request.priority = True, False, math.inf
-            visit = visit or self._visit(request.url)
+            visit = visit or self._fetcher.visit(request.url)
             visit.logging_in = True
-            outcome = await self._source.fetch(request, visit)
+            outcome = await self._fetcher.fetch(request, visit)
             if outcome.error or not outcome.exchange:
                 raise outcome.error or JobError("setup_failed", "no answer")
             exchange, here = outcome.exchange, visit
             login.cookies += exchange.cookies
             visit.page_url, visit.loaded = exchange.url, True
             around = Surroundings(cookies=lambda url: self._headers.cookies_for(url, here))
-            return Received(
+            reply = Received(
                 exchange.url,
                 body=exchange.body,
                 status=exchange.status,
                 headers=exchange.headers,
                 around=around,
             )
+            self.calls.append(Seen.of_sent(request.sent(), reply))
+            return reply
 
         try:
             login.values = await self._plan.setup.run(send)

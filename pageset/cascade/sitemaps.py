@@ -109,7 +109,7 @@ class SitemapWalk:
         # robots.txt may name a host for files, which is outside the crawl and gets no credentials.
         sink = Sink(content, LARGEST, "the limit for a sitemap")
         request = Request(url, sink=sink, is_resource=host_of(url) in self._hosts)
-        outcome = await crawl.source.fetch(request, crawl.fetcher.visit(page_url))
+        outcome = await crawl.fetcher.fetch(request, crawl.fetcher.visit(page_url))
         if outcome.error or not outcome.exchange:
             kind = AbsentSitemap if outcome.error and outcome.error.code in codes.LASTING else BadSitemap
             raise kind(crawl.secrets.mask(outcome.error.message if outcome.error else ""))

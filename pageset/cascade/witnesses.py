@@ -55,7 +55,7 @@ async def _catalogued(
     before: list[str] = []
     for number in range(1, _MOST_PAGES + 1):
         url = with_params(catalogue.url, {"page": number})
-        outcome = await crawl.source.fetch(Request(url), crawl.fetcher.visit(page_url))
+        outcome = await crawl.fetcher.fetch(Request(url), crawl.fetcher.visit(page_url))
         try:
             urls = catalogue.urls_in(json.loads(outcome.exchange.body if outcome.exchange else b""))
         except (ValueError, LookupError, TypeError, RecursionError):

@@ -9,7 +9,7 @@ from pageset.cli import flags
 from pageset.model.errors import PagesetError, UsageError
 
 if TYPE_CHECKING:
-    from pageset.learn.comparing import Learned
+    from pageset.learn.verifying import Learned
 
 Force = Annotated[bool, Option("--force", help="Overwrite the recipe.")]
 
@@ -48,8 +48,6 @@ def recipe(
 
     Example: pageset recipe -o shop.yaml
     """
-    import asyncio
-
     from pageset.export.recipe_columns import with_columns
     from pageset.runners.learning.site import recipe_of
     from pageset.store.database import Database
@@ -57,6 +55,6 @@ def recipe(
     if output:
         check_target(output, force)
     with Database(db) as database:
-        learned = asyncio.run(recipe_of(database, crawl))
+        learned = recipe_of(database, crawl)
         learned.recipe = with_columns(learned.recipe, database, crawl)
         save(learned, output)

@@ -7,9 +7,9 @@ from pageset.cli import flags
 from pageset.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from pageset.learn.comparing import Check
+    from pageset.learn.verifying import Check
     from pageset.runners.launch import Launch
-    from pageset.runners.learning.watching import BrowserSettings
+    from pageset.runners.learning.loading import BrowserSettings
 
 Headed = Annotated[bool, Option("--headed", help="Show the browser, to log in and click.")]
 Wait = Annotated[float, Option(metavar="S", help="Seconds that a page's timers may take to make a call.")]
@@ -19,7 +19,7 @@ _STATUSES = {"matches": "complete", "differs": "failed", "missing": "failed", "f
 
 
 def browser_settings(launch: "Launch", headed: bool, wait: float) -> "BrowserSettings":
-    from pageset.runners.learning.watching import BrowserSettings
+    from pageset.runners.learning.loading import BrowserSettings
 
     if not 0 < wait <= 600:
         raise UsageError(f"--wait must be above 0 and at most 600, not {wait}")

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -145,3 +145,7 @@ class Outcome:
     attempts: int = 0
     started: float | None = None
     elapsed: float | None = None
+
+
+#: Raises JobError for a 2xx that is no success.
+Judge = Callable[[Exchange], None]

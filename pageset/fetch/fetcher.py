@@ -10,7 +10,7 @@ from http import HTTPStatus
 from urllib.parse import quote
 
 from pageset.fetch.cookies import SetCookie
-from pageset.fetch.exchange import Exchange, Outcome, Request, Visit
+from pageset.fetch.exchange import Exchange, Judge, Outcome, Request, Visit
 from pageset.fetch.interstitials import refresh_target, refuse_wall
 from pageset.fetch.pacer import Lane
 from pageset.fetch.policy import Policy
@@ -19,7 +19,6 @@ from pageset.fetch.reading import pour_body, read_body
 from pageset.fetch.robots import Closed
 from pageset.fetch.routes import Routes
 from pageset.fetch.slots import Slots
-from pageset.fetch.source import Judge
 from pageset.fetch.transports import Outgoing, Transport
 from pageset.model import codes
 from pageset.model.errors import JobError
@@ -34,7 +33,7 @@ _RAW_BYTES = re.compile("[^\x00-\x7f]+")
 
 
 class Fetcher:
-    """The network, as a Source."""
+    """The network of a crawl. `fetch` never raises for a failed request."""
 
     def __init__(self, policy: Policy, proxies: ProxyPool, routes: Routes, slots: Slots) -> None:
         self._policy = policy

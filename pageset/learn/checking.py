@@ -2,23 +2,15 @@
 
 import re
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 from pageset.heuristics.parts import BROWSERS_OWN, operation_of, parts_of
+from pageset.heuristics.resources import path_of
 from pageset.heuristics.volatile import is_noise, stable_key
 from pageset.model.identity import canonical
-from pageset.model.planner import LayoutPlan, Planner
+from pageset.model.planner import LayoutPlan, Planner, Step
 from pageset.model.rendering import Checked, Omission
 from pageset.model.traffic import Load, Seen, Sent, sent_of
-from pageset.model.urls import origin_of
-
-
-class _Run(NamedTuple):
-    planner: Planner
-    made: set[Seen]
-    #: The calls that the page did not make.
-    wrong: list[str]
-    omissions: list[Omission]
 
 
 def _difference(sent: Sent, seen: Seen) -> str:
@@ -42,37 +34,42 @@ def _unpaged(sent: Sent) -> Sent:
     return Sent(sent.role, sent.method, url, sent.headers, sent.body)
 
 
-def _run(plan: LayoutPlan, load: Load) -> _Run:
-    run = _Run(Planner(plan, load.page), set(), [], [])
-    recorded = {stable_key(seen): seen for seen in (*load.paged, *load.calls)}
-    steps = deque(run.planner.start())
-    while steps or (steps := deque(run.planner.conclude())):
+def follow(
+    planner: Planner, find: Callable[[Step, Sent], Seen | None]
+) -> Iterator[tuple[Step, Sent, Seen | None]]:
+    """Goes through a plan on recorded replies, which `find` looks up. Gives each call with its recording."""
+    steps, taken = deque(planner.start()), set()
+    while steps or (steps := deque(planner.conclude())):
         step = steps.popleft()
-        sent = sent_of(step.call)
-        seen = recorded.get(stable_key(sent)) or (
-            None if step.is_further else recorded.get(stable_key(_unpaged(sent)))
-        )
+        seen = find(step, sent := sent_of(step.call))
         # Only asking tells that a list has ended, where the page knew it otherwise.
-        if seen is None and not step.is_further:
-            path = sent.url.partition("?")[0].removeprefix(origin_of(sent.url))
-            run.wrong.append(f"the plan asks for {operation_of(sent) or path} unlike the page")
-        if seen is None or (seen in run.made and step.is_further):
+        if step.is_further and (seen is None or seen in taken):
             continue
-        run.made.add(seen)
-        if not step.is_further and (difference := _difference(sent, seen)):
-            run.omissions.append(Omission(sent, seen, difference))
-        if seen.succeeded:
-            steps += run.planner.take(step, seen.reply)
-    return run
+        taken.add(seen)
+        yield step, sent, seen
+        if seen and seen.succeeded:
+            steps += planner.take(step, seen.reply)
 
 
 def check(plan: LayoutPlan, load: Load) -> Checked:
     """A plan holds if it makes the page's calls and no others, and gives the links that only the browser showed."""
-    planner, made, wrong, omissions = _run(plan, load)
-    problem = [planner.problem.message] if planner.problem else []
-    for seen in load.calls:
-        if seen not in made and seen.is_needed:
-            return Checked(f"the plan does not make its call {seen.interface}", bool(wrong or problem))
+    recorded = {stable_key(seen): seen for seen in (*load.paged, *load.calls)}
+
+    def find(step: Step, sent: Sent) -> Seen | None:
+        return recorded.get(stable_key(sent)) or (
+            None if step.is_further else recorded.get(stable_key(_unpaged(sent)))
+        )
+
+    planner, made, gaps, omissions = Planner(plan, load.page), set(), [], []
+    for step, sent, seen in follow(planner, find):
+        made.add(seen)
+        if seen is None:
+            gaps.append(f"the plan asks for {operation_of(sent) or path_of(sent.url)} unlike the page")
+        elif not step.is_further and (difference := _difference(sent, seen)):
+            omissions.append(Omission(sent, seen, difference))
+    gaps += [planner.problem.message] if planner.problem else []
+    if lacking := next((seen for seen in load.calls if seen.is_needed and seen not in made), None):
+        return Checked(f"the plan does not make its call {lacking.interface}", changed=bool(gaps))
     named = set(map(canonical, planner.links))
-    links = [f"the plan misses its link {url}" for url in load.own_links if canonical(url) not in named]
-    return Checked(next(iter([*wrong, *problem, *links]), ""), False, omissions, planner.features())
+    gaps += [f"the plan misses its link {url}" for url in load.own_links if canonical(url) not in named]
+    return Checked(gaps[0] if gaps else "", False, omissions, planner.features())

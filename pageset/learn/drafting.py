@@ -14,7 +14,7 @@ from pageset.model.urls import CALLBACK, encode_params
 _HEADING = "# A draft. Try it on another page: pageset probe URL --recipe FILE\n"
 
 
-def seen_of(reply: Received) -> Seen:
+def _seen_of(reply: Received) -> Seen:
     """A job of detection's, as a browser would have recorded it."""
     call = reply.job.call or PlannedCall(reply.job.url)
     head, _, query = reply.job.url.partition("?")
@@ -35,8 +35,8 @@ def draft_recipe(responses: Sequence[Received], *, fetch: bool = True) -> str:
     page, *replies = responses
     found = (one for response in responses for one in response.around.detected(response))
     links = [one.url for one in found if isinstance(one, Link)]
-    calls = [seen_of(reply) for reply in replies if reply.job.interface != PAGE]
-    study = Study([Load(page.url, seen_of(page), calls, links=links)])
+    calls = [_seen_of(reply) for reply in replies if reply.job.interface != PAGE]
+    study = Study([Load(page.url, _seen_of(page), calls, links=links)])
     # Detection read this page's HTML, so it is no empty shell, however little it shows.
     study.is_shell, study.fetch = False, fetch
     return _HEADING + write_recipe([study], is_draft=True)[0]

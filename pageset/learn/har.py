@@ -113,7 +113,7 @@ def _fill_from_cache(session: list[Seen]) -> None:
         if seen.method == "GET" and seen.has_body:
             known[seen.url] = seen
         elif seen.method == "GET" and (twin := known.get(seen.url)):
-            seen.reply, seen.data, seen.has_body = twin.reply, twin.data, True
+            seen.reply, seen.has_body = twin.reply, True
 
 
 def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> list[Seen]:

@@ -8,9 +8,10 @@ from urllib.parse import quote, unquote
 
 from pageset.discover.links import json_urls, page_link
 from pageset.discover.patterns import UrlPattern, path_steps
+from pageset.heuristics.lists import first_page_of
 from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.words import squeezed, words
-from pageset.learn.judging import data_calls, signs_in
+from pageset.learn.vetting import data_calls, signs_in
 from pageset.model.job import Job
 from pageset.model.received import Received
 from pageset.model.traffic import Load, Seen, keys_of
@@ -67,6 +68,13 @@ def anchors(markup: Received, load: Load) -> list[str]:
 
 def shown_links(load: Load) -> list[str]:
     return list(dict.fromkeys([*filter(None, map(page_link, load.links)), *anchors(load.page, load)]))
+
+
+def pages_of(group: Sequence[Load], loads: Sequence[Load]) -> list[str]:
+    """The URLs of a group of loads, and of the further pages of theirs that any load links to."""
+    firsts = {first_page_of(load.url) for load in group}
+    further = (url for load in loads for url in shown_links(load) if first_page_of(url) in firsts)
+    return list(dict.fromkeys([*(load.url for load in group), *further]))
 
 
 def pattern_of(loads: Sequence[Load]) -> UrlPattern:

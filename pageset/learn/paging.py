@@ -28,9 +28,9 @@ from pageset.heuristics.parts import Slot, fingerprint, label_of
 from pageset.heuristics.volatile import ENVELOPE
 from pageset.heuristics.words import OFFSET_KEYS, PAGE_KEYS, squeezed
 from pageset.learn.grouping import differing, telling
-from pageset.learn.judging import is_passing
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
+from pageset.learn.vetting import is_passing
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath, as_text
 from pageset.model.paging_state import PagingRule

@@ -7,14 +7,15 @@ from pageset.discover.patterns import UrlPattern
 from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.volatile import is_signature
 from pageset.learn.checking import check
-from pageset.learn.comparing import differences
 from pageset.learn.study import Study
+from pageset.learn.verifying import differences
 from pageset.learn.watching import compile_watch, watched
 from pageset.learn.writing import KindWriter, described
 from pageset.model.errors import RecipeError
+from pageset.model.layout import SAMPLES
 from pageset.model.planner import LayoutPlan
 from pageset.model.received import Received
-from pageset.model.rendering import Lesson
+from pageset.model.rendering import Checked, Lesson
 from pageset.model.traffic import Load, Seen, keys_of
 from pageset.recipes.compiler import compile_recipe
 
@@ -55,6 +56,12 @@ def scripted_patterns(loads: Sequence[Load]) -> list[UrlPattern]:
     return [UrlPattern(urls) for urls in by_shape.values()]
 
 
+def _gap_in(checked: Checked) -> str:
+    """A clock is no loss, but a site may well insist on a header or a cookie."""
+    lacking = (each for each in checked.omissions if not each.difference.startswith("the value"))
+    return checked.gap or next((f"{each.seen.interface} sends {each.difference}" for each in lacking), "")
+
+
 class PlanLearner:
     def study(self, loads: Sequence[Load]) -> Lesson:
         study = Study(loads, leads_to=scripted_patterns(loads))
@@ -74,6 +81,20 @@ class PlanLearner:
         except RecipeError as error:
             return Lesson(None, f"its calls cannot be written as a plan: {error}")
         return Lesson(plan)
+
+    def study_and_check(self, loads: Sequence[Load]) -> Lesson:
+        """For rendered pages of which a crawl has made no plan. With no site to ask, each must bear the plan out."""
+        samples = list(loads[:SAMPLES])
+        while (lesson := self.study(samples)).plan:
+            plan = self.compile(lesson.plan)
+            gaps = ((load, _gap_in(check(plan, load))) for load in loads)
+            load, gap = next(((load, gap) for load, gap in gaps if gap), (None, ""))
+            if load is None:
+                break
+            if load in samples or len(samples) > 2 * SAMPLES:
+                return Lesson(None, gap)
+            samples.append(load)
+        return lesson
 
     def compile(self, plan: str) -> LayoutPlan:
         spec = json.loads(plan)

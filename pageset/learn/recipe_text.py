@@ -1,13 +1,15 @@
 """The whole text of a recipe: its seeds, its setup, its kinds, and what its user must know."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pageset.heuristics.parts import segments
-from pageset.learn.model import Interface, unused
+from pageset.learn.model import Env, Interface, unused
+from pageset.learn.steps import Steps
 from pageset.learn.study import Study
+from pageset.learn.vetting import is_secret
 from pageset.learn.writing import KindWriter
 from pageset.model.secrets import Secrets
 from pageset.model.urls import host_of, site_of
@@ -73,19 +75,35 @@ def _needs(studies: Sequence[Study], lines: Sequence[str], flags: Sequence[str])
     return needs
 
 
-def write_recipe(
-    studies: Sequence[Study],
-    flags: Sequence[str] = (),
-    *,
-    seeds: Sequence[str] = (),
-    hosts: Iterable[str] = (),
-    is_draft: bool = False,
-    reach: Mapping[str, Any] | None = None,
-) -> tuple[str, list[str]]:
-    """The recipe, with a kind for each study, and what its user must know.
+def seed_of(url: str, steps: Steps) -> str:
+    """A URL as a recipe's seed: it is no pattern, and a secret in it comes from the environment."""
 
-    `flags` are those that the pages were loaded with. Without `seeds`, the pages that were studied are the seeds.
-    `reach` is for a whole site: how far its crawl went, as in `{"follow": "auto", "depth": 3}`.
+    def hidden(found: re.Match[str]) -> str:
+        if not is_secret(found[2], value := unquote(found[3])):
+            return found[0]
+        parts = steps.secret(found[2], value)
+        return found[1] + "".join(
+            f"${{env.{part.name}}}" if isinstance(part, Env) else str(part) for part in parts
+        )
+
+    return re.sub(r"([?&]([^=&#]+)=)([^&#]+)", hidden, url.replace("{", "%7B").replace("}", "%7D"))
+
+
+def as_text(recipe: dict[str, Any], heading: Iterable[str]) -> str:
+    return "\n".join([*(line for note in heading for line in comment(note)), *yaml_lines(recipe), ""])
+
+
+def with_variables(text: str) -> str:
+    """Each masked secret becomes a variable of the environment."""
+    return re.sub(r"~secret\.(\w+)~", r"${env.\1}", text)
+
+
+def write_recipe(
+    studies: Sequence[Study], flags: Sequence[str] = (), *, is_draft: bool = False
+) -> tuple[str, list[str]]:
+    """The recipe, with a kind for each study, and what its user must know. The studied pages are its seeds.
+
+    `flags` are those that the pages were loaded with.
     """
     writers = {study: KindWriter(study) for study in studies}
     first, writer = next(iter(writers.items()))
@@ -102,37 +120,32 @@ def write_recipe(
     for study, each in writers.items():
         why = [f"Rendered, because {each.render}."] if each.render else []
         kinds[unused(study.name, kinds)] = Entry(each.kind(), why)
-    if reach:
-        kinds[unused("other", kinds)] = Entry({"match": "."}, ["Any other page is read for its links."])
     active = [one for each in writers.values() for one in each.active]
     steps = {step.name: writer.entry(step) for step in needed_steps(first, active)}
     urls = list(dict.fromkeys(load.url for study in studies for load in study.loads))
-    seeds = seeds or urls
     recipe: dict[str, Any] = {
-        "name": urlsplit(seeds[0]).hostname,
-        "seeds": [writer.seed(url) for url in seeds],
+        "name": urlsplit(urls[0]).hostname,
+        "seeds": [seed_of(url, first.setup) for url in urls],
     }
     recipe |= {"depth": 1} if is_draft else {"strict": True}
-    recipe |= reach or {}
     recipe |= {"setup": steps} if steps else {}
     # A URL that is taken whole does not write its host out.
-    whole = (one.first.url for one in active if one.url)
-    if hosts := {*hosts, *(host_of(url) for url in whole if site_of(url) != site_of(seeds[0]))}:
+    if hosts := {
+        host_of(one.first.url) for one in active if one.url and site_of(one.first.url) != site_of(urls[0])
+    }:
         recipe["hosts"] = sorted(hosts)
-    lines = list(yaml_lines(recipe | {"pages": kinds}))
-
-    needs = _needs(studies, lines, flags)
+    recipe["pages"] = kinds
+    needs = _needs(studies, list(yaml_lines(recipe)), flags)
     heading = [f"Learned from {len(urls)} page{'s' * (len(urls) > 1)}.", *needs]
     common = (one for study in studies for one in study.same_everywhere if not _is_a_row_of(one, active))
     if same := dict.fromkeys(urlsplit(one.first.url).path for one in common):
         heading.append(f"Not kept as data, being the same on every page: {', '.join(list(same)[:12])}")
-    text = "\n".join([*(line for note in heading for line in comment(note)), *lines, ""])
     # A secret may also stand under a name that does not look like one.
     secrets = Secrets()
     for name, value in first.setup.env.items():
         if len(value) > 11:
             secrets.add(name, value)
     notes = [secrets.mask(note) for study, each in writers.items() for note in _kind_notes(study, each)]
-    if not (reach or any(study.page_links for study in studies) or any(one.links for one in active)):
+    if not (any(study.page_links for study in studies) or any(one.links for one in active)):
         notes.append("No links to further pages were found, so give a crawl its pages as seeds.")
-    return re.sub(r"~secret\.(\w+)~", r"${env.\1}", secrets.mask(text)), [*notes, *needs]
+    return with_variables(secrets.mask(as_text(recipe, heading))), [*notes, *needs]

@@ -12,9 +12,9 @@ from typing import Any
 from pageset.heuristics.parts import label_of, parts_of
 from pageset.heuristics.volatile import is_signature
 from pageset.heuristics.words import words
-from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
+from pageset.learn.vetting import is_secret
 from pageset.model.jsontext import JsonPath, as_text, dig
 from pageset.model.received import Received
 from pageset.model.traffic import Load, Seen, expression, flatten, keys_of, last_key

@@ -10,9 +10,9 @@ from pageset.heuristics.parts import BROWSERS_OWN, Slot, label_of, operation_of
 from pageset.heuristics.volatile import is_noise, is_opaque
 from pageset.heuristics.words import squeezed, words
 from pageset.learn.grouping import sample_of
-from pageset.learn.judging import is_secret, signs_in, why_unsafe
 from pageset.learn.model import Env, Interface, Ref, Text, unused
 from pageset.learn.sources import header_values, markup_values, pattern_for, selector_source
+from pageset.learn.vetting import is_secret, signs_in, why_unsafe
 from pageset.model.traffic import Load, Seen, expression, last_key
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|JWT|ApiKey|Key) +", re.IGNORECASE)

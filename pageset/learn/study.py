@@ -11,8 +11,7 @@ from pageset.heuristics.actions import has_password
 from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of
 from pageset.heuristics.volatile import is_opaque
 from pageset.heuristics.words import CURSOR_KEYS, squeezed
-from pageset.learn import judging
-from pageset.learn.comparing import differences, unsteady
+from pageset.learn import vetting
 from pageset.learn.grouping import by_load, find_rows, give_names, group_calls, split, telling
 from pageset.learn.links import find_links
 from pageset.learn.model import Interface, Ref, Sample, Text
@@ -32,6 +31,7 @@ from pageset.learn.sources import (
     wanted_text,
 )
 from pageset.learn.steps import NoSteps, Steps
+from pageset.learn.verifying import differences, unsteady
 from pageset.model.jsontext import as_text
 from pageset.model.traffic import Load, Seen, flatten, last_key
 from pageset.model.urls import host_of, hostname, is_private
@@ -54,12 +54,8 @@ class Study:
         """
         self.loads = loads
         self.pattern = pattern_of(loads)
-        #: What a recipe calls the kind, the URLs that it takes, and why its pages are rendered.
-        self.name, self.match, self.render = self.pattern.noun, self.pattern.match, ""
-        #: Its calls are left to detection.
-        self.detect = False
-        #: Its pages are read for data, and not only for their links.
-        self.has_content = True
+        #: What a recipe calls the kind, and the URLs that it takes.
+        self.name, self.match = self.pattern.noun, self.pattern.match
         self._is_vetted = all(load.is_vetted for load in loads)
         self.setup = setup or (NoSteps() if self._is_vetted else Steps())
         self.interfaces: list[Interface] = []
@@ -148,7 +144,7 @@ class Study:
         interface.samples.sort(key=lambda sample: not sample.seen.succeeded)
         known = interface.known = [self._known(sample) for sample in interface.samples]
         barred = {seen for one in self.interfaces if not one.is_constant for seen in one.replies()}
-        barred = {seen for seen in barred if not judging.signs_in(seen)} | {
+        barred = {seen for seen in barred if not vetting.signs_in(seen)} | {
             load.document for load in self.loads
         }
         for slot in dict.fromkeys(slot for sample in interface.samples for slot in sample.slots):
@@ -191,7 +187,7 @@ class Study:
 
     def _objection(self, interface: Interface) -> str | None:
         for sample in interface.samples:
-            if reason := judging.why_unsafe(sample.seen, sample.load):
+            if reason := vetting.why_unsafe(sample.seen, sample.load):
                 return reason
         if ("raw",) in interface.values and re.search(r"[\x00-\x08\udc80-\udcff]", interface.first.body):
             return "its body is no text, so it needs a handler"
@@ -217,7 +213,7 @@ class Study:
             return (
                 is_kept
                 and not interface.first.after_click
-                and judging.names_no_page(interface.first, interface.loads[0])
+                and vetting.names_no_page(interface.first, interface.loads[0])
             )
         twice = [(sample.seen, by_page[sample.load.url].seen) for sample in interface.samples]
         ignored = {path for one, again in twice if one is not again for path in unsteady(one, again)}
@@ -226,7 +222,7 @@ class Study:
     def _is_token(self, interface: Interface, slot: Slot) -> bool:
         values = [telling(sample).get(slot) for sample in interface.samples]
         is_same = len(set(map(fingerprint, values))) == 1 and len({load.url for load in interface.loads}) > 1
-        return judging.is_secret(label_of(slot), values[0]) or (
+        return vetting.is_secret(label_of(slot), values[0]) or (
             is_same and slot[0] != "path" and is_opaque(values[0])
         )
 
@@ -313,7 +309,7 @@ def _success_key(interface: Interface) -> str | None:
 
 def _is_write(interface: Interface) -> bool:
     return (
-        bool(interface.left_out) and interface.first.method != "GET" and not judging.signs_in(interface.first)
+        bool(interface.left_out) and interface.first.method != "GET" and not vetting.signs_in(interface.first)
     )
 
 
@@ -331,5 +327,5 @@ def _data_of(load: Load) -> list[Any]:
     state = flatten(load.page.js())
     return [
         *blocks,
-        *(v for path, v in state if not judging.is_passing(last_key(path), v, load.document.started)),
+        *(v for path, v in state if not vetting.is_passing(last_key(path), v, load.document.started)),
     ]

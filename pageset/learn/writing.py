@@ -1,14 +1,12 @@
 """Writes a study as a page kind of a recipe."""
 
 import json
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from pageset.heuristics.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.heuristics.words import words
-from pageset.learn.judging import is_secret
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown, unused
 from pageset.learn.origins import element_selector, is_nuxts
 from pageset.learn.paging import with_an_end
@@ -35,12 +33,24 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def page_fields(page: Received) -> dict[str, Any]:
+def page_fields(pages: Sequence[Received]) -> dict[str, Any]:
+    """The pages' own data: their title, and the inline state that differs between them."""
+    page, states = pages[0], [page.js() for page in pages]
     fields: dict[str, Any] = {
         "title": {"css": "h1" if page.tree.css_first("h1") else "title", "type": "text"}
     }
     if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
         fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
+    for name, value in states[0].items():
+        if isinstance(value, dict | list) and len({fingerprint(state.get(name)) for state in states}) > 1:
+            fields[unused(_snake(name), fields)] = {"js": name}
+    for node in page.tree.css('script[type="application/json"][id]'):
+        if css := element_selector(page, node, "type"):
+            picking = {"json": "devalue(@)" if is_nuxts(node) else "@"}
+            fields[unused(_snake(node.attributes["id"] or ""), fields)] = {
+                "css": f"{css}::text",
+                "then": picking,
+            }
     return fields
 
 
@@ -67,11 +77,12 @@ class KindWriter:
         self.fields: dict[Interface | None, dict[str, Any]] = {}
         untraced = (one for one in self.reasons if not one.left_out)
         #: Why only the browser gets all the data of its pages.
-        self.render = study.render or next(
-            (f"{one.name} holds a value that cannot be traced" for one in untraced), ""
-        )
+        self.render = next((f"{one.name} holds a value that cannot be traced" for one in untraced), "")
         self._fetches = study.fetch or bool(self.render)
-        self.fields[None] = self._content() if study.fetch and study.has_content and not is_lean else {}
+        pages = [load.page for load in study.loads if not load.routed]
+        self.fields[None] = (
+            page_fields(pages) if pages and study.fetch and not (study.is_shell or is_lean) else {}
+        )
         self._rows = {one: one.rows for one in study.interfaces}
         refs = [ref for one in (*study.interfaces, *study.setup.steps) for ref in one.refs()]
         refs += [
@@ -126,25 +137,6 @@ class KindWriter:
             elif lacking and lacking[0]:
                 reasons[one] = f"it needs {lacking[0].name}"
         return reasons
-
-    def _content(self) -> dict[str, Any]:
-        """The page's own data: its title, and the inline state that differs between pages."""
-        pages = [load.page for load in self._study.loads if not load.routed]
-        if self._study.is_shell or not pages:
-            return {}
-        fields = page_fields(pages[0])
-        states = [page.js() for page in pages]
-        for name, value in states[0].items():
-            if isinstance(value, dict | list) and len({fingerprint(state.get(name)) for state in states}) > 1:
-                fields[unused(_snake(name), fields)] = {"js": name}
-        for node in pages[0].tree.css('script[type="application/json"][id]'):
-            if css := element_selector(pages[0], node, "type"):
-                name = unused(_snake(node.attributes["id"] or ""), fields)
-                fields[name] = {
-                    "css": f"{css}::text",
-                    "then": {"json": "devalue(@)" if is_nuxts(node) else "@"},
-                }
-        return fields
 
     def _field(self, owner: Interface | None, name: str, selector: Any) -> str:
         fields = self.fields[owner]
@@ -283,7 +275,7 @@ class KindWriter:
             entry["fields"] = self.fields[one]
         if one.paging:
             entry["paging"] = one.paging if "rows" in entry else with_an_end(one)
-        if one.success and not self._is_lean:
+        if one.success:
             entry["fail_if"] = {"json": one.success, "equals": False}
         if one.links:
             entry["links"] = self.links(one.links)
@@ -293,20 +285,11 @@ class KindWriter:
             entry["required"] = False
         return Entry(entry, self.notes(one), disabled=one in self.reasons)
 
-    def seed(self, url: str) -> str:
-        def hidden(found: re.Match[str]) -> str:
-            if not is_secret(found[2], value := unquote(found[3])):
-                return found[0]
-            return f"{found[1]}{self._text(self._study.setup.secret(found[2], value), None)}"
-
-        return re.sub(r"([?&]([^=&#]+)=)([^&#]+)", hidden, url.replace("{", "%7B").replace("}", "%7D"))
-
     def kind(self) -> dict[str, Any]:
         study = self._study
         interfaces = {one.name: self.entry(one) for one in study.interfaces}
         kind: dict[str, Any] = {"match": study.match, "fetch": None if self._fetches else False}
         kind["render"] = bool(self.render) or None
-        kind["detect"] = study.detect or None
         links = self.links(study.page_links)
         kind |= {"fields": self.fields[None] or None, "links": links}
         kind["interfaces"] = dict(sorted(interfaces.items(), key=lambda pair: pair[1].disabled)) or None

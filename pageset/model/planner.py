@@ -16,7 +16,7 @@ class LayoutPlan(NamedTuple):
 
     kind: PageKind
     #: Gets the page and each interface's first reply, by name, and gives features.
-    watch: Callable[[Mapping[str, Received]], set[str]]
+    watch: Callable[[Mapping[str, Received]], set[str]] = lambda responses: set()
 
 
 class Step(NamedTuple):

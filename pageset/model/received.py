@@ -43,6 +43,8 @@ class Surroundings(NamedTuple):
     admits: Callable[[str], bool] = lambda host: True
     #: Detection's further pages and links for a response.
     detected: "Callable[[Received], Sequence[PlannedCall | PlannedLink]]" = lambda response: ()
+    #: A trial of a recipe needs no more pages of a list than this.
+    trial_pages: int | None = None
 
 
 _ALONE = Surroundings()

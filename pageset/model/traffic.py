@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath
-from pageset.model.received import Received
+from pageset.model.received import Received, Surroundings
 from pageset.model.requests import Call, headers_and_body
 from pageset.model.urls import with_params, without_anchor
 
@@ -89,7 +89,8 @@ class Seen(Sent):
     written: Sequence[str] = ()
     #: Why the gate kept it from going out.
     refusal: str = ""
-    #: What a crawl has named it.
+    #: Its job in a set, and what a crawl or a recipe has named it.
+    job_id: str = ""
     interface: str = ""
     #: A plan has to make it: it brought data, and no pager would have asked for it.
     is_needed: bool = True
@@ -99,7 +100,7 @@ class Seen(Sent):
         request = (sent.role, sent.method, sent.url, sent.headers, sent.body)
         return Seen(*request, reply, has_body=has_body, refusal=refusal, started=sent.started)
 
-    @cached_property
+    @property
     def data(self) -> Any:
         return self.reply.data
 
@@ -147,7 +148,11 @@ class Load:
     @cached_property
     def page(self) -> Received:
         reply = self.document.reply
-        return Received(self.url, body=reply.body, headers=reply.header_pairs)
+        cookies = {name: text for seen in reversed(self.calls) for name, text in seen.cookies_sent.items()}
+        for name in (name for seen in self.calls for name in seen.written):
+            cookies.pop(name, None)
+        around = Surroundings(cookies=lambda _: cookies)
+        return Received(self.url, body=reply.body, headers=reply.header_pairs, around=around)
 
     def earlier_than(self, seen: Seen) -> list[Seen]:
         """The latest first."""

@@ -14,9 +14,9 @@ from pageset.model.requests import Found, PlannedCall, PlannedLink
 from pageset.recipes.batching import RecipeBatch
 from pageset.recipes.calls import CallTemplate
 from pageset.recipes.conditions import compile_condition
-from pageset.recipes.paging import Paging, ReplyState, note_unpaged
+from pageset.recipes.paging import Paging, ReplyState, detected_pages, note_unpaged
 from pageset.recipes.reading import VERDICTS, Reader, Reading
-from pageset.recipes.schema import InterfaceSpec, ReadingSpec
+from pageset.recipes.schema import InterfaceSpec, PagingSpec, ReadingSpec
 from pageset.recipes.selectors import Scope, plain
 from pageset.recipes.source import Place
 from pageset.recipes.templates import SLOT, Missing, Names
@@ -59,6 +59,7 @@ class RecipeHandler(SetHandler):
         self._shared_names = shared_names
         self._reader = Reader(name, spec, at)
         self._paging: Paging | None = None
+        self._auto_paging: PagingSpec | None = None
         self.fields = self._reader.fields
         self.many = spec.rows is not None
         self.references = at.references
@@ -72,6 +73,8 @@ class RecipeHandler(SetHandler):
 
     def _state(self, reply: Received) -> ReplyState:
         state = reply.job.call and reply.job.call.state
+        if state and self._auto_paging and reply.parent and not isinstance(state, ReplyState):
+            return replace(self._state(reply.parent), index=state.index)
         is_further = reply is not reply.page
         return state if isinstance(state, ReplyState) else ReplyState(foreseen=is_further, before_last=True)
 
@@ -96,7 +99,7 @@ class RecipeHandler(SetHandler):
             self._paging.check_rows(state, reading, links, self._reader.rows)
             page = reply.list_page = self._paging.read(state, reading, links)
             repeated = page.repeats and not state.foreseen
-        elif self.name != PAGE and not self.batch:
+        elif self.name != PAGE and not (self.batch or self._auto_paging):
             note_unpaged(reply, state)
         if not repeated:
             progress.replies.setdefault(self.name, []).append((state, reading))
@@ -118,6 +121,8 @@ class RecipeHandler(SetHandler):
             yield PlannedCall(reply.url, method=reply.job.method, skipped="paging_repeat", detail=detail)
             return
         yield from taken.links
+        if self._auto_paging:
+            yield from detected_pages(self._auto_paging, reply)
         call = PlannedCall(reply.url) if reply is reply.page else reply.job.call
         if self._paging and call and (page := reply.list_page):
             yield from self._paging.further(call, page, taken.reading)
@@ -152,7 +157,9 @@ class Interface(RecipeHandler):
         self._when = compile_condition(spec.when, asking / "when") if spec.when else None
         self.asking_references = asking.references
         self.urls.append(self._call.url)
-        if spec.paging:
+        if spec.paging and spec.paging.auto and spec.paging.model_fields_set <= {"auto", "limit"}:
+            self._auto_paging = spec.paging
+        elif spec.paging:
             reading = replace(at, references=self.references)
             self._paging = Paging(spec.paging, spec, reading / "paging", self._call.url)
         if spec.batch:

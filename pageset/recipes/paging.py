@@ -58,9 +58,30 @@ def note_unpaged(reply: Received, state: ReplyState) -> None:
         reply.list_page = ListPage(None, state, said, is_unpaged=True)
 
 
+def _limit(spec: PagingSpec, reply: Received) -> tuple[int, tuple[str, str]]:
+    """The most pages of a list, with the code and the message for one that has more."""
+    chosen = min(filter(None, (spec.limit, reply.around.trial_pages)), default=None)
+    limit, code = (chosen, "paging_limit") if chosen else (PAGE_CAP, "paging_cap")
+    return limit, (code, f'stopped at {limit} pages; raise "limit" for more')
+
+
+def detected_pages(spec: PagingSpec, reply: Received) -> list[PlannedCall]:
+    """For `auto`: the calls that detection's pager makes after a reply."""
+    from pageset.discover.detector import Detector
+
+    limit, why = _limit(spec, reply)
+    calls = Detector(limit).paging(reply)
+    for call in calls:
+        if call.skipped == "paging_cap":
+            call.skipped, call.detail = why
+    return calls
+
+
 def _check(spec: PagingSpec, at: Place) -> None:
     given = spec.model_fields_set
     numbered = {"step", "pages", "total", "size"}
+    if spec.auto:
+        raise (at / "auto").error('"auto" is for an interface, and goes with no other key but "limit"')
     if spec.next:
         extra = given & {"param", "url", "cursor", "start", *numbered}
     elif spec.param is None:
@@ -194,11 +215,7 @@ class Paging:
 
     def further(self, call: PlannedCall, page: ListPage, reading: Reading) -> list[PlannedCall]:
         """The calls that follow `call`, whose reply is `reading`."""
-        limit = self._spec.limit or PAGE_CAP
-        why = (
-            "paging_limit" if self._spec.limit else "paging_cap",
-            f'stopped at {limit} pages; raise "limit" for more',
-        )
+        limit, why = _limit(self._spec, reading.scope.response)
         try:
             return paging.further(page, lambda value: self._call(call, value, reading), limit, why)
         except Missing as missing:

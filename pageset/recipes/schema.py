@@ -140,6 +140,8 @@ PlannedLink = Annotated[
 
 
 class PagingSpec(Spec):
+    auto: bool = False
+    """An interface's further pages are found as in a crawl with no recipe."""
     next: Selector | None = None
     """The next page's URL."""
     param: str | None = None

@@ -37,7 +37,9 @@ def compile_crawl(
     return CompiledCrawl(options, plan, plugins)
 
 
-def load_detectors(compiled: CompiledCrawl, access: Access, *, offline: bool = False) -> Detectors:
+def load_detectors(
+    compiled: CompiledCrawl, access: Access, *, offline: bool = False, headed: bool = False
+) -> Detectors:
     """Each is imported only if it may be used, since all three take a while."""
     options, static = compiled.options, None
     if compiled.detects:
@@ -47,7 +49,7 @@ def load_detectors(compiled: CompiledCrawl, access: Access, *, offline: bool = F
     if access.browsers and compiled.renders and not offline:
         from pageset.browser.driver import Browser
 
-        return Detectors(static, Browser(access.browsers, options), _learner)
+        return Detectors(static, Browser(access.browsers, options, headed=headed), _learner)
     return Detectors(static, None, _learner)
 
 

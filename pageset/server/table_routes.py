@@ -16,7 +16,6 @@ from pageset.model.errors import UsageError
 from pageset.model.examples import examples_of
 from pageset.model.identity import digest
 from pageset.model.page_set import FINISHED
-from pageset.runners import loop
 from pageset.server import schemas
 from pageset.server.advice import told
 from pageset.server.grids import Made
@@ -228,6 +227,6 @@ async def read_recipe(
     from pageset.runners.learning.site import recipe_of
 
     record = await service.read(crawls.find_by_id, crawl)
-    learned = await asyncio.to_thread(lambda: loop.run(recipe_of(service.database, crawl, layout=layout)))
+    learned = await asyncio.to_thread(recipe_of, service.database, crawl, layout=layout)
     recipe = await asyncio.to_thread(with_columns, learned.recipe, service.database, crawl)
     return Response(recipe, media_type="application/yaml", headers=attachment(record, [layout], "yaml"))

@@ -1,7 +1,7 @@
 """A crawl's layouts, and the record of each page that a browser played."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from itertools import chain, count
@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.layouts import policy
+from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.job import PAGE
-from pageset.model.layout import BROWSER, DETECTION, PLAN, SAMPLING, Layout
-from pageset.model.page_set import COMPLETE, FINISHED, PARTIAL, SUCCEEDED
+from pageset.model.layout import BROWSER, DETECTION, PLAN, Layout
+from pageset.model.page_set import COMPLETE, FAILED, FINISHED, PARTIAL, SUCCEEDED, UNUSED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store import outlines
 from pageset.store.bulk import insert, select_in
 from pageset.store.schema import crawls, jobs, layouts, page_sets, renders, served_crawls
 
 _sets = page_sets.c
-_EXAMPLES, _SPARE = 6, 30
+_EXAMPLES = 20
 
 
 class _Row(NamedTuple):
@@ -152,21 +153,29 @@ def mark_lacking(connection: sa.Connection, crawl_id: str, run: int) -> None:
     connection.execute(page_sets.update().where(_sets.crawl_id == crawl_id, lacking).values(pending_run=run))
 
 
-def examples(connection: sa.Connection, crawl_id: str, layout: Layout) -> tuple[list[str], list[str]]:
-    """A few sets that show a layout as it is now, with two for each interface where there are; and some more."""
-    own = (_sets.crawl_id == crawl_id, _sets.layout == layout.name, _sets.status.in_((COMPLETE, PARTIAL)))
-    current = sa.or_(_sets.set_id.in_(layout.samples), _sets.layout_version >= layout.version)
-    # While it is studied anew, its samples are too few to go by.
-    best = sa.select(_sets.set_id).where(*own, sa.true() if layout.mode == SAMPLING else current)
-    order = (_sets.status, sa.case((_sets.ran == BROWSER, 0), else_=1), _sets.depth, _sets.url)
-    chosen = list(connection.scalars(best.order_by(*order).limit(max(_EXAMPLES, len(layout.samples)))))
-    callers = sa.select(sa.func.min(jobs.c.set_id), sa.func.max(jobs.c.set_id))
-    callers = callers.where(jobs.c.set_id.in_(best), jobs.c.status == SUCCEEDED).group_by(jobs.c.interface)
-    is_rare = sa.func.count(sa.distinct(sa.case((jobs.c.set_id.in_(chosen), jobs.c.set_id)))) < 2
-    rare = [set_id for row in connection.execute(callers.having(is_rare).limit(20)) for set_id in row]
-    chosen = list(dict.fromkeys([*chosen, *rare]))
-    spare = best.where(_sets.set_id.not_in(chosen)).order_by(*order[:2], _sets.set_id).limit(_SPARE)
-    return chosen, list(connection.scalars(spare))
+def examples(connection: sa.Connection, crawl_id: str, name: str) -> list[str]:
+    """Some of a layout's sets, the rendered ones first."""
+    own = (_sets.crawl_id == crawl_id, _sets.layout == name, _sets.status.in_((COMPLETE, PARTIAL)))
+    order = (sa.case((_sets.ran == BROWSER, 0), else_=1), _sets.status, _sets.set_id)
+    return list(connection.scalars(sa.select(_sets.set_id).where(*own).order_by(*order).limit(_EXAMPLES)))
+
+
+def interfaces(connection: sa.Connection, crawl_id: str, names: Sequence[str]) -> tuple[set[str], set[str]]:
+    """Those of these layouts that are lists to the pager, and those that the site did not have for some page."""
+    query = sa.select(jobs.c.interface).distinct().join(page_sets, _sets.set_id == jobs.c.set_id)
+    query = query.where(_sets.crawl_id == crawl_id, _sets.layout.in_(names), jobs.c.status != UNUSED)
+    is_list = sa.or_(jobs.c.source == "paging", jobs.c.list_end.is_not(None))
+    is_absent = sa.and_(jobs.c.code.in_(codes.ABSENT), jobs.c.status == FAILED, _sets.status == COMPLETE)
+    return set(connection.scalars(query.where(is_list))), set(connection.scalars(query.where(is_absent)))
+
+
+def called_urls(connection: sa.Connection, crawl_id: str, interfaces: Sequence[str]) -> list[str]:
+    """One of each of these interfaces."""
+    query = sa.select(sa.func.min(jobs.c.url)).join(page_sets, _sets.set_id == jobs.c.set_id)
+    query = query.where(
+        _sets.crawl_id == crawl_id, jobs.c.interface.in_(interfaces), jobs.c.status == SUCCEEDED
+    )
+    return list(connection.scalars(query.group_by(jobs.c.interface)))
 
 
 def urls(connection: sa.Connection, crawl_id: str, layout: Layout) -> list[str]:

@@ -2,28 +2,39 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from pageset.heuristics.parts import operation_of, segments
-from pageset.learn.comparing import DIFFERS, GAPS, MISSING, Check, Learned, compare, may_share_by_chance
 from pageset.learn.har import read_har
-from pageset.learn.judging import data_calls
 from pageset.learn.kinds import Kind, arrange
-from pageset.learn.pages import by_kind, more_pages, pattern_of
+from pageset.learn.pages import by_kind, more_pages, pages_of, pattern_of
 from pageset.learn.plans import omit_untraced_headers
 from pageset.learn.recipe_text import write_recipe
 from pageset.learn.steps import Steps
 from pageset.learn.study import Study
+from pageset.learn.verifying import (
+    DIFFERS,
+    GAPS,
+    MISSING,
+    Check,
+    Learned,
+    Trial,
+    check_recorded,
+    compare,
+    may_share_by_chance,
+)
+from pageset.learn.vetting import data_calls
 from pageset.model.errors import PagesetError, UsageError
 from pageset.model.identity import canonical
 from pageset.model.options import NEVER, Options
 from pageset.model.traffic import Load
 from pageset.model.urls import origin_of, site_of, without_anchor
 from pageset.runners.launch import Launch
-from pageset.runners.learning.replaying import Replayer
+from pageset.runners.learning.loading import BrowserSettings, Loader, loader
+from pageset.runners.learning.trials import try_live
 from pageset.runners.learning.trimming import Trimmer
-from pageset.runners.learning.watching import BrowserSettings, Watcher, watching
 from pageset.seeds import patterns
 from pageset.seeds.reading import seed_url
 
@@ -40,27 +51,23 @@ class Session:
         typed = (without_anchor(self._access.take_login(seed_url(url))) for url in urls)
         self.urls = list(dict.fromkeys(typed))
         self._say = say
-        self._replayer = Replayer(self.options, self._access, self.urls)
         self._loads: list[Load] = []
         self._refused: set[str] = set()
 
-    def _browsing(self, settings: BrowserSettings) -> AbstractAsyncContextManager[Watcher]:
-        self._access.browsers = settings.programs()
-        return watching(self.options, self._access, self.urls, settings, self._say)
+    def _browsing(self, settings: BrowserSettings) -> AbstractAsyncContextManager[Loader]:
+        return loader(self.options, self._access, self.urls, settings, self._say)
 
-    async def _load(self, browser: Watcher, url: str, *, watch: bool = False) -> Load:
+    async def _load(self, browser: Loader, url: str, *, watch: bool = False) -> Load:
         self._say(f"Loading {url}{' again' * any(load.url == url for load in self._loads)}")
         self._loads.append(await (browser.watch(url) if watch else browser.load(url)))
         return self._loads[-1]
 
-    async def _pick(self, browser: Watcher, like: Sequence[Load], first: Sequence[str] = ()) -> Load | None:
+    async def _pick(self, browser: Loader, like: Sequence[Load], first: Sequence[str] = ()) -> Load | None:
         """Load one more page of the kind."""
         known = self._refused | {canonical(load.url) for load in self._loads}
         fresh = (url for url in (*first, *more_pages(like)) if canonical(url) not in known)
         for url in islice(fresh, _PICKS_TRIED):
             self._refused.add(canonical(url))
-            if not await self._replayer.may_open(url):
-                continue
             try:
                 load = await self._load(browser, url)
             except PagesetError as error:
@@ -72,19 +79,21 @@ class Session:
         return None
 
     async def _check(
-        self, browser: Watcher, load: Load, recipe: str | None = None, env: Mapping[str, str] | None = None
+        self, browser: Loader, load: Load, recipe: str | None = None, env: Mapping[str, str] | None = None
     ) -> Check:
         """More loads are made only to explain a gap: it may be a value that always changes, or a common call."""
-        replay = await self._replayer.run(load, recipe, env)
+        trial = await try_live(
+            self.options.changed(recipe_text=recipe), self._access, self.urls, load, env or {}
+        )
 
         def verdicts() -> set[str]:
-            return {found.verdict for found in compare(load, replay, self._loads)}
+            return {found.verdict for found in compare(load, trial, self._loads)}
 
         def needs_another_page() -> bool:
             pages = len({other.url for other in self._loads})
             if pages < 2:
                 return MISSING in verdicts()
-            return pages < _WITNESSES and may_share_by_chance(compare(load, replay, self._loads))
+            return pages < _WITNESSES and may_share_by_chance(compare(load, trial, self._loads))
 
         seeds = [seed_url(next(patterns.expand(seed.url))) for seed in self.compiled.plan.seeds[:_SAMPLES]]
         chain = self.compiled.chain_for(load.url)
@@ -93,7 +102,7 @@ class Session:
             pass
         if verdicts() & {DIFFERS, MISSING} and sum(other.url == load.url for other in self._loads) < 2:
             await self._load(browser, load.url)
-        return Check(load.url, compare(load, replay, self._loads))
+        return Check(load.url, compare(load, trial, self._loads))
 
     async def verify(self, settings: BrowserSettings) -> list[Check]:
         for url in self.urls:
@@ -109,6 +118,10 @@ class Session:
         headers = dict.fromkeys([*access.headers, *["Authorization"] * bool(access.logins)])
         return [*(f"-H {name}" for name in headers), *["--cookies"] * bool(access.cookies)]
 
+    async def _try_draft(self, study: Study, recipe: str, load: Load) -> Trial:
+        options = self.options.changed(recipe_text=recipe, retries=1, render=NEVER)
+        return await try_live(options, self._access, self.urls, load, study.setup.env)
+
     async def _study(self, samples: list[Load]) -> Study:
         given = [
             *self._access.headers,
@@ -118,7 +131,7 @@ class Session:
         best: Trimmer | None = None
         for use_setup in (True, False):
             study = Study(samples, given, use_setup=use_setup)
-            trimmer = Trimmer(study, self._replayer)
+            trimmer = Trimmer(study, partial(self._try_draft, study))
             await trimmer.run()
             if best is None or trimmer.broken < best.broken:
                 best = trimmer
@@ -148,7 +161,7 @@ class Session:
                 )
                 check = await self._check(browser, unseen or samples[0], learned.recipe, study.setup.env)
                 learned.checks = [check]
-                if is_last or not unseen or not _has_news(check, study):
+                if is_last or not unseen or not _teaches_more(check, study):
                     break
                 self._say("That page has more to teach; learning from it too")
                 samples += [load for load in self._loads if load.url == unseen.url]
@@ -165,21 +178,15 @@ class Session:
             raise UsageError(
                 f"{path} shows no page that made a call; open the network tab, reload, and export it"
             )
-        kinds = arrange(
-            [Kind(pattern_of(group).noun, group, [load.url for load in group]) for group in groups]
-        )
-        leads_to, setup, studies = [pattern_of(kind.loads) for kind in kinds], Steps(), []
-        for kind in kinds:
-            studies.append(study := Study(kind.loads, self._access.headers, leads_to=leads_to, setup=setup))
+        kinds = {Kind(pattern_of(group).noun, pages_of(group, loads)): group for group in groups}
+        leads_to, setup, studies = list(map(pattern_of, groups)), Steps(), []
+        for kind in arrange(list(kinds)):
+            studies.append(study := Study(kinds[kind], self._access.headers, leads_to=leads_to, setup=setup))
             study.match = kind.match if len(kinds) > 1 else study.match
             omit_untraced_headers(study)
         learned = Learned(*write_recipe(studies, self._flags()), checked_on="the recording, with no network")
-        samples = [load for kind in kinds for load in kind.loads]
-        replayer = Replayer(self.options.changed(render=NEVER), self._access, [load.url for load in samples])
-        for kind in kinds:
-            for load in {load.url: load for load in kind.loads}.values():
-                replay = await replayer.run(load, learned.recipe, setup.env, recording=samples)
-                learned.checks.append(Check(load.url, compare(load, replay, kind.loads)))
+        learned.checks = await check_recorded(learned.recipe, {**self._access.env, **setup.env}, groups)
+        samples = [load for group in groups for load in group]
         if not any("cookie" in seen.headers for load in samples for seen in load.calls):
             learned.notes.append(
                 "The HAR holds no cookies. If the site needs a login, crawl with --cookies or -H."
@@ -205,9 +212,9 @@ def _is_like(load: Load, others: Sequence[Load]) -> bool:
     return 2 * len(topics(load) & expected) >= len(expected) or len(expected) < 2
 
 
-def _has_news(check: Check, study: Study) -> bool:
+def _teaches_more(check: Check, study: Study) -> bool:
     """Whether a gap is more than the calls that are known to be beyond a recipe."""
-    gaps = {found.interface for found in check.findings if found.verdict in GAPS}
+    gaps = {found.interface for found in check.results if found.verdict in GAPS}
     return len(gaps) > sum(bool(one.untraced - one.omitted) for one in study.active)
 
 

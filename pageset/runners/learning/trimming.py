@@ -1,23 +1,21 @@
 """Tries a recipe on its own samples with parts taken away, and keeps only those that the site insists on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from pageset.heuristics.parts import Slot, label_of
-from pageset.learn.comparing import FAILED, MATCHES, compare
-from pageset.learn.judging import is_secret
 from pageset.learn.model import Interface
 from pageset.learn.recipe_text import write_recipe
 from pageset.learn.study import Study
-from pageset.model.options import NEVER
+from pageset.learn.verifying import FAILED, MATCHES, Trial, compare
+from pageset.learn.vetting import is_secret
 from pageset.model.traffic import Load
-from pageset.runners.learning.replaying import Replayer
 
 Choice = dict[Interface, set[Slot]]
 
 
 class Trimmer:
-    def __init__(self, study: Study, replayer: Replayer) -> None:
-        self.study, self._replayer = study, replayer
+    def __init__(self, study: Study, try_recipe: Callable[[str, Load], Awaitable[Trial]]) -> None:
+        self.study, self._try_recipe = study, try_recipe
         # As few loads as show every interface; not the first, whose values a recipe may have frozen.
         self._loads = list(dict.fromkeys(self._best_load(one) for one in study.active))
         self.working: set[Interface] = set()
@@ -37,11 +35,10 @@ class Trimmer:
         working = set(study.active)
         self._failed = set()
         for load in self._loads:
-            replay = await self._replayer.run(load, recipe, study.setup.env, retries=1, render=NEVER)
-            findings = compare(load, replay, study.loads)
-            matched = {found.seen for found in findings if found.verdict == MATCHES}
+            results = compare(load, await self._try_recipe(recipe, load), study.loads)
+            matched = {found.seen for found in results if found.verdict == MATCHES}
             working -= {one for one in study.active if not matched.issuperset(one.replies(load))}
-            self._failed |= {found.interface for found in findings if found.verdict == FAILED}
+            self._failed |= {found.interface for found in results if found.verdict == FAILED}
         return working
 
     async def _toggle(self, choice: Choice, keep: Callable[[Interface, set[Interface]], bool]) -> None:

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from pageset.cascade.cascade import Cascade
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.cascade.context import CrawlContext
-from pageset.cascade.recording import Recording
 from pageset.cascade.run import run_set
 from pageset.cascade.runner_port import LocalPort
 from pageset.fetch.slots import Slots
-from pageset.fetch.source import Source
 from pageset.model.access import Access
 from pageset.model.compression import compress
 from pageset.model.crawl import RUNNING, CrawlRecord, CrawlState
@@ -35,8 +33,6 @@ class DrySet:
     cascade: Cascade | None
     #: The pages that a crawl would go on to.
     links: list[str]
-    #: What the browser or a plan did on it.
-    recording: Recording | None = None
 
 
 class DryRun:
@@ -45,7 +41,7 @@ class DryRun:
         self._runner = runner
 
     async def run_stored(self, assignment: Assignment) -> DrySet:
-        result, cascade, mode = await run_set(self.context, assignment)
+        result, cascade = await run_set(self.context, assignment)
         if result is None:
             # It would move to another id, which a seed's set never does.
             return await self.run_stored(dataclasses.replace(assignment, depth=1, parent_job_id=None))
@@ -66,12 +62,7 @@ class DryRun:
             for lead in leads
             if not lead.refusal and canonical(lead.url) != canonical(assignment.url)
         ]
-        return DrySet(
-            result,
-            cascade,
-            list(dict.fromkeys(urls)),
-            mode.played.recording if mode and mode.played else None,
-        )
+        return DrySet(result, cascade, list(dict.fromkeys(urls)))
 
     async def run(self, seed: Seed, saved_page: bytes | None = None) -> DrySet:
         own_id = set_id(self.context.crawl_id, seed.url)
@@ -99,14 +90,12 @@ async def dry_run(
     access: Access,
     *,
     offline: bool = False,
+    headed: bool = False,
     load_stored: Callable[[str], ResponseRecord | None] = lambda _: None,
-    through: Callable[[Source], Source] | None = None,
 ) -> AsyncIterator[DryRun]:
     runner = LocalPort(compiled.handler_names, crawl.state.interface_names, load_stored)
-    detectors = load_detectors(compiled, access, offline=offline)
-    context = CrawlContext(
-        crawl, compiled, access, runner, Slots(), detectors, through=through, offline=offline
-    )
+    detectors = load_detectors(compiled, access, offline=offline, headed=headed)
+    context = CrawlContext(crawl, compiled, access, runner, Slots(), detectors, offline=offline)
     try:
         yield DryRun(context, runner)
     finally:

@@ -150,7 +150,7 @@ class Worker:
 
     async def _run(self, crawl: _Crawl, assignment: Assignment) -> None:
         try:
-            result, cascade, _ = await run_set(crawl.context, assignment)
+            result, cascade = await run_set(crawl.context, assignment)
             if cascade:
                 cascade.release()
         except SetupFailed as error:

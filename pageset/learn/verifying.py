@@ -1,20 +1,30 @@
-"""Holds what a recipe asked for and got against what the browser did."""
+"""The report of `verify`: what a recipe asked for and got, beside what the browser did."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from pageset.discover import name_candidates
 from pageset.heuristics.parts import fingerprint, label_of, operation_of, request_of, segments
-from pageset.heuristics.volatile import is_noise
+from pageset.heuristics.volatile import stable_parts
 from pageset.heuristics.words import words
-from pageset.learn.judging import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
+from pageset.learn.checking import follow
+from pageset.learn.vetting import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
+from pageset.model.errors import JobError
+from pageset.model.job import PAGE
 from pageset.model.jsontext import JsonPath
-from pageset.model.traffic import Load, Seen, expression, keys_of, last_key
+from pageset.model.plan import Plan
+from pageset.model.planner import LayoutPlan, Planner
+from pageset.model.received import Received
+from pageset.model.requests import PlannedCall
+from pageset.model.traffic import Load, Seen, Sent, expression, keys_of, last_key, sent_of
 from pageset.model.urls import origin_of
+from pageset.recipes.compiler import compile_recipe
 
 MATCHES, DIFFERS, MISSING, FAILED = "matches", "differs", "missing", "failed"
 LEFT_OUT, SAME = "left out", "same everywhere"
@@ -25,18 +35,16 @@ _ID = re.compile(r"(?=.*\d)[\w-]+")
 
 
 @dataclass(slots=True)
-class Replay:
+class Trial:
     """What a recipe did on one page."""
 
-    #: Each request, and the interface that made it.
-    calls: dict[Seen, str] = field(default_factory=dict)
+    calls: list[Seen] = field(default_factory=list)
     #: What went wrong, by interface.
     errors: dict[str, str] = field(default_factory=dict)
-    links: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
-class Finding:
+class Result:
     interface: str
     verdict: str
     detail: str = ""
@@ -48,14 +56,14 @@ class Check:
     """One page, verified."""
 
     url: str
-    findings: list[Finding]
+    results: list[Result]
 
     @property
     def has_gap(self) -> bool:
-        return any(found.verdict in GAPS for found in self.findings)
+        return any(found.verdict in GAPS for found in self.results)
 
     def report(self) -> dict[str, Any]:
-        return {"url": self.url, "ok": not self.has_gap, "interfaces": summary(self.findings)}
+        return {"url": self.url, "ok": not self.has_gap, "interfaces": summary(self.results)}
 
 
 @dataclass(slots=True)
@@ -116,8 +124,8 @@ def _asked(seen: Seen) -> set[tuple[Any, str]]:
     """A request's values, without those that mean nothing or differ with the session."""
     return {
         (slot, fingerprint(value))
-        for slot, value in request_of(seen).items()
-        if not (is_noise(slot, value, seen) or is_secret(label_of(slot), value) or value is None)
+        for slot, value in stable_parts(seen).items()
+        if not (is_secret(label_of(slot), value) or value is None)
     }
 
 
@@ -154,60 +162,105 @@ def _is_same_everywhere(
 ) -> bool:
     """An app that moved to a page by itself does not ask again for what it has."""
     is_kept = names_no_page(seen, load)
-    twins = [counterpart(seen, one.calls + one.before * is_kept, exact=True) for one in others]
-    return bool(twins) and all(twin and not differences(seen, twin, ignored) for twin in twins)
+    repeats = [counterpart(seen, one.calls + one.before * is_kept, exact=True) for one in others]
+    return bool(repeats) and all(repeat and not differences(seen, repeat, ignored) for repeat in repeats)
 
 
-def compare(load: Load, replay: Replay, others: Sequence[Load] = ()) -> list[Finding]:
-    """A finding for each of the browser's calls. `others` are further loads, of this page or of its like."""
+def compare(load: Load, trial: Trial, others: Sequence[Load] = ()) -> list[Result]:
+    """A result for each of the browser's calls. `others` are further loads, of this page or of its like."""
     again = next((other for other in others if other.url == load.url and other is not load), None)
     elsewhere = [other for other in others if other.url != load.url]
-    findings = []
+    results = []
     for seen in data_calls(load):
         if not seen.succeeded:
             continue
-        twin = again and (counterpart(seen, again.calls) or _only_one_there(seen, load, again))
-        ignored = unsteady(seen, twin) if twin and twin.succeeded else set()
-        made = counterpart(seen, replay.calls)
+        repeat = again and (counterpart(seen, again.calls) or _only_one_there(seen, load, again))
+        ignored = unsteady(seen, repeat) if repeat and repeat.succeeded else set()
+        made = counterpart(seen, trial.calls)
         is_same = _is_same_everywhere(seen, load, elsewhere, ignored)
         reason = why_unsafe(seen, load)
         if made is None and not (is_same or reason):
-            claimed = {counterpart(other, replay.calls) for other in load.calls}
-            made = next((m for m in replay.calls if _place(m) == _place(seen) and m not in claimed), None)
+            claimed = {counterpart(other, trial.calls) for other in load.calls}
+            made = next((m for m in trial.calls if _place(m) == _place(seen) and m not in claimed), None)
         if made:
-            name = replay.calls[made]
+            name = made.interface
             # What a setup step gets belongs to its own session.
             changes = [] if name == "setup" and made.succeeded else differences(seen, made, ignored)
-            findings.append(
-                Finding(name, DIFFERS if changes else MATCHES, (changes and _describe(changes)) or "", seen)
+            results.append(
+                Result(name, DIFFERS if changes else MATCHES, (changes and _describe(changes)) or "", seen)
             )
         elif reason and not (is_same and (seen.method == "GET" or signs_in(seen))):
-            findings.append(Finding(_name(seen, load), LEFT_OUT, reason, seen))
+            results.append(Result(_name(seen, load), LEFT_OUT, reason, seen))
         else:
             request = f"{seen.method} {seen.url.partition('?')[0].removeprefix(origin_of(load.url))}"
-            siblings = [name for other, name in replay.calls.items() if _place(other) == _place(seen)]
+            siblings = [other.interface for other in trial.calls if _place(other) == _place(seen)]
             name = (
-                siblings[0] if len(set(siblings)) == 1 and _is_further(seen, findings) else _name(seen, load)
+                siblings[0] if len(set(siblings)) == 1 and _is_further(seen, results) else _name(seen, load)
             )
-            findings.append(Finding(name, SAME if is_same else MISSING, request, seen))
-    findings += [Finding(name, FAILED, error) for name, error in replay.errors.items()]
-    return findings
+            results.append(Result(name, SAME if is_same else MISSING, request, seen))
+    results += [Result(name, FAILED, error) for name, error in trial.errors.items()]
+    return results
 
 
-def may_share_by_chance(findings: Sequence[Finding]) -> bool:
+async def _try_on_recording(recipe: Plan, load: Load, session: Sequence[Load]) -> Trial:
+    """Runs a recipe's calls on one page with no network. The replies come from the loads of its `session`."""
+    recorded = [seen for one in (load, *session) for seen in (one.document, *one.calls, *one.before)]
+    trial = Trial()
+
+    def find(sent: Sent, interface: str) -> Seen | None:
+        asked = Seen.of_sent(sent, Received(sent.url), has_body=False)
+        asked.started = load.document.started
+        if found := counterpart(asked, recorded):
+            asked.reply = found.reply if found.has_body else Received(sent.url, body=b"{}")
+            asked.interface, asked.has_body = interface, found.has_body
+            trial.calls.append(asked)
+        return asked if found else None
+
+    async def send(call: PlannedCall) -> Received:
+        if (seen := find(sent_of(call), "setup")) is None:
+            raise JobError("not_recorded", "the recording has no such request")
+        return seen.reply
+
+    if recipe.setup:
+        try:
+            recipe.setup.adopt(await recipe.setup.run(send))
+        except JobError as error:
+            return Trial(errors={"setup": error.message})
+    if (kind := next((kind for kind in recipe.kinds if kind.matches(load.url)), None)) is None:
+        return Trial(errors={PAGE: "it fits no page kind of the recipe"})
+    steps = follow(Planner(LayoutPlan(kind), load.page), lambda step, sent: find(sent, step.handler.name))
+    # A list that is answered with its last recorded page again and again has no end.
+    deque(islice(steps, 2 * len(recorded)), maxlen=0)
+    return trial
+
+
+async def check_recorded(
+    recipe: str, env: Mapping[str, str], groups: Sequence[Sequence[Load]]
+) -> list[Check]:
+    """Verifies a recipe against recorded pages, which come in groups of one kind."""
+    plan = compile_recipe(recipe, origin="the recipe", variables={}, env=env)
+    session = [load for group in groups for load in group]
+    return [
+        Check(load.url, compare(load, await _try_on_recording(plan, load, session), group))
+        for group in groups
+        for load in {load.url: load for load in group}.values()
+    ]
+
+
+def may_share_by_chance(results: Sequence[Result]) -> bool:
     """Whether a call that seems common holds an id from the page's own replies, as two items' one seller does."""
-    own = (found.seen for found in findings if found.seen and found.verdict != SAME)
+    own = (found.seen for found in results if found.seen and found.verdict != SAME)
     ids = {text for seen in own for text in map(str, seen.leaves.values()) if _ID.fullmatch(text)}
-    common = (found.seen for found in findings if found.seen and found.verdict == SAME)
+    common = (found.seen for found in results if found.seen and found.verdict == SAME)
     return any(
         str(value) in ids for seen in common for value in (*segments(seen.url), *request_of(seen).values())
     )
 
 
-def _is_further(seen: Seen, findings: list[Finding]) -> bool:
+def _is_further(seen: Seen, results: list[Result]) -> bool:
     """Whether a call is one more of an interface that has been found, such as its next page."""
     shape = {keys_of(path) for path in seen.leaves}
-    alike = (found.seen for found in findings if found.seen and _place(found.seen) == _place(seen))
+    alike = (found.seen for found in results if found.seen and _place(found.seen) == _place(seen))
     return any(shape == {keys_of(path) for path in other.leaves} for other in alike)
 
 
@@ -217,11 +270,11 @@ def _only_one_there(seen: Seen, load: Load, again: Load) -> Seen | None:
     return theirs[0] if len(mine) == len(theirs) == 1 else None
 
 
-def summary(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+def summary(results: Sequence[Result]) -> list[dict[str, Any]]:
     """One row for each interface, with its worst verdict."""
     order = (DIFFERS, FAILED, MISSING, MATCHES, LEFT_OUT, SAME)
-    groups: dict[tuple[str, bool], list[Finding]] = {}
-    for found in findings:
+    groups: dict[tuple[str, bool], list[Result]] = {}
+    for found in results:
         groups.setdefault((found.interface, found.verdict in (LEFT_OUT, SAME)), []).append(found)
     rows = []
     for (name, _), group in groups.items():

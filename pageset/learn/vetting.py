@@ -64,8 +64,7 @@ def data_calls(load: Load) -> list[Seen]:
     for seen in load.calls:
         first = hops.pop(seen.url, None)
         if first:
-            first.reply, first.data, first.has_body = seen.reply, seen.data, seen.has_body
-            first.leaves = seen.leaves
+            first.reply, first.has_body, first.leaves = seen.reply, seen.has_body, seen.leaves
         else:
             calls.append(seen)
         if seen.reply.status in range(300, 400):
