@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from pageset.cli import flags
+from pageset.model.outline import SINGULARS
 
 _SAYS = {
     "listings": "listings declare",
@@ -11,6 +12,11 @@ _SAYS = {
     "sitemap": "the sitemap names",
     "catalogue": "the catalogue names",
 }
+
+
+def _left(entry: tuple[str, int]) -> str:
+    reason, count = entry
+    return f"{count:,} {SINGULARS.get(reason, reason) if count == 1 else reason}"
 
 
 def coverage_lines(coverage: Mapping[str, Any], noun: str) -> Iterator[tuple[str, str]]:
@@ -30,7 +36,7 @@ def coverage_lines(coverage: Mapping[str, Any], noun: str) -> Iterator[tuple[str
     for doubt in coverage["doubts"]:
         yield f"in doubt   {doubt}", "yellow"
     if left := coverage["notOpened"]:
-        yield "not opened " + ", ".join(f"{count:,} {reason}" for reason, count in left.items()), ""
+        yield "not opened " + ", ".join(map(_left, left.items())), ""
 
 
 def coverage(

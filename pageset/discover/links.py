@@ -103,6 +103,15 @@ def href_of(node: LexborNode, page: Received) -> str | None:
     return as_page(page.resolve(href)) if is_link else None
 
 
+def _is_value_of_form(node: LexborNode, page: Received) -> bool:
+    """In a form that switches the currency, `<a href="EUR">` holds a value for a script to post."""
+    form: LexborNode | None = node if (node.attrs.get("href") or "").isalnum() else None
+    while form is not None and form.tag != "form":
+        form = form.parent
+    action = form and page.resolve(form.attrs.get("action") or "")
+    return bool(action) and not judge_link(action or "").goes
+
+
 class Anchors:
     """Most anchors are on every page of a site, so the verdict on each is kept, by its HTML."""
 
@@ -132,7 +141,8 @@ class Anchors:
         if url := href_of(node, page):
             label = node.text()
             count = _COUNTED.search(label[-20:])
-            refusal = "" if judge_link(url, node.attributes, label).goes else ACTIONS
+            goes = judge_link(url, node.attributes, label).goes and not _is_value_of_form(node, page)
+            refusal = "" if goes else ACTIONS
             anchor = Anchor(url, refusal, int(count[1]) if count else None)
         if (node.attrs.get("href") or "").startswith(("/", "http://", "https://")) and len(html or "") < 1000:
             known[html] = anchor

@@ -17,7 +17,11 @@ _PLACEHOLDERS = re.compile(
     r"(?:\s*+|(?=[^<>.…]*+[.…])[^<>]{0,30}(?:…|\.\.\.)\s*+)</"
 )
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
-_FLAGS = re.compile(r"""\b([A-Za-z_]{3,40})\\?["']?\s?[:=]\s?(?:(true|!0)|false|!1)\b""")
+# A key such as "product-Blue Lamp" names its page, and is no flag.
+_FLAGS = re.compile(
+    r"""((?<=["'])(?:[A-Za-z_]{3,40}|[a-z_-]{3,40})(?=\\?["'])|\b[A-Za-z_]{3,40}(?![\\"']))"""
+    r"""\\?["']?\s?[:=]\s?(?:(true|!0)|false|!1)\b"""
+)
 _WORD = re.compile(r"[a-z_-]{3,24}")
 _REQUESTS = re.compile(
     r"""(?:fetch|get|getJSON|post|load|open)\(\s*(?:["']\w+["'],\s*)?["'`](/[A-Za-z/_-]*)"""

@@ -71,7 +71,7 @@ def _of_site(
             roles[name] = ITEM
         elif 2 * each.declaring >= each.pages or (is_list and outgoing[name] > incoming[name]):
             roles[name] = LISTING
-        elif incoming[name] > bool(selling) or cards.get((name, name)):
+        elif incoming[name] > bool(selling) or (cards.get((name, name)) and each.distinct > 1):
             roles[name] = LISTING if holds_products and 2 * each.listing >= each.pages else ITEM
         else:
             roles[name] = LISTING if 2 * each.listing >= each.pages else OTHER

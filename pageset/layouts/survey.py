@@ -8,6 +8,7 @@ is opened further while it gives something new, and left once it stops. `?sort=p
 show only known products, and a calendar after a few empty months.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -44,6 +45,10 @@ _SMALLEST_ROUND, _LARGEST_ROUND = 8, 2000
 # Pages that gave nothing are opened all the same while the crawl is this small, or this cheap for its items.
 _SMALL_SITE, _PAGES_PER_ITEM = 100, 1.3
 _LONGEST_DROUGHT = 40
+# After this many other URLs have all shown known items, one try settles a further group of them.
+_TWINS_TO_BELIEVE = 4
+# A folder such as /account/ is left once this many kinds of page in it have given nothing.
+_BARREN_KINDS = 3
 
 
 @dataclass(slots=True)
@@ -119,6 +124,10 @@ class Survey:
         groups = [Group(**each) for each in stored["groups"]]
         shapes = {name: Shape(**each) for name, each in stored["shapes"].items()}
         return replace(cls(**stored), groups=groups, shapes=shapes)
+
+
+def _folder(shape: str) -> str:
+    return shape.rpartition("/")[0]
 
 
 class Surveyor:
@@ -210,10 +219,23 @@ class Surveyor:
             found |= more
         return found
 
+    def _barren_folders(self, leading: set[str]) -> set[str]:
+        tried = [group for group in self.survey.groups if group.opened and self.wants_products]
+        counts = Counter(_folder(shape) for shape in {group.shape for group in tried})
+        fruitful = {_folder(group.shape) for group in tried if group.gave_at or group.shape in leading}
+        return {name for name, count in counts.items() if count >= _BARREN_KINDS and "/" in name} - fruitful
+
+    @property
+    def _knows_its_twins(self) -> bool:
+        twins = [group for group in self.survey.groups if group.kind == TWIN]
+        return sum(g.opened for g in twins) >= _TWINS_TO_BELIEVE and not any(g.gave_at for g in twins)
+
     def _allowance(self, group: Group, leading: set[str]) -> tuple[int, bool]:
         """How many of its links may be opened now, and whether they are more than tries."""
         if self.takes_all or group.kind == SEED or (group.kind == TWIN and group.gave_at):
             return _LARGEST_ROUND, True
+        if group.kind == TWIN:
+            return int(group.opened < _PATIENCE[TWIN] - self._knows_its_twins), False
         survey, is_leading = self.survey, group.shape in leading or not self.wants_products
         if group.kind in (LESSER, VIEW) and self.wants_products and survey.products == survey.declared:
             # The largest list has all the products, so the others have no more.
@@ -264,6 +286,7 @@ class Surveyor:
         survey, items = self.survey, self.item_shapes
         listings = self._listing_shapes(items)
         leading = self._leading_shapes(listings)
+        barren = self._barren_folders(leading | items)
         waiting = [(place, group) for place, group in enumerate(survey.groups) if group.has_waiting]
         sure: list[Choice] = []
         tries: list[Choice] = []
@@ -272,6 +295,8 @@ class Surveyor:
             is_spent = group.opened - group.gave_at > max(_SMALL_SITE, survey.products)
             if group.shape in items and group.kind not in (TWIN, PART, LESSER) and not is_spent:
                 sure.append(Choice(place, _LARGEST_ROUND, is_items=True))
+                continue
+            if group.kind in (PAGE, ASIDE) and _folder(group.shape) in barren:
                 continue
             most, is_sure = self._allowance(group, leading)
             if most > 0:

@@ -39,6 +39,15 @@ REASONS = (
     LOGIN,
     FORBIDDEN,
 )
+SINGULARS = {
+    VIEWS: "other order or filter",
+    LANGUAGES: "other language",
+    TWINS: "other URL of an item",
+    BARREN: "like a page that gave nothing new",
+    EMPTY: "category that declares no item",
+    ACTIONS: "action",
+    OFF_SITE: "on another site",
+}
 
 #: How surely a page offers one product: it shows a price of its own, or it says so or has a way to buy.
 SHOWS_PRICE, SELLS = 1, 2

@@ -179,7 +179,9 @@ class _Count:
                 coverage.not_opened[reasons.TOO_DEEP] += 1
                 self._tell(reasons.TOO_DEEP, url, "")
         self._count_lists()
-        coverage.witnesses |= {name: self._named[name] for name in _WITNESSES if self._named[name]}
+        # Two URLs of one item may look nothing alike, and have then been counted twice.
+        most = coverage.items + coverage.unfetched
+        coverage.witnesses |= {name: min(self._named[name], most) for name in _WITNESSES if self._named[name]}
         self._count_lacking()
         if any(coverage.not_opened[limit] for limit in _LIMITS):
             coverage.by_limit += coverage.unnamed

@@ -202,10 +202,13 @@ class Filing:
         self._carded.update(map(self._key, new_cards))
         view = came_by if came_by in _VIEWS else None
         is_lesser = page.total is not None and page.total < survey.declared
+        is_part = came_by == kinds.PART and bool(survey.products or not page.lists)
+        # What a product links to leads no further than the product would, unless it shows cards.
+        is_part |= came_by == kinds.ASIDE and self._surveys[survey_id].wants_products and not cards
         source = Source(
             url,
             is_seed,
-            is_item or (came_by == kinds.PART and bool(survey.products or not page.lists)),
+            is_item or is_part,
             view,
             bool(cards),
             bool(new_cards),
@@ -252,8 +255,8 @@ class Filing:
     def _revise(self, page: Any, lead: Row | None, surveyor: Surveyor) -> "_Revised":
         """What the way to a page tells of it that the page alone did not."""
         kind, survey = lead and self._surveys.group(lead).kind, surveyor.survey
-        is_below = kind in (kinds.PART, kinds.ASIDE) or (
-            kind in (*_VIEWS, kinds.TWIN) and not (page.lists or page.sells)
+        is_below = kind in (kinds.PART, kinds.ASIDE, kinds.TWIN) or (
+            kind in _VIEWS and not (page.lists or page.sells)
         )
         is_unlisted = lead is not None and is_below and not lead.witnesses & ~leads.IN_LIST
         parent = self._parents.get(lead.from_set_id or "") if lead and is_unlisted else None
