@@ -11,7 +11,7 @@ from pageset.model.urls import without_anchor, without_visit
 def has_moved(crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, page: RunningJob) -> bool:
     """Records the redirect, if there was one. True if the set goes on under another id, as a seed's never does."""
     assert page.response
-    url, home = page.response.url, without_visit(page.response.url)
+    url, home = page.response.url, without_visit(page.response.url, page.response.around.cookies)
     # Links to a seed have lost the session id or campaign tag that it may have been given with.
     if assignment.request or page.request.url == (url if assignment.parent_job_id else home):
         return False

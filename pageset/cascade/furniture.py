@@ -38,7 +38,10 @@ def furniture_in(asked: Mapping[RunningJob, Sent], page_url: str, shown: str) ->
         is_live = (len(unprompted) >= _ASKED_OFTEN and len(set(unprompted)) == 1) or any(map(is_held, jobs))
         # A number that all its calls share may be the page's id.
         ids = set.intersection(*(set(re.findall(r"(?<=[=/:\"])\d{1,9}\b", text)) for text in texts.values()))
-        is_named = (bool(own) and all(own in text for text in texts.values())) or bool(ids and not is_live)
+        names_page = bool(own) and all(
+            re.search(rf"(?<!\w){re.escape(own)}(?!\w)", text) for text in texts.values()
+        )
+        is_named = names_page or bool(ids and not is_live)
         is_suspect = is_live or all(map(_is_of_visitor, jobs))
         if is_suspect and not is_named and all(_shows_nowhere(job, shown) for job in jobs):
             yield from jobs

@@ -15,7 +15,7 @@ from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical, context_key, digest, set_id
 from pageset.model.jsontext import dumps
-from pageset.model.options import AUTO, DEFAULT_MAX_PAGING
+from pageset.model.options import AUTO, DEFAULT_MAX_PAGING, PRODUCT_TABLES
 from pageset.model.outline import BODY, CARD, FRAME, LIST, PAGER, SELLS, VOUCHED
 from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
@@ -65,11 +65,16 @@ class SetLinks:
     def count(self) -> int:
         return len(self._found) + len({link.url for link, _, _ in self.waiting or ()})
 
+    @property
+    def only_leads_to_products(self) -> bool:
+        """Whether the page, unless it is a product, matters only for its links."""
+        return self._assignment.surveyed and self._crawl.options.table in PRODUCT_TABLES
+
     @cached_property
     def reading(self) -> "Reading":
         from pageset.layouts.reading import read_page
 
-        return read_page(self._page if self._page.is_html else Received(self._page.url))
+        return read_page(self.page if self.page.is_html else Received(self.page.url))
 
     @cached_property
     def rendered_reading(self) -> "Reading | None":
@@ -81,7 +86,7 @@ class SetLinks:
         self._dom = dom
 
     def _as_page(self, html: str) -> Received:
-        return Received(self._page.url, body=html.encode(errors="replace"), headers=_UTF8_HTML)
+        return Received(self.page.url, body=html.encode(errors="replace"), headers=_UTF8_HTML)
 
     @property
     def lacks_rows(self) -> bool:
@@ -95,7 +100,7 @@ class SetLinks:
         )
 
     def start(self, page: Received) -> None:
-        self._page, options = page, self._crawl.options
+        self.page, options = page, self._crawl.options
         if self.is_outlined:
             _ = self.reading
         if self._is_seed and self._crawl.compiled.detects:
@@ -112,13 +117,13 @@ class SetLinks:
 
         if self._is_home() or self.reading.total is not None:
             return False
-        says_so = names_product(self._page.url) and not self.reading.lists
-        return says_so or not self._page.is_html or self.reading.sells == SELLS
+        says_so = names_product(self.page.url) and not self.reading.lists
+        return says_so or not self.page.is_html or self.reading.sells == SELLS
 
     def _is_home(self) -> bool:
         from pageset.heuristics.lists import is_home
 
-        return is_home(self._page.url) or (is_home(self._assignment.url) and self.reading.sells != SELLS)
+        return is_home(self.page.url) or (is_home(self._assignment.url) and self.reading.sells != SELLS)
 
     def detected(self, detector: "Detector", response: Received) -> list[PlannedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""
@@ -130,7 +135,7 @@ class SetLinks:
         if (
             self.is_outlined
             and response.parent is None
-            and (further := further_pages(response, self._page.url))
+            and (further := further_pages(response, self.page.url))
         ):
             others = [link for link in links if link.url not in further]
             links = [
@@ -138,7 +143,7 @@ class SetLinks:
                 *(PlannedLink(url, detected=True, further=True) for url in further if page_link(url)),
             ]
         if self._crawl.has_credentials:
-            is_served = self.is_outlined and response is self._page
+            is_served = self.is_outlined and response is self.page
             self._vouched |= self._vouched_in(response, links, self.reading if is_served else None)
         return links
 
@@ -152,7 +157,7 @@ class SetLinks:
         """A page that sends its visitor on by script is followed as a further page is."""
         from pageset.discover.links import page_link
 
-        if self._crawl.detector and page_link(url) and canonical(url) != canonical(self._page.url):
+        if self._crawl.detector and page_link(url) and canonical(url) != canonical(self.page.url):
             self.add(PlannedLink(url, detected=True, further=True), page, next(self._places))
 
     def only_shown(self) -> list[str]:
@@ -185,7 +190,7 @@ class SetLinks:
         from pageset.heuristics.lists import is_page_of, list_shape
         from pageset.heuristics.shapes import url_shape
 
-        found, page, options = self.waiting or [], self._page, self._crawl.options
+        found, page, options = self.waiting or [], self.page, self._crawl.options
         reading, own = self.rendered_reading or self.reading, list_shape(page.url)
         urls = {link.url for link, job, place in found if self.zone_of(link, job, place) in (CARD, LIST)}
         counts = Counter(url_shape(url) for url in urls)
@@ -237,16 +242,16 @@ class SetLinks:
 
         anchors = response.tree.css("a[href]") if response.is_html else []
         labelled = [
-            (url, " ".join(node.text().split())) for node in anchors if (url := href_of(node, self._page))
+            (url, " ".join(node.text().split())) for node in anchors if (url := href_of(node, self.page))
         ]
         zones = reading.parts.zones if reading else {}
         rows = {url for url in zones if zones[url] != BODY} if anchors else {link.url for link in links}
         # A nested menu, as on a page that maps the site, can pass for cards. It has no prices and no pictures.
-        pictured = {href_of(node, self._page) for node in anchors if node.css_first("img")}
+        pictured = {href_of(node, self.page) for node in anchors if node.css_first("img")}
         is_priced = reading is not None and reading.parts.priced_cards > 0
         cards = {url for url in zones if zones[url] == CARD and (is_priced or url in pictured)}
         return vouched_links(
-            labelled or [(link.url, "") for link in links], self._page.url, cards=cards, rows=rows
+            labelled or [(link.url, "") for link in links], self.page.url, cards=cards, rows=rows
         )
 
     def _choose_similar(self, shapes: list[str], listing: str | None = None) -> None:
@@ -274,7 +279,7 @@ class SetLinks:
             if choice == "similar":
                 return
             held_for = None if choice else self._site
-        url = link.url if link.detected else self._page.resolve(link.url)
+        url = link.url if link.detected else self.page.resolve(link.url)
         if link.safe:
             from pageset.discover.links import page_link
 
@@ -282,7 +287,7 @@ class SetLinks:
                 return
         if url is None:
             raise JobError("bad_url", "it is no http(s) URL")
-        url, host = without_visit(without_anchor(url)), host_of(url)
+        url, host = without_visit(without_anchor(url), self.page.around.cookies), host_of(url)
         placement = crawl.compiled.place(url, link.request) if crawl.scope.admits(host) else None
         if placement is None:
             if link.detected or link.safe:
@@ -334,7 +339,7 @@ class SetLinks:
         from pageset.discover import url_shape
 
         similar = link.similar if link.detected else url_shape(url) in self.shapes
-        if similar and canonical(url) not in (canonical(self._page.url), canonical(self._assignment.url)):
+        if similar and canonical(url) not in (canonical(self.page.url), canonical(self._assignment.url)):
             self._choose_similar([self._own_shape])
 
     def keys(self) -> list[str]:

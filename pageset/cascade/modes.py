@@ -11,6 +11,7 @@ from pageset.cascade.recorder import Recorder
 from pageset.cascade.sampling import examine
 from pageset.layouts.features import markup_features, reply_features, state_features
 from pageset.layouts.fingerprint import Fingerprint, fingerprint_of
+from pageset.layouts.plain_pages import is_plain
 from pageset.layouts.policy import conflicts
 from pageset.model.errors import JobError
 from pageset.model.layout import BROWSER, CALLED, DETECTION, PLAN, URGENT, Finding
@@ -88,6 +89,10 @@ class SetMode:
             return Choice(None)
         render = ALWAYS if kind.render and crawl.options.render != NEVER else crawl.options.render
         has_browser = crawl.detectors.browser is not None and not crawl.offline
+        links = self._cascade.links
+        if render == AUTO and links.only_leads_to_products and is_plain(page, links.reading):
+            await self._ask_layout(page, None)
+            return Choice(DETECTION)
         if crawl.compiled.plan.follow is not None or (crawl.options.render and not kind.render):
             await self._ask_layout(page, has_browser if render == AUTO else None)
         return choose(render, self.answer, has_browser=has_browser)

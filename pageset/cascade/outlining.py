@@ -60,12 +60,15 @@ def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
     others = reading.translations if options.follow == AUTO else set()
     is_last = options.max_paging and hops_in(cascade.assignment.via) + 1 >= options.max_paging
     for link, job, place in links.waiting or ():
-        zone, target = links.zone_of(link, job, place), without_visit(link.url)
+        zone, target = links.zone_of(link, job, place), without_visit(link.url, links.page.around.cookies)
         # A card's own link is opened even if the product is called "basket".
         refusal = "" if zone == zones.CARD and link.url in reading.parts.zones else link.refusal
         if zone == zones.CARD and "{" in url_shape(document := target.partition("#")[0]):
             # The card leads to a page of its own, and what follows the # only picks a colour there.
             target = document if document != url.partition("#")[0] else target
+        if zone == zones.CARD and numbered(target)[1] == numbered(url)[1] > 0 and "?" in target:
+            # A listing may hand its page number on to its cards, where that would page an item's reviews.
+            target = first_page_of(target)
         if not (link.further or numbered(target)[0] == target) and is_page_of(target, url):
             zone, target = (
                 (zones.PAGER, target) if numbered(target)[1] else (zones.FRAME, first_page_of(target))

@@ -59,7 +59,9 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--handlers", metavar="PATH", help="A plugin file, or a folder of them. Repeatable."),
 ]
-Variables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A recipe's variable. Repeatable.")]
+Variables = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="A variable or a token. Repeatable.")
+]
 Headers = Annotated[
     list[str] | None,
     Option("-H", "--header", metavar="'NAME: VALUE'", help="For the seeds' sites. Repeatable."),
@@ -97,6 +99,10 @@ def parse_headers(given: list[str] | None) -> dict[str, str]:
     return _pairs("-H", given, ":", "'Name: value'")
 
 
+def parse_variables(given: list[str] | None) -> dict[str, str]:
+    return _pairs("--var", given, "=", "NAME=VALUE")
+
+
 def _number(meta: str, text: str) -> Any:
     return Option(metavar=meta, help=text, show_default=False)
 
@@ -119,7 +125,7 @@ def handling(
     ] = None,
 ) -> None:
     launch.recipe, launch.handlers = recipe, handlers or []
-    launch.variables = _pairs("--var", var, "=", "NAME=VALUE")
+    launch.variables = parse_variables(var)
     launch.settings |= {"detect": False if no_detect else None, "handler_timeout": handler_timeout}
     launch.settings |= {"max_paging": max_paging, "max_calls": max_calls, "max_nesting": max_nesting}
 

@@ -19,6 +19,7 @@ def worker(
         int | None, Option(min=1, metavar="N", help="Processes. [default: as many as help]")
     ] = None,
     handlers: flags.Plugins = None,
+    var: flags.Variables = None,
     header: flags.Headers = None,
     cookies: flags.Cookies = None,
     curl: flags.Curl = None,
@@ -60,7 +61,7 @@ def worker(
     )
     launch.headers, launch.auth, launch.bearer = flags.parse_headers(header), auth, bearer
     launch.proxies, launch.proxy_file, launch.browser = proxy or [], proxy_file, browser
-    launch.transport = transport
+    launch.transport, launch.variables = transport, flags.parse_variables(var)
     launch.prepare(launch.options(Options()))
     tasks.require_postgres(db)
     if log:

@@ -11,6 +11,7 @@ from pageset.cli.layouts import layout_table
 from pageset.cli.terminal import command_line, counted, err, plain, print_table, say, status_text, table, warn
 from pageset.model import codes
 from pageset.model.crawl import BLOCKED, INTERRUPTED, RUNNING
+from pageset.model.options import PRODUCT_TABLES
 from pageset.model.outline import TOO_DEEP
 from pageset.model.page_set import FAILED, FINISHED, PARTIAL, QUEUED, SET_STATUSES, SKIPPED, SUCCEEDED
 from pageset.runners.seeding import seeds_to_come
@@ -41,14 +42,14 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
     done = sum(sets[status] for status in FINISHED)
     seconds = time.monotonic() - run.progress.began
     if coverage and (coverage["witnesses"] or (table_name and coverage["items"])):
-        noun = "products" if table_name in ("products", "variants", "reviews") else "items"
+        noun = "products" if table_name in PRODUCT_TABLES else "items"
         for line, style in coverage_lines(coverage, noun):
             say(line, style)
         err.print()
     parts = Text(", ").join(
         status_text(status, f"{sets[status]:,} {status}") for status in SET_STATUSES if sets[status]
     )
-    head = f"Crawl {crawl.crawl_id} {crawl.status}: {counted(done, 'page set')}"
+    head = f"Crawl {crawl.crawl_id} {crawl.status}: {counted(done + sets[SKIPPED], 'page set')}"
     say(Text.assemble((head, "bold"), " (", parts, ")"))
     say(f"{counted(run.progress.requests, 'request')} in {seconds:,.1f} s, stored in {database.label}")
     for line in _following(run):
@@ -61,8 +62,11 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
         err.print()
         say("Sent by another method than GET:", "bold")
     for method, count, url in posted[: _LINES * 3]:
-        say(f"  {count:,} × {method} {url.partition('?')[0][:_URL_WIDTH]}")
+        say(f"  {count:,} × {method} {url[:_URL_WIDTH]}")
     _print_reasons("Failed", [tally for tally in jobs if tally.status == FAILED])
+    is_lacking = bool(sets[PARTIAL] or sets[FAILED])
+    if table_name and coverage:
+        is_lacking = bool(coverage["lacking"] or coverage["missing"] > coverage["missingByLimit"])
     _print_reasons("Skipped", [tally for tally in jobs if tally.status == SKIPPED])
     warnings = crawl.state.warnings
     if warnings:
@@ -76,7 +80,9 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
     say("Next:", "bold")
     steps = table("", "")
     steps.show_header = False
-    for words, purpose in _next_steps(run, sets, jobs, is_exporting):
+    # What failed beside a whole table is not worth a step.
+    is_whole = bool(table_name and coverage and coverage["verdict"] == "whole" and not is_lacking)
+    for words, purpose in _next_steps(run, sets, None if is_whole else jobs, is_exporting):
         steps.add_row(plain(f"  {command_line(words, database)}"), plain(purpose, "dim"))
     print_table(err, steps)
     if crawl.status == INTERRUPTED:
@@ -84,9 +90,6 @@ def summarise(database: Database, run: CrawlRun, *, table_name: str | None, is_e
     if crawl.status == BLOCKED or (sets[FAILED] and sets[FAILED] == done):
         return 1
     is_strict = run.compiled.plan.strict if crawl.options.strict is None else crawl.options.strict
-    is_lacking = sets[PARTIAL] or sets[FAILED]
-    if table_name and coverage:
-        is_lacking = coverage["lacking"] or coverage["missing"] > coverage["missingByLimit"]
     return 3 if is_lacking or (warnings and is_strict) else 0
 
 
@@ -155,7 +158,7 @@ def _print_reasons(title: str, jobs: list[JobTally]) -> None:
 
 
 def _next_steps(
-    run: CrawlRun, sets: Counter[str], jobs: list[JobTally], is_exporting: bool
+    run: CrawlRun, sets: Counter[str], jobs: list[JobTally] | None, is_exporting: bool
 ) -> Iterator[tuple[str, str]]:
     crawl, options = run.crawl, run.crawl.options
     again = f" with {' and '.join(crawl.state.needs)} again" if crawl.state.needs else ""
@@ -178,10 +181,10 @@ def _next_steps(
         )
     if coverage.get("missing") or coverage.get("doubts"):
         yield "coverage --list missing", "see which items are missing"
-    if sets[PARTIAL] or sets[FAILED]:
+    if jobs is not None and (sets[PARTIAL] or sets[FAILED]):
         yield "tree --status partial,failed", "see what is missing"
     mendable = {*codes.PASSING, *codes.MOVING, *(codes.EXPIRIES if crawl.state.needs else ())}
-    if any(tally.status == FAILED and tally.code in mendable for tally in jobs):
+    if any(tally.status == FAILED and tally.code in mendable for tally in jobs or ()):
         yield f"retry {crawl.crawl_id}", f"fetch what failed{again}"
     yield "tree", "see the page sets"
     if not is_exporting:

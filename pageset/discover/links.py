@@ -103,13 +103,15 @@ def href_of(node: LexborNode, page: Received) -> str | None:
     return as_page(page.resolve(href)) if is_link else None
 
 
-def _is_value_of_form(node: LexborNode, page: Received) -> bool:
+def _is_value_of_form(node: LexborNode) -> bool:
     """In a form that switches the currency, `<a href="EUR">` holds a value for a script to post."""
     form: LexborNode | None = node if (node.attrs.get("href") or "").isalnum() else None
     while form is not None and form.tag != "form":
         form = form.parent
-    action = form and page.resolve(form.attrs.get("action") or "")
-    return bool(action) and not judge_link(action or "").goes
+    # Some programs wrap the whole page in a form.
+    return (
+        form is not None and (form.attrs.get("method") or "").lower() == "post" and not form.css_first("h1")
+    )
 
 
 class Anchors:
@@ -141,7 +143,7 @@ class Anchors:
         if url := href_of(node, page):
             label = node.text()
             count = _COUNTED.search(label[-20:])
-            goes = judge_link(url, node.attributes, label).goes and not _is_value_of_form(node, page)
+            goes = judge_link(url, node.attributes, label).goes and not _is_value_of_form(node)
             refusal = "" if goes else ACTIONS
             anchor = Anchor(url, refusal, int(count[1]) if count else None)
         if (node.attrs.get("href") or "").startswith(("/", "http://", "https://")) and len(html or "") < 1000:

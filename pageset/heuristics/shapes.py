@@ -95,6 +95,12 @@ def _split(url: str) -> tuple[str, list[str], list[tuple[str, str]], list[str]]:
     return host, segments, pairs, sorted({n for n, text in pairs if text and is_id_key(n)}, key=_id_rank)
 
 
+def query_id(url: str) -> tuple[str, ...]:
+    """The site, name and value of the parameter that is a page's id."""
+    _, _, pairs, ids = _split(url)
+    return (site_of(url), ids[0], dict(pairs)[ids[0]]) if ids else ()
+
+
 def item_key(url: str) -> str:
     """What the URLs of one item have in common, whichever category or search leads to it.
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from pageset.model.options import PRODUCT_TABLES
 from pageset.model.outline import BARREN, TWINS, VIEWS
 
 #: Where a group's links were found, from the strongest claim to the weakest: on a seed; in the pager of the largest
@@ -137,7 +138,7 @@ class Surveyor:
         self.survey = survey
         self.takes_all = takes_all
         self._table = table
-        self.is_for_products = table in ("products", "variants", "reviews") and not takes_all
+        self.is_for_products = table in PRODUCT_TABLES and not takes_all
         self._places = {(g.kind, g.shape, g.parameters): place for place, g in enumerate(survey.groups)}
 
     def group_of(self, kind: str, shape: str, parameters: str) -> int:
@@ -222,7 +223,9 @@ class Surveyor:
     def _barren_folders(self, leading: set[str]) -> set[str]:
         tried = [group for group in self.survey.groups if group.opened and self.wants_products]
         counts = Counter(_folder(shape) for shape in {group.shape for group in tried})
-        fruitful = {_folder(group.shape) for group in tried if group.gave_at or group.shape in leading}
+        fruitful = {
+            _folder(group.shape) for group in tried if group.products_then >= 0 or group.shape in leading
+        }
         return {name for name, count in counts.items() if count >= _BARREN_KINDS and "/" in name} - fruitful
 
     @property

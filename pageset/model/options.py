@@ -30,6 +30,7 @@ _AT_LEAST = {
 _SECONDS_AND_RATES = ("rate", "timeout", "handler_timeout", "render_timeout")
 AUTO, ALWAYS, NEVER = "auto", "always", "never"
 FOLLOW_WORDS = (AUTO, "similar", "all")
+PRODUCT_TABLES = ("products", "variants", "reviews")
 
 
 def flag(name: str) -> str:

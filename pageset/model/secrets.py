@@ -63,6 +63,13 @@ def is_given(name: str, value: str) -> bool:
     return bool(value and (_CREDENTIAL_NAME.search(name) or is_key)) and not _LOCATION.fullmatch(value)
 
 
+def is_token(name: str, value: str) -> bool:
+    """Whether a seed's parameter is a credential. It may be the site's own data, so `token=ethereum` is none."""
+    is_mixed = len(value) >= _SHORTEST and re.search(r"\d[A-Za-z]|[A-Za-z]\d", value) is not None
+    is_named = name.lower() == "key" or _CREDENTIAL_NAME.search(name) is not None
+    return is_mixed and is_named and is_given(name, value)
+
+
 def _standing(name: str, value: str) -> Standing | None:
     """Cookies and stored values are mostly the site's own notes, so their names alone make no short one a secret."""
     is_sites = name.startswith(("cookie.", "storage.", "setup."))

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
@@ -22,6 +22,7 @@ _PLAIN_START = re.compile(r"https?://[\w.:-]+(?=/)", re.ASCII)
 _PLAIN = re.compile(rf"({_PLAIN_START.pattern})?(/(?!/)[\w/.~,+=&?:-]*)", re.ASCII)
 _SESSIONS = r"jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|xtcsid|force_sid|cfid|cftoken"
 _SESSION_IN_PATH = re.compile(rf";(?:{_SESSIONS}|sid|sessionid)=[^/;]*", re.IGNORECASE)
+_SESSION_ID = re.compile(r"[0-9A-Za-z]{24,}")
 _OF_THE_VISIT = re.compile(
     rf"(?:{_SESSIONS}|utm_\w+|(?:g|d|fb|y|ms|tt|tw)cl[k]?id|[gw]braid|gad_source|srsltid|igshid|_gl|_ga"
     r"|mc_[ce]id|_hs(?:enc|mi)|mkt_tok|(?:pk|mtm)_(?:campaign|source|medium|kwd|keyword|content)|spm)="
@@ -69,13 +70,19 @@ def readable(url: str) -> str:
     return _ESCAPED_LETTERS.sub(lambda found: unquote(found[0]), url) if "%" in url else url
 
 
-def without_visit(url: str) -> str:
-    """A page's URL without the session ids and campaign tags that tell one visit from another."""
+def without_visit(url: str, cookies: Callable[[str], Mapping[str, str]] = lambda _: {}) -> str:
+    """A page's URL without the session ids and campaign tags that tell one visit from another.
+
+    `cookies` gives those that the visit sends to a URL. A parameter that repeats a long one is a session id.
+    """
     if "=" not in url:
         return url
     head, mark, fragment = url.partition("#")
     path, _, query = head.partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not _OF_THE_VISIT.match(pair))
+    ids = tuple(f"={value}" for value in cookies(url).values() if _SESSION_ID.fullmatch(value))
+    kept = "&".join(
+        pair for pair in query.split("&") if not (_OF_THE_VISIT.match(pair) or pair.endswith(ids))
+    )
     bare = _SESSION_IN_PATH.sub("", path)
     return url if (bare, kept) == (path, query) else bare + "?" * bool(kept) + kept + mark + fragment
 

@@ -67,6 +67,8 @@ class Launch:
     browser: str | os.PathLike[str] | None = None
     #: False is for a server that others can reach, whose operator has not asked for a browser.
     may_render: bool = True
+    #: Its seeds are stored as they are, since nobody could give their tokens again after a restart.
+    stores_tokens: bool = False
     #: Hand the crawl to the fleet.
     fleet: bool = False
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)

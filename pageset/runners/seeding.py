@@ -1,10 +1,12 @@
 """Seeds on their way into the store. A large pattern is kept as it is and expanded as the crawl needs it."""
 
 import dataclasses
+import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from urllib.parse import parse_qsl
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
@@ -15,7 +17,7 @@ from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.records import Placement, SeedRecord
 from pageset.model.requests import PageRequest, Seed
-from pageset.model.secrets import Secrets
+from pageset.model.secrets import Secrets, is_token, stand_in
 from pageset.model.urls import host_of, without_anchor
 from pageset.seeds import patterns
 from pageset.seeds.reading import seed_url
@@ -32,6 +34,7 @@ SEEDS_AT_A_TIME = 5000
 _LARGEST_PATTERN = 10**12
 _MOST_PATTERN_HOSTS = 100_000
 _MOST_SHAPES = 1000
+_MOST_TOKENS, _SEEDS_LOOKED_AT = 3, 100
 # Of sitemaps, this many URLs become sets at once.
 _LISTED_AT_ONCE = 50_000
 
@@ -62,6 +65,24 @@ class Seeding:
     def masked(self, url: str) -> str:
         return self._secrets.mask(url)
 
+    def take_tokens(self, seeds: Sequence[Seed]) -> None:
+        """A token in these seeds' URLs becomes a --var, and so is never stored.
+
+        Where many seeds each have their own, it opens only that page, and stays as part of its address.
+        """
+        tokens: dict[str, list[str]] = {}
+        given = {value for _, value in self._access.given()}
+        for seed in seeds:
+            for name, value in parse_qsl(seed.url.partition("#")[0].partition("?")[2]):
+                if is_token(name, value) and value not in (*given, *tokens.setdefault(name, [])):
+                    tokens[name].append(value)
+        for name, values in tokens.items():
+            for at, value in enumerate(values if len(values) <= _MOST_TOKENS else ()):
+                variable = re.sub(r"\W", "_", f"seed{at + 1}_{name}" if at else name)
+                if self._access.env.setdefault(f"var.{variable}", value) == value:
+                    self.compiled.options.variables[variable] = stand_in(f"var.{variable}")
+                    self._secrets.add(f"var.{variable}", value)
+
     def _misfit(self, seed: Seed) -> str | None:
         url = seed_url(next(patterns.expand(seed.url))) if patterns.is_pattern(seed.url) else seed.url
         if self.compiled.chain_for(url, seed.request):
@@ -77,6 +98,10 @@ class Seeding:
         """Seeds from the command line, a program or a recipe, where one mistake stops the crawl."""
         seeds = []
         for seed in typed:
+            if b"~secret." in self._secrets.unmask(seed.url.encode()):
+                raise UsageError(
+                    f"the seed {seed.url} had a token, which pageset never stores; put it back in"
+                )
             url = self._access.take_login(seed.url.strip())
             if not patterns.is_pattern(url):
                 url = seed_url(url)
@@ -91,8 +116,13 @@ class Seeding:
         self, listed: Iterable[Seed | SitemapFile], sitemaps: "Sitemaps", complain: Callable[[str], None]
     ) -> Iterator[Seed | Listed]:
         """Seeds from a file, where the rest go on after a bad one. Those that lead to sitemaps come last."""
-        leading = []
-        for seed in listed:
+        leading, listed = [], iter(listed)
+        # A sitemap is read from its file while that is open, so nothing is taken beyond one.
+        first = list(islice(listed, 1))
+        if first and isinstance(first[0], Seed):
+            first += islice(listed, _SEEDS_LOOKED_AT)
+            self.take_tokens(cast(list[Seed], first))
+        for seed in chain(first, listed):
             if isinstance(seed, SitemapFile):
                 yield from sitemaps.expanded([], seed)
                 continue
@@ -206,7 +236,7 @@ class Seeding:
             self._note_pattern(seed.url)
             request = dataclasses.asdict(seed.request) if seed.request else None
             pattern = {
-                "url": seed.url,
+                "url": self._secrets.mask_data(seed.url),
                 "context": seed.context,
                 "request": request,
                 "first_order": order,

@@ -92,6 +92,7 @@ def new_run(
     seeding, sitemaps = Seeding(compiled, access), Sitemaps(compiled, access, launch.max_seeds)
     seeds = list(seeds)
     given = seeds or ((plan.seeds or _seed_of(access.copied)) if listed is None else ())
+    seeding.take_tokens(() if launch.stores_tokens else given)
     typed = seeding.checked(given, sitemaps.concern)
     every = chain(
         sitemaps.expanded(typed) if any(map(sitemaps.concern, typed)) else typed,

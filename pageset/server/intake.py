@@ -85,7 +85,7 @@ class Intake:
             if service.closing:
                 return
             launch = service.settings.for_redis()
-            launch.settings["depth"] = batch.depth
+            launch.settings["depth"], launch.stores_tokens = batch.depth, True
             await service.start(REDIS, launch, batch.seeds, REDIS)
             if not await self._leased(_ACCEPT, *batch.messages):
                 return

@@ -83,6 +83,14 @@ def count_items(connection: sa.Connection, crawl_id: str) -> int:
     return connection.scalar(query.where(_own(crawl_id), is_item(connection, crawl_id))) or 0
 
 
+def selling_by_query(connection: sa.Connection, crawl_id: str) -> list[Any]:
+    """The pages that sell and have their id in the query, with what names each."""
+    query = sa.select(_sets.set_id, _sets.url, _outlines.title, _outlines.identity, leads.c.witnesses)
+    query = query.select_from(_OUTLINED).join(leads, leads.c.lead_id == _sets.set_id)
+    query = query.where(_own(crawl_id), _outlines.sells > 0, _outlines.shape.endswith("={id}"))
+    return list(connection.execute(query.order_by(_sets.url)))
+
+
 def languages(connection: sa.Connection, crawl_id: str) -> set[str]:
     query = sa.select(_outlines.language).where(_outlines.crawl_id == crawl_id, ~_outlines.is_foreign)
     return {code for code in connection.scalars(query.distinct()) if code}

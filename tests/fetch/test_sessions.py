@@ -232,6 +232,22 @@ def test_a_password_a_pin_a_copied_token_and_a_key_are_hidden_however_they_come(
     assert [each["status"] for each in exported()] == ["complete"]
 
 
+@pytest.mark.parametrize("how", ["typed", "pattern", "file"])
+def test_a_token_in_a_seed_is_sent_and_never_stored(site, how):
+    site["/p/1"] = page('<a href="/p/2?access_token=tok93x">ethereum</a>')
+    site["/p/2"] = Reply("", 503)
+    urls = [site.url(f"/p/{n}?access_token=tok93x&token=ethereum") for n in (1, 2)]
+    Path("seeds.txt").write_text("\n".join(urls))
+    seeds = {"typed": urls, "pattern": [urls[0].replace("/1?", "/{1-2}?")], "file": ["--seeds", "seeds.txt"]}
+    said = run("crawl", *seeds[how], "--retries", 0, status=3).stderr
+    assert "--var access_token" in run("retry", status=2).stderr
+    site["/p/2"] = page()
+    run("retry", "--var", "access_token=tok93x")
+    assert sorted(site.targets()) == [url.removeprefix(site.origin) for url in (*urls, urls[1])]
+    seen = everything_stored() + json.dumps(exported("--jobs", "--links")) + said
+    assert "tok93x" not in seen and "token=ethereum" in seen
+
+
 def test_a_copied_request_goes_out_as_curl_would_send_it(site):
     site.otherwise = page()
     url = site.url(r"/docs/html/?filter\[color\]=red")

@@ -5,7 +5,9 @@ import random
 import pytest
 
 from pageset.heuristics.shapes import item_key
+from pageset.layouts.features import markup_features
 from pageset.layouts.fingerprint import closest, fingerprint_of
+from pageset.layouts.plain_pages import is_plain
 from pageset.layouts.reading import read_page
 from pageset.model.layout import Layout
 from pageset.model.received import Received
@@ -102,3 +104,34 @@ def test_the_urls_of_one_item_share_a_key():
     assert len(keys("/c/men/p/red-hat", "/p/red-hat?from=sale", "/red-hat/")) == 1
     assert len(keys("/index.php?route=p/p&product_id=4", "/index.php?route=p/p&path=2&product_id=4")) == 1
     assert len(keys("/hat-1/index.html", "/hat-2/index.html", "/index.php?route=c/c&path=2")) == 3
+
+
+TERMS = f"<p>{'These are our terms. ' * 12}</p>"
+FIVE = cards(f"/item/thing-{n}" for n in range(5))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (TERMS, True),
+        ('<form><input name="mail"><div id="error"></div><button>Send</button></form>', True),
+        ("<p>Showing 1 to 5 of 5</p>" + FIVE, True),
+        ("<p>Showing 1 to 5 of 9</p>" + FIVE + '<a href="?page=2">Next</a>', True),
+        ("<p>Showing 1 to 5 of 9</p>" + FIVE, False),
+        (FIVE, False),
+        ("", False),
+        (TERMS + '<div id="grid"></div>', False),
+        (TERMS + '<ul class="grid">Loading…</ul>', False),
+        (TERMS + "<product-grid></product-grid>", False),
+        (TERMS + "<button>Show the range</button>", False),
+        (TERMS + '<p class="price">£5.00</p>', False),
+    ],
+)
+def test_a_page_is_plain_only_if_a_browser_could_add_no_product(body, expected):
+    page = Received("https://shop.example/c/tools", body=document("Tools", body).encode())
+    assert is_plain(page, read_page(page)) == expected
+
+
+def test_a_key_that_names_its_page_is_no_flag():
+    state = '<script>s = {"product-Blue Lamp": true, "on-sale": true, hasReviews: !0}</script>'
+    assert {each for each in markup_features(state) if "any" in each} == {"any on-sale", "any hasReviews"}

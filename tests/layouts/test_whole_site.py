@@ -1,8 +1,10 @@
 """One URL in, the site's table out, with a count."""
 
 import csv
+import itertools
 import json
 import random
+import re
 import signal
 from pathlib import Path
 
@@ -162,6 +164,41 @@ def test_products_that_share_a_slug_are_told_from_other_urls_of_one(site):
         product(f"Thing {request.path}") if "thing" in request.path else shop.answer(request)
     )
     assert coverage(site)["items"] == 16
+
+
+def test_a_session_id_in_links_is_no_part_of_a_url(site):
+    shop, visits = Shop(site), itertools.count(10**25)
+
+    def answer(request):
+        session = f"s{next(visits)}"
+        if not isinstance(html := shop.answer(request), str):
+            return html
+        marked = re.sub(r'href="(/[^"?]+)"', rf'href="\1?visit={session}"', html)
+        return Reply(marked, headers={"Set-Cookie": f"visit={session}; Path=/"})
+
+    site.otherwise = answer
+    assert coverage(site)["items"] == 24
+    assert not [target for target in site.targets() if "visit=" in target]
+
+
+def test_pages_that_cannot_give_a_product_are_left(site):
+    switch = '<form action="/currency/save" method="post"><a href="EUR">Euro</a></form>'
+    shop = Shop(site, 60, menu=switch + "".join(f'<a href="/me?route=my/{n}">{n}</a>' for n in "abc"))
+    more = "".join(f'<a href="/me?route=my/{name}">{name}</a>' for name in "defghi")
+    site["/me"] = document("Mine", f"<p>Your account has these further pages: {more}</p>")
+    shop.path = lambda number, category=None: f"/item/thing-{number}" + "?page=2" * (number == 7)
+    assert coverage(site)["items"] == 120
+    assert (len(site.hits("/me")), site.hits("/EUR")) == (3, [])
+    assert "/item/thing-7" in site.targets() and "/item/thing-7?page=2" not in site.targets()
+
+
+def test_a_page_of_reviews_with_a_products_id_is_no_further_item(site):
+    shop = Shop(site, menu='<a href="/reviews.php?product_id=3">Latest review</a>')
+    shop.path = lambda number, category=None: f"/product.php?product_id={number}"
+    shop.featured = cards(map(shop.path, (1, 2)))
+    site["/product.php"] = lambda request: shop.item(int(request.query["product_id"]))
+    site["/reviews.php"] = product("Thing 3 [T-3]")
+    assert coverage(site)["items"] == 24
 
 
 def test_a_page_of_a_variant_is_no_further_item(site):

@@ -6,6 +6,8 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
+from pageset.heuristics.shapes import query_id
+from pageset.layouts.grouping import is_variant
 from pageset.layouts.roles import Pages, judge_layouts
 from pageset.model import codes
 from pageset.model.crawl import CrawlRecord, CrawlState
@@ -13,7 +15,7 @@ from pageset.model.options import AUTO
 from pageset.model.urls import site_of
 from pageset.model.warnings import CrawlWarning, warning, warnings_of
 from pageset.runners.counting import count_coverage
-from pageset.store import layouts, outlines, signs
+from pageset.store import layouts, leads, outlines, signs
 
 
 def undecided_sites(connection: sa.Connection, crawl: CrawlRecord, state: CrawlState) -> dict[str, str]:
@@ -55,6 +57,20 @@ def _warnings(
     ]
 
 
+def _join_parts(connection: sa.Connection, crawl_id: str) -> None:
+    """`reviews.php?products_id=19` is a part of that product, if it has its title and no card leads to it."""
+    pages = outlines.selling_by_query(connection, crawl_id)
+    listed = {query_id(page.url): page for page in pages if page.witnesses & ~leads.IN_LIST}
+    parts = [
+        {"id": page.set_id, "identity": item.identity}
+        for page in pages
+        if not page.witnesses & ~leads.IN_LIST
+        and (item := listed.get(query_id(page.url)))
+        and is_variant(page.title, item.title)
+    ]
+    leads.change_outlines(connection, parts)
+
+
 def _settle_roles(connection: sa.Connection, crawl_id: str) -> None:
     found = []
     homes = {
@@ -77,6 +93,7 @@ def conclude(
 ) -> None:
     """Give the layouts their roles, and the state its warnings and its coverage."""
     walls = outlines.fail_same_pages(connection, crawl.crawl_id)
+    _join_parts(connection, crawl.crawl_id)
     _settle_roles(connection, crawl.crawl_id)
     state.warnings = [warning("same_page", url, count, url) for url, count in walls]
     if wanted := crawl.options.language:
