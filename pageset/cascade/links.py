@@ -149,9 +149,12 @@ class SetLinks:
 
     def add_shown(self, anchors: str, page: RunningJob) -> None:
         """The links of a played page."""
+        # They come without the elements around them, for whose sake the served page may have refused one.
+        refused = {link.url for link, _, _ in self.waiting or () if link.refusal}
         if detector := self._crawl.detector:
             for link in self.detected(detector, self._as_page(anchors)):
-                self.add(link, page, next(self._places))
+                if link.url not in refused or link.url in self.reading.parts.zones:
+                    self.add(link, page, next(self._places))
 
     def add_onward(self, url: str, page: RunningJob) -> None:
         """A page that sends its visitor on by script is followed as a further page is."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from pageset.heuristics.parts import label_of, request_of
-from pageset.heuristics.words import split_extension, split_url, squeezed, word_set, words
+from pageset.heuristics.words import leading_route, split_extension, split_url, squeezed, word_set, words
 from pageset.model.traffic import Sent
 
 # What belongs to a visitor's session, in the languages of the larger shop systems.
@@ -140,12 +140,14 @@ def is_routing(name: str) -> bool:
 def routes_in(url: str) -> list[list[str]]:
     """The steps of each route in a URL's query: `?route=checkout/cart.add` gives checkout, cart, add."""
     pairs = split_url(url)[2]
-    return [re.split(r"[/.|]", text) for name, text in pairs if is_routing(name) or text.count("/") == 2]
+    routes = (t for name, t in pairs if is_routing(name) or name == leading_route(pairs) or t.count("/") == 2)
+    return [re.split(r"[/.|]", text) for text in routes]
 
 
 def _action_in_query(url: str, *, strict: bool) -> str | None:
-    for name, value in split_url(url)[2]:
-        if is_routing(name) and (strict or squeezed(name) not in ("type", "view", "page")):
+    for name, value in (pairs := split_url(url)[2]):
+        is_named = is_routing(name) and (strict or squeezed(name) not in ("type", "view", "page"))
+        if is_named or name == leading_route(pairs):
             for step in re.split(r"[/|]", value):
                 if word := _in_name(step, True):
                     return word

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from pageset.heuristics.words import split_extension, split_url, squeezed, word_set, words
+from pageset.heuristics.words import leading_route, split_extension, split_url, squeezed, word_set, words
 from pageset.model.identity import canonical
 from pageset.model.urls import site_of
 
@@ -83,13 +83,19 @@ def _path_shape(segments: list[str], has_query_id: bool) -> list[str]:
     return [*locale, head, *(f if f in _SECTIONS else "{id}" for f in folders[1:]), stem + ending]
 
 
+def _routing(pairs: list[tuple[str, str]]) -> set[str]:
+    """The parameters that choose a template. A route with nothing after it may as well be a page's path."""
+    by_form = leading_route(pairs) if pairs[1:] else None
+    return {name for name, _ in pairs if squeezed(name) in _ROUTING or name == by_form}
+
+
 def _split(url: str) -> tuple[str, list[str], list[tuple[str, str]], list[str]]:
     """Host, path, query and the names of its ids. A route such as `/?s=goods/7` counts as more path."""
     host, segments, pairs = split_url(url)
     segments = [segment.partition(";")[0] for segment in segments if not segment.startswith("ref=")]
     if pairs and (not segments or segments[-1].startswith("index.")):
         name, text = pairs[0]
-        if "/" in (route := text or name).strip("/") and "//" not in route and squeezed(name) not in _ROUTING:
+        if "/" in (route := text or name).strip("/") and "//" not in route and name not in _routing(pairs):
             steps = [step for step in route.split("/") if step]
             segments, pairs = [f"?{name}={steps[0]}" if text else f"?{steps[0]}", *steps[1:]], pairs[1:]
     return host, segments, pairs, sorted({n for n, text in pairs if text and is_id_key(n)}, key=_id_rank)
@@ -110,7 +116,7 @@ def item_key(url: str) -> str:
     shape = url_shape(url)
     if shape.endswith("={id}"):
         return f"{site_of(url)} {shape.partition('?')[2]} {dict(pairs)[ids[0]]}"
-    if not segments or "?" in shape.rpartition("/")[2]:
+    if not segments or "?" in shape.rpartition("/")[2] or any(f"{n}=" in shape for n in _routing(pairs)):
         return canonical(url)
     # The last step may be the same for all, as in /kettle-12/index.html.
     is_fixed = (len(segments) > 1 and "{" not in shape.rpartition("/")[2]) or segments[-1].startswith(
@@ -125,7 +131,7 @@ def url_shape(url: str) -> str:
     host, segments, pairs, ids = _split(url)
     path = "/".join(_path_shape(segments, bool(ids))) if segments else ""
     shape = f"{host.lower().removeprefix('www.')}/{path}"
-    routing = sorted(f"{n}={v}" for n, v in pairs if squeezed(n) in _ROUTING and v and not v.isdigit())
+    routing = sorted(f"{n}={v}" for n, v in pairs if n in _routing(pairs) and v and not v.isdigit())
     # Beside a path that names the page, `view=grid` is only a view of it, and `route=review/list` another page.
     parts = (
         [each for each in routing if "/" in each]

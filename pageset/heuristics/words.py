@@ -7,6 +7,7 @@ from urllib.parse import unquote
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\x00-\x7f]+")
 _URL = re.compile(r"(?:[a-zA-Z]+:)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"(?<=[/=_,-])[1-9]\d*|(?<=[a-zA-Z])\d{5,}")
+_ROUTE = re.compile(r"[a-z_]+(?:/[a-z_.]+)+")
 _EXTENSION = re.compile(r"\.([a-zA-Z][a-zA-Z0-9]{0,5})$")
 
 
@@ -58,6 +59,11 @@ def split_url(url: str) -> tuple[str, list[str], list[tuple[str, str]]]:
     pairs = [pair.partition("=") for pair in query.split("&") if pair]
     segments = [unquote(segment) for segment in path.split("/") if segment]
     return host, segments, [(unquote(name), unquote(value)) for name, _, value in pairs]
+
+
+def leading_route(pairs: list[tuple[str, str]]) -> str | None:
+    """The name of a first parameter that has the form of a route, as in `?rt=product/category`."""
+    return pairs[0][0] if pairs and _ROUTE.fullmatch(pairs[0][1]) else None
 
 
 def split_extension(segment: str) -> tuple[str, str]:

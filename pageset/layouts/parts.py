@@ -206,6 +206,10 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
             parts.priced_cards += 1
             parts.groups.append(1)
             listed += len(line_of(lone))
+            # A listing may hold its cards twice, as a grid and as a list.
+            if again := _lone_card(list(filter(is_free, anchors))):
+                taken[again.mem_id] = again
+                listed += len(line_of(again))
     for anchors in rows:
         plain = {each.url: each for each in anchors if is_free(each) and parts.zones[each.url] == BODY}
         if len(plain) > 1:

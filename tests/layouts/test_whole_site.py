@@ -187,6 +187,7 @@ def test_pages_that_cannot_give_a_product_are_left(site):
     more = "".join(f'<a href="/me?route=my/{name}">{name}</a>' for name in "defghi")
     site["/me"] = document("Mine", f"<p>Your account has these further pages: {more}</p>")
     shop.path = lambda number, category=None: f"/item/thing-{number}" + "?page=2" * (number == 7)
+    shop.featured = cards(map(shop.path, range(1, 5)))
     assert coverage(site)["items"] == 120
     assert (len(site.hits("/me")), site.hits("/EUR")) == (3, [])
     assert "/item/thing-7" in site.targets() and "/item/thing-7?page=2" not in site.targets()
@@ -199,6 +200,23 @@ def test_a_page_of_reviews_with_a_products_id_is_no_further_item(site):
     site["/product.php"] = lambda request: shop.item(int(request.query["product_id"]))
     site["/reviews.php"] = product("Thing 3 [T-3]")
     assert coverage(site)["items"] == 24
+
+
+def test_routes_by_any_name_are_told_apart_and_a_second_home_page_is_no_product(site):
+    home = product(
+        "Welcome",
+        menu='<a href="/index.php?rt=index/home">Home</a>',
+        more=cards(f"/index.php?rt=product/category&path={n}" for n in range(1, 9)),
+    )
+
+    def answer(request):
+        if "product_id" in request.query:
+            return product(f"Thing {request.query['product_id']}")
+        ids = (f"{request.query['path']}{n}" for n in (1, 2)) if "path" in request.query else None
+        return document("Range", cards(f"?rt=product/product&product_id={n}" for n in ids)) if ids else home
+
+    site.otherwise = answer
+    assert table(site)[1] == things(range(11, 91, 10), range(12, 92, 10))
 
 
 def test_a_page_of_a_variant_is_no_further_item(site):

@@ -74,6 +74,7 @@ class _Revised(NamedTuple):
     is_foreign: bool
     list_key: str
     total: int | None
+    sells: int
 
 
 class Filing:
@@ -176,10 +177,10 @@ class Filing:
             survey.seed_id = survey.seed_id or page.set_id
             survey.languages = sorted({*survey.languages, page.language or ""})
         witnesses = lead.witnesses if lead and not is_dated(lead.url) else 0
-        sells = page.sells == zones.SELLS or bool(
-            page.sells and (witnesses or came_by == kinds.PART) and not page.lists
-        )
         learned = self._revise(page, lead, self._surveys[survey_id])
+        sells = learned.sells == zones.SELLS or bool(
+            learned.sells and (witnesses or came_by == kinds.PART) and not page.lists
+        )
         # A set that runs again, as under a mended plan, has been counted.
         is_again = page.set_id in self._known and self._known[page.set_id].state == leads.GOT_ITEM
         is_copy, is_known = page.digest in self._marks, is_again or page.identity in self._marks
@@ -259,10 +260,17 @@ class Filing:
             kind in _VIEWS and not (page.lists or page.sells)
         )
         is_unlisted = lead is not None and is_below and not lead.witnesses & ~leads.IN_LIST
-        parent = self._parents.get(lead.from_set_id or "") if lead and is_unlisted else None
-        is_parents = parent is not None and (
-            is_variant(page.title, parent.title)
-            or (kind == kinds.PART and page.sells < zones.SELLS and page.shape != parent.shape)
+        parent = self._parents.get(lead.from_set_id or "") if lead else None
+        # The menu's link to the home page may have another URL, and a featured product does not make that page one.
+        is_in_menu = lead is not None and lead.zone == zones.FRAME and not lead.witnesses
+        is_home = is_in_menu and parent is not None and parent.is_entrance and parent.title == page.title
+        is_parents = (
+            parent is not None
+            and is_unlisted
+            and (
+                is_variant(page.title, parent.title)
+                or (kind == kinds.PART and page.sells < zones.SELLS and page.shape != parent.shape)
+            )
         )
         # A page's `lang` is often wrong, so it must also show that it is a translation.
         may_differ = page.is_translated and page.language and all(survey.languages or [""])
@@ -274,8 +282,9 @@ class Filing:
             list_key or page.list_key,
             # A view adds its cards to the list that it filters, and its own total says nothing of that list.
             None if list_key and kind in _VIEWS else page.total,
+            0 if is_home else page.sells,
         )
-        if revised != (page.identity, page.is_foreign, page.list_key, page.total):
+        if revised != (page.identity, page.is_foreign, page.list_key, page.total, page.sells):
             self._outlines.append({"id": page.set_id} | revised._asdict())
         survey.declared = max(survey.declared, revised.total or 0)
         return revised
