@@ -196,9 +196,9 @@ def action_in_link(url: str) -> tuple[str | None, bool]:
     """
     _, steps, pairs = split_url(url)
     if word := _action_in_query(url, strict=False):
-        verbs = (_in_name(step, True) for route in routes_in(url) for step in route)
-        in_route = [each for each in verbs if each]
-        return word, not in_route or any(_is_verb(each, each) for each in in_route)
+        in_route = [each for route in routes_in(url) for step in route if (each := _in_name(step, True))]
+        in_names = [each for name, _ in pairs if (each := _in_name(name, False, True))]
+        return word, not in_route or any(_is_verb(each, each) for each in (*in_route, *in_names))
     steps = [step for step in steps if not _LOCALE.fullmatch(step) and step != "index.php"]
     found: tuple[str | None, bool] = (None, False)
     for index, step in enumerate(steps):
