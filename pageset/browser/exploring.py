@@ -53,6 +53,12 @@ class Explorer:
         await self._tab.settle(round(self._setting.wait * 1000))
         await self._tab.ask("stir")
         await self._tab.settle(_AFTER_STEP)
+        for choice in self._setting.choices:
+            self._tab.traffic.begin_step("choice")
+            await self._tab.ask("choose", *choice)
+            await self._tab.settle(_AFTER_STEP)
+        if self._setting.choices:
+            return
         await self._look()
         await self._sweep(url)
         await self._scroll(url)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pageset.cascade.arriving import has_moved
 from pageset.cascade.cascade import Cascade
+from pageset.cascade.choices import ask_for_choices
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.modes import SetMode
@@ -75,6 +76,7 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
             return SetRun(None, cascade)
         mode = SetMode(cascade, answer)
         if await mode.run(page):
+            await ask_for_choices(cascade, mode.answer.layout.name if mode.answer else None)
             if crawl.offline or not await remedies.apply(cascade, generation):
                 return SetRun(await Settling(cascade, mode).result(), cascade)
             # The page that --since would reuse may be what holds the stale token.

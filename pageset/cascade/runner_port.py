@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, Protocol, TypeVar
 
-from pageset.model.job import PAGE
+from pageset.model.job import CHOICES, PAGE
 from pageset.model.layout import Decision, Layout, Question
 from pageset.model.records import Assignment, Record
 
 T = TypeVar("T")
 
-#: The interfaces of the page's own job, and of the notes on scripts, links and detection.
-RESERVED_NAMES = (PAGE, "script", "link", "detection")
+#: The interfaces of the page's own job, of its options, and of the notes on scripts, links and detection.
+RESERVED_NAMES = (PAGE, CHOICES, "script", "link", "detection")
 
 #: Gives a value and the seconds for which it holds.
 Compute = Callable[[], Awaitable[tuple[T, float]]]

@@ -113,6 +113,14 @@ def sheet_of(
                 )
             if (tally := goods.unread).products and any(goods.rows("products")):
                 short(f"{tally.products:,} of the site's items give no product, such as {tally.first}")
+            if (
+                (tally := goods.unopened).products
+                and "variants" in tables
+                and crawl.options.table == "products"
+            ):
+                short(
+                    f"{tally.products:,} variants have pages that only `crawl --table variants` opens: {tally.first}"
+                )
             if (tally := goods.lacking).products and "reviews" in tables and not only.most_sets:
                 short(
                     f"{tally.total:,} reviews that {tally.products:,} products declare are missing: {tally.first}"

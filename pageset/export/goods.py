@@ -35,11 +35,14 @@ class Goods:
         self._db.executescript(_SCHEMA)
         self._dates = DateOrder()
         self._added = [name for name in examples if squeezed(name) not in map(squeezed, FIELDS)]
+        self._has_surcharges = False
         self._more: dict[str, ItemColumn] = {}
         #: The products whose cards show another price, and those with fewer reviews than their pages declare.
         self.disputed, self.lacking = Tally(), Tally()
         #: The pages that the crawl counts as items, and that give no row.
         self.unread = Tally()
+        #: The pages of variants that the crawl has not opened.
+        self.unopened = Tally()
 
     @property
     def more_columns(self) -> dict[str, str]:
@@ -125,6 +128,7 @@ class Goods:
         if not (made := self._made(product)):
             return
         row = made["product"]
+        self._has_surcharges |= any(each.get("isSurcharged") for each in made["variants"])
         card = card_of([row["url"], made["home"]], row["name"] or "")
         query = (
             "SELECT min(home), count(*) FROM products WHERE home = (SELECT home FROM products WHERE id = ?)"
@@ -166,6 +170,8 @@ class Goods:
                 self._db.execute("DELETE FROM products WHERE id = ?", (other,))
             if found:
                 yield offer | {"options": {"name": choice}}
+            elif not card_of([url], ""):
+                self.unopened.add(url)
 
     def rows(self, table: str) -> Iterator[Row]:
         return (row for product in self._ids() for row in self.rows_of(table, product))
@@ -179,7 +185,11 @@ class Goods:
                 for name, each in self._more.items()
             }
             return [{name: row.get(name) for name in TABLES[table]} | more]
-        listed = made["variants"]
+        # Where the shop's menus name their surcharges, one that names none has the product's price.
+        same = {key: row[key] for key in ("price", "currency") if self._has_surcharges}
+        listed = [
+            e | same if e.get("isSurcharged") is False and not e["price"] else e for e in made["variants"]
+        ]
         if table == "reviews":
             found = self._db.execute("SELECT row FROM reviews WHERE product = ? ORDER BY rowid", (product,))
             listed = [

@@ -11,8 +11,10 @@ from typing import Literal, NamedTuple
 from pageset.heuristics import actions
 from pageset.heuristics.actions import PERSONAL, READS, action_in_call, action_in_element, action_in_link
 from pageset.heuristics.hosts import is_tracker
+from pageset.heuristics.json_walk import named
 from pageset.heuristics.parts import graphql_of, label_of, operation_of, parts_of, request_of, segments
 from pageset.heuristics.resources import is_file, is_prefetch, is_program, path_of, route_of
+from pageset.heuristics.shapes import PRODUCT_WORDS
 from pageset.heuristics.words import PAGING_KEYS, split_extension, split_url, squeezed, words
 from pageset.model.rendering import Cause
 from pageset.model.traffic import Sent
@@ -49,7 +51,11 @@ def judge(
         return Verdict(nature, why, as_guest=signed_in and bool(why))
     if cause == "try":
         return Verdict(nature, why, goes=nature == "read" and _is_evident_read(sent))
-    if cause == "click":
+    if cause == "choice" and nature == "unknown":
+        # A shop may price an option by posting to its product's own route.
+        is_of_product = any(named(name, PRODUCT_WORDS | actions.FACTS) for name in _names(sent, page_url)[1])
+        return Verdict(nature, why, goes=is_of_product, as_guest=signed_in)
+    if cause in ("click", "choice"):
         is_doubted = signed_in and not _is_evident_read(sent)
         return Verdict(nature, why, goes=nature == "read", as_guest=is_doubted)
     # A look at a wishlist may create one.

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pageset.model.requests import PlannedCall
 
 PAGE = "page"
+#: The interface of the calls that follow the choice of a product's options.
+CHOICES = "choices"
 
 
 @dataclass(slots=True)

@@ -12,8 +12,9 @@ from pageset.model.traffic import Load, Seen, Sent
 
 HOW_TO_GET_ONE = "pip install '.[browser]' brings a browser, and --browser names your own Chromium"
 
-#: What made the page send a request. A "try" is a click on a control whose purpose its looks do not tell.
-Cause = Literal["load", "scroll", "click", "try"]
+#: What made the page send a request. A "try" is a click on a control whose purpose its looks do not tell, and a
+#: "choice" is that of a product's option.
+Cause = Literal["load", "scroll", "click", "try", "choice"]
 
 #: The URL that set a cookie, and the value of its Set-Cookie header.
 SetCookie = tuple[str, str]
@@ -62,6 +63,8 @@ class Setting:
     clicks: Literal["auto", "never"] = "auto"
     #: Further controls to click.
     selectors: Sequence[str] = ()
+    #: Each is a menu's name, and an option's value and text. The page then has these chosen, and is not explored.
+    choices: Sequence[tuple[str, str, str]] = ()
     #: The engine that has taken its layout over.
     engine: str | None = None
     #: What it shows is trusted for other pages, so a second engine is asked where the first had trouble.

@@ -55,12 +55,13 @@ class Stored(NamedTuple):
     card: Card | None = None
 
     def opened(self, styles: Styles) -> Page:
-        html = ""
+        html = cookies = ""
         if self.served:
             response = Received(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
             html = "" if response.text.lstrip()[:1] in ("{", "[") else response.text
+            cookies = response.header("set-cookie")
         dom = decompress(self.dom).decode(errors="replace") if self.dom else None
-        return Page(self.url, json.loads(self.data), html, dom or None, self.claimed, styles)
+        return Page(self.url, json.loads(self.data), html, dom or None, self.claimed, styles, cookies)
 
 
 def _address(url: str) -> str:

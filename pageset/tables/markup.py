@@ -206,19 +206,30 @@ def _offered(page: Page, origin: str, item: Item) -> Iterator[Clue]:
                 yield Clue(field, value, f"{origin} offers.{key}", weight - 1)
 
 
+def _is_row_number(page: Page, sku: Any) -> bool:
+    """Templates give the product's number in the database where they have no code for it."""
+    return bool(re.fullmatch(r"\d{1,4}", str(sku))) and (isinstance(sku, int) or sku in page.url_parts)
+
+
 def marked_up(page: Page, products: list[tuple[str, Item]]) -> Iterator[Clue]:
     # Several items with the page's name are its variants, whose codes are not the product's.
     varied = (
         len({text_of(item.get("sku")) for origin, item in products if origin == products[0][0]} - {None}) > 1
     )
+    graph = page.described.get("openGraph", {})
     for origin, item in products[:20]:
         is_range = all("aggregateoffer" in types_of(each) for each in offers_of(item)) and not item.get("sku")
         yield sign("markup", 2 if is_range else 4)
+        if _is_row_number(page, item.get("sku")):
+            yield Clue("sku", READERS["sku"](item.get("mpn")), f"{origin} mpn", 5)
+            item = {key: value for key, value in item.items() if key != "sku"}
         for field, key, weight in _PROPERTIES:
             if key in item:
                 value = READERS[field](item[key])
                 doubtful = field == "sku" and (varied or " " in (value or ""))
-                yield Clue(field, value, f"{origin} {key}", weight - 3.5 * doubtful)
+                # Templates name the shop where a product has no brand, so another source must agree.
+                is_filler = field == "brand" and value == graph.get("site_name")
+                yield Clue(field, value, f"{origin} {key}", 0 if is_filler else weight - 3.5 * doubtful)
         for rating in objects(item.get("aggregateRating")):
             count = rating.get("reviewCount", rating.get("ratingCount"))
             if "reviewCount" not in rating:
@@ -233,7 +244,6 @@ def marked_up(page: Page, products: list[tuple[str, Item]]) -> Iterator[Clue]:
             yield sign("other page", -2)
         elif "offer" in types_of(item) and not products:
             yield from (clue._replace(weight=clue.weight - 2) for clue in _offered(page, origin, item))
-    graph = page.described.get("openGraph", {})
     if str(graph.get("type")).lower().removeprefix("og:") in ("product", "product.item"):
         yield sign("og:type", 2)
     for field, key, weight in _GRAPH:

@@ -11,7 +11,7 @@ from typing import Any
 from pageset.heuristics.json_walk import as_list, fragments
 from pageset.heuristics.page_data import page_data
 from pageset.heuristics.words import split_url
-from pageset.model.job import PAGE
+from pageset.model.job import CHOICES, PAGE
 from pageset.model.received import Received
 from pageset.model.urls import resolve
 from pageset.tables.document import Document
@@ -40,6 +40,8 @@ class Page:
     #: The interfaces whose data a recipe or a plugin made.
     claimed: frozenset[str] = frozenset()
     styles: Styles = field(default_factory=Styles)
+    #: The cookies that came with it.
+    cookies: str = ""
 
     @property
     def served(self) -> "Page":
@@ -117,7 +119,7 @@ class Page:
     def replies(self) -> Iterator[tuple[str, Any]]:
         """Each interface's name with each of its replies, or with its whole value if it is claimed."""
         for name, value in self.data.items():
-            if name != PAGE and value is not None:
+            if name != PAGE and value is not None and (name != CHOICES or name in self.claimed):
                 yield from ((name, reply) for reply in ([value] if name in self.claimed else as_list(value)))
 
     def states(self) -> Iterator[tuple[str, Any]]:

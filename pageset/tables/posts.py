@@ -118,7 +118,7 @@ class _Reading:
                 if self.document.whole and self.document.holds_heading(top.parent):
                     break
                 top = top.parent
-                if len(marks) == 1 and is_post(top):
+                if len(marks) == 1 and (is_post(top) or (self.is_sure and top.tag == "table")):
                     break
             tops.append(top)
         ids = {top.mem_id for top in tops}

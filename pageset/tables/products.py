@@ -29,7 +29,20 @@ _AGREEMENT = 0.3
 # The currency that a page's scripts are set to, which tells what a bare $ stands for.
 _SETTING = "currency setting"
 _CURRENCY_SETTING = re.compile(r"""urrency(?:_?[cC]ode)?\\?["']? ?[:=] ?\\?["']([A-Z]{3})\\?["']""")
+_CURRENCY_COOKIE = re.compile(r"(?i:currency\w*)=([A-Z]{3})\b")
+_CURRENCY_MENUS = "form[id*=currenc],form[name*=currenc],select[name*=currenc]"
 _TITLE_PARTS = re.compile(r" [|–—·•-] | :: ")
+
+
+def _currency_setting(page: Page) -> str | None:
+    """The one code in the page's cookies, or in its scripts, or in its menu of currencies with the sign $."""
+    for pattern, text in ((_CURRENCY_COOKIE, page.cookies), (_CURRENCY_SETTING, page.html)):
+        if len(found := set(pattern.findall(text))) == 1:
+            return str(found.pop())
+    menus = page.document.tree.css(_CURRENCY_MENUS) if "urrenc" in page.html else ()
+    named = {code for menu in menus for code in re.findall(r"\b[A-Z]{3}\b", menu.html or "")}
+    dollars = [code for code in named if currency_of("$", (code[:2],)) == code]
+    return dollars[0] if len(dollars) == 1 else None
 
 
 def _declared(page: Page) -> Iterator[Clue]:
@@ -38,8 +51,7 @@ def _declared(page: Page) -> Iterator[Clue]:
     yield from markup.marked_up(page, markup.main_products(page))
     yield from codes.by_label(page.document, page.labelled())
     yield from (clue for url in dict.fromkeys((page.home, page.url)) for clue in codes.in_url(url))
-    if len(codes_named := set(_CURRENCY_SETTING.findall(page.html))) == 1:
-        yield Clue(_SETTING, codes_named.pop(), "html currency", 0)
+    yield Clue(_SETTING, _currency_setting(page), "html currency", 0)
     yield Clue("name", text_of(page.own_fields.get("title")), "data.page title", 6)
     if title := text_of(page.described.get("title")):
         yield Clue("name", _TITLE_PARTS.split(title)[0], "head title", 2)

@@ -37,7 +37,8 @@ def stock_in(text: str) -> str | None:
         return availability_of({"yes": 1, "no": 0}.get(answer := answer.strip(), answer.split()[0]))
     clauses = (" ".join(_NEUTRAL.sub(" ", clause).split()) for clause in _CLAUSES.split(text))
     is_whole = any(known.IN_STOCK.fullmatch(clause) for clause in clauses)
-    return IN_STOCK if is_whole and text != "left" else None
+    state = OUT_OF_STOCK if re.search(r"(?<![\d.,])0(?![\d.,])", text) else IN_STOCK
+    return state if is_whole and text != "left" else None
 
 
 def stock_named(classes: str) -> str | None:

@@ -142,6 +142,7 @@ def learned(reader: Reader, pages: Sequence[Page], card_of: CardOf, is_item: boo
         return [_row(reader, page, clues, is_item) for page, clues in zip(plains, served, strict=True)]
 
     alone, in_browser = rows(reader), _decoration(reader, list(shown.values()))
+    in_browser = replace(in_browser, pictures=in_browser.pictures | reader.pictures)
     seen = {index: _row(in_browser, pages[index], clues, is_item) for index, clues in shown.items()}
     both = [seen.get(index, row) for index, row in enumerate(alone)]
     judged = list(seen.values()) if len(seen) >= LEAST_SAMPLES and any(seen.values()) else both
@@ -155,8 +156,8 @@ def learned(reader: Reader, pages: Sequence[Page], card_of: CardOf, is_item: boo
     currencies = {
         row["currency"].value: row["currency"] for row in (*both, *alone) if row and "currency" in row
     }
-    for code, clue in currencies.items() if len(currencies) == 1 else ():
-        reader = replace(reader, currency=Clue("currency", code, f"layout {clue.place}", 1))
+    for code, first in currencies.items() if len(currencies) == 1 else ():
+        reader = replace(reader, currency=Clue("currency", code, f"layout {first.place}", 1))
     truths = {index: _true_values(served[index], shown[index], row) for index, row in seen.items() if row}
     lessons = {
         column: [

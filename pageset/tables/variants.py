@@ -2,38 +2,35 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from selectolax.lexbor import LexborNode
-
-from pageset.heuristics.json_walk import as_list, first_of, members, named, walk
+from pageset.discover.menus import TRAITS, menus_in, menus_under
+from pageset.heuristics.json_walk import as_list, first_of, members, walk
 from pageset.heuristics.money import amounts, currency_of, price_of
-from pageset.heuristics.words import squeezed, word_set, words
+from pageset.heuristics.words import squeezed, words
+from pageset.model.job import CHOICES, PAGE
 from pageset.tables import markup
 from pageset.tables import words as known
-from pageset.tables.document import Document, ancestors, line, texts_in
+from pageset.tables.clues import Clue, sign
+from pageset.tables.document import Document, ancestors
 from pageset.tables.keys import fields_of, in_cents
 from pageset.tables.page import Page
+from pageset.tables.products import choose, clues_of
+from pageset.tables.reader import Reader
 from pageset.tables.replies import Subject
 from pageset.tables.stock import OUT_OF_STOCK, availability_of, stock_in
 from pageset.tables.values import plain, sku_of, text_of
 
 Variant = dict[str, Any]
 
-_TRAITS = word_set(
-    """size color colour material pattern style flavor flavour capacity length width weight finish scent
-    farbe taille couleur talla taglia colore maat kleur"""
-)
 _PLURALS = {"sizes": "size", "colors": "color", "colours": "colour"}
 _OPTION_LISTS = ("selectedoptions", "options", "attributes", "optionvalues", "variationvalues")
+_SURCHARGE = re.compile(r"[+(]-?\W{0,2}\w{0,3}\W?\d")
 _AVOIDED = known.OTHER_THING_NAMES | known.REVIEW_NAMES
-_NO_CHOICES = (
-    known.OTHER_AMOUNT_NAMES | known.REVIEW_NAMES | {"page", "sort", "font", "quantity", "qty", "rating"}
-)
-_PROMPT = re.compile(r"^\W*$|choose|select|wähle|chois|elige|selecc|scegli|kies", re.IGNORECASE)
 
 
 def _options(item: dict[str, Any], names: list[str], usual: str) -> dict[str, str]:
@@ -51,7 +48,7 @@ def _options(item: dict[str, Any], names: list[str], usual: str) -> dict[str, st
         item[key] for key in ("option1", "option2", "option3") if item.get(key)
     ]:
         found = {names[i] if i < len(names) else f"option{i + 1}": value for i, value in enumerate(values)}
-    found = found or {key: value for key, value in item.items() if squeezed(key) in _TRAITS}
+    found = found or {key: value for key, value in item.items() if squeezed(key) in TRAITS}
     found = found or {usual: first_of(item, ("name", "title", "label", "value"))}
     return {key: text for key, value in found.items() if key and (text := text_of(value))}
 
@@ -71,22 +68,6 @@ def _variant(item: dict[str, Any], names: list[str], usual: str = "name") -> Var
     }
 
 
-def _choices(traits: Any) -> Iterator[dict[str, str]]:
-    """From a list of traits, each with its name and its options."""
-
-    def under(item: dict[str, Any], *endings: str) -> str | None:
-        return next(
-            (text_of(item[key]) for end in endings for key in item if words(key)[-1:] == (end,)), None
-        )
-
-    for trait in members(traits):
-        for option in members(first_of(trait, ("options", "values"))):
-            if (name := under(trait, "name", "label", "code")) and (
-                value := under(option, "text", "label", "value")
-            ):
-                yield {name: value}
-
-
 def _in_json(value: Any, name: str, subject: Subject) -> Iterator[list[Variant]]:
     for spot in walk({name: value}, "", _AVOIDED):
         if not isinstance(holder := spot.value, dict):
@@ -97,8 +78,10 @@ def _in_json(value: Any, name: str, subject: Subject) -> Iterator[list[Variant]]
         names = [text_of(each) or "" for each in as_list(holder.get("options"))]
         for key, listed in holder.items():
             last = (words(key) or ("",))[-1]
-            if last == "attributes" and "variant" in words(key):
-                yield [_variant({}, []) | {"options": each} for each in _choices(listed)]
+            if menus := list(menus_under(key, listed)):
+                yield [
+                    _variant({}, []) | {"options": {m.trait: each.text}} for m in menus for each in m.choices
+                ]
             if last not in known.VARIANT_NAMES or not last.endswith(("s", "en")):
                 continue
             if items := members(listed):
@@ -135,57 +118,6 @@ def _marked_up(page: Page) -> Iterator[list[Variant]]:
         yield [variant(item, (markup.offers_of(item) or [{}])[0]) for item in products]
 
 
-def _trait(document: Document, control: LexborNode, others: set[str]) -> str | None:
-    """What a menu or a group of radio buttons chooses, if that is something about the product."""
-    attributes = control.attributes
-    naming = " ".join(attributes.get(key) or "" for key in ("name", "id"))
-    blocks = (each for each in islice(ancestors(control), 5) if not document.holds_heading(each))
-    texts = (
-        text for block in blocks for text, element in islice(texts_in(block), 1) if element.tag != "option"
-    )
-    labels = [
-        each for each in document.tree.css("label[for]") if each.attributes["for"] == attributes.get("id")
-    ]
-    said = (
-        [line(each) for each in labels] + [attributes.get("aria-label") or ""]
-        if control.tag == "select"
-        else []
-    )
-    label = next((each for each in (*said, *texts) if each and len(each) < 40 and each not in others), "")
-    label = re.sub(r"(?i)^(?:choose|select)(?: an?| your)? ", "", label.partition(":")[0].strip(" *"))
-    trait = next((word for word in words(naming) if word in _TRAITS), None)
-    is_choice = (
-        trait or named(label, _TRAITS) or re.search("(?i)option|vari|attrib|^(?:var_|group|id\\[)", naming)
-    )
-    if not is_choice or named(f"{naming} {label}", _NO_CHOICES) or not document.is_own(control):
-        return None
-    return label if label and (not trait or named(label, _TRAITS)) else trait or "name"
-
-
-def _menus(document: Document) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
-    """Each trait with its choices, and whether each is disabled."""
-    groups: dict[Any, list[LexborNode]] = {}
-    for control in document.tree.css("select,input[type=radio][name]"):
-        groups.setdefault(control.attributes.get("name") or control.mem_id, []).append(control)
-    for controls in groups.values():
-        options = controls[0].css("option") or controls
-        labels = {each.attributes["for"]: line(each) for each in document.tree.css("label[for]")}
-        texts = [
-            line(e) or labels.get(e.id) or line(e.parent or e) or e.attributes.get("title") or ""
-            for e in options
-        ]
-        if trait := _trait(document, controls[0], set(texts)):
-            listed = zip(texts, options, strict=True)
-            yield (
-                trait,
-                [
-                    (t, "disabled" in e.attributes)
-                    for t, e in listed
-                    if e.attributes.get("value", "-") and not _PROMPT.search(t)
-                ],
-            )
-
-
 def _choice(trait: str, text: str, is_disabled: bool, base: float | None) -> Variant:
     """From a text such as "Large (+$4.00)" or "Red - sold out". `base` is the price without a surcharge."""
     name, price = re.split(r" [-–—] | ?\(", text)[0], base
@@ -208,15 +140,41 @@ def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]
         with suppress(ValueError):
             listed = members(json.loads(form.attributes["data-product_variations"] or ""))
             yield [_variant(item | {"in_stock": item.get("is_in_stock")}, []) for item in listed]
-    menus = list(_menus(document))
+    menus = list(menus_in(document.tree.body, document.is_own)) if document.tree.body else []
     # A menu that names surcharges says thereby that its other choices have none.
-    is_priced = len(menus) == 1 and any(
-        re.search(r"[+(]-?\W{0,2}\w{0,3}\W?\d", text) and any(amounts(text)) for text, _ in menus[0][1]
+    is_priced = any(
+        _SURCHARGE.search(e.text) and any(amounts(e.text)) for menu in menus for e in menu.choices
     )
     # Which combinations of several menus exist, the page does not say, so each choice is a row.
     yield [
-        _choice(trait, *each, price if is_priced else None) for trait, choices in menus for each in choices
+        _choice(
+            menu.trait, each.text, "disabled" in each.fields, price if is_priced and len(menus) == 1 else None
+        )
+        | ({"isSurcharged": is_priced} if len(menus) == 1 else {})
+        for menu in menus
+        for each in menu.choices
     ]
+
+
+def _as_chosen(page: Page, name: str | None) -> Iterator[Variant]:
+    """From the replies to the choice of each option, which are read as a call for the product's price is."""
+    for each in members(page.data.get(CHOICES)):
+        options, reply = each.get("options") or {}, each.get("reply")
+        is_page = isinstance(reply, str) and "<body" in reply
+        about = {"title": name}
+        shown = Page(page.url, {}, str(reply)) if is_page else Page(page.url, {PAGE: about, "price": [reply]})
+        bodies = [document.tree.body for document in shown.documents.values() if document.tree.body]
+        picked = [
+            (m.trait, c.text) for body in bodies for m in menus_in(body) for c in m.choices if c.is_chosen
+        ]
+        # For a combination that it lacks, a shop answers with another.
+        if all(options.get(trait, text) == text for trait, text in picked):
+            clues = [sign("choice", 9), Clue("name", name or "", "html", 9), *clues_of(shown)]
+            row = {
+                field: clue.value for field, clue in (choose(clues, Reader(), page.countries) or {}).items()
+            }
+            found = {field: row.get(field) for field in _variant({}, [])}
+            yield from [found | {"options": options}] * any(found.values())
 
 
 def variant_links(page: Page, name: str) -> dict[str, str]:
@@ -242,13 +200,20 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
     """The fullest list. Other lists fill its gaps, by SKU, and a call's price and stock replace the page's."""
     called = [rows for name, reply in page.replies() for rows in _in_json(reply, name, subject)]
     stated = [rows for name, state in page.states() for rows in _in_json(state, name, subject)]
-    lists = [*called, *_marked_up(page), *stated, *_in_forms(page.document, product["price"])]
+    lists = [
+        list(_as_chosen(page, product["name"])),
+        *called,
+        *_marked_up(page),
+        *stated,
+        *_in_forms(page.document, product["price"]),
+    ]
 
     def fullness(rows: list[Variant]) -> float:
         return sum(
             bool(value) + (key == "options" and bool(value) and "name" not in value)
             for row in rows
             for key, value in row.items()
+            if key != "isSurcharged"
         )
 
     best = [dict(row) for row in max(lists, key=fullness) if row["sku"] or row["options"]]
@@ -258,12 +223,14 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
     # Many shops give a product without choices one variant.
     if len(best) == 1 and not best[0]["options"]:
         return []
-    by_sku = {row["sku"]: row for row in best if row["sku"]}
+    # A code that several variants share is the product's.
+    counts = Counter(row["sku"] for row in best)
+    by_sku = {row["sku"]: row for row in best if row["sku"] and counts[row["sku"]] == 1}
     for place, rows in enumerate(lists):
         for other in rows:
             if other["sku"] in by_sku:
                 row = by_sku[other["sku"]]
-                newer = ("price", "availability") if place < len(called) else ()
+                newer = ("price", "availability") if place <= len(called) else ()
                 row |= {
                     key: value for key, value in other.items() if value and (not row[key] or key in newer)
                 }

@@ -104,7 +104,7 @@ OUT_OF_STOCK = _any_of(
     rupture_de_stock indisponible agotado sin_(?:stock|existencias) no_disponible esaurito non_disponibile
     esgotado indisponível uitverkocht niet_(?:op_voorraad|leverbaar) niedostępny vyprodáno vypredané
     stoc_epuizat slutsåld udsolgt utsolgt tükendi нет_в_наличии немає_в_наявності 缺货 缺貨 售完 售罄 在庫切れ
-    売り切れ 품절 (?<![\d.,])0_(?:in_stock|en_stock|available|left)"""
+    売り切れ 품절"""
 )
 #: One of these counts only as a whole clause, since any word beside it may be a "not".
 IN_STOCK = _any_of(

@@ -121,6 +121,17 @@ async function click(number) {
   if (!toggled) folded.dispatchEvent(new Event("toggle"));
 }
 
+// An option of a menu is found by its name and value, and one that a script drew as a button by its text.
+async function choose(name, value, text) {
+  const named = everywhere("select,input[type=radio]").filter((each) => name && each.name === name);
+  const control = named.find((each) => each.localName === "select" || each.value === value);
+  if (control?.localName === "select") for (const option of control.options) option.selected = option.value === value;
+  else for (const radio of named) radio.checked = radio === control;
+  const element = control ?? ["button", "label", "li"].flatMap(everywhere).find((each) => textOf(each) === text && !leadsAway(each));
+  if (!control) element?.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, view: window }));
+  else for (const kind of ["input", "change"]) control.dispatchEvent(new Event(kind, { bubbles: true }));
+}
+
 // Sites that want to seem quick hold their scripts back until the visitor stirs. Some ignore the first move.
 async function stir() {
   const kinds = ["mouseover", "mousemove", "mousemove", "pointermove", "touchstart", "touchend", "wheel", "keydown"];
@@ -201,6 +212,7 @@ Object.defineProperty(window, "__pageset", {
     stir: async () => void (await Promise.all(frames().map((frame) => frame.stir()))),
     sweep: () => frames().map((frame) => frame.sweep()).some(Boolean),
     cookiesWritten: () => [...cookiesWritten],
+    choose,
     dom,
     isParsed: () => location.href !== "about:blank" && document.readyState !== "loading",
   },
