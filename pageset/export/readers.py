@@ -25,7 +25,7 @@ from pageset.store import table_rows
 from pageset.store.table_rows import Derived, Head
 from pageset.tables.cards import Card
 from pageset.tables.columns import VERSION
-from pageset.tables.examples import shown_by
+from pageset.tables.examples import Among, shown_by
 from pageset.tables.extraction import CELLS, GOODS, PRODUCT, TEXT, Stored
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader, Shown, restored_places, shown_value
@@ -169,13 +169,17 @@ class Readers:
                     )
                 continue
             try:
-                heads = [self._page_of(each.url) for each in given]
-                examples = list(zip(self._opened(heads), (each.text for each in given), strict=True))
-                others = self._opened(self._layout(_key(heads[0])).samples)
-                found[name] = shown_by(name, examples, others, self._warn)
+                found[name] = self.learn_example(name)
             except UsageError as error:
                 self.unmet[name] = error
         return found
+
+    def learn_example(self, name: str, among: Among = bool) -> Shown:
+        """Raises UsageError."""
+        given = [each for each in self._examples if each.name == name]
+        heads = [self._page_of(each.url) for each in given]
+        examples = list(zip(self._opened(heads), (each.text for each in given), strict=True))
+        return shown_by(name, examples, self._opened(self._layout(_key(heads[0])).samples), self._warn, among)
 
     def _largest(self) -> list[Head]:
         query = "SELECT layout FROM heads GROUP BY layout ORDER BY layout LIKE '%true]' DESC, count(*) DESC"

@@ -13,6 +13,10 @@ from pageset.tables.reader import Shown, is_alike
 from pageset.tables.values import text_of
 
 
+#: Which places may be taken.
+Among = Callable[[Place], bool]
+
+
 class _Rank(NamedTuple):
     """Of two places, the one that is lower in this order is the likelier to be meant."""
 
@@ -62,7 +66,9 @@ def _gives(place: Place, page: Page, text: str) -> bool:
     return is_alike(place.read(page), text)
 
 
-def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page]) -> list[_Spot]:
+def _spots(
+    name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page], among: Among
+) -> list[_Spot]:
     """The spots of the first example's text, each by the place that fits most examples and holds best."""
 
     def rank(place: Place) -> _Rank | None:
@@ -85,21 +91,25 @@ def _spots(name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Pag
 
     found = []
     for places in places_of(examples[0][0], _fit(examples[0][1])):
-        if ranked := [_Spot(each, place) for place in places if (each := rank(place))]:
+        if ranked := [_Spot(each, place) for place in places if among(place) and (each := rank(place))]:
             found.append(min(ranked, key=lambda spot: (spot.rank.misses, *spot.rank[2:])))
     return sorted(found, key=lambda spot: spot.rank)
 
 
 def shown_by(
-    name: str, examples: Sequence[tuple[Page, str]], others: Sequence[Page], warn: Callable[[str], None]
+    name: str,
+    examples: Sequence[tuple[Page, str]],
+    others: Sequence[Page],
+    warn: Callable[[str], None],
+    among: Among = bool,
 ) -> Shown:
     """`others` are more pages like those of the examples. They tell which places hold, and which disagree."""
     examples = [(page, " ".join(text.split())) for page, text in examples]
     others = [page for page in others if all(page.url != each.url for each, _ in examples)]
-    spots = _spots(name, examples, others)
+    spots = _spots(name, examples, others, among)
     if not spots:
         page, text = examples[0]
-        if len(examples) > 1 and _spots(name, examples[:1], others):
+        if len(examples) > 1 and _spots(name, examples[:1], others, among):
             for each in examples[1:]:
                 shown_by(name, [each], others, lambda _: None)
             raise UsageError(
@@ -108,7 +118,7 @@ def shown_by(
         raise UsageError(f'--example {name}: {page.url} does not show "{text}"; copy the text from that page')
     best = spots[0]
     left = [(page, text) for page, text in examples if not _gives(best.place, page, text)]
-    fallbacks = shown_by(name, left, others, warn)[0] if left else ()
+    fallbacks = shown_by(name, left, others, warn, among)[0] if left else ()
     rivals, is_told = [best.place], False
     for rank, place in spots[1:]:
         if rank[:2] != best.rank[:2] or rank.is_aside > best.rank.is_aside or rank.is_cut > best.rank.is_cut:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pageset.heuristics.json_walk import Spot, fragments, members, named, place, walk
+from pageset.heuristics.json_walk import Spot, as_list, fragments, members, named, place, walk
 from pageset.heuristics.money import amounts, bare_amount
 from pageset.heuristics.shapes import PRODUCT_WORDS
 from pageset.heuristics.words import squeezed, word_set
@@ -140,8 +140,9 @@ def _in_fragment(page: Page, name: str, html: str) -> Iterator[Clue]:
 def in_replies(page: Page, subject: Subject) -> Iterator[Clue]:
     for name, reply in page.replies():
         if named(name, _AVOIDED) and not named(name, known.PRICE_NAMES):
-            if named(name, known.REVIEW_NAMES) and isinstance(reply, dict):
-                yield from _review_summary(name, reply)
+            # A recipe may keep a list's pages whole, and the first has the totals.
+            for first in members(as_list(reply)[:1]) if named(name, known.REVIEW_NAMES) else ():
+                yield from _review_summary(name, first)
             continue
         yield from _in_json(reply, f"data.{name}", subject, is_reply=True)
         for html in fragments(reply):

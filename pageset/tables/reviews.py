@@ -32,7 +32,9 @@ def _part(item: dict[str, Any], part: str) -> Any:
     ranks = {
         key: rank
         for key, value in item.items()
-        if value not in (None, "", [], {}, 0) and (rank := known.rank_of(key, order)) is not None
+        if value not in (None, "", {}, 0)
+        and not isinstance(value, list)
+        and (rank := known.rank_of(key, order)) is not None
     }
     return item[min(ranks, key=ranks.__getitem__)] if ranks else None
 
@@ -42,7 +44,8 @@ def _post(item: dict[str, Any], *, sure: bool, language: str | None) -> Post | N
     for key in ("attributes", "details", "metrics", "meta"):
         if isinstance(inner := item.get(key), dict):
             item = inner | item
-    text, title, author = (text_of(_part(item, part)) for part in ("text", "title", "author"))
+    text, title = (text_of(_part(item, part)) for part in ("text", "title"))
+    author = text_of(_part(item, "author") or item.get("author"))
     rating, date = rating_of(_part(item, "rating")), date_of(_part(item, "date"), language)
     if "@type" in item:
         title = title or text_of(item.get("name"))
