@@ -83,7 +83,7 @@ def _parameters(sent: Sent, values: dict[str, str]) -> Iterator[tuple[str, str, 
         if sent.body[:1] == "{"
         else parse_qsl(sent.body, keep_blank_values=True)
     )
-    yield from (("body", *pair) for pair in body)
+    yield from (("body", name, value) for name, value in body)
 
 
 def _of_choice(

@@ -12,7 +12,6 @@ from pageset.tables.places import AFTER, JSON, KINDS, LABEL, POSITION, Fit, Plac
 from pageset.tables.reader import Shown, is_alike
 from pageset.tables.values import text_of
 
-
 #: Which places may be taken.
 Among = Callable[[Place], bool]
 
