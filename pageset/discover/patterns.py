@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from pageset.heuristics.actions import is_routing
 from pageset.heuristics.lists import first_page_of
 from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key, url_shape
 from pageset.heuristics.words import split_url, words
@@ -77,9 +78,13 @@ def _optional(patterns: Sequence[str]) -> str:
 
 def listed(urls: Sequence[str]) -> str:
     """A regular expression for these pages alone, and the later pages of their lists."""
-    paths = sorted({_escape("/".join(path_steps(first_page_of(url)))) for url in urls})
+    firsts = set(map(first_page_of, urls))
+    paths = sorted({_escape("/".join(path_steps(url))) for url in firsts if "?" not in url})
     either = "" if paths == [""] else f"/{paths[0]}" if len(paths) == 1 else f"/(?:{'|'.join(paths)})"
-    return f"//[^/]+{either}{_optional(_page_marks(urls))}{_END}"
+    plain = [f"//[^/]+{either}{_optional(_page_marks(urls))}{_END}"] if paths else []
+    # One script may serve every page, so a query is part of the name.
+    queried = sorted(_escape(url.removeprefix(origin_of(url))) for url in firsts if "?" in url)
+    return "|".join(plain + [f"//[^/]+(?:{'|'.join(queried)})(?:[&#]|$)"] * bool(queried))
 
 
 class UrlValue(NamedTuple):
@@ -106,6 +111,12 @@ class UrlPattern:
         if not self.keys and len(set(urls)) == 1 and _SCRIPT.search(urls[0]):
             # A script is seldom the page's own name, so a number in its query tells the pages apart.
             self.keys = [name for name in shared if re.search(r"\d", queries[0][name])][:1]
+        routes = {name: queries[0][name] for name in shared if is_routing(name) and name not in differing}
+        #: What the query must say, where one script serves many kinds of page.
+        self._route = "".join(
+            f"(?=(?:.*&)?{_escape(name)}={_escape(quote(text)).replace('/', '(?:/|%2F)')}(?:[&#]|$))"
+            for name, text in routes.items()
+        )
         #: Fixed text, or a part that varies.
         self._parts: list[str | tuple[str, str, str]] = []
         if len({len(path) for path in paths}) > 1:
@@ -120,7 +131,7 @@ class UrlPattern:
             self._parts.append(
                 texts[0] if is_fixed else _varying(texts, _SEGMENT, is_alone=len(paths[0]) == 1)
             )
-        if not self.keys and paths[0] and all(isinstance(part, str) for part in self._parts):
+        if not (self.keys or routes) and paths[0] and all(isinstance(part, str) for part in self._parts):
             self._parts[-1] = _varying(paths[0][-1:], _SEGMENT, is_alone=len(paths[0]) == 1)
 
     def _text(self, grouped: int | None = None, group: str = "", *, is_strict: bool = False) -> str:
@@ -141,8 +152,8 @@ class UrlPattern:
     @property
     def match(self) -> str:
         if self.keys and all(isinstance(part, str) for part in self._parts):
-            return f"{self._text()}/?\\?(?:.*&)?{_escape(quote(self.keys[0]))}="
-        return self._text() + self._end
+            return f"{self._text()}/?\\?{self._route}(?:.*&)?{_escape(quote(self.keys[0]))}="
+        return self._text() + (f"/?\\?{self._route}" if self._route else self._end)
 
     @property
     def has_number(self) -> bool:

@@ -33,12 +33,15 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
+def _has_text(page: Received, tag: str) -> bool:
+    return bool((node := page.tree.css_first(tag)) and node.text().strip())
+
+
 def page_fields(pages: Sequence[Received]) -> dict[str, Any]:
     """The pages' own data: their title, and the inline state that differs between them."""
     page, states = pages[0], [page.js() for page in pages]
-    fields: dict[str, Any] = {
-        "title": {"css": "h1" if page.tree.css_first("h1") else "title", "type": "text"}
-    }
+    title = next((tag for tag in ("h1", "title") if all(_has_text(each, tag) for each in pages)), None)
+    fields: dict[str, Any] = {"title": {"css": title, "type": "text"}} if title else {}
     if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
         fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
     for name, value in states[0].items():
