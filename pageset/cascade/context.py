@@ -95,7 +95,7 @@ class CrawlContext:
         self.batcher = Batcher()
         self.guarded = GuardedCalls(options.handler_timeout, watchdog)
         self._plans: dict[str, LayoutPlan] = {}
-        #: The stable keys of the calls that the site held open and then answered with nothing.
+        #: The keys of the calls that the site held open and then answered with nothing.
         self.long_polls: set[str] = set()
 
     @cached_property

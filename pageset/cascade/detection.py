@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.guarded_calls import DETECTION
@@ -15,10 +14,10 @@ from pageset.cascade.replay import Replay
 from pageset.cascade.running_job import RunningJob
 from pageset.fetch.exchange import Visit
 from pageset.fetch.scope import out_of_scope
+from pageset.heuristics.volatile import loose_key
 from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
-from pageset.model.identity import canonical
 from pageset.model.layout import URGENT
 from pageset.model.page_set import FAILED, SKIPPED, SUCCEEDED
 from pageset.model.received import Received
@@ -31,13 +30,6 @@ if TYPE_CHECKING:
 
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*-->\s*)*<(?!!--)")
 _PROGRAM = re.compile(r"\bfunction\b|=>|\b(?:import|export)\b")
-
-
-def _spelled_loosely(job: RunningJob) -> tuple[str, str, frozenset[tuple[str, str]]]:
-    """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
-    path, _, query = canonical(job.url, call=True).partition("?")
-    pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
-    return job.method, path, frozenset(pairs)
 
 
 class SetDetection:
@@ -175,9 +167,9 @@ class SetDetection:
         """A call that was left is no loss if the set made it all the same, perhaps spelled another way."""
         if not self._left:
             return
-        made = {_spelled_loosely(job) for job in self._jobs.calls() if job.status == SUCCEEDED}
+        made = {loose_key(job.method, job.url) for job in self._jobs.calls() if job.status == SUCCEEDED}
         for _, note in self._left:
-            if note.parent and not note.missing and _spelled_loosely(note) in made:
+            if note.parent and not note.missing and loose_key(note.method, note.url) in made:
                 note.parent.named = [job for job in note.parent.named if job is not note]
 
     def is_app_shell(self, page: Received) -> bool:

@@ -1,14 +1,19 @@
 """Tells a page's furniture, such as a chat widget's poll or a cart's counter, from its data."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from pageset.cascade.running_job import RunningJob
 from pageset.heuristics.actions import PERSONAL
+from pageset.heuristics.json_walk import last_key
 from pageset.heuristics.shapes import item_key
-from pageset.heuristics.words import words
-from pageset.model.traffic import Sent, flatten
+from pageset.heuristics.tokens import is_passing
+from pageset.heuristics.volatile import ENVELOPE
+from pageset.heuristics.words import squeezed, words
+from pageset.model.jsontext import flatten
+from pageset.model.traffic import Sent
 
 _ASKED_OFTEN, _HELD_SECONDS = 4, 10
 _SHORTEST_VALUE = 3
@@ -16,6 +21,19 @@ _SHORTEST_VALUE = 3
 
 def is_held(job: RunningJob) -> bool:
     return (job.outcome.elapsed or 0) > _HELD_SECONDS
+
+
+def is_empty(job: RunningJob) -> bool:
+    """Whether its reply says no more than `{"messages": [], "ok": true}` does."""
+    if job.response is None or not job.response.is_json:
+        return job.response is not None and not job.response.body.strip()
+    said = ((last_key(path), value) for path, value in flatten(job.response.data) if value)
+    return all(squeezed(key) in ENVELOPE or is_passing(key, value, time.time()) for key, value in said)
+
+
+def poll_key(sent: Sent) -> str:
+    """Equal for the calls of one poll, which differ in a counter or a clock at most."""
+    return re.sub(r"\d+", "", f"{sent.method} {sent.url} {sent.body}")
 
 
 def _is_of_visitor(job: RunningJob) -> bool:
@@ -34,7 +52,7 @@ def furniture_in(asked: Mapping[RunningJob, Sent], page_url: str, shown: str) ->
     own = re.split("[ /]", item_key(page_url))[-1]
     for jobs in by_interface.values():
         texts = {job: asked[job].url.split("/", 3)[-1] + asked[job].body for job in jobs}
-        unprompted = [re.sub(r"\d", "", texts[job]) for job in jobs if job.request.cause == "load"]
+        unprompted = [poll_key(asked[job]) for job in jobs if job.request.cause == "load"]
         is_live = (len(unprompted) >= _ASKED_OFTEN and len(set(unprompted)) == 1) or any(map(is_held, jobs))
         # A number that all its calls share may be the page's id.
         ids = set.intersection(*(set(re.findall(r"(?<=[=/:\"])\d{1,9}\b", text)) for text in texts.values()))

@@ -1,6 +1,7 @@
 """Gives one set its source of calls: its layout's plan, the browser, or detection."""
 
 import logging
+from itertools import chain
 from typing import NamedTuple
 
 from pageset.cascade.cascade import Cascade
@@ -9,6 +10,13 @@ from pageset.cascade.planned import PlanRun
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recorder import Recorder
 from pageset.cascade.sampling import examine
+from pageset.layouts.conditions import (
+    Condition,
+    condition_features,
+    conditions_in,
+    known_conditions,
+    of_script,
+)
 from pageset.layouts.features import markup_features, reply_features, state_features
 from pageset.layouts.fingerprint import Fingerprint, fingerprint_of
 from pageset.layouts.plain_pages import is_plain
@@ -138,11 +146,23 @@ class SetMode:
         _log.debug("learning failed on %s", self._cascade.assignment.url, exc_info=True)
         return self._crawl.secrets.mask(f"pageset failed to learn its calls: {error!r}")
 
+    def _conditions(self) -> set[Condition]:
+        """A sample adds the tests in the scripts that it ran to those that its layout knows."""
+        known = known_conditions(self.answer.layout.features if self.answer else ())
+        if self.recorder is None or (page := self._cascade.page.response) is None:
+            return known
+        scripts = (script.reply.once(of_script) for script in self.recorder.scripts)
+        return known.union(*map(conditions_in, page.inline_scripts()), *scripts)
+
     def _all_features(self) -> set[str]:
         """The page's features, and those of what came of it."""
         cascade = self._cascade
         state = cascade.page_data.get("state") if isinstance(cascade.page_data, dict) else None
         features = self._features | state_features(state) | cascade.detection.features()
+        replies = (job.response.data for job in cascade.settled[1:] if job.response and not job.is_furniture)
+        features |= condition_features(
+            self._conditions(), chain([state], replies), cascade.links.reading.html
+        )
         for job in (job for job in cascade.settled[1:] if not job.is_furniture):
             name = job.interface
             if job.error and (

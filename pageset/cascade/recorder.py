@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from pageset.cascade.cascade import Cascade
-from pageset.cascade.furniture import furniture_in, is_held
+from pageset.cascade.furniture import furniture_in, is_empty, is_held, poll_key
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recording import Asked, Recording, as_response
 from pageset.cascade.running_job import RunningJob
@@ -18,8 +18,8 @@ from pageset.heuristics.gate import Verdict, admitting_pattern
 from pageset.heuristics.hosts import is_service
 from pageset.heuristics.parts import own_headers
 from pageset.heuristics.resources import holds_data, route_of
+from pageset.heuristics.shells import shows_nothing
 from pageset.layouts.parts import PRICE
-from pageset.layouts.shown import shows_nothing
 from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.errors import JobError
@@ -89,6 +89,7 @@ class Recorder:
             for url, code, message, missing in recording.notes:
                 self.note(url, JobError(code, message), missing=missing)
         if recording.detects:
+            self.recording.polls = recording.polls
             await make_unasked(self.cascade, self.played)
 
     @asynccontextmanager
@@ -154,7 +155,8 @@ class Recorder:
                 )
         if not (verdict.goes and self._is_in_reach(sent)):
             return None
-        if self._crawl.long_polls and self.cascade.jobs.stable_key(sent) in self._crawl.long_polls:
+        if cause == "load" and self._is_long_poll(sent):
+            self.recording.polls.append(await self.played.name(sent))
             return None
         asked = Asked.of(sent, cause, verdict.nature)
         asked.headers, asked.cookies = own_headers(sent, self._page.url), self._visit.jar.sent_to(sent.url)
@@ -176,6 +178,13 @@ class Recorder:
             if reply and (reply.status in (401, 403) or holds_data(reply, sent.role, "unknown")):
                 self._advise(sent, "went without your credentials, as nothing shows that it only reads")
         return served
+
+    def _is_long_poll(self, sent: Sent) -> bool:
+        """Whether the site has held such a call open for nothing. A page that then asks again is polling."""
+        polls, asked = self._crawl.long_polls, self.played.asked
+        if any(is_held(job) and is_empty(job) and poll_key(asked[job]) == poll_key(sent) for job in asked):
+            polls.add(poll_key(sent))
+        return bool(polls) and not polls.isdisjoint((poll_key(sent), self.cascade.jobs.stable_key(sent)))
 
     def _note_refusal(self, sent: Sent, verdict: Verdict) -> None:
         if not self._crawl.scope.admits(host_of(sent.url)):
@@ -257,7 +266,7 @@ class Recorder:
         furniture = set(furniture_in(self.played.asked, self._page.url, reading.text)) if reading else set()
         for job in furniture:
             job.is_furniture = True
-            self._crawl.long_polls.update([job.call.stable_key] if job.call and is_held(job) else [])
+            self._crawl.long_polls.update([job.stable_key] * is_held(job))
         for asked in self.recording.calls:
             if any(job.job_id == asked.job_id for job in furniture):
                 asked.nature = "visitor"

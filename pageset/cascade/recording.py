@@ -53,6 +53,8 @@ class Recording:
     #: Whether its scripts were read as well.
     detects: bool = True
     calls: list[Asked] = field(default_factory=list)
+    #: The interfaces of the long polls that it was refused.
+    polls: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     #: The page that it went on to by itself.
     leads_to: list[str] = field(default_factory=list)

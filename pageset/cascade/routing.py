@@ -93,10 +93,11 @@ class Router:
 
     def _refuse_other_kind(self, final_url: str) -> None:
         compiled, assignment = self._crawl.compiled, self._assignment
-        # A link that detection found goes on as the page that it leads to.
-        if assignment.request or (compiled.finds_pages and assignment.parent_job_id):
+        found = compiled.chain_for(final_url)
+        # Where pages are found as in any crawl, each goes on as the page that it leads to.
+        if assignment.request or (compiled.finds_pages and (found or assignment.parent_job_id)):
             return
-        if compiled.chain_for(final_url) is not self._chain:
+        if found is not self._chain:
             message = f'it redirects to {final_url}, which is no page of the kind "{self._chain.kind.name}"'
             raise JobError("redirected_away", message)
 

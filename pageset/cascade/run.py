@@ -67,13 +67,18 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
     chain = crawl.compiled.chain_for(assignment.url, decode_request(assignment.request))
     if chain is None:
         return SetRun(failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")))
-    remedies, answer, afresh = _Remedies(crawl), None, False
+    remedies, answer, afresh, has_changed_kind = _Remedies(crawl), None, False, False
     while True:
         generation = await crawl.session.ready()
         cascade = Cascade(crawl, assignment, chain, afresh=afresh)
         page = await cascade.fetch_page()
         if page and has_moved(crawl, assignment, cascade.jobs, cascade.page):
             return SetRun(None, cascade)
+        if page and page.url != cascade.page.url and not (assignment.request or has_changed_kind):
+            # A seed may have led to a page of another kind.
+            chain, has_changed_kind = crawl.compiled.chain_for(page.url) or chain, True
+            if chain is not cascade.chain:
+                continue
         mode = SetMode(cascade, answer)
         if await mode.run(page):
             await ask_for_choices(cascade, mode.answer.layout.name if mode.answer else None)

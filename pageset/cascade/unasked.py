@@ -31,16 +31,16 @@ def _is_sent_alike(found: Sent, asked: Asked) -> bool:
 
 async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob]:
     """Gives the browser's jobs that detection alone would have missed or got wrong."""
-    called = {job.interface for job in played.asked}
-    unforeseen = [job for job in played.added if job.status == SUCCEEDED and not job.is_furniture]
+    called = {*(job.interface for job in played.asked), *played.recording.polls}
+    browser_adds = [job for job in played.added if job.status == SUCCEEDED and not job.is_furniture]
     recorded = {asked.job_id: asked for asked in played.recording.calls}
     detection, read = cascade.detection, set[RunningJob]()
 
     async def take(call: PlannedCall, parent: RunningJob) -> None:
         sent = sent_of(call)
         job = cascade.jobs.by_stable_key(cascade.jobs.stable_key(sent))
-        if job in unforeseen and job and _is_sent_alike(sent, recorded[job.job_id]):
-            unforeseen.remove(job)
+        if job in browser_adds and job and _is_sent_alike(sent, recorded[job.job_id]):
+            browser_adds.remove(job)
             job.source = call.source
         if job is None and await played.name(sent) not in called:
             asked = Asked.of(sent, "load", "read")
@@ -72,4 +72,4 @@ async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob
             for job in cascade.jobs.calls():
                 await cascade.finished(job)
                 await read_on(job)
-    return unforeseen
+    return browser_adds

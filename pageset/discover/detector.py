@@ -13,6 +13,7 @@ from pageset.discover.turning import next_pages
 from pageset.discover.verdicts import skip
 from pageset.heuristics.gate import judge
 from pageset.heuristics.shapes import url_shape
+from pageset.heuristics.shells import is_app_shell
 from pageset.js import Document, Reading, RequestReader
 from pageset.model.identity import canonical
 from pageset.model.received import Received
@@ -25,10 +26,6 @@ Scripts = Mapping[str, str | None]
 MAX_CHAIN = 12
 #: Scripts that load scripts are followed this far.
 MAX_LOADING = 4
-_MOUNT_POINTS = (
-    "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#q-app,app-root,[data-reactroot],[ng-view],[ui-view]"
-)
-_INLINE_DATA = "script[type='application/ld+json'],script#__NEXT_DATA__,script[data-sveltekit-fetched]"
 _PRELOADS = "link[href]:is([rel~=modulepreload],[rel~=preload][as=script],[rel~=prefetch][as=script])"
 _MAY_REQUEST = "$ fetch jQuery XMLHttpRequest axios Zepto createElement write import require define use("
 
@@ -215,16 +212,4 @@ class Detector:
         markup = markup_of(page)
         if markup is None or any(call.skipped is None for call in calls) or not markup.has("<script"):
             return False
-        body = markup.tree.body
-        if body is None or any(len(node.text()) > 300 for node in markup.tree.css(_INLINE_DATA)):
-            return False
-        hidden = sum(len("".join(node.text().split())) for node in body.css("script,style,noscript"))
-        shown = len("".join(body.text().split())) - hidden
-        if any(
-            len(node.text().strip()) < 40 and not node.css_first("h1") for node in body.css(_MOUNT_POINTS)
-        ):
-            return shown < 1500
-        has_code = any(call.skipped != "user_action" for call in calls) or markup.tree.css_first(
-            "script[src]"
-        )
-        return shown < 40 and bool(has_code) and body.css_first("h1,a[href],img,table") is None
+        return is_app_shell(markup.tree, has_code=any(call.skipped != "user_action" for call in calls))

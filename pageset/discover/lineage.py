@@ -6,8 +6,9 @@ from pageset.heuristics.parts import label_of, segments
 from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.volatile import stable_parts
 from pageset.heuristics.words import PAGING_KEYS, squeezed
+from pageset.model.jsontext import flatten
 from pageset.model.received import Received
-from pageset.model.traffic import Sent, flatten
+from pageset.model.traffic import Sent
 
 _SHORTEST_VALUE = 3
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from pageset.heuristics.json_walk import last_key, value_at
 from pageset.heuristics.words import squeezed, word_set
 from pageset.model.jsontext import JsonPath, dumps
 from pageset.model.paging_state import Said
-from pageset.model.traffic import last_key
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -86,12 +86,6 @@ def _wraps_a_list(rows: list[Any], is_marked: bool) -> bool:
     inner = {squeezed(key) for key, item in first.items() if isinstance(item, list)}
     is_paged = any(squeezed(key) in PAGE_COUNTS for key in first)
     return bool(inner & _ROWS and is_paged) or bool(inner & _TOPICS and is_marked and len(rows) == 1)
-
-
-def value_at(data: Any, path: JsonPath) -> Any:
-    for step in path:
-        data = data.get(step) if isinstance(data, dict) else data[0] if step == 0 and _is_list(data) else None
-    return data
 
 
 def lists_in(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, list[Any], bool]]:

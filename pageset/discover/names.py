@@ -84,7 +84,9 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
     for index, segment in enumerate(segments):
         stem, extension = split_extension(segment)
         stem = segment if extension in _TOPICS else stem
-        after_collection = index > 0 and segments[index - 1].lower() in _COLLECTIONS
+        after_collection = (
+            index > 0 and index - 1 not in places and segments[index - 1].lower() in _COLLECTIONS
+        )
         is_own = index > 0 and (stem in own or index in places)
         path.append(None if is_own else _fixed_words(stem, after_collection, index == len(segments) - 1))
     is_generic = all(

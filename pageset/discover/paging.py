@@ -4,24 +4,24 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from pageset.discover.listing import CURRENT, CURSORS, NEXT_URLS, PLAIN_CURSORS, SIZES, Listing, whole
 from pageset.discover.markup import markup_of
 from pageset.discover.names import list_key
+from pageset.heuristics.json_walk import last_key
 from pageset.heuristics.lists import MAY_PAGE, numbered, same_list
 from pageset.heuristics.words import CURSOR_KEYS, OFFSET_KEYS, PAGE_KEYS, split_url, squeezed
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath, as_text
-from pageset.model.paging import asking, at_home, further, values_after
+from pageset.model.paging import asking, at_home, values_after
 from pageset.model.paging_state import ListPage, PagingRule, PagingState
 from pageset.model.parameters import IN_PATH, parameters_of
 from pageset.model.received import Received
 from pageset.model.requests import Call, PlannedCall
-from pageset.model.traffic import Sent, last_key
+from pageset.model.traffic import Sent
 from pageset.model.urls import resolve
 
 _IS_REFERENCE = re.compile(r"https?://|\.{0,2}/|\?|[\w./-]+\?\w+=")
@@ -234,16 +234,6 @@ def call_of(sent: Sent) -> PlannedCall:
             return call
     is_form = sent.body and "urlencoded" in sent.headers.get("content-type", "")
     return replace(call, form=parse_qsl(sent.body, keep_blank_values=True)) if is_form else call
-
-
-def next_request(sent: Sent, reply: Received) -> tuple[PagingRule, PlannedCall | None] | None:
-    """The rule of a request's list and the call for its next page, if it has one. None if no rule shows."""
-    call = call_of(sent)
-    page = read_page(call, reply, PagingState())
-    if (rule := page.rule) is None or (sent.body and call.json is None and call.form is None):
-        return None
-    following = next(iter(further(page, partial(asking, rule, call), 2, ("", ""))), None)
-    return rule, None if following is None or following.skipped else following
 
 
 def is_later_page(url: str, current: str) -> bool:

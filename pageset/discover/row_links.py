@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser
 
-from pageset.model.jsontext import JsonPath
-from pageset.model.traffic import flatten
+from pageset.model.jsontext import JsonPath, flatten
 from pageset.model.urls import origin_of
 
 _Values = dict[JsonPath, str]

@@ -5,37 +5,17 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from pageset.heuristics.tokens import TOKEN_NAMES, is_volatile
 from pageset.heuristics.words import squeezed
 
-_TOKENS = (
-    r"token|nonce|csrf\w*|xsrf\w*|signature|(?:request|trace|correlation|session|build|visitor|span)_?-?id"
-)
-# A name alone decides nothing: {"was": 30, "now": 20} is a price, and "processingTime": "3 days" a promise.
-_VOLATILE = (
-    (
-        re.compile(rf"(?:{_TOKENS}|etag|formkey)$|^(?:sig|sid)$"),
-        re.compile(r"(?![A-Z]?[a-z]+$)(?!\d{,4}$)\S+"),
-    ),
-    (re.compile("cursor$"), re.compile(r"\S*")),
-    (
-        re.compile(
-            r"^(?:now|ts|(?:server|current)(?:time|timestamp|date)(?:ms)?|(?:generated|rendered|served|fetched)(?:at|on)?)$"
-        ),
-        re.compile(r"\d{9,}(?:\.\d+)?|.*\d\d(?::\d\d|-\d\d-\d\d).*"),
-    ),
-    (
-        re.compile(r"^(?:took|elapsed\w*|(?:server|response|query|processing|execution|render)time(?:ms)?)$"),
-        re.compile(r"[\d.]+(?:e-\d+)? ?(?:[mµn]?s)?"),
-    ),
-)
 _NAMING_KEY = re.compile(r"sku|gtin|ean|mpn|code$|name$|title$|model|slug|handle")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:[0-9a-fA-F-]{16,}|[A-Za-z0-9+_=.]{24,}|eyJ[\w.=-]+)")
-_NAMED = rf"[\w-]{{0,40}}(?:{_TOKENS}|form_key)"
+_NAMED = rf"[\w-]{{0,40}}(?:{TOKEN_NAMES}|form_key)"
 # The first group stays, and what follows it goes.
 _IN_TEXT = re.compile(
     rf"""([?&;](?:{_NAMED}|sig|expires|policy|x-amz-[\w-]+|_|cb|ts)=)[^&"'\s<>]*"""
     rf"""|(name=["']?{_NAMED}["']?[^<>]{{0,80}}?(?:value|content)=["']?)[^"'\s<>]*"""
-    rf"""|((?:{_TOKENS})["']?\s*[=:]\s*["'])[^"']*""",
+    rf"""|((?:{TOKEN_NAMES})["']?\s*[=:]\s*["'])[^"']*""",
     re.IGNORECASE,
 )
 _MOMENT = re.compile(
@@ -73,10 +53,7 @@ class Visits(NamedTuple):
         if not all(isinstance(each, str | int | float) and not isinstance(each, bool) for each in (old, new)):
             return False
         name = squeezed(key)
-        if any(
-            key.search(name) and form.fullmatch(str(old)) and form.fullmatch(str(new))
-            for key, form in _VOLATILE
-        ):
+        if is_volatile(key, old) and is_volatile(key, new):
             return True
         if isinstance(old, str) != isinstance(new, str) or _NAMING_KEY.search(name):
             return False

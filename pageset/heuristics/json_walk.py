@@ -1,15 +1,19 @@
-"""Going through the JSON of replies and inline state."""
+"""Going through the JSON of replies and inline state. `flatten` and `dig` are in model/jsontext.py, below it."""
 
+import json
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pageset.heuristics.words import squeezed, words
+from pageset.model.jsontext import JsonPath
 
 # Inline state can be megabytes, and what a page is about lies near its top.
 _MOST_OBJECTS = 2500
 _DEEPEST = 14
+PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 #: A step is a key, an index, or the key and the value by which a member of a list is known.
 Path = tuple[str | int | tuple[str, str], ...]
@@ -21,6 +25,26 @@ class Spot(NamedTuple):
     path: tuple[str, ...]
     #: It is, or lies in, one of several members of a list.
     listed: bool
+
+
+def keys_of(path: JsonPath) -> JsonPath:
+    """Without its indexes, a path picks from every row."""
+    return tuple(step for step in path if isinstance(step, str))
+
+
+def last_key(path: JsonPath) -> str:
+    return next((step for step in reversed(path) if isinstance(step, str)), "value")
+
+
+def expression(path: JsonPath) -> str:
+    """A path as JMESPath writes it; where its keys are plain, JavaScript does the same."""
+    steps = (
+        f"[{step}]"
+        if isinstance(step, int)
+        else f".{step if PLAIN_KEY.fullmatch(step) else json.dumps(step)}"
+        for step in path
+    )
+    return "".join(steps).lstrip(".") or "@"
 
 
 def as_list(value: Any) -> list[Any]:

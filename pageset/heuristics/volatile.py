@@ -3,13 +3,15 @@
 import re
 from datetime import datetime
 from typing import Any
+from urllib.parse import parse_qsl
 
+from pageset.heuristics.json_walk import last_key
 from pageset.heuristics.parts import Slot, fingerprint, label_of, parts_of, request_of
 from pageset.heuristics.words import squeezed, word_set
 from pageset.model.identity import canonical
-from pageset.model.jsontext import JsonPath
+from pageset.model.jsontext import JsonPath, flatten
 from pageset.model.received import Received
-from pageset.model.traffic import Sent, flatten, last_key
+from pageset.model.traffic import Sent
 from pageset.model.urls import CALLBACK
 
 _SIGNATURE = re.compile(r"sig(?:n|nature|ned)?$|hmac|digest|checksum|hash$|^h5st$")
@@ -97,6 +99,19 @@ def stable_key(sent: Sent) -> str:
     parts = sorted((str(slot), value) for slot, value in stable_parts(sent).items())
     telling = sorted(pair for pair in sent.headers.items() if _TELLING_HEADER.fullmatch(pair[0]))
     return fingerprint([sent.method, path, telling, parts])
+
+
+def as_first_page(sent: Sent) -> Sent:
+    """`?id=7&page=1` asks for what `?id=7` does."""
+    url = re.sub(r"&page=1(?=&|$)|(?<=\?)page=1(?:&|$)", "", sent.url).removesuffix("?")
+    return Sent(sent.role, sent.method, url, sent.headers, sent.body)
+
+
+def loose_key(method: str, url: str) -> tuple[str, str, frozenset[tuple[str, str]]]:
+    """To PHP and its like, `post=4`, `post[]=4` and `post[0]=4` are one request."""
+    path, _, query = canonical(url, call=True).partition("?")
+    pairs = ((re.sub(r"\[\d*\]$", "", name), value) for name, value in parse_qsl(query, True))
+    return method, path, frozenset(pairs)
 
 
 def is_receipt(reply: Received, data: Any) -> bool:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pageset.heuristics.lists import first_page_of, is_home
 from pageset.heuristics.shapes import PRODUCT_WORDS, url_shape
+from pageset.heuristics.shells import is_shell
 from pageset.heuristics.words import words
 from pageset.layouts.reading import Reading
-from pageset.layouts.shown import is_shell
 from pageset.model.identity import digest
 from pageset.model.layout import Layout
 from pageset.model.received import Received

@@ -3,31 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from selectolax.lexbor import LexborHTMLParser
-
 from pageset.layouts.parts import PRICE, line_of
 from pageset.layouts.reading import Reading
 from pageset.model.received import Received
 
-_LARGEST_SHELL = 20_000
-_MARKUP = re.compile(r"<(script|style|noscript)\b.*?</\1>|<[^>]*>", re.DOTALL | re.IGNORECASE)
 _AMOUNT = re.compile(r"\d(?:[\d.,]|[ \u00a0\u202f](?=\d{3}\b))*")
 _WORDS = re.compile(r"[A-Za-z]{5,}")
 _LONGEST_PRICE, _SHORTEST_TEXT = 40, 200
-
-
-def is_shell(html: str) -> bool:
-    """Whether a page shows next to nothing until its scripts have run."""
-    if len(html) > _LARGEST_SHELL or "<h1" in html or "<script" not in html:
-        return False
-    return len("".join(_MARKUP.sub("", html).split())) < 150
-
-
-def shows_nothing(dom: str) -> bool:
-    """Whether a rendered page has next to no text but for what stands on every page."""
-    tree = LexborHTMLParser(dom)
-    tree.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
-    return tree.body is None or len("".join(tree.body.text().split())) < 60
 
 
 def _digits(amount: str) -> str:

@@ -1,12 +1,11 @@
 """Holds a plan against a page that the browser has loaded. It uses no network."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterator
 
 from pageset.heuristics.parts import BROWSERS_OWN, operation_of, parts_of
 from pageset.heuristics.resources import path_of
-from pageset.heuristics.volatile import is_noise, stable_key
+from pageset.heuristics.volatile import as_first_page, is_noise, stable_key
 from pageset.model.identity import canonical
 from pageset.model.planner import LayoutPlan, Planner, Step
 from pageset.model.rendering import Checked, Omission
@@ -26,12 +25,6 @@ def _difference(sent: Sent, seen: Seen) -> str:
         elif not is_header and is_noise(slot, value, seen) and slot[-1] != "_":
             names.append(f'the value "{slot[-1]}"')
     return " or ".join(names[:3])
-
-
-def _unpaged(sent: Sent) -> Sent:
-    """`?id=7&page=1` asks for what `?id=7` does."""
-    url = re.sub(r"&page=1(?=&|$)|(?<=\?)page=1(?:&|$)", "", sent.url).removesuffix("?")
-    return Sent(sent.role, sent.method, url, sent.headers, sent.body)
 
 
 def follow(
@@ -57,7 +50,7 @@ def check(plan: LayoutPlan, load: Load) -> Checked:
 
     def find(step: Step, sent: Sent) -> Seen | None:
         return recorded.get(stable_key(sent)) or (
-            None if step.is_further else recorded.get(stable_key(_unpaged(sent)))
+            None if step.is_further else recorded.get(stable_key(as_first_page(sent)))
         )
 
     planner, made, gaps, omissions = Planner(plan, load.page), set(), [], []

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pageset.discover import name_candidates
-from pageset.discover.patterns import UrlPattern
+from pageset.heuristics.json_walk import keys_of, last_key
 from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
+from pageset.heuristics.patterns import UrlPattern
 from pageset.heuristics.volatile import is_noise, is_opaque, is_signature
 from pageset.heuristics.words import split_extension, word_set, words
 from pageset.learn.model import Interface, Ref, Sample, Source, Text, unused
 from pageset.learn.sources import Values, json_values
 from pageset.learn.vetting import data_calls
 from pageset.model.jsontext import as_text, dig
-from pageset.model.traffic import Load, Seen, keys_of, last_key
+from pageset.model.traffic import Load, Seen
 from pageset.model.urls import origin_of
 from pageset.recipes.references import RESERVED
 

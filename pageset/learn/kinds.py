@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageset.discover.patterns import UrlPattern, listed
 from pageset.heuristics.lists import first_page_of, is_home
+from pageset.heuristics.patterns import UrlPattern, listed
 from pageset.learn.model import unused
 from pageset.model.layout import Layout
 from pageset.recipes.yaml_text import Entry

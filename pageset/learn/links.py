@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pageset.discover.patterns import UrlPattern
+from pageset.heuristics.json_walk import expression, keys_of, last_key
+from pageset.heuristics.patterns import UrlPattern
 from pageset.heuristics.volatile import is_opaque
 from pageset.learn.model import Interface, Ref, Source, Text
 from pageset.learn.pages import anchors, offered_by_replies, shown_links
@@ -15,7 +16,7 @@ from pageset.learn.sources import Tracer, Values, is_nameable, selector_source
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
-from pageset.model.traffic import Load, expression, keys_of, last_key
+from pageset.model.traffic import Load
 from pageset.model.urls import origin_of
 
 Markup = tuple[Received, Load]

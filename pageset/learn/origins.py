@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from pageset.heuristics.json_walk import PLAIN_KEY, expression, keys_of, last_key
 from pageset.model.devalue import unflattened
 from pageset.model.errors import BadReply
-from pageset.model.jsontext import JsonPath, parse_payload
+from pageset.model.jsontext import JsonPath, flatten, parse_payload
 from pageset.model.received import Received
-from pageset.model.traffic import PLAIN_KEY, expression, flatten, keys_of, last_key
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z_-]*")
 # A plain word in one of these names a part of the layout, which is the same on every page.

@@ -7,14 +7,15 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from pageset.discover.links import json_urls, page_link
-from pageset.discover.patterns import UrlPattern, path_steps
+from pageset.heuristics.json_walk import keys_of
 from pageset.heuristics.lists import first_page_of
+from pageset.heuristics.patterns import UrlPattern, path_steps
 from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.words import squeezed, words
 from pageset.learn.vetting import data_calls, signs_in
 from pageset.model.job import Job
 from pageset.model.received import Received
-from pageset.model.traffic import Load, Seen, keys_of
+from pageset.model.traffic import Load, Seen
 from pageset.model.urls import origin_of
 
 

@@ -19,23 +19,23 @@ from pageset.discover.listing import (
     Listing,
     likelihood,
     lists_in,
-    value_at,
     whole,
 )
 from pageset.discover.paging import call_of, rules_of
-from pageset.discover.patterns import path_steps
+from pageset.heuristics.json_walk import expression, last_key, value_at
 from pageset.heuristics.parts import Slot, fingerprint, label_of
+from pageset.heuristics.patterns import path_steps
+from pageset.heuristics.tokens import is_passing
 from pageset.heuristics.volatile import ENVELOPE
 from pageset.heuristics.words import OFFSET_KEYS, PAGE_KEYS, squeezed
 from pageset.learn.grouping import differing, telling
 from pageset.learn.model import Interface, Sample, Text
 from pageset.learn.origins import element_selector
-from pageset.learn.vetting import is_passing
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath, as_text
 from pageset.model.paging_state import PagingRule
 from pageset.model.parameters import IN_PATH, Parameter
-from pageset.model.traffic import Seen, expression, last_key
+from pageset.model.traffic import Seen
 from pageset.model.urls import resolve
 
 _ABOUT_THE_LIST = {

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from pageset.discover.patterns import UrlPattern
+from pageset.heuristics.json_walk import keys_of
+from pageset.heuristics.patterns import UrlPattern
 from pageset.heuristics.shapes import url_shape
 from pageset.heuristics.volatile import is_signature
 from pageset.learn.checking import check
@@ -16,7 +17,7 @@ from pageset.model.layout import SAMPLES
 from pageset.model.planner import LayoutPlan
 from pageset.model.received import Received
 from pageset.model.rendering import Checked, Lesson
-from pageset.model.traffic import Load, Seen, keys_of
+from pageset.model.traffic import Load, Seen
 from pageset.recipes.compiler import compile_recipe
 
 

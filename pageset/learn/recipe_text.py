@@ -6,16 +6,14 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pageset.heuristics.parts import segments
+from pageset.heuristics.tokens import is_credential, names_a_session
 from pageset.learn.model import Env, Interface, unused
 from pageset.learn.steps import Steps
 from pageset.learn.study import Study
-from pageset.learn.vetting import is_secret
 from pageset.learn.writing import KindWriter
 from pageset.model.secrets import Secrets
 from pageset.model.urls import host_of, site_of
 from pageset.recipes.yaml_text import Entry, comment, yaml_lines
-
-_SESSION_COOKIE = re.compile(r"sess|sid|auth|token|login|jwt", re.IGNORECASE)
 
 
 def _is_a_row_of(common: Interface, interfaces: Sequence[Interface]) -> bool:
@@ -68,7 +66,7 @@ def _needs(studies: Sequence[Study], lines: Sequence[str], flags: Sequence[str])
     foreign = {name for study in studies for name in study.foreign_cookies}
     if flags:
         needs.append(f"Learned with {', '.join(flags)}; give the same to a crawl.")
-    elif cookies := sorted(filter(_SESSION_COOKIE.search, foreign)):
+    elif cookies := sorted(filter(names_a_session, foreign)):
         needs.append(
             f"The browser had the cookies {', '.join(cookies)}; if they are a login, crawl with --cookies."
         )
@@ -79,7 +77,7 @@ def seed_of(url: str, steps: Steps) -> str:
     """A URL as a recipe's seed: it is no pattern, and a secret in it comes from the environment."""
 
     def hidden(found: re.Match[str]) -> str:
-        if not is_secret(found[2], value := unquote(found[3])):
+        if not is_credential(found[2], value := unquote(found[3])):
             return found[0]
         parts = steps.secret(found[2], value)
         return found[1] + "".join(

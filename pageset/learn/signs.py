@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pageset.heuristics.json_walk import last_key
 from pageset.heuristics.parts import operation_of, request_of, segments
 from pageset.learn.model import Interface, Source
 from pageset.learn.origins import json_blocks
 from pageset.learn.sources import Values
 from pageset.model.received import Received
-from pageset.model.traffic import Seen, last_key
+from pageset.model.traffic import Seen
 
 Sign = tuple[str, dict[str, Any]]
 

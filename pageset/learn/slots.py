@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import Any
 
 from pageset.heuristics.parts import BROWSERS_OWN, Slot, fingerprint, label_of
+from pageset.heuristics.tokens import is_credential
 from pageset.heuristics.volatile import is_noise, is_opaque, is_signature
 from pageset.heuristics.words import PAGE_KEYS, squeezed
-from pageset.learn import vetting
 from pageset.learn.model import Interface, Ref, Sample, Text, Unknown
 from pageset.learn.origins import ID_NAME, Origin, alike, best_origin
 from pageset.learn.sources import Tracer, Values, pattern_for, selector_source
@@ -89,15 +89,13 @@ class SlotRule:
 
     def _is_secret(self, value: Any) -> bool:
         if self._slot[0] == "header" and is_opaque(value) and not is_signature(self._slot):
-            return not _NAMES_THE_CLIENT.search(self._label) or vetting.is_secret(self._label, value)
+            return not _NAMES_THE_CLIENT.search(self._label) or is_credential(self._label, value)
         if is_opaque(value) and self._slot[0] != "header":
             # A credential may travel a second time, under a name that does not look like one.
             headers = self._samples[0].seen.headers.items()
-            if any(
-                value in text for name, text in headers if name == "cookie" or vetting.is_secret(name, text)
-            ):
+            if any(value in text for name, text in headers if name == "cookie" or is_credential(name, text)):
                 return True
-        return self._slot[0] != "path" and vetting.is_secret(self._label, value)
+        return self._slot[0] != "path" and is_credential(self._label, value)
 
     def _looks_like_an_id(self, value: Any) -> bool:
         if "persistedQuery" in self._slot or " " in str(value):

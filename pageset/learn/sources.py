@@ -9,15 +9,16 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Any
 
+from pageset.heuristics.json_walk import expression, keys_of, last_key
 from pageset.heuristics.parts import label_of, parts_of
+from pageset.heuristics.tokens import is_credential
 from pageset.heuristics.volatile import is_signature
 from pageset.heuristics.words import words
 from pageset.learn.model import Encoded, Interface, Ref, Source, Text
 from pageset.learn.origins import alike, page_origins
-from pageset.learn.vetting import is_secret
-from pageset.model.jsontext import JsonPath, as_text, dig
+from pageset.model.jsontext import JsonPath, as_text, dig, flatten
 from pageset.model.received import Received
-from pageset.model.traffic import Load, Seen, expression, flatten, keys_of, last_key
+from pageset.model.traffic import Load, Seen
 from pageset.recipes.templates import filtered
 
 Values = dict[Source, Any]
@@ -115,7 +116,7 @@ def random_values(loads: Sequence[Load]) -> dict[Load, Values]:
     for load, seen in [(one, seen) for one in loads for seen in one.calls]:
         headers = {str(slot[1]): text for slot, text in parts_of(seen).items() if slot[0] == "header"}
         for name, text in (*headers.items(), *((name, seen.cookies_sent[name]) for name in seen.written)):
-            if not (is_signature((name,)) or is_secret(name, text)):
+            if not (is_signature((name,)) or is_credential(name, text)):
                 sent.setdefault(name, {}).setdefault(load, set()).add(text)
     found: dict[Load, Values] = {load: {} for load in loads}
     for name, by_load in sent.items():

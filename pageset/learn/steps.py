@@ -6,14 +6,16 @@ from collections.abc import Collection
 from typing import Any
 
 from pageset.heuristics.actions import has_password
+from pageset.heuristics.json_walk import expression, last_key
 from pageset.heuristics.parts import BROWSERS_OWN, Slot, label_of, operation_of
+from pageset.heuristics.tokens import is_credential
 from pageset.heuristics.volatile import is_noise, is_opaque
 from pageset.heuristics.words import squeezed, words
 from pageset.learn.grouping import sample_of
 from pageset.learn.model import Env, Interface, Ref, Text, unused
 from pageset.learn.sources import header_values, markup_values, pattern_for, selector_source
-from pageset.learn.vetting import is_secret, signs_in, why_unsafe
-from pageset.model.traffic import Load, Seen, expression, last_key
+from pageset.learn.vetting import signs_in, why_unsafe
+from pageset.model.traffic import Load, Seen
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|JWT|ApiKey|Key) +", re.IGNORECASE)
 _ACCOUNT = re.compile(r"user|login|mail|account|phone|identi|^name$|^log$")
@@ -97,7 +99,7 @@ class Steps:
         is_account = has_password(seen) and isinstance(value, str) and _ACCOUNT.search(squeezed(label))
         if is_account and slot[0] != "header":
             return self.secret(label, value)
-        if is_secret(label, value):
+        if is_credential(label, value):
             is_typed = re.search("pass|pwd|pin|otp", squeezed(label))
             return (None if is_typed else self.supply(value, seen, load)) or self.secret(label, value)
         if slot[0] == "header" and (

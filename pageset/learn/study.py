@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from pageset.discover.patterns import UrlPattern
 from pageset.heuristics.actions import has_password
+from pageset.heuristics.json_walk import last_key
 from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of
+from pageset.heuristics.patterns import UrlPattern
+from pageset.heuristics.shells import shown_length
+from pageset.heuristics.tokens import is_credential, is_passing
 from pageset.heuristics.volatile import is_opaque
 from pageset.heuristics.words import CURSOR_KEYS, squeezed
 from pageset.learn import vetting
@@ -32,8 +35,8 @@ from pageset.learn.sources import (
 )
 from pageset.learn.steps import NoSteps, Steps
 from pageset.learn.verifying import differences, unsteady
-from pageset.model.jsontext import as_text
-from pageset.model.traffic import Load, Seen, flatten, last_key
+from pageset.model.jsontext import as_text, flatten
+from pageset.model.traffic import Load, Seen
 from pageset.model.urls import host_of, hostname, is_private
 
 
@@ -222,7 +225,7 @@ class Study:
     def _is_token(self, interface: Interface, slot: Slot) -> bool:
         values = [telling(sample).get(slot) for sample in interface.samples]
         is_same = len(set(map(fingerprint, values))) == 1 and len({load.url for load in interface.loads}) > 1
-        return vetting.is_secret(label_of(slot), values[0]) or (
+        return is_credential(label_of(slot), values[0]) or (
             is_same and slot[0] != "path" and is_opaque(values[0])
         )
 
@@ -295,8 +298,8 @@ class Study:
             return False
         pages = {load.url: load for load in self.loads}.values()
         if len(pages) == 1 or not all(load.document.has_body for load in pages):
-            return all(load.document.has_body and len(_words_of(load, "body")) < 30 for load in pages)
-        return len({fingerprint([_words_of(load, "html"), _data_of(load)]) for load in pages}) == 1
+            return all(load.document.has_body and shown_length(load.page.text) < 150 for load in pages)
+        return len({fingerprint([_words_of(load), _data_of(load)]) for load in pages}) == 1
 
 
 def _success_key(interface: Interface) -> str | None:
@@ -317,8 +320,8 @@ def _topic(interface: Interface) -> str:
     return operation_of(interface.first) or next((step for step in reversed(interface.shape) if step), "")
 
 
-def _words_of(load: Load, tag: str) -> list[str]:
-    nodes = load.page.tree.css(f"{tag}, {tag} *:not(script):not(style):not(noscript)")
+def _words_of(load: Load) -> list[str]:
+    nodes = load.page.tree.css("html, html *:not(script):not(style):not(noscript)")
     return [word for node in nodes for word in node.text(deep=False).split()]
 
 
@@ -327,5 +330,5 @@ def _data_of(load: Load) -> list[Any]:
     state = flatten(load.page.js())
     return [
         *blocks,
-        *(v for path, v in state if not vetting.is_passing(last_key(path), v, load.document.started)),
+        *(v for path, v in state if not is_passing(last_key(path), v, load.document.started)),
     ]

@@ -10,11 +10,13 @@ from itertools import islice
 from typing import Any
 
 from pageset.discover import name_candidates
+from pageset.heuristics.json_walk import expression, keys_of, last_key
 from pageset.heuristics.parts import fingerprint, label_of, operation_of, request_of, segments
+from pageset.heuristics.tokens import is_credential, is_passing
 from pageset.heuristics.volatile import stable_parts
 from pageset.heuristics.words import words
 from pageset.learn.checking import follow
-from pageset.learn.vetting import data_calls, is_passing, is_secret, names_no_page, signs_in, why_unsafe
+from pageset.learn.vetting import data_calls, names_no_page, signs_in, why_unsafe
 from pageset.model.errors import JobError
 from pageset.model.job import PAGE
 from pageset.model.jsontext import JsonPath
@@ -22,7 +24,7 @@ from pageset.model.plan import Plan
 from pageset.model.planner import LayoutPlan, Planner
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
-from pageset.model.traffic import Load, Seen, Sent, expression, keys_of, last_key, sent_of
+from pageset.model.traffic import Load, Seen, Sent, sent_of
 from pageset.model.urls import origin_of
 from pageset.recipes.compiler import compile_recipe
 
@@ -125,7 +127,7 @@ def _asked(seen: Seen) -> set[tuple[Any, str]]:
     return {
         (slot, fingerprint(value))
         for slot, value in stable_parts(seen).items()
-        if not (is_secret(label_of(slot), value) or value is None)
+        if not (is_credential(label_of(slot), value) or value is None)
     }
 
 
@@ -152,7 +154,7 @@ def _describe(changes: list[tuple[JsonPath, Any, Any]]) -> str:
     path, mine, theirs = changes[0]
     where = path[0] if len(path) == 1 and " " in str(path[0]) else expression(path)
     more = f", and {len(changes) - 1} more" if len(changes) > 1 else ""
-    if is_secret(last_key(path), mine) or is_secret(last_key(path), theirs):
+    if is_credential(last_key(path), mine) or is_credential(last_key(path), theirs):
         return f"{where}{more}"
     return f"{where}: the browser got {mine!r:.60}, the recipe {theirs!r:.60}{more}"
 

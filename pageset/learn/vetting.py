@@ -1,28 +1,18 @@
-"""Verdicts on recorded calls and their values: data or not, read or write, secret, noise."""
+"""For recordings that come from no crawl: which of their calls are data, and which may change something."""
 
 import re
-from typing import Any
 
 from pageset.heuristics.actions import has_password
 from pageset.heuristics.gate import judge
 from pageset.heuristics.hosts import is_service
 from pageset.heuristics.parts import graphql_of, operation_of, request_of, segments
 from pageset.heuristics.resources import holds_data, is_file
-from pageset.heuristics.volatile import is_clock, is_noise, is_opaque, is_receipt
-from pageset.heuristics.words import split_url, squeezed
+from pageset.heuristics.volatile import is_noise, is_receipt
+from pageset.heuristics.words import split_url
 from pageset.model.traffic import Load, Seen
 from pageset.model.urls import host_of, site_of
 
 _SIGN_IN = re.compile(r"log_?[io]n|sign_?in|auth|token|session|csrf|xsrf|guest|anonymous", re.IGNORECASE)
-_SECRET_NAME = re.compile(
-    r"authorization|token$|secret|passw|^(?:pass|pwd|pin|otp|jwt|sid|key|auth|bearer)$|[cx]srf|credential"
-    r"|(?:api|access|app|auth|client|private|subscription)key|session(?:id|key)?$|^xauth|nonce$"
-)
-_PAGING_TOKEN = re.compile(r"page|next|continuation|cursor")
-_PASSING_KEY = re.compile(
-    r"(?:x)?(?:request|req|correlation|trace|span)id|took|elapsed\w*|duration(?:ms)|qtime"
-)
-_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.")
 
 
 def _is_receipt(seen: Seen) -> bool:
@@ -107,17 +97,3 @@ def signs_in(seen: Seen) -> bool:
     return (
         seen.method in ("GET", "POST") and not is_other and bool(_SIGN_IN.search(name) or has_password(seen))
     )
-
-
-def is_secret(label: str, value: Any) -> bool:
-    name = squeezed(label)
-    if not isinstance(value, str) or not value:
-        return False
-    if name == "key":
-        return is_opaque(value)
-    return bool(_JWT.search(value) or (_SECRET_NAME.search(name) and not _PAGING_TOKEN.search(name)))
-
-
-def is_passing(key: str, value: Any, now: float) -> bool:
-    """Whether a value in a reply is one that no two loads share."""
-    return is_clock(value, now) or bool(_PASSING_KEY.fullmatch(squeezed(key))) or is_secret(key, value)

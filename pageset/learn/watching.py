@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from pageset.heuristics.json_walk import expression
 from pageset.heuristics.parts import label_of
 from pageset.learn.model import Interface, Source, Text
 from pageset.learn.origins import alike
@@ -18,7 +19,6 @@ from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text, dig
 from pageset.model.layout import URGENT, VALUE
 from pageset.model.received import Received
-from pageset.model.traffic import expression
 from pageset.recipes.compiler import compile_selector
 
 #: Where a value is: the `owner` of a response, a `selector` on it and a `path` below that; or a constant `value`.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from pageset.heuristics.json_walk import expression
 from pageset.heuristics.parts import Slot, fingerprint, label_of, nested, segments
 from pageset.heuristics.words import words
 from pageset.learn.model import Encoded, Env, Interface, Ref, Source, Text, Unknown, unused
@@ -13,7 +14,6 @@ from pageset.learn.paging import with_an_end
 from pageset.learn.study import Study
 from pageset.model.jsontext import JsonPath
 from pageset.model.received import Received
-from pageset.model.traffic import expression
 from pageset.model.urls import origin_of
 from pageset.recipes.reading import WHOLE_DOCUMENT
 from pageset.recipes.yaml_text import Entry
@@ -46,7 +46,7 @@ def page_fields(pages: Sequence[Received]) -> dict[str, Any]:
         fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}
     for name, value in states[0].items():
         if isinstance(value, dict | list) and len({fingerprint(state.get(name)) for state in states}) > 1:
-            fields[unused(_snake(name), fields)] = {"js": name}
+            fields[unused(_snake(name), fields)] = {"js": name, "required": False}
     for node in page.tree.css('script[type="application/json"][id]'):
         if css := element_selector(page, node, "type"):
             picking = {"json": "devalue(@)" if is_nuxts(node) else "@"}

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import accumulate
@@ -111,6 +111,15 @@ def as_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return dumps(value)
+
+
+def flatten(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
+    """Every scalar and empty container of a JSON value."""
+    if value and isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from flatten(item, (*path, step))
+    else:
+        yield path, value
 
 
 def dig(value: Any, path: Sequence[str]) -> Any:

@@ -272,7 +272,7 @@ class Received:
             lambda _: parsel.Selector(self.tree.html or "", type="html"), parsel, holds_tree=True
         )
 
-    def _inline_scripts(self) -> list[str]:
+    def inline_scripts(self) -> list[str]:
         if self._scripts is None:
             if "script" in self.header("content-type"):
                 self._scripts = [self.text]
@@ -287,7 +287,7 @@ class Received:
     def js(self, path: str | None = None) -> Any:
         from pageset.js import read_globals, read_value
 
-        scripts = self._inline_scripts()
+        scripts = self.inline_scripts()
         return read_globals(scripts) if path is None else read_value(scripts, path)
 
     def resolve(self, reference: str) -> str | None:

@@ -17,7 +17,7 @@ Standing = Literal["given", "suspect", "sent"]
 _SHORTEST = 6
 _RENEWALS_KEPT = 4
 _MOST_CHECKS = 5
-_CREDENTIAL_NAME = re.compile(
+CREDENTIAL_NAME = re.compile(
     r"(?:auth(?:orization)?|token|secret|pass(?:w(?:or)?d|code|phrase)?|pwd|jwt|bearer|credentials?|signature"
     r"|(?:api|access|app|auth|client|private|secret|license|subscription|x)[-_]?key|(?<![a-z])(?:pin|otp))$",
     re.IGNORECASE,
@@ -60,13 +60,13 @@ def is_secret(value: object) -> bool:
 def is_given(name: str, value: str) -> bool:
     """Whether a header, a variable or a parameter is a credential. `key=kettle` is none, and `key=sk_4f9a7` is."""
     is_key = _SESSION_NAME.search(name) and not _EVERYDAY_VALUE.fullmatch(value)
-    return bool(value and (_CREDENTIAL_NAME.search(name) or is_key)) and not _LOCATION.fullmatch(value)
+    return bool(value and (CREDENTIAL_NAME.search(name) or is_key)) and not _LOCATION.fullmatch(value)
 
 
 def is_token(name: str, value: str) -> bool:
     """Whether a seed's parameter is a credential. It may be the site's own data, so `token=ethereum` is none."""
     is_mixed = len(value) >= _SHORTEST and re.search(r"\d[A-Za-z]|[A-Za-z]\d", value) is not None
-    is_named = name.lower() == "key" or _CREDENTIAL_NAME.search(name) is not None
+    is_named = name.lower() == "key" or CREDENTIAL_NAME.search(name) is not None
     return is_mixed and is_named and is_given(name, value)
 
 
@@ -77,7 +77,7 @@ def _standing(name: str, value: str) -> Standing | None:
         return "given"
     if not is_secret(value):
         return None
-    is_named = _CREDENTIAL_NAME.search(name) or (_SESSION_NAME.search(name) and not name.startswith("var."))
+    is_named = CREDENTIAL_NAME.search(name) or (_SESSION_NAME.search(name) and not name.startswith("var."))
     if is_named or not _EVERYDAY_VALUE.fullmatch(value):
         return "suspect"
     return "sent" if name.startswith(("env.", "setup.")) else None

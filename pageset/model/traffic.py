@@ -1,41 +1,20 @@
 """What a browser asked for and got, whether watched live or read from a HAR."""
 
 import html
-import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from pageset.model.identity import canonical
-from pageset.model.jsontext import JsonPath
+from pageset.model.jsontext import JsonPath, flatten
 from pageset.model.received import Received, Surroundings
 from pageset.model.requests import Call, headers_and_body
 from pageset.model.urls import with_params, without_anchor
 
 Role = Literal["page", "frame", "call", "script", "style"]
-
-PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-
-
-def flatten(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
-    """Every scalar and empty container of a JSON value."""
-    if value and isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from flatten(item, (*path, step))
-    else:
-        yield path, value
-
-
-def keys_of(path: JsonPath) -> JsonPath:
-    """Without its indexes, a path picks from every row."""
-    return tuple(step for step in path if isinstance(step, str))
-
-
-def last_key(path: JsonPath) -> str:
-    return next((step for step in reversed(path) if isinstance(step, str)), "value")
 
 
 def anchors_to(urls: Iterable[str]) -> str:
@@ -182,14 +161,3 @@ def split_loads(session: Iterable[Seen], *, follow_routes: bool) -> list[Load]:
             loads[-1].calls.append(seen)
         past.append(seen)
     return loads
-
-
-def expression(path: JsonPath) -> str:
-    """A path as JMESPath writes it; where its keys are plain, JavaScript does the same."""
-    steps = (
-        f"[{step}]"
-        if isinstance(step, int)
-        else f".{step if PLAIN_KEY.fullmatch(step) else json.dumps(step)}"
-        for step in path
-    )
-    return "".join(steps).lstrip(".") or "@"

@@ -7,9 +7,6 @@ from urllib.parse import parse_qsl
 import pytest
 
 import pageset
-from pageset.discover.paging import next_request
-from pageset.model.received import Received
-from pageset.model.traffic import Sent
 from tests.support.site import Reply, call, link, page
 
 
@@ -185,13 +182,3 @@ def test_a_post_is_paged_by_what_its_body_holds(site, crawl):
     found = crawl("/", handlers=handlers)["/"]
     assert found.data["graphql"] == found.data["form"] == rows(0, 6)
     assert len(site.hits("/comment")) == 1
-
-
-def test_the_next_request_of_a_recorded_one():
-    url, reply = "https://shop.example/graphql", {"data": {"r": {"nodes": rows(0, 2), "totalCount": 3}}}
-    body = {"operationName": "R", "variables": {"input": {"offset": 0, "limit": 2}}}
-    sent = Sent("call", "POST", url, {"content-type": "application/json"}, json.dumps(body))
-    rule, following = next_request(sent, Received(url, body=json.dumps(reply).encode()))
-    assert (rule.style, rule.param) == ("offset", "variables.input.offset")
-    assert (following.method, following.json["variables"]) == ("POST", {"input": {"offset": 2, "limit": 2}})
-    assert next_request(sent, Received(url, body=b'{"price": 5}')) is None

@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from pageset import Call, Handler
+from pageset.discover import name_candidates
 from tests.support.site import Reply, call, link, page, redirect
 
 
@@ -108,3 +109,10 @@ def test_htmx_requests_are_as_htmx_sends_them(site, crawl):
     assert (one.headers["HX-Trigger"], one.headers["HX-Target"]) == ("one", "out")
     assert (two.target, two.headers["HX-Target"]) == ("/b", "two")
     assert not site.hits("/never")
+
+
+def test_calls_below_pages_in_different_lists_are_one_interface():
+    pages = ("https://h.example/list/dev/thread/A7KQ2/", "https://h.example/list/users/thread/ZP4M9/")
+    dev, users = (name_candidates(f"{page}replies", page) for page in pages)
+    assert dev == users and dev[0] == "replies"
+    assert name_candidates(f"{pages[0]}votes", pages[0])[-1] != dev[-1]

@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ PAGES, ALIKE = 24, 12
 def items(site, crawl, lightpanda):
     """Crawls the pages that `page_of(number)` makes. Only the browser can tell what their script asks for."""
 
-    def run(page_of, code, pages=PAGES):
+    def run(page_of, code, pages=PAGES, **settings):
         site["/"] = page(*(link(f"/item/{n}") for n in range(100, 100 + pages)))
         app = (
             f"const get = url => window['fet' + 'ch'](url).then(r => r.json()); (async () => {{ {code} }})()"
@@ -23,7 +24,7 @@ def items(site, crawl, lightpanda):
         site["/app.js"] = Reply(app, headers={"Content-Type": "text/javascript"})
         for n in range(pages):
             site[f"/item/{100 + n}"] = page("<h1>Kettle</h1>", page_of(n), '<script src="/app.js"></script>')
-        sets = crawl("/", depth=2, render="auto", browser=lightpanda, concurrency=1)
+        sets = crawl("/", depth=2, render="auto", browser=lightpanda, **{"concurrency": 1} | settings)
         return [sets[f"/item/{n}"] for n in range(100, 100 + pages)]
 
     site["/api/price"] = lambda request: {"asked": request.query}
@@ -142,3 +143,39 @@ def test_a_chat_widget_and_a_cart_are_no_data_and_spoil_no_set(site, items):
     )
     assert {(each.status, *each.data) for each in found} == {("complete", "page", "price")}
     assert sum(each.rendered for each in found) < 8
+
+
+@pytest.mark.parametrize(
+    ("test", "usual", "rare"),
+    [
+        ("item.note > 1e3", 500, 4000),
+        ("item.note.toLowerCase().includes('recall')", "Boils well.", "Recalled in May."),
+    ],
+)
+def test_a_call_that_a_large_number_or_free_text_brings_on_is_made(site, items, test, usual, rare):
+    site["/api/notice"] = {"text": "Send it back"}
+    found = items(
+        lambda n: state(id=5000 + n, note=rare if n == 9 else usual),
+        f"get('/api/price?id=' + item.id); if ({test}) get('/api/notice?id=' + item.id)",
+        pages=12,
+    )
+    assert [n for n, each in enumerate(found) if "notice" in each.data] == [9]
+
+
+def test_a_long_poll_holds_up_only_the_first_samples(site, items):
+    # A plugin runs in the worker, where it can make half a second count as long.
+    Path("patient.py").write_text(
+        "from pageset import Handler\nfrom pageset.cascade import furniture\nfurniture._HELD_SECONDS = 0.4\n"
+        "class Idle(Handler):\n    name = 'idle'\n"
+    )
+    site["/widget/wait"] = lambda request: time.sleep(0.5) or {"messages": []}
+    found = items(
+        lambda n: state(id=5000 + n) + "<p>" + "A kettle that boils water and then stops. " * 4,
+        "get('/api/price?id=' + item.id); for (let n = 0; ; n++) await get('/widget/wait?n=' + n)",
+        handlers=["patient.py"],
+        concurrency=8,
+        workers=1,
+    )
+    assert {(each.status, *each.data) for each in found} == {("complete", "page", "price")}
+    assert sum(each.rendered for each in found) < 8
+    assert len(site.hits("/widget/wait")) <= 3

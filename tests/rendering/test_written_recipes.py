@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from pageset.learn.kinds import Kind, arrange
 from tests.support.commands import exported, run
 from tests.support.site import Reply, link, page
 
@@ -97,3 +98,42 @@ def test_learn_finds_the_reviews_behind_more_when_the_first_are_inline(site, lig
     run("learn", site.url("/p/10"), site.url("/p/11"), "-o", "item.yaml", "--browser", lightpanda)
     run("crawl", site.url("/p/14"), "--recipe", "item.yaml")
     assert all(f"Review {n} of 14" in json.dumps(exported()[0]["data"]) for n in range(3, 7))
+
+
+def test_a_recipe_pages_a_list_that_the_crawls_pager_did_and_follows_its_seed_to_another_kind(
+    site, lightpanda
+):
+    app = script(
+        site,
+        """const id = location.pathname.slice(3);
+        get(`/api/reviews?item=${id}`).then(first => get('/api/author/' + first.author))""",
+    )
+
+    def reviews(request):
+        number, at = int(request.query["item"]), int(request.query.get("page", 1))
+        rows = [{"id": 10 * number + n, "text": f"Review {n}"} for n in range(5 if number == 17 else 2)]
+        more = f"/api/reviews?item={number}&page={at + 1}" if 2 * at < len(rows) else None
+        return {"author": 900 + number, "reviews": rows[2 * at - 2 : 2 * at], "next": more}
+
+    site["/"], site["/api/reviews"] = Reply("", status=302, headers={"Location": "/kettles"}), reviews
+    site["/kettles"] = page("<h1>Kettles</h1>", cards(range(10, 19), "/p/{}"))
+    for n in range(10, 19):
+        site[f"/p/{n}"], site[f"/api/author/{900 + n}"] = product(n, app), {"name": f"Author {n}"}
+
+    def got():
+        return {each["url"]: each["data"].get("reviews") for each in exported() if "/p/" in each["url"]}
+
+    run("crawl", site.url(), *CRAWL, "--browser", lightpanda)
+    first = got()
+    run("recipe", "-o", "shop.yaml")
+    assert "paging: {auto: true}" in Path("shop.yaml").read_text()
+    run("crawl", "--recipe", "shop.yaml", *CRAWL)
+    assert got() == first and len(first[site.url("/p/17")]) == 3
+
+
+def test_pages_of_one_script_come_to_the_kinds_of_their_routes():
+    def kind(name, route, count):
+        return Kind(name, [f"https://h.example/index.php?route={route}&product_id={n}" for n in range(count)])
+
+    kinds = arrange([kind("product", "product/product", 150), kind("reviews", "product/review", 120)])
+    assert [[one.takes(other) for other in kinds] for one in kinds] == [[True, False], [False, True]]

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from pageset.heuristics.parts import Slot, label_of
+from pageset.heuristics.tokens import is_credential
 from pageset.learn.model import Interface
 from pageset.learn.recipe_text import write_recipe
 from pageset.learn.study import Study
 from pageset.learn.verifying import FAILED, MATCHES, Trial, compare
-from pageset.learn.vetting import is_secret
 from pageset.model.traffic import Load
 
 Choice = dict[Interface, set[Slot]]
@@ -88,14 +88,11 @@ class Trimmer:
     async def _drop_headers(self, interfaces: Sequence[Interface]) -> None:
         """All at once, which mostly works; then one name at a time where it did not."""
 
-        def is_credential(one: Interface, slot: Slot) -> bool:
-            return is_secret(label_of(slot), one.samples[0].slots.get(slot))
+        def lets_in(one: Interface, slot: Slot) -> bool:
+            return is_credential(label_of(slot), one.samples[0].slots.get(slot))
 
         await self._try_without(
-            {
-                one: {slot for slot in self._optional(one) if not is_credential(one, slot)}
-                for one in interfaces
-            }
+            {one: {slot for slot in self._optional(one) if not lets_in(one, slot)} for one in interfaces}
         )
         for slot in sorted({slot for one in interfaces for slot in self._optional(one)}, key=str):
             await self._try_without({one: {slot} & self._optional(one) for one in interfaces})
