@@ -151,7 +151,7 @@ class Cascade:
 
     async def finished(self, job: RunningJob) -> None:
         while not self._running[job].done():
-            await asyncio.wait([self._running[job]])
+            await asyncio.shield(self._running[job])
 
     async def _run_job(self, job: RunningJob, stored: JobRecord | None) -> None:
         if not job.interface:

@@ -66,10 +66,12 @@ async def examine(recorder: Recorder, answer: Answer, features: set[str]) -> Fin
         return found(
             sorted(features), verdict="its pages lead on to others by script" * bool(layout.browser_adds)
         )
+    if layout.mode != PLAN and not (layout.mode == SAMPLING and len(layout.samples) >= SAMPLES):
+        return found(sorted(features))
     learner, loads = crawl.detectors.learner(), []
     if layout.mode == PLAN:
         plan = layout.plan
-    elif layout.mode == SAMPLING and len(layout.samples) >= SAMPLES:
+    else:
         stored = await crawl.runner.load_samples(layout.samples)
         loads = [load for sample in stored if (load := stored_load(sample, crawl.secrets))]
         lesson = await asyncio.to_thread(learner.study, loads)
@@ -77,8 +79,6 @@ async def examine(recorder: Recorder, answer: Answer, features: set[str]) -> Fin
             is_final = lesson.is_final and bool(adds or layout.browser_adds)
             return found(sorted(features), **{"verdict" if is_final else "gap": mask(lesson.why)})
         plan = mask(lesson.plan)
-    else:
-        return found(sorted(features))
     compiled = crawl.plan_of(plan)
     checked = learner.check(compiled, _own_load(recorder))
     gap = checked.gap

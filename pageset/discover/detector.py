@@ -40,6 +40,10 @@ def _tags_of(response: Received) -> list[PlannedCall]:
     return tag_calls(markup, response.page) if markup else []
 
 
+def _shape_of(page: Received) -> str:
+    return url_shape(page.url)
+
+
 def _is_whole_page(reply: Received) -> bool:
     """A frame or a pager is often answered with a whole page, whose scripts a browser does not run again."""
     return re.search(rb"<!doctype|<html", reply.body[:500], re.IGNORECASE) is not None
@@ -196,7 +200,7 @@ class Detector:
         page, markup = response.page, markup_of(response)
         found = self._anchors.of(markup, page, self._shapes if only_similar else None) if markup else []
         if response.is_json:
-            found += map(Anchor, json_urls(response, response.data, bare_ids=url_shape(page.url) in shapes))
+            found += map(Anchor, json_urls(response, response.data, bare_ids=page.once(_shape_of) in shapes))
         if response is not page:
             found += map(Anchor, filter(None, [page_link(response.sent_on())]))
             found = [each for each in dict.fromkeys(found) if not is_same_list(each.url, response)]

@@ -17,7 +17,7 @@ from pageset.model.errors import JobError
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath, as_text
 from pageset.model.paging import asking, at_home, values_after
-from pageset.model.paging_state import ListPage, PagingRule, PagingState
+from pageset.model.paging_state import ListPage, PagingRule, PagingState, Said
 from pageset.model.parameters import IN_PATH, parameters_of
 from pageset.model.received import Received
 from pageset.model.requests import Call, PlannedCall
@@ -160,7 +160,7 @@ def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> I
     """Each way in which the list may go on, the best first. It may also end on this page."""
     asked = _Asked(call, listing)
     counting, stated = _counting(asked, listing, index), _stated_next(reply, listing, call.url)
-    said = listing.said()
+    said = listing.said() if counting else Said()
     if counting and (said.total is not None or said.pages is not None):
         # Counting lets all pages be asked for at once, so it is better than a next URL that agrees with it.
         rest, is_counted = values_after(ListPage(counting.rule, PagingState(value=counting.value), said))
@@ -186,10 +186,17 @@ def _position(call: Call, listing: Listing) -> tuple[str, Any]:
     return "cursor", next((asked.values[name] for name in asked.named(CURSOR_KEYS)), None)
 
 
+def listing_of(reply: Received, rows_path: JsonPath | None = None) -> Listing:
+    return Listing(reply.data, reply.header_pairs, rows_path)
+
+
 def read_page(call: Call, reply: Received, state: PagingState) -> ListPage:
     """A reply as a page of a list, with the rule that its request and it show. No rule is no way on."""
-    data = reply.data
-    listing = Listing(data, reply.header_pairs, state.rows_path)
+    listing = (
+        listing_of(reply, state.rows_path)
+        if state.rows_path is not None
+        else reply.once(listing_of, holds_tree=True)
+    )
     said = listing.said()
     if (
         state.promised

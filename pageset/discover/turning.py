@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from pageset.discover.markup import markup_of
 from pageset.discover.names import list_key
-from pageset.discover.paging import call_of, read_page
+from pageset.discover.paging import call_of, listing_of, read_page
 from pageset.discover.scripted import CallState, state_of
 from pageset.discover.verdicts import judged, skip
 from pageset.model.paging import asking, further, require_json, values_after
@@ -52,8 +53,17 @@ def _is_counted(page: ListPage) -> bool:
 
 def next_pages(reply: Received, cap: int, offered: Callable[[], Iterator[PlannedCall]]) -> list[PlannedCall]:
     """`offered` gives the later pages that the page's own scripts or the reply's tags ask for."""
-    state, request = _state(reply), _request_of(reply)
+    state = _state(reply)
     require_json(state, reply)
+    is_alone = not (state.index or state.continuation or _is_signed(reply))
+    if (
+        is_alone
+        and reply.is_json
+        and not markup_of(reply)
+        and reply.once(listing_of, holds_tree=True).is_silent
+    ):
+        return []
+    request = _request_of(reply)
     page = read_page(request, reply, state)
     said, own = page.said, None
     is_stated = page.rule is not None and page.rule.style == "next"

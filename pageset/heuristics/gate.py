@@ -6,6 +6,7 @@ ask beforehand, to say why it is left.
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pageset.heuristics import actions
@@ -17,12 +18,16 @@ from pageset.heuristics.resources import is_file, is_prefetch, is_program, path_
 from pageset.heuristics.shapes import PRODUCT_WORDS
 from pageset.heuristics.words import PAGING_KEYS, split_extension, split_url, squeezed, words
 from pageset.model.rendering import Cause
-from pageset.model.traffic import Sent
-from pageset.model.urls import site_of
+from pageset.model.traffic import Role, Sent
+from pageset.model.urls import origin_of, site_of
 
 #: "read" and "token" change nothing, and "visitor" reads a cart or an account, which is no data of the page.
 #: A "file" is the same for every page, a "prefetch" is another page's, and of "unknown" there is no telling.
 Nature = Literal["read", "token", "visitor", "file", "prefetch", "unknown", "write", "beacon"]
+
+
+_NUMBER = re.compile(r"(?<![A-Za-z\d%])\d{2,}(?![A-Za-z\d])")
+_LONGEST_KEPT = 4000
 
 
 class Verdict(NamedTuple):
@@ -42,7 +47,7 @@ def judge(
     `POST /api/enrol` is "unknown". It goes out when the page loads, as it does on any visit, but as a guest's if the
     crawl is signed in. After a click it does not go out.
     """
-    nature, why = _nature(sent, page_url)
+    nature, why = _nature_of_form(sent, page_url)
     if any(_is_admitted(sent, pattern) for pattern in allowed) and cause != "try":
         return Verdict(nature, why)
     if nature in ("write", "beacon"):
@@ -83,6 +88,30 @@ def _of_link(url: str) -> tuple[Nature, str]:
     if key := actions.acting_key(url):
         return "unknown", f'its parameter "{key}" suggests that it changes something'
     return ("visitor", f'"{word}" in its URL suggests that it is about the visitor') if word else ("read", "")
+
+
+def _nature_of_form(sent: Sent, page_url: str) -> tuple[Nature, str]:
+    """A number tells nothing of what a call does, so the calls of a layout's pages are mostly judged only once."""
+    if len(sent.body) > _LONGEST_KEPT:
+        return _nature(sent, page_url)
+    numbers: dict[str, str] = {}
+
+    def renumbered(text: str) -> str:
+        # Equal numbers stay equal, since a call may name its page.
+        start = origin_of(text)
+        return start + _NUMBER.sub(
+            lambda found: numbers.setdefault(found[0], str(10 + len(numbers))), text[len(start) :]
+        )
+
+    texts = map(renumbered, (page_url, sent.url, sent.body))
+    return _kept_nature(sent.role, sent.method, tuple(sent.headers.items()), *texts)
+
+
+@lru_cache(maxsize=1024)
+def _kept_nature(
+    role: Role, method: str, headers: tuple[tuple[str, str], ...], page_url: str, url: str, body: str
+) -> tuple[Nature, str]:
+    return _nature(Sent(role, method, url, dict(headers), body), page_url)
 
 
 def _nature(sent: Sent, page_url: str) -> tuple[Nature, str]:

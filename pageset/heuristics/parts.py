@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_string
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
@@ -27,6 +28,7 @@ _NOT_THE_APPS = re.compile(
 BROWSERS_OWN = ("accept-language", "origin")
 _USUAL_TYPES = re.compile(r"(application/(json|x-www-form-urlencoded)|multipart/form-data)\s*(;|$)")
 _OPERATION = re.compile(r"(?:^|\})\s*(query|mutation|subscription)\b\s*(\w*)[^{]*\{\s*(?:\w+\s*:\s*)?(\w*)")
+_ENCODER = json.JSONEncoder(sort_keys=True, default=str)
 _SELECTORS = word_set("action act cmd command do fn func function functionid method op operation")
 
 
@@ -105,6 +107,7 @@ def parts_of(sent: Sent) -> dict[Slot, Any]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def label_of(slot: Slot) -> str:
     return next((step for step in reversed(slot) if isinstance(step, str)), "")
 
@@ -167,4 +170,4 @@ def nested(slots: dict[Slot, Any], place: str) -> Any:
 
 
 def fingerprint(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, default=str)
+    return _ENCODER.encode(value)

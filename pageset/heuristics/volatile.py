@@ -41,7 +41,8 @@ def is_signature(slot: Slot) -> bool:
 
 def is_clock(value: Any, now: float) -> bool:
     """Whether a value is the time at which it was sent."""
-    text = str(value)
+    if len(text := str(value)) < 10:
+        return False
     if re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?", text):
         return min(abs(float(text) - now), abs(float(text) / 1000 - now)) < _DAY
     if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", text):
@@ -63,10 +64,10 @@ def is_noise(slot: Slot, value: Any, sent: Sent) -> bool:
         return True
     if label == "nonce" and is_signed(sent):
         return True
+    if len(str(value)) <= 3:
+        return label == "_"
     is_random = bool(re.fullmatch(r"0\.\d{8,}", str(value))) or label == "_"
-    is_named = (
-        _RANDOM_NAME.fullmatch(squeezed(label)) and re.search(r"\d", str(value)) and len(str(value)) > 3
-    )
+    is_named = _RANDOM_NAME.fullmatch(squeezed(label)) and re.search(r"\d", str(value))
     return is_random or bool(is_named) or is_clock(value, sent.started)
 
 

@@ -77,6 +77,7 @@ class Received:
         self._decoded: tuple[str, str] | None = None
         self._json = _UNREAD
         self._is_json: bool | None = None
+        self._is_binary: bool | None = None
         self._tree: LexborHTMLParser | None = None
         self._selector: parsel.Selector | None = None
         self._scripts: list[str] | None = None
@@ -144,7 +145,9 @@ class Received:
 
     @property
     def is_binary(self) -> bool:
-        return is_binary(self.body, self.header("content-type"))
+        if self._is_binary is None:
+            self._is_binary = is_binary(self.body, self.header("content-type"))
+        return self._is_binary
 
     @property
     def is_html(self) -> bool:
@@ -165,7 +168,7 @@ class Received:
     def forget(self) -> None:
         """Drop the readings, which are many times the size of the body."""
         self.forget_tree()
-        self._decoded = self._selector = self._scripts = self._is_json = None
+        self._decoded = self._selector = self._scripts = self._is_json = self._is_binary = None
         self._json = _UNREAD
 
     def replace_text(self, text: str) -> None:
@@ -202,7 +205,7 @@ class Received:
 
     @property
     def text(self) -> str:
-        return self.decoded()[1]
+        return (self._decoded or self.decoded())[1]
 
     def json(self) -> Any:
         if self._json is _UNREAD:

@@ -23,7 +23,7 @@ class _Same(Generic[T]):
         self._name = name
 
     def __get__(self, response: "Response", owner: type) -> T:
-        return getattr(behind(response), self._name) if response else self  # type: ignore[return-value]
+        return self if response is None else getattr(response._received, self._name)  # type: ignore[no-any-return]
 
     def __set__(self, response: "Response", value: T) -> None:
         setattr(behind(response), self._name, value)

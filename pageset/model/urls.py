@@ -117,12 +117,14 @@ def without_anchor(url: str) -> str:
     return url if is_route(fragment) else head
 
 
+@lru_cache(maxsize=256)
 def origin_of(url: str) -> str:
     """Scheme, host and port of a resolved URL."""
     match = _ORIGIN.match(url)
     return match[1] + match[2] if match else ""
 
 
+@lru_cache(maxsize=256)
 def host_of(url: str) -> str:
     """The host of a resolved URL, with its port unless that is the default."""
     match = _ORIGIN.match(url)

@@ -99,14 +99,14 @@ class RecipeHandler(SetHandler):
             self._paging.check_rows(state, reading, links, self._reader.rows)
             page = reply.list_page = self._paging.read(state, reading, links)
             repeated = page.repeats and not state.foreseen
-        elif self.name != PAGE and not (self.batch or self._auto_paging):
-            note_unpaged(reply, state)
         if not repeated:
             progress.replies.setdefault(self.name, []).append((state, reading))
         return _Taken(state, reading, links, repeated)
 
     def check(self, reply: Received) -> str | None:
         among: Sequence[str] = VERDICTS
+        if self.name != PAGE and not (self.batch or self._paging or self._auto_paging):
+            note_unpaged(reply, self._state(reply))
         if self.batch:
             among = ("gone", "ignore") if self._state(reply).has_row else ("retry", "fail")
         verdict = self._reader.verdict(reply, self._names(reply), among)
