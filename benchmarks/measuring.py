@@ -75,16 +75,26 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def installed(commit: str) -> list[str]:
+def installed(commit: str, extra: str = "") -> list[str]:
     """The command of pageset as of a commit, in an environment of its own, which is kept for the next run."""
     git = ["git", "-C", str(ROOT)]
     full = subprocess.check_output([*git, "rev-parse", "--verify", f"{commit}^{{commit}}"], text=True).strip()
-    folder = Path(sys.prefix, "commits", full)
+    folder = Path(sys.prefix, "commits", full + extra)
     python = str(folder / "bin" / "python")
     if not (folder / "bin" / "pageset").exists():
         with tempfile.TemporaryDirectory() as scratch:
             subprocess.run([*git, "archive", "-o", f"{scratch}/source.tar.gz", full], check=True)
             venv.create(folder, with_pip=True, clear=True)
-            subprocess.run([python, "-m", "pip", "install", "-qq", f"{scratch}/source.tar.gz"], check=True)
+            subprocess.run(
+                [
+                    python,
+                    "-m",
+                    "pip",
+                    "install",
+                    "-qq",
+                    f"{scratch}/source.tar.gz" + f"[{extra}]" * bool(extra),
+                ],
+                check=True,
+            )
     # -P, or the checkout in the working folder would be imported.
     return [python, "-P", "-m", "pageset"]

@@ -91,12 +91,13 @@ class EngineProcess:
         with open(f"{self.folder}/log", errors="replace") as log:
             return (log.read(20_000).strip().splitlines() or ["it ended without a word"])[-1][:300]
 
-    def end_larger_than(self, megabytes: int) -> bool:
+    def end_larger_than(self, megabytes: int, *, has_children: bool) -> bool:
         """Kill the processes past a size, which in Chromium are single pages'. Whether there were any."""
         found = False
         with suppress(psutil.Error):
             engine = psutil.Process(self._engine.pid)
-            for process in (engine, *engine.children(recursive=True)):
+            # Finding children reads the whole process table.
+            for process in (engine, *(engine.children(recursive=True) if has_children else ())):
                 with suppress(psutil.Error):
                     if process.memory_info().rss > megabytes * 2**20:
                         found = True

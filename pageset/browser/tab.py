@@ -68,7 +68,9 @@ class Tab:
     async def _watch(self, task: "asyncio.Future[T]") -> T:
         options, spent = self._options, 0.0
         while not (await asyncio.wait([task], timeout=_WATCH_SECONDS))[0]:
-            if self._page.process.end_larger_than(options.render_memory):
+            if self._page.process.end_larger_than(
+                options.render_memory, has_children=self._page.engine == CHROMIUM
+            ):
                 message = (
                     f"the page took more than {options.render_memory:,} MB in the browser (--render-memory)"
                 )
