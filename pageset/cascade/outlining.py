@@ -89,7 +89,8 @@ def _each_once(leads: Iterator[Lead]) -> list[Lead]:
     order = (zones.PAGER, zones.CARD, zones.LIST, zones.VOUCHED, zones.BODY, zones.FRAME)
     best: dict[str, Lead] = {}
     for lead in sorted(leads, key=lambda lead: (bool(lead.refusal), order.index(lead.zone), lead.via)):
-        best.setdefault(canonical(lead.url), lead)
+        first = best.setdefault(key := canonical(lead.url), lead)
+        best[key] = first._replace(label_count=lead.label_count) if lead.label_count else first
     return sorted(best.values(), key=lambda lead: (lead.via, lead.url))
 
 

@@ -212,8 +212,8 @@ def action_in_link(url: str) -> tuple[str | None, bool]:
         is_phrase = re.search(r"(?:add|remove|move)\w*(?:to|from)", squeezed(stem))
         # In /basket/wilson-ball and /pay/monthly-phones the word names a section.
         is_section = after and not (_only_says(after, True) or after in _FILLERS or after[0].isdigit())
-        is_verb = _is_verb(word, step)
-        if word in _LEAVING or (is_verb and (is_code or has_object or is_phrase or found[0])):
+        is_verb, is_form = _is_verb(word, step), before in CONTRIBUTIONS and index > 1 and not after
+        if word in _LEAVING or (is_verb and (is_code or has_object or is_phrase or found[0] or is_form)):
             return word, True
         if (is_route or is_code) and not is_section:
             # A lone word at the root may be a product's name, which only a list of items can tell.

@@ -115,7 +115,7 @@ class Survey:
     #: Its distinct pages that sell, and those that are no listings.
     products: int = 0
     articles: int = 0
-    #: The views that were opened in a row, to fill a list that is short of its total, and gave nothing.
+    #: The pages that were opened in a row, to fill a list that is short of its total, and gave nothing.
     drought: int = 0
     #: The most items that a listing has declared.
     declared: int = 0
@@ -183,10 +183,10 @@ class Surveyor:
             if not visit.sells:
                 shape.cards = sorted(visit.cards.union(shape.cards))
 
-    def credit(self, visit: Visit, items: set[str]) -> bool:
-        """Whether the page gave something new. `items` are the item shapes."""
+    def credit(self, visit: Visit, items: set[str]) -> None:
+        """Notes for its group whether the page gave something new. `items` are the item shapes."""
         if visit.group is None:
-            return False
+            return
         group = self.survey.groups[visit.group]
         if self.wants_products and not (group.kind == PART and self._table != "products"):
             names_items = group.kind != PART and not items.isdisjoint(visit.new_cards | visit.new_links)
@@ -203,7 +203,7 @@ class Surveyor:
             gave |= group.kind == PART and visit.has_new_text
         if gave:
             group.gave_at = group.opened
-        return gave
+            self.survey.drought *= not visit.cards
 
     def _listing_shapes(self, items: set[str]) -> set[str]:
         shapes = self.survey.shapes.items()
@@ -310,6 +310,14 @@ class Surveyor:
         # Half of all pages at most, so that --max-pages is not spent on a large menu.
         room = min(max(_SMALLEST_ROUND, survey.pages // 2), _LARGEST_ROUND)
         return sure or tries or list(self._spare(waiting, listings)), room
+
+    def waiting_listings(self) -> list[int]:
+        """The groups of listings that were left, since those like them gave nothing."""
+        listings = self._listing_shapes(self.item_shapes)
+        groups = enumerate(self.survey.groups)
+        return [
+            at for at, g in groups if g.has_waiting and g.shape in listings and g.kind in (CHILD, PAGE, NAMED)
+        ]
 
     @property
     def may_fill_lists(self) -> bool:

@@ -148,8 +148,10 @@ class _Count:
         # One witness may know the whole site: then a listing that is lost hides nothing.
         totals = (self._named[names.SITEMAP], self._named[names.CATALOGUE], largest * (len(lists) > 1))
         if max(totals) < max(named, 1):
+            # The items that no list showed may be theirs.
+            declared = sum(count for _, count, _ in self._unread)
+            coverage.unnamed += max(declared - (max(named - shown, 0) if lists else 0), 0)
             for url, count, why in self._unread:
-                coverage.unnamed += count
                 self._tell(MISSING, url, f"a listing{f' of {count:,}' * bool(count)}: {why}")
             if self._unread:
                 coverage.doubts.append(

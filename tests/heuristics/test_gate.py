@@ -129,7 +129,7 @@ ACTIONS = """/logout /fi/accounts/logout/ /users/sign_out /cart/add?id=1 /basket
     /wishlist/index/add/product/5 /reviews/5/vote
     /like.php?id=3 /shop/add-to-cart/5 /wishlist/remove/7 /item?add-to-cart=8 /item?_wpnonce=abc /?mylogout=
     /item?currency=EUR /index.php?route=account/logout /index.php?route=checkout/cart/add /vote?id=7
-    /index.php?rt=account/logout /index.php?rt=checkout/cart&remove=7
+    /kettle_1/reviews/add/ /index.php?rt=account/logout /index.php?rt=checkout/cart&remove=7
     /index.php?route=checkout/cart.remove /on/demandware.store/Sites-a/en/Login-Logout /addtobasket.php?id=1"""
 
 

@@ -219,6 +219,17 @@ def test_routes_by_any_name_are_told_apart_and_a_second_home_page_is_no_product(
     assert table(site)[1] == things(range(11, 91, 10), range(12, 92, 10))
 
 
+def test_the_reviews_of_every_product_are_opened_although_their_urls_end_alike(site):
+    shop = Shop(site)
+    links = '<a href="/item/thing-{0}/reviews/">All reviews</a> or <a href="/item/thing-{0}/reviews/add/">yours</a>'
+    shop.item = lambda number: product(f"Thing {number}", more=f"<p>You can read {links.format(number)}</p>")
+    for number in range(1, 25):
+        text = " ".join(f"Reader{chr(96 + number)}{letter} likes it" for letter in "abcdefghijklmnopqrst" * 2)
+        site[f"/item/thing-{number}/reviews/"] = document("Reviews", f"<p>{text}</p>")
+    assert pageset.crawl(site.url("/"), table="reviews").coverage["items"] == 24
+    assert [sum(each.endswith(end) for each in site.targets()) for end in ("/reviews/", "/add/")] == [24, 0]
+
+
 def test_a_page_of_a_variant_is_no_further_item(site):
     shop = Shop(site)
     sizes = "".join(f'<a href="/item/size-{size}-of-{{0}}">{size}</a><br>' for size in "abc")

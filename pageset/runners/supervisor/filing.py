@@ -83,7 +83,7 @@ class Filing:
     ) -> None:
         self._graph, self._connection, self._crawl_id = graph, graph.connection, crawl.crawl_id
         self._compiled, self._surveys, self._depth = compiled, surveys, depth
-        self._visits: list[tuple[str, Visit, Row | None]] = []
+        self._visits: list[tuple[str, Visit]] = []
         #: What the pages in hand need of the store, and what they have changed.
         self._known: dict[str, Row] = {}
         self._changed: dict[str, Row] = {}
@@ -97,14 +97,11 @@ class Filing:
         for pages in leads.take_new_links(self._connection, self._crawl_id):
             self._file_pages(pages)
         self._close_unanswered()
-        for survey_id, visit, _ in self._visits:
+        for survey_id, visit in self._visits:
             self._surveys[survey_id].learn(visit)
         items = {survey_id: surveyor.item_shapes for survey_id, surveyor in self._surveys.items()}
-        for survey_id, visit, lead in self._visits:
-            surveyor = self._surveys[survey_id]
-            gave = surveyor.credit(visit, items[survey_id])
-            if lead and self._surveys.group(lead).kind in _VIEWS:
-                surveyor.survey.drought = 0 if gave else surveyor.survey.drought + 1
+        for survey_id, visit in self._visits:
+            self._surveys[survey_id].credit(visit, items[survey_id])
 
     def _close_unanswered(self) -> None:
         """These leads led to no page, or to one that the crawl had already."""
@@ -245,13 +242,13 @@ class Filing:
             new_links=frozenset(map(list_shape, unseen)),
             has_new_text=not is_copy,
         )
-        self._visits.append((survey_id, visit, lead))
+        self._visits.append((survey_id, visit))
         self._gave_nothing(row for row in arrivals if row is not lead and row.state == leads.RUNNING)
 
     def _gave_nothing(self, rows: Iterable[Row]) -> None:
         for row in rows:
             survey_id, place = split_batch(row.batch)
-            self._visits.append((survey_id, Visit(place, ""), row))
+            self._visits.append((survey_id, Visit(place, "")))
 
     def _revise(self, page: Any, lead: Row | None, surveyor: Surveyor) -> "_Revised":
         """What the way to a page tells of it that the page alone did not."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
-from pageset.layouts.survey import TWIN, Choice
+from pageset.layouts.survey import PART, TWIN, Choice
 from pageset.layouts.tallies import tally_lists
 from pageset.model.crawl import CrawlRecord, CrawlState
 from pageset.model.outline import PAGER
@@ -90,7 +90,8 @@ class Rounds:
         taken: set[str | None] = set()
         for row in sorted(rows, key=lambda row: (row.witnesses < leads.IN_SITEMAP, len(row.url), row.url)):
             group, states = surveys.group(row), {state for state, _ in known.get(row.item_key or "", ())}
-            if group.kind == TWIN or surveys[survey_id].takes_all or row.list_key:
+            # The parts of all items end alike, as in /reviews/.
+            if group.kind in (TWIN, PART) or surveys[survey_id].takes_all or row.list_key:
                 opened.append(row)
             elif leads.GOT_ITEM in states:
                 twins.append(surveys.regroup(row, survey_id, TWIN, group.shape, group.parameters))
@@ -103,7 +104,7 @@ class Rounds:
         return bool(opened)
 
     def _fill_short_lists(self, survey_id: str) -> bool:
-        """A list that is capped below its total may give the rest through its filters and other orders."""
+        """A list that is capped below its total may give the rest through its filters, or through other listings."""
         surveyor = self._surveys[survey_id]
         if not surveyor.may_fill_lists:
             return False
@@ -123,6 +124,9 @@ class Rounds:
         short = [tally.list_key for tally in tallies if tally.lacks and not has_all]
         views = leads.waiting_views(self._connection, self._crawl_id, short)
         views.sort(key=lambda row: (row.zone != PAGER, row.depth, row.spread))
+        for place in surveyor.waiting_listings() if short else ():
+            views += self._waiting(survey_id, Choice(place, _VIEWS_AT_A_TIME))
+        surveyor.survey.drought += len(views[:_VIEWS_AT_A_TIME])
         return self._open(survey_id, (), views[:_VIEWS_AT_A_TIME])
 
     def _expect(self, survey_id: str) -> None:
