@@ -6,7 +6,6 @@
 import argparse
 import cProfile
 import json
-import os
 import pstats
 import sys
 import tempfile
@@ -125,11 +124,9 @@ def one_page(rounds: int, commit: str) -> None:
 
 def real_page(shop: str, flags: list[str]) -> None:
     """A crawl of all the shop's products less a crawl of 30, so that start-up and samples do not count."""
-    urls = [
-        each.url
-        for each in crawl(shop, "--table", "products", "-o", os.devnull, "--format", "csv", *flags)[1]
-        if each.role == "item"
-    ]
+    with tempfile.TemporaryDirectory() as folder:
+        sets = crawl(shop, "--table", "products", "-o", f"{folder}/products.csv", *flags)[1]
+    urls = [each.url for each in sets if each.role == "item"]
     fewer, more = (crawl(*some, "--depth", 1, *flags)[0].cpu_seconds for some in (urls[:30], urls))
     pages = [httpx.get(url, trust_env=False).text for url in urls[:30]]
     parse = (

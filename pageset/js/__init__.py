@@ -6,13 +6,14 @@ from pageset.js.machine import LOAD, UNKNOWN_TRIGGER
 from pageset.js.network import callback_name
 from pageset.js.requests import Reading, Request, RequestReader
 from pageset.js.source import imports, read_literal
-from pageset.js.state import read_globals, read_value
+from pageset.js.state import Globals
 from pageset.js.values import RequestKey
 
 __all__ = [
     "LOAD",
     "UNKNOWN_TRIGGER",
     "Document",
+    "Globals",
     "Reading",
     "Reply",
     "Request",
@@ -22,7 +23,5 @@ __all__ = [
     "callback_name",
     "form_fields",
     "imports",
-    "read_globals",
     "read_literal",
-    "read_value",
 ]

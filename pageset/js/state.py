@@ -6,7 +6,7 @@ import marshal
 import re
 import threading
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -57,23 +57,31 @@ def _own_copy(value: Any) -> Any:
     return marshal.loads(marshal.dumps(value, 2)) if isinstance(value, dict | list) else value
 
 
-def read_globals(scripts: Sequence[str]) -> dict[str, Any]:
-    """Every global whose value is known data once the scripts have been read in order."""
-    found: dict[str, Any] = _own_copy(_shared_globals(scripts))
-    return found
+class Globals:
+    """The globals whose values are known data once some scripts have been read in order. They are read only once."""
 
+    def __init__(self, scripts: Sequence[str]) -> None:
+        self._scripts = scripts
 
-def read_value(scripts: Sequence[str], path: str) -> Any:
-    """The value at a path such as `config.items[0].id`, or None."""
-    steps = ["".join(found) for found in _STEP.findall(path.strip())]
-    if steps[:1] in (["window"], ["self"], ["globalThis"]):
-        del steps[0]
-    if not steps or not any(steps[0] in text for text in scripts):
-        return None
-    value: Any = _shared_globals(scripts)
-    for step in steps:
-        if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
-            value = value[int(step)] if -len(value) <= int(step) < len(value) else None
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    return _own_copy(value)
+    @cached_property
+    def _globals(self) -> dict[str, Any]:
+        return _shared_globals(self._scripts)
+
+    def all(self) -> dict[str, Any]:
+        found: dict[str, Any] = _own_copy(self._globals)
+        return found
+
+    def at(self, path: str) -> Any:
+        """The value at a path such as `config.items[0].id`, or None."""
+        steps = ["".join(found) for found in _STEP.findall(path.strip())]
+        if steps[:1] in (["window"], ["self"], ["globalThis"]):
+            del steps[0]
+        if not steps or not any(steps[0] in text for text in self._scripts):
+            return None
+        value: Any = self._globals
+        for step in steps:
+            if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
+                value = value[int(step)] if -len(value) <= int(step) < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        return _own_copy(value)

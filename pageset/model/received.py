@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import httpx
     import parsel
 
+    from pageset.js import Globals
     from pageset.model.response import Response
 
 T = TypeVar("T")
@@ -81,6 +82,7 @@ class Received:
         self._tree: LexborHTMLParser | None = None
         self._selector: parsel.Selector | None = None
         self._scripts: list[str] | None = None
+        self._globals: Globals | None = None
         self._base: str | None = None
         self.around = around
         self.view: Response | None = None
@@ -168,7 +170,9 @@ class Received:
     def forget(self) -> None:
         """Drop the readings, which are many times the size of the body."""
         self.forget_tree()
-        self._decoded = self._selector = self._scripts = self._is_json = self._is_binary = None
+        self._decoded = self._selector = self._scripts = self._globals = self._is_json = self._is_binary = (
+            None
+        )
         self._json = _UNREAD
 
     def replace_text(self, text: str) -> None:
@@ -179,7 +183,7 @@ class Received:
 
     def seen_by(self, job: Job, parent: "Received | None") -> "Received":
         """The same response for other handlers, with nothing kept by `once`. What has been parsed is shared."""
-        twin = Received(
+        copy = Received(
             self.url,
             body=self.body,
             status=self.status,
@@ -188,9 +192,9 @@ class Received:
             parent=parent,
             around=self.around,
         )
-        twin._decoded, twin._json, twin._tree = self._decoded, self._json, self._tree
-        twin._scripts, twin._base = self._scripts, self._base
-        return twin
+        copy._decoded, copy._json, copy._tree = self._decoded, self._json, self._tree
+        copy._scripts, copy._globals, copy._base = self._scripts, self._globals, self._base
+        return copy
 
     def release(self) -> None:
         """Its set is done. Whatever refers back to it goes, so that it need not wait for the collector."""
@@ -288,10 +292,11 @@ class Received:
         return self._scripts
 
     def js(self, path: str | None = None) -> Any:
-        from pageset.js import read_globals, read_value
+        if self._globals is None:
+            from pageset.js import Globals
 
-        scripts = self.inline_scripts()
-        return read_globals(scripts) if path is None else read_value(scripts, path)
+            self._globals = Globals(self.inline_scripts())
+        return self._globals.all() if path is None else self._globals.at(path)
 
     def resolve(self, reference: str) -> str | None:
         """`reference` as a browser would request it from this response; None if it is no http(s) URL."""

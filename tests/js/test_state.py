@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pageset.js import read_globals, read_value
+from pageset.js import Globals
 from tests.support.programs import need
 
 
@@ -32,14 +32,14 @@ from tests.support.programs import need
     ],
 )
 def test_a_path_gives_the_value_that_the_scripts_leave(scripts, path, expected):
-    assert read_value(scripts, path) == expected
+    assert Globals(scripts).at(path) == expected
 
 
 def test_changing_a_result_does_not_change_the_next():
     scripts = ["var c = " + json.dumps({"rows": list(range(200))})]
-    read_value(scripts, "c.rows").clear()
-    read_globals(scripts)["c"].clear()
-    assert len(read_value(scripts, "c.rows")) == 200
+    Globals(scripts).at("c.rows").clear()
+    Globals(scripts).all()["c"].clear()
+    assert len(Globals(scripts).at("c.rows")) == 200
 
 
 def test_scripts_that_differ_only_in_literals_each_give_their_own_values():
@@ -49,7 +49,7 @@ def test_scripts_that_differ_only_in_literals_each_give_their_own_values():
         a, b = dice.choice(values), dice.choice(values)
         script = f"var a = {json.dumps(a)}; var b = {json.dumps(b)}; var c = a ? 'yes' : 'no';"
         truthy = isinstance(a, list) or bool(a)
-        assert read_globals([script]) == {"a": a, "b": b, "c": "yes" if truthy else "no"}
+        assert Globals([script]).all() == {"a": a, "b": b, "c": "yes" if truthy else "no"}
 
 
 EXPRESSIONS = r"""
@@ -79,7 +79,7 @@ def test_expressions_evaluate_as_in_node():
     need("node")
     program = f"console.log(JSON.stringify([{','.join(EXPRESSIONS)}]))"
     expected = json.loads(subprocess.run(["node", "-e", program], capture_output=True, check=True).stdout)
-    assert [read_value([f"var result = {text}"], "result") for text in EXPRESSIONS] == expected
+    assert [Globals([f"var result = {text}"]).at("result") for text in EXPRESSIONS] == expected
 
 
 def test_state_larger_than_a_script_may_be_is_read():
@@ -87,5 +87,5 @@ def test_state_larger_than_a_script_may_be_is_read():
     literal = ",".join(f"{{id:{n},name:'It\\'s \"{n}\"',new:!0,}}" for n in range(60_000))
     parsed = f"window.a = JSON.parse({json.dumps(json.dumps({'rows': rows}))})"
     assert min(len(parsed), len(literal)) > 2_000_000
-    found = read_globals([parsed, f"window.b = {{rows: [{literal}]}}"])
+    found = Globals([parsed, f"window.b = {{rows: [{literal}]}}"]).all()
     assert found["a"]["rows"] == rows == found["b"]["rows"][:50_000]
