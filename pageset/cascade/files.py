@@ -11,23 +11,23 @@ import platform
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import filetype
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.revalidating import fetch_unless_same
+from pageset.discover.own_files import own_files
 from pageset.fetch.exchange import Exchange, Request, Sink, Visit
 from pageset.model.codes import LASTING
 from pageset.model.errors import JobError, PagesetError
 from pageset.model.identity import canonical, digest
 from pageset.model.jsontext import dumps
+from pageset.model.plan import PageKind
+from pageset.model.received import Received
 from pageset.model.records import ResponseRecord
 from pageset.model.urls import resolve
 from pageset.store import remote
-
-if TYPE_CHECKING:
-    from pageset.cascade.cascade import Cascade
 
 FILES = "files"
 _MOST_OF_A_SET = 500
@@ -134,27 +134,19 @@ async def _saved(crawl: CrawlContext, url: str, visit: Visit) -> dict[str, Any] 
     )
 
 
-def _named(cascade: "Cascade", dom: str | None) -> list[str]:
-    page, kind = cascade.page.response, cascade.chain.kind
-    assert page
+def _named(crawl: CrawlContext, kind: PageKind, page: Received, dom: str | None) -> list[str]:
     if kind.files:
         return [url for text in kind.files(page) if (url := page.resolve(text) or resolve(None, text))]
-    if any(each.files for each in cascade.crawl.compiled.plan.kinds) or not page.is_html:
+    if any(each.files for each in crawl.compiled.plan.kinds) or not page.is_html:
         return []
-    from pageset.discover.own_files import own_files
-
     return own_files(dom or page.text, page.url)
 
 
-async def save_files(cascade: "Cascade", dom: str | None) -> list[dict[str, Any]]:
-    """One that fails becomes a note of the set."""
-    urls = list(dict.fromkeys(_named(cascade, dom)))
-    found = await asyncio.gather(
-        *(_saved(cascade.crawl, url, cascade.visit) for url in urls[:_MOST_OF_A_SET])
-    )
-    if len(urls) > _MOST_OF_A_SET:
-        found.append(JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files"))
-    for url, each in zip(urls, found, strict=False):
-        if isinstance(each, JobError):
-            cascade.settled.append(cascade.jobs.note(cascade.page, FILES, url, each, missing=True))
-    return [each for each in found if isinstance(each, dict)]
+async def save_files(
+    crawl: CrawlContext, kind: PageKind, page: Received, dom: str | None, visit: Visit
+) -> dict[str, dict[str, Any] | JobError]:
+    """For each file of a page, what is known of it or why it is not saved."""
+    urls = list(dict.fromkeys(_named(crawl, kind, page, dom)))
+    found = await asyncio.gather(*(_saved(crawl, url, visit) for url in urls[:_MOST_OF_A_SET]))
+    too_many = JobError("too_many_files", f"the page has more than {_MOST_OF_A_SET} files")
+    return dict(zip(urls, [*found, too_many], strict=False))

@@ -34,12 +34,7 @@ class Settling:
             cascade.settled.append(cascade.jobs.note(page, "link", page.url, error))
         interfaces = interfaces_of(self._chain, cascade.settled) if fetched and not gone else []
         await self._handling.handle_all(interfaces)
-        files = None
-        if self._crawl.options.files:
-            from pageset.cascade.files import save_files
-
-            dom = self._mode.recorder.rendered.dom if self._mode.recorder else None
-            files = self._crawl.secrets.mask_data(dumps(await save_files(cascade, dom) if interfaces else []))
+        files = await self._save_files(has_data=bool(interfaces)) if self._crawl.options.files else None
         if gone:
             status = GONE
         elif fetched:
@@ -56,6 +51,22 @@ class Settling:
 
             return await outlined(cascade, result)
         return result
+
+    async def _save_files(self, *, has_data: bool) -> str:
+        """Gives the saved files as JSON. One that fails becomes a note of the set."""
+        from pageset.cascade.files import FILES, save_files
+
+        cascade, page, saved = self._cascade, self._page.response, []
+        if page and has_data:
+            dom = self._mode.recorder.rendered.dom if self._mode.recorder else None
+            for url, each in (
+                await save_files(self._crawl, self._chain.kind, page, dom, cascade.visit)
+            ).items():
+                if isinstance(each, JobError):
+                    cascade.settled.append(cascade.jobs.note(self._page, FILES, url, each, missing=True))
+                else:
+                    saved.append(each)
+        return self._crawl.secrets.mask_data(dumps(saved))
 
     def _is_not_for_us(self, met: list[str]) -> bool:
         """Whether a linked page is forbidden or unsafe to open, or wants a login that the crawl lacks."""

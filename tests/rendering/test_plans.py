@@ -2,11 +2,14 @@
 
 import json
 import random
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from pageset.model.compression import decompress
 from tests.support.site import Reply, link, page
 
 PAGES, ALIKE = 24, 12
@@ -124,15 +127,6 @@ def test_a_call_that_a_small_number_brings_on_is_made(site, items):
     assert sum(each.rendered for each in found) < PAGES / 2
 
 
-def test_a_price_that_a_script_computes_keeps_its_layout_in_the_browser(items):
-    found = items(
-        lambda n: state(net=100 + n) + '<p id="price"></p><button>Add to cart</button>',
-        "price.textContent = '$' + (item.net * 1.19).toFixed(2)",
-        pages=8,
-    )
-    assert all(each.rendered for each in found)
-
-
 def test_a_chat_widget_and_a_cart_are_no_data_and_spoil_no_set(site, items):
     site["/fragments"] = {"html": "<b>Empty</b>", "cart_hash": ""}
     site["/widget/poll"] = lambda request: {"messages": [], "now": int(time.time())}
@@ -179,3 +173,20 @@ def test_a_long_poll_holds_up_only_the_first_samples(site, items):
     assert {(each.status, *each.data) for each in found} == {("complete", "page", "price")}
     assert sum(each.rendered for each in found) < 8
     assert len(site.hits("/widget/wait")) <= 3
+
+
+@pytest.mark.parametrize("tag", ["", '<div data-url="/api/notes"></div>'])
+def test_a_computed_price_is_rendered_and_scripts_are_then_read_only_if_that_adds_a_call(
+    site, items, db, tag
+):
+    site["/api/notes"] = {"notes": ["Descale it monthly"]}
+    found = items(
+        lambda n: state(net=100 + n) + f'<p id="price"></p><button>Add to cart</button>{tag}',
+        "price.textContent = '$' + (item.net * 1.19).toFixed(2)",
+        pages=7,
+        db="crawl.db",
+    )
+    assert {(each.rendered, "notes" in each.data) for each in found} == {(True, bool(tag))}
+    with closing(sqlite3.connect("crawl.db")) as stored:
+        records = [json.loads(decompress(row[0])) for row in stored.execute("select record from renders")]
+    assert all(record["detects"] for record in records) == bool(tag)

@@ -10,10 +10,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.sites.catalogue import table_problems
-from tests.support.commands import exported
+from tests.support.commands import exported, run
 from tests.support.engines import PROGRAMS
 
 NO_BROWSER = {"PYTHONPATH": str(Path(__file__).parents[1] / "support" / "no_browser")}
+OF_A_RUN = ("fetchedAt", "jobId", "source", "sources")
 
 
 class Trial:
@@ -109,6 +110,21 @@ def recipe(trial):
     yield facts, faults + (said.splitlines() if learning.returncode else [])
 
 
+def written(trial):
+    """The recipe that a crawl writes gives that crawl's tables."""
+
+    def tables():
+        rows = (row for table in ("products", "reviews") for row in exported(*trial.db, "--table", table))
+        return sorted(json.dumps({key: row[key] for key in row if key not in OF_A_RUN}) for row in rows)
+
+    yield from auto(trial)
+    first = tables()
+    run("recipe", *trial.db, "-o", trial.recipe)
+    facts, faults = trial.judge(trial.under_recipe())
+    differences = sorted(set(first) ^ set(tables()))
+    yield f"{facts}; {len(differences)} differences", faults + differences[:4]
+
+
 def drift(trial, kind):
     missed = trial.change_half_way(process := trial.crawl(), kind)
     facts, faults = trial.judge(process)
@@ -127,6 +143,6 @@ def drift_under_recipe(trial, kind):
     yield trial.judge(trial.under_recipe(), may_report=True)
 
 
-STEADY = {way.__name__: way for way in (auto, always, chromium, no_browser, recipe)}
+STEADY = {way.__name__: way for way in (auto, always, chromium, no_browser, recipe, written)}
 #: Each runs once for every change that the shop can make.
 DRIFTING = {way.__name__: way for way in (drift, drift_before_resume, drift_under_recipe)}
