@@ -15,7 +15,7 @@ from pageset.model.options import Options
 from pageset.model.page_set import COMPLETE
 from pageset.tables.columns import TABLES
 from pageset.tables.dates import DateOrder
-from pageset.tables.item_columns import ItemColumn, columns_of, example_column
+from pageset.tables.item_columns import Item, ItemColumn, columns_of, example_column
 from pageset.tables.values import plain
 
 #: The tables whose rows belong to products.
@@ -131,7 +131,9 @@ class Sheet:
 
     def _settle_items(self) -> None:
         name = self._items_name
-        cells = ((row["cells"], row["language"], row["fetchedAt"]) for row in self._stored(name))
+        cells = (
+            Item(row["url"], row["cells"], row["language"], row["fetchedAt"]) for row in self._stored(name)
+        )
         given = {
             each: example_column(row.get("examples", {}).get(each) for row in self._stored(name))
             for each in self._examples

@@ -2,13 +2,25 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pageset.heuristics.money import amounts, number_of
 from pageset.heuristics.words import words
 from pageset.model.errors import UsageError
 from pageset.tables.page import Page
-from pageset.tables.places import AFTER, JSON, KINDS, LABEL, POSITION, Fit, Place, patterns_for, places_of
+from pageset.tables.places import (
+    AFTER,
+    JSON,
+    KINDS,
+    LABEL,
+    NAMED,
+    POSITION,
+    Fit,
+    Place,
+    patterns_for,
+    places_of,
+)
 from pageset.tables.reader import Shown, is_alike
 from pageset.tables.values import text_of
 
@@ -26,6 +38,8 @@ class _Rank(NamedTuple):
     #: A visitor does not see it there.
     is_aside: bool
     kind: int
+    #: The pages that have several values there.
+    crowded: int
     rarity: int
 
 
@@ -77,6 +91,7 @@ def _spots(
         ):
             return None
         values = [str(value) for page in others if (value := place.read(page)) is not None]
+        crowded = sum(len({*map(str, islice(place.values(page), 3))}) > 1 for page in others)
         is_cut = place.pattern != "" and not re.fullmatch(r"\^\(.*\)\$", place.pattern)
         # What few other pages have before their value is no label, and what never varies is no column.
         is_odd = len(others) > 3 and (
@@ -86,13 +101,21 @@ def _spots(
         is_named = place.kind != POSITION and set(words(name)) <= set(words(str(place).partition(" ")[2]))
         kind = KINDS.index(POSITION if is_odd and place.kind != LABEL else place.kind)
         is_aside = bool(place.attribute) or (place.kind == JSON and not place.origin.startswith("data."))
-        return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, -len(values))
+        return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, crowded, -len(values))
 
     found = []
     for places in places_of(examples[0][0], _fit(examples[0][1])):
         if ranked := [_Spot(each, place) for place in places if among(place) and (each := rank(place))]:
             found.append(min(ranked, key=lambda spot: (spot.rank.misses, *spot.rank[2:])))
     return sorted(found, key=lambda spot: spot.rank)
+
+
+def _extends(spot: _Spot, best: _Spot, others: Sequence[Page]) -> bool:
+    """Whether an element with a name of its own has all that the best place has, and on more pages."""
+    is_fuller = spot.rank.rarity < best.rank.rarity and spot.rank.misses <= best.rank.misses
+    pairs = ((best.place.read(page), spot.place.read(page)) for page in others)
+    is_named = spot.place.kind == NAMED and not spot.place.attribute
+    return is_fuller and is_named and all(one is None or is_alike(one, other) for one, other in pairs)
 
 
 def shown_by(
@@ -115,11 +138,11 @@ def shown_by(
                 f"--example {name}: no one place holds the texts of all its examples; check them"
             )
         raise UsageError(f'--example {name}: {page.url} does not show "{text}"; copy the text from that page')
-    best = spots[0]
+    best = next((each for each in spots if _extends(each, spots[0], others)), spots[0])
     left = [(page, text) for page, text in examples if not _gives(best.place, page, text)]
     fallbacks = shown_by(name, left, others, warn, among)[0] if left else ()
     rivals, is_told = [best.place], False
-    for rank, place in spots[1:]:
+    for rank, place in (each for each in spots if each != best):
         if rank[:2] != best.rank[:2] or rank.is_aside > best.rank.is_aside or rank.is_cut > best.rank.is_cut:
             continue
         pairs = ((page, best.place.read(page), place.read(page)) for page in others)

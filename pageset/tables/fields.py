@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from parsel import css2xpath
+
 from pageset.tables.page import Page
 from pageset.tables.places import AFTER, JSON, LABEL, Place
 from pageset.tables.reader import Reader, value_of
@@ -64,11 +66,12 @@ def field_of(column: str, place: Place) -> dict[str, Any] | None:
         steps = [{"json": _jmespath(place.where)}]
     elif place.kind in (LABEL, AFTER):
         label = (place.where if place.kind == LABEL else place.where[0]).rstrip(" :")
+        block = f"//{css2xpath(place.within)}" if place.within else "//body"
         own = f"text()[normalize-space(translate(., ':', '')) = {_quoted(label)}]"
         within = (
-            f"substring-after(//body//text()[starts-with(normalize-space(), {_quoted(f'{label}:')})], ':')"
+            f"substring-after({block}//text()[starts-with(normalize-space(), {_quoted(f'{label}:')})], ':')"
         )
-        following = f"(//body//{own})[1]/following::text()[normalize-space()][1]"
+        following = f"({block}//{own})[1]/following::text()[normalize-space()][1]"
         steps = [{"xpath": f"normalize-space(concat({within}, {following}))"}]
     elif place.attribute:
         steps = [{"css": f"{place.where}::attr({place.attribute})"}]

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from pageset.heuristics.json_walk import as_list
@@ -13,7 +14,7 @@ from pageset.heuristics.words import words
 from pageset.model.jsontext import as_text
 from pageset.tables.dates import DateOrder, date_in, date_of, is_relative
 from pageset.tables.examples import number_in
-from pageset.tables.items import CLASS, KEY, LABEL, TITLE, Cells
+from pageset.tables.items import CLASS, IN_TABLE, KEY, LABEL, TITLE, WORDING, Cells
 from pageset.tables.values import plain
 
 # Whether two columns are one is judged on this many rows.
@@ -21,6 +22,13 @@ _COMPARED = 200
 _QUANTITY = re.compile(
     r"([^\w\s-]{0,3}|[A-Z]{3}) ?(-?(?!0\d)\d{1,3}(?:(?:[,. ]\d{3})+|\d{0,8})(?:[.,]\d+)?) ?([^\d]{0,14})"
 )
+
+
+class Item(NamedTuple):
+    url: str
+    cells: Cells
+    language: str | None
+    fetched_at: str | None
 
 
 class ItemColumn(NamedTuple):
@@ -47,7 +55,7 @@ class _Seen:
 
     def see(self, value: Any, fetched_at: str | None) -> None:
         self.first = value if not self.count else self.first
-        self.count, self.varies = self.count + 1, self.varies or value != self.first
+        self.count, self.varies = self.count + 1, self.varies or _singular(value) != _singular(self.first)
         if isinstance(value, list | bool):
             self.lists += isinstance(value, list)
             self.kinds.add("boolean" if isinstance(value, bool) else "list")
@@ -65,6 +73,9 @@ class _Seen:
         else:
             self.kinds.add("text")
 
+    def position(self, total: int) -> tuple[bool, float]:
+        return self.count < total / 10, self.order / self.count
+
     def column(self, key: str) -> ItemColumn:
         if self.lists:
             return ItemColumn(key, "texts", lambda value: [*map(as_text, as_list(value))])
@@ -80,6 +91,11 @@ class _Seen:
             if self.kinds == {"boolean"}
             else ItemColumn(key, "text", as_text)
         )
+
+
+def _singular(value: Any) -> Any:
+    """A template's "review" and "reviews" are one text."""
+    return re.sub(r"(?<=[a-z]{3})s\b", "", value) if isinstance(value, str) and len(value) < 60 else value
 
 
 def _number(value: Any) -> float:
@@ -116,7 +132,8 @@ def example_column(values: Iterable[Any]) -> ItemColumn:
 def _gist(value: Any) -> Any:
     """It is the same for two ways of writing one value."""
     if isinstance(value, list):
-        return frozenset(map(_gist, value))
+        gists = frozenset(map(_gist, value))
+        return next(iter(gists)) if len(gists) == 1 else gists
     text = as_text(value)
     date = len(text) < 40 and date_of(text)
     return date or (_number(text) if _QUANTITY.fullmatch(text) else plain(text) or text)
@@ -124,63 +141,105 @@ def _gist(value: Any) -> Any:
 
 def _repeats(values: dict[int, Any], other: dict[int, Any]) -> bool:
     """Whether another column has nearly all that this one has, by row."""
-    return sum(other.get(row) != value for row, value in values.items()) <= len(values) // 20
+
+    def is_in(value: Any, whole: Any) -> bool:
+        is_long = isinstance(value, str) and isinstance(whole, str) and len(value) > 40
+        return bool(value == whole or (is_long and {*value.split()} <= {*whole.split()}))
+
+    return sum(not is_in(value, other.get(row)) for row, value in values.items()) <= len(values) // 20
 
 
-def columns_of(
-    rows: Iterable[tuple[Cells, str | None, str | None]], taken: Iterable[str]
-) -> dict[str, ItemColumn]:
-    """From each row's cells, with its language and the time of its fetch. No column gets a name that is `taken`."""
+def _is_age(values: dict[int, Any], dates: dict[int, Any], days: list[str | None]) -> bool:
+    """Whether a number is that of the days from another column's date to the fetch."""
+
+    def fits(row: int) -> bool:
+        with suppress(ValueError, TypeError):
+            age = date.fromisoformat(days[row] or "") - date.fromisoformat(dates.get(row, "")[:10])
+            return bool(abs(age.days - values[row]) <= 1)
+        return False
+
+    return len({*values.values()}) > 1 and all(map(fits, values))
+
+
+class _Sample:
+    """The first rows, on which it is judged what is decoration, and whether two columns are one."""
+
+    def __init__(self, rows: Sequence[Item]) -> None:
+        self.rows = rows
+        self.gists: dict[str, dict[int, Any]] = defaultdict(dict)
+        texts: Counter[str] = Counter()
+        for index, row in enumerate(rows):
+            texts.update({as_text(each) for value in row.cells.values() for each in as_list(value)})
+            for key, value in row.cells.items():
+                self.gists[key][index] = _gist(value)
+        self._everywhere = {text for text, count in texts.items() if count > max(2, 0.85 * len(rows))}
+        self._titles = {gist: index for index, gist in self.gists[f"{TITLE}\ttitle\t"].items()}
+
+    def is_not_own(self, key: str) -> bool:
+        """Whether its values mostly stand on every page, are the row's URL, or are the titles of other rows."""
+
+        def is_foreign(index: int, value: Any) -> bool:
+            text = as_text(value)
+            is_address = len(text) > 5 and "/" + text.rpartition("//")[2].strip("/") in self.rows[index].url
+            return text in self._everywhere or is_address or self._titles.get(_gist(value), index) != index
+
+        rows = self.gists[key]
+        found = [is_foreign(index, each) for index in rows for each in as_list(self.rows[index].cells[key])]
+        # A reply's own field may well have the title of another row, as the name of a series has.
+        return sum(found) > (0.5 if len(found) > len(rows) or key[0] > KEY else 0.9) * len(found)
+
+
+def _is_wanted(key: str, seen: _Seen, total: int) -> bool:
+    """A constant text that only some pages have, such as a badge, tells something. A label always does."""
+    is_rare = seen.count < (total / 20 if not key.endswith(IN_TABLE) else 1)
+    is_badge = seen.count <= 0.6 * total and not key.endswith(WORDING) and len(as_text(seen.first)) <= 15
+    is_constant = (
+        total > 1 and not seen.varies and (seen.count > 0.9 * total or (key[0] > KEY and not is_badge))
+    )
+    return not (is_rare or is_constant or seen.clocks > seen.count / 2)
+
+
+def _named(keys: Iterable[str], taken: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each key with a name that no other has. A label that an example has taken gives no column."""
+    given = {name.lower() for name in taken}
+    used = Counter(given)
+    for key in keys:
+        rank, name, place = key.split("\t")
+        if rank <= LABEL and name.lower() in given:
+            continue
+        outer = [step for step in re.split("[ .]", place)[1:] if re.match(r"\w", step)][:-1]
+        if used[name.lower()] and outer and outer[-1] != name and LABEL < rank <= CLASS:
+            name = f"{'_'.join(words(outer[-1]))}_{name}"
+        used[name.lower()] += 1
+        yield name if used[name.lower()] == 1 else f"{name}_{used[name.lower()]}", key
+
+
+def columns_of(rows: Iterable[Item], taken: Iterable[str]) -> dict[str, ItemColumn]:
+    """No column gets a name that is `taken`."""
     seen: dict[str, _Seen] = {}
-    first: list[Cells] = []
+    first: list[Item] = []
     total = 0
-    for cells, language, fetched_at in rows:
+    for row in rows:
         total += 1
-        for index, (key, value) in enumerate(cells.items()):
-            seen.setdefault(key, _Seen(language=language)).see(value, fetched_at)
+        for index, (key, value) in enumerate(row.cells.items()):
+            seen.setdefault(key, _Seen(language=row.language)).see(value, row.fetched_at)
             seen[key].order += index
-        if len(first) < _COMPARED or (
-            any(seen[key].count == 1 for key in cells) and len(first) < 5 * _COMPARED
-        ):
-            first.append(cells)
-    gists: dict[str, dict[int, Any]] = defaultdict(dict)
-    for row, cells in enumerate(first):
-        for key, value in cells.items():
-            gists[key][row] = _gist(value)
-    titles = {gist: row for row, gist in gists[f"{TITLE}\ttitle\t"].items()}
+        has_new_key = any(seen[key].count == 1 for key in row.cells)
+        first += [row] * (len(first) < (5 * _COMPARED if has_new_key else _COMPARED))
+    sample, days = _Sample(first), [row.fetched_at and row.fetched_at[:10] for row in first]
+    gists = sample.gists
     kept: list[str] = []
     for key in sorted(seen, key=lambda key: (key[0], -seen[key].count, key)):
-        each = seen[key]
-        is_rare = each.count < (1 if key[0] <= LABEL else total / 20)
-        is_decoration = (
-            total > 1
-            and not each.varies
-            and (each.count > 0.9 * total or (key[0] > KEY and len(as_text(each.first)) > 15))
-        )
-        # As the links to the next and the previous item have.
-        others = sum(titles.get(gist, row) != row for row, gist in gists[key].items() if key[0] > LABEL)
-        is_wanted = not (
-            is_rare or is_decoration or each.clocks > each.count / 2 or others > len(gists[key]) / 2
+        is_wanted = _is_wanted(key, seen[key], total) and not (key[0] > LABEL and sample.is_not_own(key))
+        is_age = seen[key].kinds == {"integer"} and any(
+            _is_age(gists[key], gists[other], days) for other in seen
         )
         # Two labels are two things, though their values agree so far.
         rivals = (other for other in kept if key[0] > LABEL or other[0] < LABEL)
-        if key[0] == TITLE or (is_wanted and not any(_repeats(gists[key], gists[other]) for other in rivals)):
+        if key[0] == TITLE or (
+            is_wanted and not is_age and not any(_repeats(gists[key], gists[e]) for e in rivals)
+        ):
             kept.append(key)
-    columns: dict[str, ItemColumn] = {}
-    used = Counter(name.lower() for name in taken)
-    for key in kept:
-        rank, name, place = key.split("\t")
-        if used[name.lower()] and rank <= LABEL and name.lower() in map(str.lower, taken):
-            continue
-        outer = [step for step in re.split("[ .]", place)[1:-1] if not step.startswith("<")]
-        if used[name.lower()] and outer and outer[-1] != name and rank <= CLASS:
-            name = f"{'_'.join(words(outer[-1]))}_{name}"
-        used[name.lower()] += 1
-        columns[name if used[name.lower()] == 1 else f"{name}_{used[name.lower()]}"] = seen[key].column(key)
-
-    def position(column: ItemColumn) -> tuple[bool, float]:
-        """As the pages have them, with the rare ones last."""
-        each = seen[column.key]
-        return each.count < total / 10, each.order / each.count
-
-    return dict(sorted(columns.items(), key=lambda each: position(each[1])))
+    # As the pages have them, with the rare ones last. The names do not depend on counts, which change overnight.
+    named = sorted(_named(sorted(kept), taken), key=lambda each: seen[each[1]].position(total))
+    return {name: seen[key].column(key) for name, key in named}

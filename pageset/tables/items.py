@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -13,6 +14,7 @@ from pageset.heuristics.words import split_url, words
 from pageset.tables import markup
 from pageset.tables import words as known
 from pageset.tables.clues import Clue
+from pageset.tables.dates import date_of
 from pageset.tables.document import Document, line, names_of, text_at
 from pageset.tables.labels import Labelled, labelled_in
 from pageset.tables.page import Page
@@ -25,25 +27,43 @@ from pageset.tables.values import text_of
 #: A cell's key is its rank as a name, its name and its place, with tabs between. Of equal columns the lowest stays.
 Cells = dict[str, Any]
 TITLE, LABEL, KEY, CLASS, TAG = "01234"
+#: The place of a label in a table, and the end of the place of a text that may well be the template's own words.
+IN_TABLE, WORDING = "table", "…"
 _CONTROLS = frozenset({"button", "select", "label", "nav", "footer", "input", "dialog", "dt", "th"})
 _AVOIDED = (
     known.OTHER_PRODUCT_NAMES | known.REVIEW_NAMES | {"menu", "nav", "cart", "session", "replies", "i18n"}
 )
 # These say how an element looks, and not what it holds.
 _LOOKS = re.compile(
-    r"(?:col|row|container|wrap\w*|flex|grid|clearfix|d|[mp][trblxy]?|text|font|bg|fa\w?|btn|list|w|h|js)(?:-.*)?"
+    r"(?:col|row|container|wrap\w*|flex|grid|clearfix|d|[mp][trblxy]?|text|font|bg|fa\w?|btn|img|list|w|h|js)(?:-.*)?"
 )
-_ASIDES = {"breadcrumb", "breadcrumbs", "reviews", "comments", "respond", "modal", "pagination", "sidebar"}
+_ASIDES = {
+    "breadcrumb",
+    "breadcrumbs",
+    "crumb",
+    "reviews",
+    "comments",
+    "respond",
+    "modal",
+    "pagination",
+    "sidebar",
+}
+_HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _MOST_CELLS = 300
 
 
 def _name(element: LexborNode) -> str | None:
     attributes = element.attributes
-    names = (attributes.get("itemprop"), *(attributes.get("class") or "").split(), attributes.get("id"))
+    names = (attributes.get("itemprop"), attributes.get("id"), *(attributes.get("class") or "").split())
     found = next(
         (each for each in names if each and not re.search(r"\d|:", each) and not _LOOKS.fullmatch(each)), None
     )
     return found and "_".join(words(found.rpartition("__")[2]))
+
+
+def _once(value: Any) -> Any:
+    """A page may have a date in two forms, for wide and for narrow screens."""
+    return (isinstance(value, str) and len(value) < 20 and date_of(value)) or value
 
 
 class _Walk:
@@ -62,20 +82,25 @@ class _Walk:
             is_list = len(parts) > 1 and not re.search(
                 r"\w", pair.element.text(deep=False).replace(pair.label, "")
             )
-            self.found[f"{LABEL}\t{pair.label}\t"] += map(line, parts) if is_list else [pair.value]
+            key = f"{LABEL}\t{pair.label}\t{IN_TABLE * (pair.element.tag in ('td', 'dd'))}"
+            self.found[key] = self.found[key] or ([*map(line, parts)] if is_list else [pair.value])
             if pair.element.tag in ("td", "dd") or line(pair.element) in (
                 pair.value,
                 f"{pair.label}: {pair.value}",
             ):
                 skipped.add(pair.element.mem_id)
 
-    def _add(self, path: tuple[str, ...], tag: str, value: Any, suffix: str = "") -> None:
+    def _add(
+        self, path: tuple[str, ...], tag: str, value: Any, suffix: str = "", is_wording: bool = False
+    ) -> None:
         names = [step for step in path if not step.startswith("<")]
         is_own = bool(path) and not path[-1].startswith("<")
-        name = f"{names[-1]}{suffix and f'_{suffix}'}" if names and (is_own or not suffix) else suffix or tag
-        self.found[f"{CLASS if names else TAG}\t{name}\t{self.document.origin} {' '.join(path[-3:])}"].append(
-            value
-        )
+        name = names[-1] if names and (is_own or not suffix) else suffix or tag
+        name += f"_{suffix}" * (suffix not in name)
+        # The blocks without a name that lie further out come and go with what else a page has.
+        tail = [*takewhile(lambda step: step.startswith("<"), reversed(path))][::-1][-2:]
+        place = " ".join([self.document.origin, *names[-2:], *tail, *[WORDING] * is_wording])
+        self.found[f"{CLASS if names else TAG}\t{name}\t{place}"].append(value)
 
     def _is_left_out(self, element: LexborNode) -> bool:
         if element.mem_id in self.skipped or element.tag in _CONTROLS:
@@ -106,7 +131,7 @@ class _Walk:
             is_own = split_url(url)[0] == split_url(self.page.url)[0] and not re.search(
                 r"\.(?:pdf|zip)$", url
             )
-            if self.is_row or not (is_own or "=http" in url):
+            if self.is_row or not (is_own or re.search("http.{1,3}(?://|%2F)", url[8:])):
                 self._add(path, tag, url, "link")
         elif (
             names_of(element) & known.POST_PARTS["rating"]
@@ -130,11 +155,20 @@ class _Walk:
             if e.tag == "p" and not _name(e) and line(e) not in self.said and e.mem_id not in self.skipped
         ]
         paragraphs = paragraphs if any(len(line(each)) > 60 for each in paragraphs) else []
+        if len(paragraphs) > 1 and not self.document.holds_heading(element):
+            # An article's subheadings and lists are part of its text.
+            paragraphs += (
+                e for e in parts if e.tag in (*_HEADINGS, "ul", "ol", "pre", "blockquote") and not _name(e)
+            )
         apart = {each.mem_id for each in parts} - {each.mem_id for each in paragraphs}
         nodes = (node for node in element.iter(include_text=True) if node.mem_id not in apart)
         text = attributes.get("datetime") or text_of(f"<p>{''.join(node.html or '' for node in nodes)}</p>")
-        if text and re.search(r"\w", text) and text not in self.said:
-            self._add(path, "text" if is_prose or paragraphs else "date" if tag == "time" else tag, text)
+        is_control = tag in ("a", "i") and not names_of(element).isdisjoint(
+            {"btn", "button", "icon", "icons"}
+        )
+        if text and re.search(r"\w", text) and text not in self.said and not is_control:
+            name = "text" if is_prose or paragraphs else "date" if tag == "time" else tag
+            self._add(path, name, text, is_wording=bool(apart and own) or tag in ("a", *_HEADINGS))
         counts: Counter[str] = Counter()
         for part in (each for each in parts if each.mem_id in apart):
             if (
@@ -143,14 +177,14 @@ class _Walk:
                 and not self.is_row
             ):
                 break
-            name = _name(part)
-            counts[name or part.tag or ""] += 1
+            own_name = _name(part)
+            counts[own_name or part.tag or ""] += 1
             # Entries and links that are alike make a list. Other siblings are told apart by their order.
             count = "" if part.tag in ("li", "a", "img", "tr") else counts[part.tag or ""]
-            self.visit(part, (*path, name or f"<{part.tag}{count}"), depth + 1)
+            self.visit(part, (*path, own_name or f"<{part.tag}{count}"), depth + 1)
 
     def cells(self) -> Cells:
-        found = {key: list(dict.fromkeys(filter(None, values))) for key, values in self.found.items()}
+        found = {key: [*{_once(e): e for e in values if e}.values()] for key, values in self.found.items()}
         return {key: values[0] if len(values) == 1 else values for key, values in found.items() if values}
 
 
@@ -214,7 +248,7 @@ def _table_rows(page: Page, document: Document, table: LexborNode) -> Iterator[C
         found: Cells = {}
         for index, (name, cell) in enumerate(zip(names, cells, strict=True), 1):
             name, href = name or f"column{index}", document.target(cell)
-            found[f"{LABEL}\t{name}\t{index}"] = text_at(cell)
+            found[f"{LABEL}\t{name}\t{index} {IN_TABLE}"] = text_at(cell)
             found[f"{CLASS}\t{name} link\t{index}"] = href and page.absolute(href)
         yield {key: value for key, value in found.items() if value}
 

@@ -229,7 +229,7 @@ def marked_up(page: Page, products: list[tuple[str, Item]]) -> Iterator[Clue]:
                 doubtful = field == "sku" and (varied or " " in (value or ""))
                 # Templates name the shop where a product has no brand, so another source must agree.
                 is_filler = field == "brand" and value == graph.get("site_name")
-                yield Clue(field, value, f"{origin} {key}", 0 if is_filler else weight - 3.5 * doubtful)
+                yield Clue(field, value, f"{origin} {key}", -1 if is_filler else weight - 3.5 * doubtful)
         for rating in objects(item.get("aggregateRating")):
             count = rating.get("reviewCount", rating.get("ratingCount"))
             if "reviewCount" not in rating:

@@ -35,37 +35,50 @@ class Place(NamedTuple):
     #: Its first group is the value. Of several elements, the first that it fits is taken.
     pattern: str = ""
     scale: int = 0
+    #: For a label, the selector of the block that it counts in.
+    within: str = ""
 
     def __str__(self) -> str:
         if self.kind == JSON:
             where = ".".join(f"[{s[0]}={s[1]}]" if isinstance(s, tuple) else str(s) for s in self.where)
         else:
             where = {LABEL: f'"{self.where}"', AFTER: f'after "{self.where[0]}"'}.get(self.kind, self.where)
-        return f"{self.origin} {where}" + (f"::attr({self.attribute})" if self.attribute else "")
+        return f"{self.origin} {self.within} {where}".replace("  ", " ") + (
+            f"::attr({self.attribute})" if self.attribute else ""
+        )
 
     def elements(self, page: Page) -> Iterator[LexborNode]:
         if document := page.document_of(self.origin):
             found = _after(document, *self.where) if self.kind == AFTER else document.tree.css(self.where)
             is_exact = self.attribute or self.kind == POSITION
-            yield from (each for each in found if is_exact or not document.setting(each).elsewhere)
+            yield from (
+                e for e in found if self._is_within(e) and (is_exact or not document.setting(e).elsewhere)
+            )
+
+    def _is_within(self, element: LexborNode) -> bool:
+        return not self.within or any(label(each) == self.within for each in ancestors(element))
 
     def _found(self, page: Page) -> Iterable[Any]:
         if self.kind == JSON:
             return (value_at(value, self.where) for origin, value in json_in(page) if origin == self.origin)
         if self.kind == LABEL:
             pairs = page.labelled(self.origin) if page.document_of(self.origin) else ()
-            return (each.value for each in pairs if each.label == self.where)
+            return (
+                each.value for each in pairs if each.label == self.where and self._is_within(each.element)
+            )
         return (
             e.attributes.get(self.attribute) if self.attribute else text_at(e) for e in self.elements(page)
         )
 
-    def read(self, page: Page, *, objects: bool = False) -> Any:
+    def values(self, page: Page, *, objects: bool = False) -> Iterator[Any]:
         for value in self._found(page):
             if self.pattern and isinstance(value, str):
                 value = (found := re.search(self.pattern, text_of(value) or "")) and found[1]
             if value not in (None, "") and (objects or not isinstance(value, dict)):
-                return (price_of(value) or 0) / 10**self.scale if self.scale else value
-        return None
+                yield (price_of(value) or 0) / 10**self.scale if self.scale else value
+
+    def read(self, page: Page, *, objects: bool = False) -> Any:
+        return next(self.values(page, objects=objects), None)
 
 
 def json_in(page: Page) -> Iterator[tuple[str, Any]]:
@@ -129,9 +142,10 @@ def _at(
 ) -> Iterator[Place]:
     document = page.documents[origin]
     near = {each.mem_id for each in islice([element, *ancestors(element)], 4)}
+    blocks = ["", *islice((label(each) for each in ancestors(element) if label(each) != each.tag), 2)]
     for pair in page.labelled(origin):
         if pair.element.mem_id in near or (pair.element.parent or element).mem_id == element.mem_id:
-            yield from (Place(origin, LABEL, pair.label, "", *each) for each in fit(pair.value))
+            yield from (Place(origin, LABEL, pair.label, "", *e, b) for e in fit(pair.value) for b in blocks)
     for kind, selector in _selectors(document, element):
         # Among like elements, only a pattern with words of its own can tell the right one.
         usable = (
@@ -144,7 +158,7 @@ def _at(
             break
         before = text
     if len(before) < 40 and re.search(r"[^\W\d]", before):
-        yield from (Place(origin, AFTER, (before, element.tag), "", *each) for each in fits)
+        yield from (Place(origin, AFTER, (before, element.tag), "", *e, b) for e in fits for b in blocks)
 
 
 def places_of(page: Page, fit: Fit) -> Iterator[list[Place]]:

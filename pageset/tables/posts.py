@@ -307,7 +307,7 @@ def _is_whole(block: Block, post: Post, document: Document, is_sure: bool, count
     return (
         count > 1
         or not document.whole
-        or any(map(is_post, block.elements))
+        or any(map(is_post, block.elements if is_sure or post["isDated"] else block.nodes))
         or (is_sure and post["marks"] > 1 and bool(post["date"]))
     )
 
@@ -332,7 +332,8 @@ def posts_in(
         is_mixed = len(kept) < 4 and len({kind_of(block.nodes[0]) for block, _ in kept}) > 1
         dated = [each for each in kept if each[1]["date"] or (each[1]["isDated"] and not is_mixed)]
         kept = dated if dated and (is_mixed or len(dated) > 0.7 * len(kept)) else kept
-        if 2 * sum(_is_only_links(block, post) for block, post in kept) > len(kept):
+        is_lone_rating = len(kept) == 1 and not is_sure and not kept[0][1]["isDated"] and kept[0][1]["rating"]
+        if is_lone_rating or 2 * sum(_is_only_links(block, post) for block, post in kept) > len(kept):
             continue
         score = sum((1 + post["marks"]) * math.log(10 + len(post["text"])) for _, post in kept)
         score *= len(kept) / max(len(marks), 1) * (1.05 if kind == "date" else 1)

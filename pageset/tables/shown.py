@@ -174,7 +174,7 @@ def _paragraphs_after(title: LexborNode) -> Iterator[LexborNode]:
 
 def _description_at(element: LexborNode) -> str | None:
     """An element that holds only a heading is followed by its text."""
-    return prose(element) or " ".join(map(line, _paragraphs_after(element))) or None
+    return prose(element) or " ".join(map(line, _paragraphs_after(element))).strip() or None
 
 
 def _descriptions(document: Document) -> Iterator[Clue]:

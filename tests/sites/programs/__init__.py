@@ -133,4 +133,6 @@ def serve(name):
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         stack.callback(proxy.shutdown)
         flags = ["--proxy", f"http://127.0.0.1:{proxy.server_port}"]
+        # EverShop shows a bare $, and names its currency nowhere.
+        flags += ["--currency", "USD"] * (name == "evershop")
         yield Running(f"http://127.0.0.1:{port}/", flags, truth, proxy.writes)

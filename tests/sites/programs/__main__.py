@@ -31,7 +31,9 @@ def is_right(name):
         _bigshop() if name == "bigshop" else programs.serve(name) as site,
         tempfile.TemporaryDirectory() as folder,
     ):
-        command = [*PAGESET, "crawl", site.url, "--table", names[0], "-o", "rows.csv", *site.flags]
+        # A crawl for the second table opens all the pages that the others need.
+        table = names[0] if name == "bigshop" else names[1]
+        command = [*PAGESET, "crawl", site.url, "--table", table, "-o", "rows.csv", *site.flags]
         crawl = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         exports = {n: subprocess.check_output([*PAGESET, "export", "--table", n], cwd=folder) for n in names}
         tables = {n: [json.loads(line) for line in lines.splitlines()] for n, lines in exports.items()}
