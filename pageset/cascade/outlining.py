@@ -30,6 +30,9 @@ def _identity(url: str, reading: Reading, replies: str, *, sells: bool) -> str:
     is_alike = home and (item_key(home), numbered(home)[1]) == (item_key(url), numbered(url)[1])
     if home and not is_home(home) and (sells or is_alike) and reading.title:
         return f"{canonical(home)} {reading.title}"
+    if reading.parts.is_thread and reading.title and not sells:
+        # Its further pages have other posts, and are the same thread.
+        return f"{item_key(first_page_of(url))} {reading.title}"
     if not sells:
         return f"{item_key(url)} {numbered(url)[1]} {reading.text} {replies} {sorted(reading.parts.zones)}"
     texts = (

@@ -16,10 +16,10 @@ from pageset.fetch.cookies import cookie_name
 from pageset.fetch.scope import out_of_scope
 from pageset.heuristics.gate import Verdict, admitting_pattern
 from pageset.heuristics.hosts import is_service
+from pageset.heuristics.money import PRICE
 from pageset.heuristics.parts import own_headers
 from pageset.heuristics.resources import holds_data, route_of
 from pageset.heuristics.shells import shows_nothing
-from pageset.layouts.parts import PRICE
 from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.errors import JobError

@@ -57,12 +57,10 @@ def _examples(
 
 
 def _add_items(sheet: Sheet, derive: Derive, readers: Readers, chosen: str | None) -> None:
-    """A row for each page of the main layout, or else for each row of a list."""
+    """A row for each item that the crawl counts, else for each page of the main layout or each row of a list."""
     sizes = {key: size for key, size in readers.sizes.items() if chosen in (None, key[0])}
     if not chosen and any(counted for _, _, counted in sizes):
-        counts = Counter({key[0]: size for key, size in sizes.items() if key[2]})
-        main = counts.most_common(1)[0][0]
-        sheet.add_items(derive(extraction.CELLS, lambda head: layout_of(head) == main and bool(head.counted)))
+        sheet.add_items(derive(extraction.CELLS, lambda head: bool(head.counted)), readers.url_of)
         return
     name, role, _ = max(
         sizes, key=lambda key: (key[1] == ITEM, key[1] == LISTING, sizes[key]), default=("", None, None)
@@ -73,7 +71,7 @@ def _add_items(sheet: Sheet, derive: Derive, readers: Readers, chosen: str | Non
         or (are_many and (chosen or role is None))
         or not sheet.add_lists(derive(extraction.LISTS, lambda _: True))
     ):
-        sheet.add_items(derive(extraction.CELLS, lambda head: layout_of(head) == name))
+        sheet.add_items(derive(extraction.CELLS, lambda head: layout_of(head) == name), readers.url_of)
 
 
 @contextmanager
@@ -128,8 +126,8 @@ def sheet_of(
         if "pages" in tables:
             sheet.add_pages(derive(extraction.TEXT, lambda _: True))
         if "comments" in tables:
-            sheet.add_comments(derive(extraction.COMMENTS, lambda head: bool(head.counted)))
-            sheet.add_comments(derive(extraction.COMMENTS, lambda head: not head.counted))
+            sheet.add_comments(derive(extraction.COMMENTS, lambda head: bool(head.counted)), readers.url_of)
+            sheet.add_comments(derive(extraction.COMMENTS, lambda head: not head.counted), readers.url_of)
         if "items" in tables:
             _add_items(sheet, derive, readers, only.layout)
         deriving.finish()

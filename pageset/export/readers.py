@@ -34,7 +34,8 @@ from pageset.tables.teaching import RENDERED_SAMPLES, SAMPLES, fills_of, learned
 from pageset.tables.values import plain
 
 _SCHEMA = """
-CREATE TABLE heads (layout TEXT, hash TEXT, is_rendered INTEGER, head TEXT);
+CREATE TABLE heads (layout TEXT, hash TEXT, is_rendered INTEGER, head TEXT, identity TEXT, url TEXT);
+CREATE INDEX heads_by_identity ON heads (identity, length(url), url);
 CREATE INDEX heads_by_layout ON heads (layout, hash);
 CREATE TABLE cards (key TEXT PRIMARY KEY, prices TEXT) WITHOUT ROWID;
 CREATE TABLE readers (layout TEXT PRIMARY KEY, reader TEXT);
@@ -92,8 +93,15 @@ class Readers:
         # The samples do not depend on what is selected, so neither does a row.
         with closing(table_rows.heads(connection, crawl.crawl_id, PRESENT)) as heads:
             for head in heads:
-                row = _key(head), digest(8, head.url), head.ran == BROWSER, dumps(head)
-                scratch.execute("INSERT INTO heads VALUES (?, ?, ?, ?)", row)
+                row = (
+                    _key(head),
+                    digest(8, head.url),
+                    head.ran == BROWSER,
+                    dumps(head),
+                    head.identity,
+                    head.url,
+                )
+                scratch.execute("INSERT INTO heads VALUES (?, ?, ?, ?, ?, ?)", row)
                 self.sizes[layout_of(head), head.role, head.counted] += 1
                 for url in filter(None, (head.url, head.final_url)) if wanted else ():
                     self._shown |= {wanted[key]: head} if (key := canonical(url)) in wanted else {}
@@ -112,6 +120,12 @@ class Readers:
         keys = filter(None, (*urls, plain(name)))
         found = (self._db.execute(query, (dumps(key),)).fetchone() for key in keys)
         return next((json.loads(each[0]) for each in found if each), None)
+
+    def url_of(self, head: Head) -> str:
+        """The shortest URL of the item that a set shows, which is that of a thread's first page."""
+        query = "SELECT url FROM heads WHERE identity = ? ORDER BY length(url), url LIMIT 1"
+        found = self._db.execute(query, (head.identity,)).fetchone() if head.counted else None
+        return str(found[0]) if found else head.url
 
     def _sampled(self, key: str) -> _Layout:
         def lowest(most: int, *modes: bool) -> list[Head]:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pageset.model.identity import digest
 from pageset.model.jsontext import dumps
 from pageset.model.options import Options
 from pageset.model.page_set import COMPLETE
+from pageset.store.table_rows import Head
 from pageset.tables.columns import TABLES
 from pageset.tables.dates import DateOrder
 from pageset.tables.item_columns import Item, ItemColumn, columns_of, example_column
@@ -63,38 +64,39 @@ class Sheet:
             self._dates.see(made.get("date"), made.get("language"))
             self._add("pages", head.set_id, head.url, head, made | {"url": head.url, "layout": head.layout})
 
-    def add_comments(self, derived: Iterable[tuple[Any, Row]]) -> None:
-        """A comment that also has a page of its own, or is quoted in a list, is its thread's."""
+    def add_comments(self, derived: Iterable[tuple[Head, Row]], url_of: Callable[[Head], str]) -> None:
+        """Those of items come first. A comment that also has a page of its own, or is in a list, is its item's."""
         for head, made in derived:
             seen: Counter[str] = Counter()
+            url = url_of(head)
             # The rows of a list of threads have authors and dates too.
             is_index = self._has_threads and head.lists and not head.counted and not made.get("isBelow")
             self._has_threads |= bool(head.counted and made.get("comments"))
             for comment in () if is_index else made.get("comments", ()):
                 self._dates.see(comment["date"], made["language"])
-                said = [plain(comment["text"] or ""), comment["author"], (comment["date"] or "")[:10]]
-                seen[text := dumps(said)] += 1
-                # Short words from one person on one day may well be said in two threads.
-                mark = [text, seen[text], head.identity or head.url]
-                if (
-                    not head.counted
-                    and self._db.execute(
-                        "SELECT 1 FROM rows WHERE name = 'said' AND key = ?", (dumps(said[0]),)
-                    ).fetchone()
-                ):
+                words = plain(comment["text"] or "")
+                query = "SELECT 1 FROM rows WHERE name = 'said' AND key = ?"
+                if not head.counted and self._db.execute(query, (dumps(words),)).fetchone():
                     continue
                 if head.counted is not None:
-                    self._add("said", said[0], said[0], head, {})
+                    self._add("said", words, words, head, {})
+                # Short words from one person on one day may well be said twice, or in two threads.
+                seen[said := dumps([words, comment["author"], (comment["date"] or "")[:10]])] += 1
+                key = [url, comment["id"] or [said, seen[said]]]
                 self._add(
-                    "comments", mark, [head.url, comment["id"] or mark[:2]], head, comment | {"url": head.url}
+                    "comments", [said, seen[said], head.identity or url], key, head, comment | {"url": url}
                 )
 
-    def add_items(self, derived: Iterable[tuple[Any, Row]]) -> None:
+    def add_items(self, derived: Iterable[tuple[Head, Row]], url_of: Callable[[Head], str]) -> None:
         for head, made in derived:
             if made:
                 url = made["home"] if head.counted and made["isOwnHome"] else head.url
                 row = made | {"url": url, "fetchedAt": head.fetched_at}
-                rank = 2 * (head.status == COMPLETE) + (made["home"] == head.url)
+                rank = (
+                    4 * (head.status == COMPLETE)
+                    + 2 * (url_of(head) == head.url)
+                    + (made["home"] == head.url)
+                )
                 self._add("items", head.identity or url, url, head, row, rank)
         self._settle_items()
 

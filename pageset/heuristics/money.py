@@ -30,6 +30,15 @@ _SHARED = {
 # In running text these codes are more often words or brands.
 _LOOKALIKES = "ALL|AMD|CUP|MOP|SOS|TOP|TMT|SSP|STN|SDG|RWF|X.."
 _NUMBER = r"\d{1,3}(?:(?:[.,'’ ]\d{3})+|(?:,\d\d)+,\d{3})(?:[.,]\d\d?)?(?!\d)|\d{1,9}(?:[.,]\d{1,3})?(?!\d)"
+#: A number as a price is written.
+NUMBER = re.compile(_NUMBER.replace("’ ]", "’ \u00a0\u202f]"))
+_MARKS = sorted(each.rstrip(".") for each in (*_SIGNS, *_SHARED) if len(each) == 1 or "$" not in each)
+_ANY_MARK = (
+    f"[{''.join(each for each in _MARKS if len(each) == 1 and each not in 'đр')}]"
+    rf"|\b(?:[A-Z]{{3}}|{'|'.join(re.escape(each) for each in _MARKS if len(each) > 1)})\b\.?"
+)
+#: It only tells that a text shows a price. Any three capitals do for a code, which spares a crawl loading the list.
+PRICE = re.compile(rf"(?:{_ANY_MARK})\s?\d|\d\s?(?:{_ANY_MARK}|đ\b|р\.)")
 _BARE = re.compile(rf"(\D{{0,20}}?)({_NUMBER})(?:[.,:]?[-–—]+)?\W{{0,2}}")
 _MACHINE_NUMBER = re.compile(r"[-+]?(?:\d{1,100}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
 _NEGATIVE = re.compile(r"(?:^|\s)[^\w\s]?[-−][^\w\s]?\d")

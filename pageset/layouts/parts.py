@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from pageset.heuristics.money import PRICE
 from pageset.model.outline import BODY, CARD, FRAME, LIST
 
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "select", "textarea", "iframe"]
@@ -21,9 +22,6 @@ _FRAME = ",".join(
         *(f".{name},#{name}" for name in _FRAME_NAMES.split()),
     ]
 )
-_SIGN = r"[$€£¥₹₽₩₺₴₪₫฿元円]|\b(?:[A-Z]{3}|kr|zł|Kč|Ft|lei|лв|руб|грн|Rs|Rp|Fr)\b\.?"
-#: It only tells that a text shows a price. What the price is, is for the tables to say.
-PRICE = re.compile(rf"(?:{_SIGN})\s?\d|\d\s?(?:{_SIGN})")
 _WHEN = re.compile(r"\b\d\d?:\d\d\b|\b\d\d?\W+(?:\w+\W+)?(?:19|20)\d\d\b|\bago\b")
 _OF_A_POST = re.compile(r"author|avatar|username|poster|(?<![\w-])permalink", re.IGNORECASE)
 _HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -54,6 +52,8 @@ class Parts:
     priced_cards: int = 0
     #: The share of the main content's text that stands in cards and rows.
     listed_share: float = 0
+    #: It shows posts, each with its permalink.
+    is_thread: bool = False
 
     def zone_of(self, url: str) -> str:
         return self.zones.get(url, FRAME)
@@ -139,6 +139,21 @@ def _is_post(anchors: list[_Anchor], boxes: dict[str, LexborNode]) -> bool:
     return is_dated and not any(map(PRICE.match, texts)) and all(map(names_nothing, anchors))
 
 
+def _posts(root: LexborNode) -> set[int]:
+    """The dated blocks that link to themselves, as a post does and a row in a list of threads does not."""
+    found = set()
+    for link in root.css("a[href*='#']:not([href^='#'])"):
+        place = (link.attributes.get("href") or "").partition("#")[2]
+        box = next((node for node in around(link) if node.id == place), None)
+        if (
+            box
+            and _WHEN.search(text := line_of(box))
+            and not (box.css_first("h1") or PRICE.search(text[:100]))
+        ):
+            found.add(box.mem_id)
+    return found
+
+
 def _lone_card(anchors: list[_Anchor]) -> LexborNode | None:
     """The only card of a list, which is told by its title and its price."""
     has_picture = any(each.node.css_first("img") for each in anchors)
@@ -157,13 +172,13 @@ def _lone_card(anchors: list[_Anchor]) -> LexborNode | None:
     return None
 
 
-def _rank(anchors: list[_Anchor], mentions: Counter[str]) -> tuple[int, int, bool]:
+def _rank(anchors: list[_Anchor], mentions: Counter[str]) -> tuple[int, int, bool, bool]:
     """A card's own link is the one that differs from card to card, and that its title and picture have."""
     first = anchors[0]
     is_title = any(node.tag in _HEADING_TAGS for node in first.chain[:3]) or first.node.css_first(
         f"img,{_HEADINGS}"
     )
-    return len({each.url for each in anchors}), mentions[first.url], bool(is_title)
+    return len({each.url for each in anchors}), mentions[first.url], bool(is_title), bool(line_of(first.node))
 
 
 def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]) -> Parts:
@@ -179,10 +194,13 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
             parts.zones[url] = BODY
     mentions = Counter({url: len(anchors) for url, anchors in by_url.items()})
     taken: dict[int, LexborNode] = {}
+    # The links within a thread's posts, such as those to their authors, make no cards of them.
+    posts = _posts(root)
+    parts.is_thread = bool(posts)
     listed = 0
 
     def is_free(anchor: _Anchor) -> bool:
-        return not any(node.mem_id in taken for node in anchor.chain)
+        return not any(node.mem_id in taken or node.mem_id in posts for node in anchor.chain)
 
     rows: list[list[_Anchor]] = []
     for anchors in sorted(by_place.values(), key=lambda some: _rank(some, mentions), reverse=True):

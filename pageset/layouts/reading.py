@@ -10,7 +10,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pageset.discover.links import href_of, page_link
 from pageset.heuristics.lists import is_page_of, is_view_of
-from pageset.layouts.parts import PRICE, Parts, line_of, parts_of
+from pageset.heuristics.money import PRICE
+from pageset.layouts.parts import Parts, line_of, parts_of
 from pageset.layouts.totals import declared_total
 from pageset.model.identity import canonical
 from pageset.model.outline import CARD, SELLS, SHOWS_PRICE
@@ -127,6 +128,9 @@ def read_page(page: Received) -> Reading:
         url = page_link(href_of(node, page), listed=True)
         if url is None or site_of(url) != site or canonical(url) == own_url:
             return None
+        place = (node.attributes.get("href") or "").partition("#")[2]
+        if place and url.partition("?")[0] == page.url.partition("?")[0] and f'id="{place}"' in page.text:
+            return None  # A post's permalink leads to this page, whatever its query.
         return None if is_page_of(url, page.url) or is_view_of(url, page.url) else url
 
     parts = parts_of(tree.clone(), link_of)

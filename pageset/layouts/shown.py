@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pageset.layouts.parts import PRICE, line_of
+from pageset.heuristics.money import NUMBER, PRICE
+from pageset.layouts.parts import line_of
 from pageset.layouts.reading import Reading
 from pageset.model.received import Received
 
-_AMOUNT = re.compile(r"\d(?:[\d.,]|[ \u00a0\u202f](?=\d{3}\b))*")
 _WORDS = re.compile(r"[A-Za-z]{5,}")
 _LONGEST_PRICE, _SHORTEST_TEXT = 40, 200
 
@@ -20,13 +20,13 @@ def _digits(amount: str) -> str:
 def _prices(reading: Reading) -> Iterator[str]:
     for node in reading.parts.own.traverse(include_text=True):
         line = line_of(node.parent) if node.is_text_node and node.parent else ""
-        if len(line) <= _LONGEST_PRICE and PRICE.search(line) and (amount := _AMOUNT.search(line)):
+        if len(line) <= _LONGEST_PRICE and PRICE.search(line) and (amount := NUMBER.search(line)):
             yield amount[0]
 
 
 def _has_source(amount: str, sources: str) -> bool:
     wanted = _digits(amount)
-    numbers = {*re.findall(r"\d+(?:\.\d+)?", sources), *_AMOUNT.findall(sources)}
+    numbers = {*re.findall(r"\d+(?:\.\d+)?", sources), *NUMBER.findall(sources)}
     rounded = (f"{float(each):.2f}" for each in numbers if re.fullmatch(r"\d{1,12}\.\d{3,}", each))
     return not wanted or any(_digits(each) == wanted for each in (*numbers, *rounded))
 

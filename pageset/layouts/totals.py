@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 
 from selectolax.lexbor import LexborNode
 
-from pageset.layouts.parts import PRICE, around, line_of
+from pageset.heuristics.money import PRICE
+from pageset.layouts.parts import around, line_of
 
 _INLINE = frozenset({"b", "strong", "em", "i", "span", "small", "bdi", "u", "font", "mark"})
 _CONTROLS = frozenset({"a", "label", "button", "option"})

@@ -114,7 +114,7 @@ def _extends(spot: _Spot, best: _Spot, others: Sequence[Page]) -> bool:
     """Whether an element with a name of its own has all that the best place has, and on more pages."""
     is_fuller = spot.rank.rarity < best.rank.rarity and spot.rank.misses <= best.rank.misses
     pairs = ((best.place.read(page), spot.place.read(page)) for page in others)
-    is_named = spot.place.kind == NAMED and not spot.place.attribute
+    is_named = spot.place.kind == NAMED and not spot.rank.is_aside and spot.rank.is_cut <= best.rank.is_cut
     return is_fuller and is_named and all(one is None or is_alike(one, other) for one, other in pairs)
 
 

@@ -39,6 +39,9 @@ PRODUCT, GOODS, TEXT, CELLS, LISTS, COMMENTS, CARDS = (
 )
 
 
+_FEED = re.compile(r"\s*(?:<\?[^>]*>\s*)*<(?:rss|feed|rdf:RDF)\b")
+
+
 class Stored(NamedTuple):
     """A set as the store holds it, which is cheap to hand to another process."""
 
@@ -58,7 +61,11 @@ class Stored(NamedTuple):
         html = cookies = ""
         if self.served:
             response = Received(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
-            html = "" if response.text.lstrip()[:1] in ("{", "[") else response.text
+            html = (
+                ""
+                if response.text.lstrip()[:1] in ("{", "[") or _FEED.match(response.text)
+                else response.text
+            )
             cookies = response.header("set-cookie")
         dom = decompress(self.dom).decode(errors="replace") if self.dom else None
         return Page(self.url, json.loads(self.data), html, dom or None, self.claimed, styles, cookies)

@@ -220,10 +220,11 @@ def cells_of(page: Page) -> Cells:
             for name, value in fields.items()
             if isinstance(value, str | int | float)
         }
+    post = opening_post(page) or {}
+    found |= {f"{KEY}\t{part}\tpost": post[part] for part in ("author", "date", "text") if post.get(part)}
     for origin, each in page.documents.items():
         if each.tree.body and not named(origin, _AVOIDED):
-            comments = (post for post in shown_posts(page, each) if post is not opening_post(page))
-            skipped = {id for post in comments for id in post["elements"]}
+            skipped = {id for post in shown_posts(page, each) for id in post["elements"]}
             pairs = [pair for pair in page.labelled(origin) if pair.element.mem_id not in skipped]
             reading = _Walk(page, each, pairs, skipped | {heading.mem_id if heading else 0}, is_row=False)
             reading.visit(each.tree.body, ())

@@ -173,3 +173,29 @@ def test_comments_with_their_parents(site, crawl, rows):
         "2025-03-03",
         "Remark 3 on kettles.",
     ]
+
+
+def test_a_thread_is_one_item_though_each_post_has_a_url(site):
+    def post(thread, number):
+        own = f'<h4>Re <a href="/topic/{thread}/?post={number}#{number}">¶</a></h4>'
+        author = f'<a href="/member/{number % 3}/">reader{number % 3}</a>'
+        byline = f"<small>By {author} on {number % 10 + 1} March 2025</small>"
+        return (
+            f'<div class="post" id="{number}">{own}{byline}<p class="content">Remark {number} here.</p></div>'
+        )
+
+    rows = "".join(
+        f'<li class="row"><h3><a href="/topic/{n}/">Topic {n}</a></h3><p>Open' for n in range(1, 5)
+    )
+    site["/"] = page(f"<ul>{rows}</ul>", title="Forum")
+    for n in range(1, 5):
+        thread = page(*(post(n, 10 * n + k) for k in range(n)), title=f"Topic {n}")
+        for query in ("", *(f"?post={10 * n + k}" for k in range(n))):
+            site[f"/topic/{n}/{query}"] = thread
+    run("crawl", site.url("/"), "--render", "never", "--table", "comments", "-o", "posts.csv")
+    assert [(row["url"], row["author"], row["text"]) for row in items()] == [
+        (site.url(f"/topic/{n}/"), f"reader{10 * n % 3}", f"Remark {10 * n} here.") for n in range(1, 5)
+    ]
+    assert sorted((row["url"], row["id"]) for row in exported("--table", "comments")) == [
+        (site.url(f"/topic/{n}/"), str(10 * n + k)) for n in range(1, 5) for k in range(n)
+    ]
