@@ -132,7 +132,7 @@ class Anchors:
         for node in markup.tree.css(_anchor_selector(only, areas=markup.has("<area"))):
             anchor = known.get(html := node.html) or self._judge(node, html, page, known)
             # "Buy now" on a list often leads to the product's page, which its title links to as well.
-            if anchor.url and (anchor.url not in found or found[anchor.url].refusal):
+            if anchor.url and (anchor.url not in found or found[anchor.url].refusal or anchor.label_count):
                 found[anchor.url] = anchor
         return list(found.values())
 

@@ -88,7 +88,10 @@ def test_a_broken_category_spoils_the_verdict_and_a_retry_mends_it(site):
 
 
 def test_a_dead_category_whose_label_has_a_count_is_that_many_short(site):
-    Shop(site, menu='<a href="/c/games">Games (7)</a><a href="/c/maps">Maps (0)</a>')
+    Shop(
+        site,
+        menu='<a href="/c/games">Games</a><a href="/c/games">Games (7)</a><a href="/c/maps">Maps (0)</a>',
+    )
     found = coverage(site)
     assert (found["verdict"], found["missing"]) == ("short", 7)
     assert not site.hits("/c/maps")

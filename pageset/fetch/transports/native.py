@@ -168,6 +168,7 @@ def _translated(error: Exception, host: str) -> JobError:
     found = _CAUSE.search(text)
     cause = "".join(found.groups("")).lower().replace("_", " ") if found else "no cause is given"
     if isinstance(error, wreq.ProxyConnectionError) or "Tunnel" in text:
+        cause = "it would not connect to the site" if "TunnelUnsuccessful" in text else cause
         cause = "it refused its user name or password" if "Auth" in text else cause
         return JobError("proxy_error", f"the proxy failed: {cause}")
     if "CERTIFICATE_VERIFY_FAILED" in text:
