@@ -176,9 +176,7 @@ def test_a_long_poll_holds_up_only_the_first_samples(site, items):
 
 
 @pytest.mark.parametrize("tag", ["", '<div data-url="/api/notes"></div>'])
-def test_a_computed_price_is_rendered_and_scripts_are_then_read_only_if_that_adds_a_call(
-    site, items, db, tag
-):
+def test_a_computed_price_is_rendered_and_scripts_are_then_read_only_if_that_adds_a_call(site, items, tag):
     site["/api/notes"] = {"notes": ["Descale it monthly"]}
     found = items(
         lambda n: state(net=100 + n) + f'<p id="price"></p><button>Add to cart</button>{tag}',
