@@ -24,16 +24,21 @@ _IO_URING_SETUP, _X32, _AF_UNIX, _AF_NETLINK = 425, 0x40000000, 1, 16
 _SYSTEM = "/usr /bin /lib /lib64 /lib32 /nix/store /etc/ld.so.cache /etc/localtime /dev/urandom /sys/devices/system/cpu"
 
 
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
 def _call(number: int, *arguments: int | bytes | None) -> int:
     wide = [ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments)]
-    if (result := ctypes.CDLL(None, use_errno=True).syscall(*wide)) < 0:
+    if (result := _libc().syscall(*wide)) < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return int(result)
 
 
 def _control(option: int, value: int, data: bytes | None = None) -> None:
     zero = ctypes.c_long(0)
-    if ctypes.CDLL(None, use_errno=True).prctl(option, ctypes.c_long(value), data, zero, zero):
+    if _libc().prctl(option, ctypes.c_long(value), data, zero, zero):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 

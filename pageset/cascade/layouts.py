@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,9 +45,17 @@ class Layouts:
         return among[layout.name] if layout else None
 
     async def ask(
-        self, set_id: str, fingerprint: Fingerprint, features: Collection[str], can_render: bool | None
+        self,
+        set_id: str,
+        fingerprint: Fingerprint,
+        features: Collection[str],
+        can_render: bool | None,
+        before_waiting: Callable[[], None],
     ) -> Answer:
-        """How a page is to run. With None for `can_render`, only its layout is wanted."""
+        """How a page is to run. With None for `can_render`, only its layout is wanted.
+
+        `before_waiting` is called if the set may have to wait for samples.
+        """
         known = self._known(fingerprint)
         if known:
             layout = known.layout
@@ -61,6 +69,8 @@ class Layouts:
             if is_usual and is_fresh and not is_due:
                 known.pages += 1
                 return Answer(layout, "run")
+        if can_render and not (known and known.layout.is_trusted):
+            before_waiting()
         return await self._ask_store(set_id, fingerprint, features, can_render, known)
 
     async def recheck(

@@ -22,7 +22,7 @@ from pageset.layouts.fingerprint import Fingerprint, fingerprint_of
 from pageset.layouts.plain_pages import is_plain
 from pageset.layouts.policy import conflicts
 from pageset.model.errors import JobError
-from pageset.model.layout import BROWSER, CALLED, DETECTION, PLAN, URGENT, Finding
+from pageset.model.layout import BROWSER, CALLED, DETECTION, LINKS, PLAN, URGENT, Finding
 from pageset.model.options import ALWAYS, AUTO, NEVER
 from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.received import Received
@@ -81,7 +81,7 @@ class SetMode:
             elif self.mode in (PLAN, BROWSER):
                 await self._run_browser(page)
             else:
-                await cascade.take_page(reads_scripts=True)
+                await cascade.take_page(reads_scripts=self.mode != LINKS)
             if self.played:
                 self.played.set_furniture_aside()
             elif self.mode is None:
@@ -100,7 +100,7 @@ class SetMode:
         links = self._cascade.links
         if render == AUTO and links.only_leads_to_products and is_plain(page, links.reading):
             await self._ask_layout(page, None)
-            return Choice(DETECTION)
+            return Choice(LINKS)
         if crawl.compiled.plan.follow is not None or (crawl.options.render and not kind.render):
             await self._ask_layout(page, has_browser if render == AUTO else None)
         return choose(render, self.answer, has_browser=has_browser)
@@ -108,11 +108,14 @@ class SetMode:
     async def _ask_layout(self, page: Received, can_render: bool | None) -> None:
         reading, set_id = self._cascade.links.reading, self._cascade.assignment.set_id
         self._fingerprint = fingerprint_of(page, reading)
+        reading.forget_tree()
         if can_render is not None:
             self._features = markup_features(page.text, reading.html)
         # A set that was told to render keeps its lease from one attempt to the next.
         if self.answer is None or (self.answer.decision in ("run", "lacking") and not self.answer.alarms):
-            self.answer = await self._crawl.layouts.ask(set_id, self._fingerprint, self._features, can_render)
+            self.answer = await self._crawl.layouts.ask(
+                set_id, self._fingerprint, self._features, can_render, page.forget_tree
+            )
 
     async def _run_plan(self, plan: str, page: Received) -> None:
         cascade = self._cascade
@@ -120,7 +123,6 @@ class SetMode:
         try:
             run = PlanRun(cascade, self._crawl.plan_of(plan), page)
             self.played = run.played
-            page.forget_tree()
             await run.run()
             self._features |= {_FELL_SHORT} if run.planner.problem else run.planner.features()
             run.planner.release()

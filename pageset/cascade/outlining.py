@@ -35,10 +35,7 @@ def _identity(url: str, reading: Reading, replies: str, *, sells: bool) -> str:
         return f"{item_key(first_page_of(url))} {reading.title}"
     if not sells:
         return f"{item_key(url)} {numbered(url)[1]} {reading.text} {replies} {sorted(reading.parts.zones)}"
-    texts = (
-        node.text_content or "" for node in reading.parts.own.traverse(include_text=True) if node.is_text_node
-    )
-    longest = max(texts, key=lambda text: len(text.strip()), default="").strip()
+    longest = reading.longest_text
     return f"{item_key(url)} {reading.title} {longest if len(longest) > len(reading.title) else replies}"
 
 

@@ -29,6 +29,7 @@ class PlanRun:
         self._cascade = cascade
         self.played = PlayedCalls(cascade, page)
         self.planner = Planner(plan, page)
+        page.forget_tree()
 
     async def run(self) -> None:
         cascade, steps = self._cascade, self.planner.start()

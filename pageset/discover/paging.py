@@ -152,8 +152,7 @@ def _by_last_id(asked: _Asked, listing: Listing) -> Inferred | None:
         param = "after" if "lastid" in listing.fields else "starting_after"
     if not param:
         return None
-    place = (*(listing.rows_path or ()), -1, "id")
-    return Inferred(PagingRule("cursor", param), asked.values.get(param), last["id"], place)
+    return Inferred(PagingRule("cursor", param), asked.values.get(param), last["id"])
 
 
 def rules_of(call: Call, reply: Received, listing: Listing, index: int = 0) -> Iterator[Inferred]:

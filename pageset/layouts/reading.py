@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -25,7 +26,7 @@ _LONGEST_PRICE = 40
 _LONGEST_WALL = 600
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     parts: Parts
     title: str
@@ -50,7 +51,21 @@ class Reading:
         is_product = self.sells == SELLS or (self.sells and has_own_goods)
         return self.total is not None or (self.parts.listed_share >= 0.5 and not is_product)
 
-    @property
+    @cached_property
+    def longest_text(self) -> str:
+        texts = (
+            node.text_content or ""
+            for node in self.parts.own.traverse(include_text=True)
+            if node.is_text_node
+        )
+        return max((text.strip() for text in texts), key=len, default="")
+
+    def forget_tree(self) -> None:
+        """Keep what the outline needs of `parts.own`, and drop that: its document takes a megabyte."""
+        _ = self.longest_text, self.is_wall
+        del self.parts.own
+
+    @cached_property
     def is_wall(self) -> bool:
         asks = self.parts.own.css_first("form,button,input") is not None
         return asks and len(self.text) < _LONGEST_WALL and not (self.sells or self.parts.groups)

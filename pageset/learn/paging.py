@@ -1,8 +1,7 @@
-"""An interface's `paging`: from the further pages that the browser asked for, else by detection's rule."""
+"""An interface's `paging`: from the further pages that the browser asked for, else left to detection's pager."""
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -29,12 +28,11 @@ from pageset.heuristics.tokens import is_passing
 from pageset.heuristics.volatile import ENVELOPE
 from pageset.heuristics.words import OFFSET_KEYS, PAGE_KEYS, squeezed
 from pageset.learn.grouping import differing, telling
-from pageset.learn.model import Interface, Sample, Text
+from pageset.learn.model import Interface, Sample
 from pageset.learn.origins import element_selector
 from pageset.model.identity import canonical
 from pageset.model.jsontext import JsonPath, as_text
 from pageset.model.paging_state import PagingRule
-from pageset.model.parameters import IN_PATH, Parameter
 from pageset.model.traffic import Seen
 from pageset.model.urls import resolve
 
@@ -146,7 +144,7 @@ def _numbered(interface: Interface, rule: PagingRule, *, is_sent: bool) -> dict[
 def with_an_end(interface: Interface) -> dict[str, Any]:
     """The paging for a recipe that keeps whole replies, and so cannot count their rows."""
     paging, rows = dict(interface.paging), _rows_path(interface)
-    if rows is None or paging.keys() & {"next", "cursor", "pages", "total", "until", "limit"}:
+    if rows is None or paging.keys() & {"auto", "next", "cursor", "pages", "total", "until", "limit"}:
         return paging
     listed, size = expression(rows), paging.pop("size", None)
     is_short = {"json": f"length({listed})", "less_than": size}
@@ -219,45 +217,16 @@ def find_seen_paging(interface: Interface) -> None:
             return
 
 
-def _implied(interface: Interface) -> dict[str, Any]:
-    """The browser stopped at the first page, as it does before a "more" button."""
-    listings = _listings(interface)
-    calls = [call_of(seen) for seen, _ in listings]
-    found = [
-        (seen, listing, one)
-        for call, (seen, listing) in zip(calls, listings, strict=True)
-        for one in rules_of(call, seen.reply, listing)
-    ]
-    for seen, listing, (rule, value, following, place) in sorted(
-        found, key=lambda f: f[2].rule.style != "next"
-    ):
-        if rule.style == "next":
-            page = next(load.url for load in interface.loads if seen in interface.replies(load))
-            named = (s for text, s in _next_selectors(seen, page) if resolve(seen.url, text) == following)
-            if selector := _selector(place) if place else next(named, None):
-                return {"next": selector}
-        elif listing.rows is None or rule.param == IN_PATH:
-            continue
-        elif place:
-            if not any(one.rule.counts and one.rule.param == rule.param for *_, one in found):
-                return {"param": rule.param, "cursor": _selector(place)} | _stop(interface)
-        elif value in (0, 1) and len(sent := {Parameter(rule.param).get(call) for call in calls}) == 1:
-            # A call that is the same for every page is no list of this page's.
-            if sent == {None} and not any(isinstance(one, Text) for one in interface.values.values()):
-                continue
-            step = (
-                rule.size or max(len(one.rows or ()) for _, one in listings) if rule.style == "offset" else 1
-            )
-            if rule.style == "number" or step > 1:
-                return _numbered(interface, replace(rule, start=value, step=step), is_sent=sent != {None})
-    # Every sample was a last page.
-    for _, listing in listings:
-        for name in NEXT_URLS if listing.rows is not None else ():
-            place, value = listing.fields.get(name, ((), ""))
-            is_url = name != "next" or "links" in place or "previous" in listing.fields
-            if value is None and is_url and name not in ("more", "nextpage"):
-                return {"next": _selector(place)}
-    return {}
+def _may_go_on(interface: Interface) -> bool:
+    """Whether the pager would take a reply for a page of a list. The browser may stop before a "more" button."""
+    for seen, listing in _listings(interface):
+        is_last = listing.rows is not None and any(
+            listing.fields.get(name, ((), ""))[1] is None for name in NEXT_URLS
+        )
+        rules = (found.rule for found in rules_of(call_of(seen), seen.reply, listing))
+        if is_last or any(rule.style == "next" or listing.rows is not None for rule in rules):
+            return True
+    return False
 
 
 def _is_endless(interface: Interface) -> bool:
@@ -268,8 +237,8 @@ def _is_endless(interface: Interface) -> bool:
 
 def finish_paging(interface: Interface) -> None:
     """A paged list gets `rows` only where its replies hold nothing else, since all else would be lost."""
-    if not interface.paging and interface.replies():
-        interface.paging = _implied(interface)
+    if not interface.paging and _may_go_on(interface):
+        interface.paging = {"auto": True}
     if _is_endless(interface):
         interface.paging["limit"] = _ENDLESS_LIMIT
     rows = _rows_path(interface)

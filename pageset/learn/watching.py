@@ -128,18 +128,15 @@ def _reader(place: Place) -> Read:
         return lambda _: place["value"]
     select = compile_selector(place["selector"]) if "selector" in place else None
 
-    def read(responses: Mapping[str, Received]) -> Any:
-        if (response := responses.get(place["owner"])) is None:
-            return None
+    def read(response: Received) -> Any:
         if select is None:
-            nodes = response.tree.css(place["elements"])[:200]
-            return [_as_record(node.attributes) for node in nodes]
+            return [_as_record(node.attributes) for node in response.tree.css(place["elements"])[:200]]
         try:
             return dig(select(response), place.get("path", ()))
         except JobError:
             return None
 
-    return read
+    return lambda responses: owner.once(read) if (owner := responses.get(place["owner"])) else None
 
 
 def _as_record(attributes: Mapping[str, str | None]) -> dict[str, Any]:

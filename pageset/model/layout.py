@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 #: A layout's modes. A set's is any but the first: where its calls came from.
 SAMPLING, DETECTION, PLAN, BROWSER = "sampling", "detection", "plan", "browser"
+#: The mode of a set whose page matters only for the links in its HTML, and so makes no calls.
+LINKS = "links"
 #: What a set is told: to run in its layout's mode, to wait for samples, to be one, or to be rendered. A worker that
 #: would need a browser and has none is told "lacking".
 Decision = Literal["run", "wait", "sample", "render", "lacking"]

@@ -45,7 +45,11 @@ class Planner:
         self.problem: JobError | None = None
 
     def start(self) -> list[Step]:
-        return self._after(next(each for each in self._handlers if each.name == PAGE), self.page)
+        steps = self._after(next(each for each in self._handlers if each.name == PAGE), self.page)
+        # The watch keeps what it reads, so the page's tree need not stay while the calls are under way.
+        self.features()
+        self.page.forget_tree()
+        return steps
 
     def take(self, step: Step, reply: Received) -> list[Step]:
         call, name = step.call, step.handler.name

@@ -21,7 +21,7 @@ from pageset.learn.verifying import Learned, check_recorded
 from pageset.learn.writing import page_fields
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError, UsageError
-from pageset.model.layout import BROWSER, DETECTION, PLAN
+from pageset.model.layout import BROWSER, DETECTION, EMPTY_PLAN, LINKS, PLAN
 from pageset.model.options import AUTO
 from pageset.model.received import Received
 from pageset.model.records import Assignment
@@ -55,6 +55,8 @@ def _plan_of(kind: Kind, sets: Sequence[Assignment]) -> Lesson:
         return Lesson(None, next(layout.why for layout in kind.layouts if layout.mode == BROWSER))
     if modes == {PLAN} and len({layout.plan for layout in kind.layouts}) == 1:
         return Lesson(kind.layouts[0].plan)
+    if all(each.ran and each.ran.mode == LINKS for each in sets):
+        return Lesson(EMPTY_PLAN)
     if modes == {DETECTION} or not (loads := _loads_of(sets)):
         return Lesson(None)
     # The crawl had too few of its pages to make a plan, rendered them all, or told them apart by more than the URL.
