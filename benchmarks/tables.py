@@ -23,13 +23,18 @@ import parsel
 import pageset
 from benchmarks.measuring import print_table
 from pageset.export.deriving import Deriving
+from pageset.export.readers import is_item
 from pageset.model.page_set import PRESENT
 from pageset.store import crawls, table_rows
 from pageset.store.database import Database
-from pageset.tables.extraction import PRODUCT, rows_of_each
+from pageset.tables.extraction import PRODUCT, Stored, rows_of_each
 from pageset.tables.products import clues_by_places
+from pageset.tables.reader import Reader
+from pageset.tables.styles import Styles
+from pageset.tables.teaching import LEAST_SAMPLES, learned
 from tests.support.site import Reply, Site
 
+COSTS = ["pages", "size", "read by places", "CPU in lxml parses", "by the rules alone"]
 FIELDS = ("price", "sku", "availability")
 
 
@@ -59,6 +64,7 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
         db, out = Path(scratch, "pages.db"), Path(scratch, "products.jsonl")
         settings = {"db": db, "detect": False, "robots": False}
         pageset.crawl([site.url(name) for name in names], **settings).export(out, table="products")
+        stored, _ = _items(db)
         rows = [json.loads(line) for line in out.read_text().splitlines()]
     site.close()
     ours = {names[row["url"].removeprefix(site.origin)]: row for row in rows}
@@ -75,6 +81,7 @@ def main(folder: str, ids: str = "0123456789abcdef") -> None:
             for name, found in (systems | {"pageset": ours}).items()
         ),
     )
+    print_table(COSTS, [["labelled", *_costs(stored, [*map(_own_reader, stored)])]])
 
 
 def _seconds(work) -> float:
@@ -82,39 +89,41 @@ def _seconds(work) -> float:
     return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5))
 
 
-def cost(path: str) -> list[str]:
-    """Of the rows of a crawl's items, from their stored bytes to their JSON, over one lxml parse of each page."""
-    with Database(path) as database, database.reading() as connection:
-        crawl = crawls.find(connection, None)
-        with Deriving(database, connection, crawl, print, print) as deriving:
-            deriving.read_cards()
-            heads = [head for head in table_rows.heads(connection, crawl.crawl_id, PRESENT) if head.counted]
-            stored = deriving.readers.stored(heads, ())
-            readers = [deriving.readers.reader(head, PRODUCT) for head in heads]
+def _costs(stored: list[Stored], readers: list[Reader]) -> list[str]:
+    """Of the rows of some sets, from their stored bytes to their JSON, over one lxml parse of each page."""
     pages = [each.opened(reader.styles) for each, reader in zip(stored, readers, strict=True)]
-    placed = sum(
-        bool(clues_by_places(*each)) for each in zip(pages, readers, (e.card for e in stored), strict=True)
-    )
-    texts = [page.html for page in pages]
-    parse = _seconds(lambda: [parsel.Selector(text).root.tag for text in texts])
+    texts, cards = [page.html for page in pages], [each.card for each in stored]
+    placed = sum(map(bool, map(clues_by_places, pages, readers, cards)))
+    del pages
+    parse = _seconds(lambda: [parsel.Selector(text, type="html").root.tag for text in texts])
     costs = [
         _seconds(partial(rows_of_each, list(zip(stored, each, strict=True)), PRODUCT)) / parse
         for each in (readers, [replace(reader, features=frozenset()) for reader in readers])
     ]
     size = sum(map(len, texts)) / len(texts) / 1000
-    return [
-        Path(path).stem,
-        f"{size:.0f} kB",
-        f"{placed} of {len(pages)}",
-        *(f"{each:.1f}" for each in costs),
-    ]
+    return [f"{size:.0f} kB", f"{placed} of {len(texts)}", *(f"{each:.1f}" for each in costs)]
+
+
+def _items(path: str | Path) -> tuple[list[Stored], list[Reader]]:
+    with Database(str(path)) as database, database.reading() as connection:
+        crawl = crawls.find(connection, None)
+        with Deriving(database, connection, crawl, print, print) as deriving:
+            deriving.read_cards()
+            heads = [
+                h for h in table_rows.heads(connection, crawl.crawl_id, PRESENT) if is_item(h) is not False
+            ]
+            return deriving.readers.stored(heads, ()), [
+                deriving.readers.reader(head, PRODUCT) for head in heads
+            ]
+
+
+def _own_reader(stored: Stored) -> Reader:
+    """Each labelled page is of another site, so it stands for the samples of its layout."""
+    return learned(Reader(), [stored.opened(Styles())] * LEAST_SAMPLES, lambda *_: None, True)
 
 
 if __name__ == "__main__":
     if Path(sys.argv[1]).is_dir():
         main(*sys.argv[1:])
     else:
-        print_table(
-            ["crawl", "a page", "read by places", "CPU in lxml parses", "by rules alone"],
-            map(cost, sys.argv[1:]),
-        )
+        print_table(COSTS, ([Path(path).stem, *_costs(*_items(path))] for path in sys.argv[1:]))

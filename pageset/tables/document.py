@@ -23,7 +23,7 @@ _FRAME_NAMES = frozenset(
 # In these, "hidden", "list" and "size" do not mean what they do alone.
 _STYLE_NAMES = re.compile(
     r"\S+:\S+|(?:overflow|visually|aria)-?hidden|hidden-\w+|\blist-(?!price)\w+|size-(?:\d|mini|sm|base|med|l|x|ex)\w*"
-    r"|\btext-(?:\w\w-)?(?:left|right|center|start|end|muted)\b"
+    r"|\bhas-[\w-]*(?:color|size)\b|\btext-(?:\w\w-)?(?:left|right|center|start|end|muted)\b"
 )
 _SELECTABLE = re.compile(r"[#.][A-Za-z_][\w-]*", re.ASCII)
 _SHADOW_ROOT = re.compile(r"<template(?=[^<>]*\sshadowroot)")

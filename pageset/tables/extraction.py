@@ -39,7 +39,7 @@ PRODUCT, GOODS, TEXT, CELLS, LISTS, COMMENTS, CARDS = (
 )
 
 
-_FEED = re.compile(r"\s*(?:<\?[^>]*>\s*)*<(?:rss|feed|rdf:RDF)\b")
+_NO_PAGE = re.compile(r"\s*(?:[{\[]|(?:<\?[^>]*>\s*)*<(?:rss|feed|rdf:RDF)\b)")
 
 
 class Stored(NamedTuple):
@@ -61,11 +61,7 @@ class Stored(NamedTuple):
         html = cookies = ""
         if self.served:
             response = Received(self.url, body=decompress(self.served[1]), headers=json.loads(self.served[0]))
-            html = (
-                ""
-                if response.text.lstrip()[:1] in ("{", "[") or _FEED.match(response.text)
-                else response.text
-            )
+            html = "" if _NO_PAGE.match(response.text) else response.text
             cookies = response.header("set-cookie")
         dom = decompress(self.dom).decode(errors="replace") if self.dom else None
         return Page(self.url, json.loads(self.data), html, dom or None, self.claimed, styles, cookies)
@@ -164,7 +160,7 @@ def goods_of(
     if is_item is False and not whole:
         return found and found | {"reviews": []}
     placed = products.clues_by_places(served, reader, card)
-    clues = placed or [*products.clues_of(served), *reader.clues(served, reader.taught)]
+    clues = placed or [*products.clues_of(served), *reader.clues(served)]
     chosen, clues = _chosen(page, reader, clues, bool(is_item), all_rendered)
     if chosen:
         product = _product(page, reader, chosen, all_rendered)

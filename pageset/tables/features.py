@@ -6,8 +6,9 @@ from functools import lru_cache
 from pageset.heuristics.money import GAP, mark_in
 from pageset.model.jsontext import dumps
 from pageset.tables.page import Page
+from pageset.tables.reader import Reader
 
-_NAMES = re.compile(r'class="[^"]*'), re.compile(r' id="[^"]*')
+_NAMES = re.compile(r'="(?:(?<=class=")|(?<= id="))[^"]*')
 _MARKUP = re.compile(r'<\w+|class="[^"]*|line-through|display: ?none| disabled| hidden=')
 _FILLED_KEY = re.compile(r'"([A-Za-z_@]+":(?:"[A-Z]{3}"|(?!null|false|""|\[\])))')
 _MOST_AMOUNTS = 4
@@ -21,15 +22,20 @@ def _names(attribute: str, prefix: str) -> frozenset[str]:
     return frozenset(own if len(own) == len(names) or len(names) < 4 else ())
 
 
-def features_of(page: Page, depth: int) -> set[str]:
-    """The page's class names and filled keys; and the tags, labels and amounts within `depth` levels of its heading.
+def features_of(page: Page, reader: Reader) -> set[str]:
+    """The names in the product's part of a page, the tags, labels and amounts by its price, and its data's keys.
 
     So a sale adds `near <del` or `compareAt":`, and a first table of specifications adds `<table`.
     """
-    found = {tag for tag in ("<table", "<dl") if tag in page.html}
-    found.update(*(_names(each, "") for pattern in _NAMES for each in set(pattern.findall(page.html))))
-    found.update(_FILLED_KEY.findall(dumps(page.data)))
-    for near in page.document.around_heading[: depth + 1][-1:]:
+    origins = {place.origin for places in reader.places.values() for place in places}
+    data = [*page.replies(), *(each for each in page.states() if each[0] in origins)]
+    found = set(_FILLED_KEY.findall(dumps(data))) if data else set()
+    around = page.document.around_heading[:-1]
+    if around:
+        near, wide = (around[: reader.depth + more][-1] for more in (1, 3))
+        html = wide.html or ""
+        found.update(*(_names(each, "") for each in set(_NAMES.findall(html))))
+        found.update(tag for tag in ("<table", "<dl") if tag in html)
         found.update(*(_names(each, "near ") for each in set(_MARKUP.findall(near.html or ""))))
         texts = [text for text in near.text(separator=GAP, strip=True).split(GAP) if 0 < len(text) < 40]
         found.update(f"label {text.partition(':')[0]}" for text in texts if ":" in text)

@@ -27,6 +27,8 @@ class Lesson(NamedTuple):
     true: Any
     #: Where the rules found it. Without one, the whole set is searched for it.
     clue: Clue | None = None
+    #: All that the rules found.
+    others: Sequence[Clue] = ()
 
     @property
     def needs_place(self) -> bool:
@@ -44,7 +46,8 @@ def is_same(one: Any, other: Any) -> bool:
 
 def _of_clue(page: Page, clue: Clue) -> Iterator[Place]:
     """The ways to say where the rules found a value."""
-    for root in (root for origin, root in json_in(page) if origin == clue.origin):
+    # A key that is an id, which a clue writes as `*`, leads to one product only.
+    for root in (root for origin, root in json_in(page) if origin == clue.origin and "*" not in clue.place):
         paths = {path[:end]: None for path, _ in json_walk.leaves(root) for end in range(1, len(path) + 1)}
         for path in (each for each in paths if isinstance(each[-1], str)):
             *keys, last = (step for step in path if isinstance(step, str))
@@ -86,8 +89,12 @@ def places_for(column: str, lessons: Sequence[Lesson]) -> tuple[tuple[Place, ...
     for index, lesson in enumerate(lessons):
         if not lesson.needs_place or any(each[index] and False not in each for each in verdicts.values()):
             continue
-        if lesson.clue:
-            consider(_of_clue(lesson.page, lesson.clue), lesson)
+        alike = (
+            each for each in lesson.others if each[:2] == (column, lesson.true) and each.origin == "html"
+        )
+        for clue in (lesson.clue, *alike) if lesson.clue else ():
+            if not any(each[index] for each in verdicts.values()) or clue is lesson.clue:
+                consider(_of_clue(lesson.page, clue), lesson)
         # A code could be found by itself, but any number would do for "in stock".
         is_sought = not lesson.clue or (
             column in ("sku", "gtin") and not any(e[index] for e in verdicts.values())
@@ -127,9 +134,12 @@ def _depth(page: Page, clues: Sequence[Clue]) -> int:
     return next((depth for depth, e in enumerate(page.document.around_heading) if e.mem_id in above), 2)
 
 
-def is_read_rightly(reader: Reader, page: Page, row: Chosen | None, clues: list[Clue]) -> bool:
-    """Whether the clues at the reader's places make this row."""
-    found = choose(clues, reader, page.countries, is_item=True) or {}
+def is_read_rightly(reader: Reader, page: Page, by_rules: list[Clue], by_places: list[Clue]) -> bool:
+    """Whether both kinds of clues make the same row."""
+    row, found = (
+        choose(each, reader, page.countries, is_item=True) or {}
+        for each in ([*by_rules, *reader.clues(page)], by_places)
+    )
     if not row or ("name" in row and variant_links(page, row["name"].value)):
         return False
     return row.keys() == found.keys() and all(is_same(found[name].value, row[name].value) for name in row)
@@ -143,9 +153,13 @@ def placed(
     places = {}
     for column in (each for each in FIELDS if each not in reader.taught):
         lessons = [
-            Lesson(page, row[column].value, row[column]) if column in row else Lesson(page, None)
-            for page, _, row in products
+            Lesson(page, row[column].value, row[column], found)
+            for page, found, row in products
+            if column in row
         ]
+        # Where the rules miss a column on a rare page, its place knows better.
+        if len(lessons) < 0.9 * len(products) or column not in reader.usual:
+            lessons += (Lesson(page, None) for page, _, row in products if column not in row)
         places[column] = places_for(column, lessons)[0]
     depths = sorted(_depth(page, found) for page, found, _ in products)
     reader = replace(
@@ -157,8 +171,8 @@ def placed(
     right, wrong = set(), []
     for page, found, row in zip(pages, clues, rows, strict=True):
         at_places = placed_clues(page, reader)
-        features = features_of(page, reader.depth) | gaps_in(at_places)
-        if is_read_rightly(reader, page, row, at_places):
+        features = features_of(page, reader) | gaps_in(at_places)
+        if row and is_read_rightly(reader, page, found, at_places):
             right |= features | {clue.value for clue in found if clue.value == ONLY_RATINGS}
         else:
             wrong.append(features)

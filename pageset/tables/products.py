@@ -51,7 +51,6 @@ def _declared(page: Page) -> Iterator[Clue]:
     yield from markup.marked_up(page, markup.main_products(page))
     yield from codes.by_label(page.document, page.labelled())
     yield from (clue for url in dict.fromkeys((page.home, page.url)) for clue in codes.in_url(url))
-    yield Clue(_SETTING, _currency_setting(page), "html currency", 0)
     yield Clue("name", text_of(page.own_fields.get("title")), "data.page title", 6)
     if title := text_of(page.described.get("title")):
         yield Clue("name", _TITLE_PARTS.split(title)[0], "head title", 2)
@@ -67,6 +66,7 @@ def clues_of(page: Page) -> list[Clue]:
         *ratings(document, lambda: shown_posts(page, document, only_reviews=True)),
         *codes.labelled(document),
         *codes.marked(document),
+        Clue(_SETTING, _currency_setting(page), "html currency", 0),
     ]
     found += replies.in_replies(page, replies.Subject(page, found))
     return [clue for clue in found if clue.value is not None]
@@ -75,7 +75,7 @@ def clues_of(page: Page) -> list[Clue]:
 def placed_clues(page: Page, reader: Reader) -> list[Clue]:
     """What stands at the reader's places, and what the page declares."""
     page = page.narrowed(reader.boxes)
-    found = [sign("places", _ENOUGH_SIGNS), *_declared(page), *reader.clues(page, reader.places)]
+    found = [sign("places", _ENOUGH_SIGNS), *_declared(page), *reader.clues(page, is_familiar=True)]
     return [clue for clue in found if clue.value is not None]
 
 
@@ -86,7 +86,7 @@ def gaps_in(clues: Sequence[Clue]) -> set[str]:
 
 def clues_by_places(page: Page, reader: Reader, card: Card | None) -> list[Clue] | None:
     """None if the page is unlike the samples, or its card shows another price: the rules then look at all of it."""
-    if not reader.features or not features_of(page, reader.depth) <= reader.features:
+    if not reader.features or not features_of(page, reader) <= reader.features:
         return None
     clues = placed_clues(page, reader)
     prices = {clue.value for clue in clues if clue.field == "price"}

@@ -1,7 +1,7 @@
 """What the pages of one layout show together: where each column is, and what is only decoration."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from pageset.tables.values import READERS
 VARYING = ("name", "price", "sku", "gtin", "mpn", "description", "attributes")
 # Markup or a call that gives every product one price is believed; a banner is not.
 _SURE_PRICE = 4.0
+_LAST_RESORT = 0.05
 
 #: A column that the user showed by example: the places that fit the examples, each with its fallbacks.
 Shown = tuple[tuple[Place, ...], ...]
@@ -79,11 +80,13 @@ class Reader:
         }
         return cls(**parts | sets | typed)
 
-    def clues(self, page: Page, columns: Iterable[str]) -> Iterator[Clue]:
-        for column in columns:
-            for place in self.places[column]:
+    def clues(self, page: Page, *, is_familiar: bool = False) -> Iterator[Clue]:
+        """On a page unlike the samples, a place that was not taught serves only where the rules find nothing."""
+        for column, places in self.places.items():
+            weight = TAUGHT if is_familiar or column in self.taught else _LAST_RESORT
+            for place in places if weight == TAUGHT or column in self.usual else ():
                 if (value := value_of(column, place, page)) is not None:
-                    yield Clue(column, value, str(place), TAUGHT)
+                    yield Clue(column, value, str(place), weight)
                     break
 
     def weighed(self, clues: Sequence[Clue]) -> list[Clue]:

@@ -147,6 +147,7 @@ def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> 
                 each.tag in ("label", "li", "tr", "select")
                 for each in (element, named, named.parent or named)
             )
+            is_choice |= any(e.tag == "form" and not document.holds_heading(e) for e in ancestors(element))
             is_among = document.setting(element).named(known.REVIEW_NAMES, 6)
             if not is_choice and not (
                 is_among and any(element.mem_id in post["elements"] for post in reviews())

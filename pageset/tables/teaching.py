@@ -88,7 +88,7 @@ def fills_of(pages: Sequence[Page]) -> tuple[tuple[str, Place], ...]:
 
 
 def _row(reader: Reader, page: Page, clues: list[Clue], is_item: bool) -> Chosen | None:
-    return choose([*clues, *reader.clues(page, reader.taught)], reader, page.countries, is_item=is_item)
+    return choose([*clues, *reader.clues(page)], reader, page.countries, is_item=is_item)
 
 
 def _taught(reader: Reader, lessons: dict[str, list[tuple[Any, Lesson]]], is_seen: bool) -> Reader:
@@ -193,7 +193,7 @@ def still_holds(reader: Reader, pages: Sequence[Page], card_of: CardOf) -> bool:
             if not all(row and name in row and is_same(row[name].value, true[name]) for name in checked):
                 return False
         if clues := clues_by_places(page.served, reader, card_of(page, "")):
-            if not is_read_rightly(reader, page.served, row, clues):
+            if not is_read_rightly(reader, page.served, served, clues):
                 return False
             familiar += 1
     return 4 * familiar >= 3 * len(pages)

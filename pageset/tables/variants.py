@@ -11,7 +11,7 @@ from typing import Any
 from pageset.discover.menus import TRAITS, menus_in, menus_under
 from pageset.heuristics.json_walk import as_list, first_of, members, walk
 from pageset.heuristics.money import amounts, currency_of, price_of
-from pageset.heuristics.words import squeezed, words
+from pageset.heuristics.words import split_url, squeezed, words
 from pageset.model.job import CHOICES, PAGE
 from pageset.tables import markup
 from pageset.tables import words as known
@@ -183,6 +183,8 @@ def variant_links(page: Page, name: str) -> dict[str, str]:
     for _, text, element in page.document.texts:
         link = next((each for each in (element, element.parent) if each and each.tag == "a"), None)
         if link is None or not (href := page.document.target(link)) or not (url := page.absolute(href)):
+            continue
+        if len(split_url(url)[1]) != len(split_url(page.url)[1]) and not text.startswith(name):
             continue
         setting = page.document.setting(link)
         extends = text.startswith(name) and plain(text) != plain(name)

@@ -2,6 +2,11 @@
 
 import pytest
 
+from pageset.tables.extraction import goods_of
+from pageset.tables.page import Page
+from pageset.tables.products import clues_by_places
+from pageset.tables.reader import Reader
+from pageset.tables.teaching import learned, still_holds
 from tests.support.commands import run
 from tests.support.goods import BUY, linked_data, product
 from tests.support.site import Reply, link, page
@@ -66,12 +71,36 @@ def test_every_row_has_the_price_that_the_samples_showed(site, crawl, rows, ligh
         crawl(f"/key/{{0-{COUNT - 1}}}", browser=lightpanda, since=crawl.last.id)
         assert [row["price"] for row in rows("products")] == PRICES
         run("recipe", "-o", "shop.yaml")
+        # Only the reader that it takes over can tell a crawl without a browser what `kp` is.
+        crawl(f"/key/{{0-{COUNT - 1}}}", render="never", since=crawl.last.id)
+        assert [row["price"] for row in rows("products")] == PRICES
         crawl(f"/key/{{0-{COUNT - 1}}}", recipe="shop.yaml")
         assert [row["price"] for row in rows("products")] == PRICES
         crawl(f"/key/{{0-{COUNT - 1}}}", browser=lightpanda, render="always")
         assert [row | {"fetchedAt": 0, "jobId": 0} for row in rows("products")] == [
             row | {"fetchedAt": 0, "jobId": 0} for row in found
         ]
+
+
+def test_a_page_unlike_the_samples_is_read_by_the_rules():
+    def item(number, price="<b class='price'>£{}.00</b>", more=""):
+        html = page(f"<div>{price.format(number)}{BUY}{more}</div>", title=name(number % 26))
+        return Page(f"http://s/item/{number}", {}, html)
+
+    samples = [item(number) for number in range(10, 15)]
+    reader = Reader.restored(learned(Reader(), samples, lambda *_: None, True).stored())
+    on_sale = item(60, "<b class='price'><del>£{}.00</del> £45.00</b>")
+    pages = [item(50), on_sale, item(70, more="<p>Brand: Alder</p>")]
+    assert [bool(clues_by_places(each, reader, None)) for each in pages] == [True, False, False]
+    found = [goods_of(each, reader, whole=False, is_item=True)["product"] for each in pages]
+    assert [(row["price"], row["regularPrice"], row["brand"]) for row in found] == [
+        (50, None, None),
+        (45, 60, None),
+        (70, None, "Alder"),
+    ]
+    assert not clues_by_places(item(50), reader, [49.0])
+    assert still_holds(reader, [item(number) for number in range(20, 25)], lambda *_: None)
+    assert not still_holds(reader, [item(n, "<i>£{}.00</i>") for n in range(20, 25)], lambda *_: None)
 
 
 def test_a_price_in_a_shadow_root(site, crawl, rows, lightpanda):
