@@ -40,7 +40,7 @@ CREATE INDEX heads_by_layout ON heads (layout, hash);
 CREATE TABLE cards (key TEXT PRIMARY KEY, prices TEXT) WITHOUT ROWID;
 CREATE TABLE readers (layout TEXT PRIMARY KEY, reader TEXT);
 """
-_LAYOUTS_IN_MEMORY = 16
+_LAYOUTS_IN_MEMORY, _READERS_TRIED = 16, 4
 
 
 def is_item(head: Head) -> bool | None:
@@ -230,29 +230,26 @@ class Readers:
             stored := stored
             or table_rows.cached(self._connection, part, {crawl_id: layout.stamp}).get(crawl_id)
         ):
-            stored = self._learned(
-                layout, table_rows.kept(self._connection, self._crawl.options.since, part)
-            ).stored()
+            # A layout's name may have changed overnight.
+            earlier = table_rows.kept(self._connection, self._crawl.options.since, part, _READERS_TRIED)
+            stored = self._learned(layout, filter(None, map(Reader.restored, earlier))).stored()
             self._db.execute("INSERT INTO readers VALUES (?, ?)", (key, stored))
             self.unsaved.append(Derived(crawl_id, part, layout.stamp, stored))
         return replace(Reader.restored(stored) or Reader(), examples=self.examples)
 
-    def _learned(self, layout: _Layout, of_earlier_crawl: str | None) -> Reader:
+    def _learned(self, layout: _Layout, earlier: Iterable[Reader]) -> Reader:
         def card_of(page: Page, name: str) -> Card | None:
             return self.card_of([page.url], name)
 
         stored = self.stored(layout.samples, layout.rendered)
         reader = Reader(given_currency=self._crawl.options.currency)
-        earlier = of_earlier_crawl and Reader.restored(of_earlier_crawl)
         # A page that trips the rules is reported when its own rows are made.
         with suppress(Exception):
-            is_comparable = earlier and earlier.given_currency == reader.given_currency
-            if (
-                earlier
-                and is_comparable
-                and still_holds(earlier, [e.opened(earlier.styles) for e in stored], card_of)
+            for old in (
+                each for each in earlier if each.features and each.given_currency == reader.given_currency
             ):
-                return earlier
+                if still_holds(old, [each.opened(old.styles) for each in stored], card_of):
+                    return old
             first = next((each for each in stored if each.dom), stored[0]).opened(reader.styles)
             reader.styles.update(styles_in(first.dom or first.html))
             return learned(

@@ -73,11 +73,11 @@ def cached(connection: sa.Connection, part: str, stamps: Mapping[str, str]) -> d
     return {row.set_id: row.made for row in found if row.stamp == stamps[row.set_id]}
 
 
-def kept(connection: sa.Connection, owner: str | None, part: str) -> str | None:
-    """What was made, whatever its stamp."""
+def kept(connection: sa.Connection, crawl_id: str | None, part: str, most: int) -> list[str]:
+    """What was made for a whole crawl, whatever its stamp, with that of this part first."""
     rows = derived_rows.c
-    query = sa.select(rows.made).where(rows.set_id == owner, rows.part == part)
-    return next(map(str, connection.scalars(query).all()), None)
+    query = sa.select(rows.made).where(rows.set_id == crawl_id).order_by(rows.part != part, rows.part)
+    return list(connection.scalars(query.limit(most)))
 
 
 def cache(connection: sa.Connection, crawl_id: str, rows: Sequence[Derived]) -> None:

@@ -142,7 +142,7 @@ class Page:
     @cached_property
     def translations(self) -> list[str]:
         """The page's URL in each language. Some sites name their home pages, and then not the page itself."""
-        links = head.css("link[hreflang][href]") if (head := self.document.tree.head) else []
+        links = self.document.tree.css("link[hreflang][href]") if "hreflang" in self.html else []
         found = {self.absolute(link.attributes.get("href") or "") or "" for link in links} - {""}
         return sorted(found) if found & {self.url, self.home} else []
 

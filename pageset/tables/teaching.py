@@ -181,19 +181,17 @@ def learned(reader: Reader, pages: Sequence[Page], card_of: CardOf, is_item: boo
 
 def still_holds(reader: Reader, pages: Sequence[Page], card_of: CardOf) -> bool:
     """Whether an earlier crawl's reader reads most of today's samples by its places, and all of those rightly."""
-    familiar = 0
-    for page in pages:
+    found = [clues_by_places(page.served, reader, card_of(page, "")) for page in pages]
+
+    def holds(page: Page, at_places: list[Clue] | None) -> bool:
         served = clues_of(page.served)
-        row = _row(reader, page.served, served, True)
-        if page.dom and (seen := choose(shown := clues_of(page), reader, page.countries, is_item=True)):
-            true = _true_values(served, shown, seen)
-            checked = (
-                name for name in ("price", *reader.taught) if name in true and name not in reader.rendered
-            )
-            if not all(row and name in row and is_same(row[name].value, true[name]) for name in checked):
-                return False
-        if clues := clues_by_places(page.served, reader, card_of(page, "")):
-            if not is_read_rightly(reader, page.served, served, clues):
-                return False
-            familiar += 1
-    return 4 * familiar >= 3 * len(pages)
+        seen = page.dom and choose(shown := clues_of(page), reader, page.countries, is_item=True)
+        true, row = (
+            _true_values(served, shown, seen) if seen else {},
+            _row(reader, page.served, served, True) or {},
+        )
+        checked = {"price", *reader.taught}.intersection(true) - reader.rendered
+        is_as_shown = all(name in row and is_same(row[name].value, true[name]) for name in checked)
+        return is_as_shown and (not at_places or is_read_rightly(reader, page.served, served, at_places))
+
+    return 4 * sum(map(bool, found)) >= 3 * len(pages) and all(map(holds, pages, found))
