@@ -38,8 +38,8 @@ class _Rank(NamedTuple):
     #: A visitor does not see it there.
     is_aside: bool
     kind: int
-    #: The pages that have several values there.
-    crowded: int
+    #: The pages that have several values there, or words where the examples are numbers.
+    doubtful: int
     rarity: int
 
 
@@ -91,7 +91,9 @@ def _spots(
         ):
             return None
         values = [str(value) for page in others if (value := place.read(page)) is not None]
-        crowded = sum(len({*map(str, islice(place.values(page), 3))}) > 1 for page in others)
+        doubtful = sum(len({*map(str, islice(place.values(page), 3))}) > 1 for page in others)
+        if place.pattern and all(number_in(text) is not None for _, text in examples):
+            doubtful += sum(number_in(value) is None for value in values)
         is_cut = place.pattern != "" and not re.fullmatch(r"\^\(.*\)\$", place.pattern)
         # What few other pages have before their value is no label, and what never varies is no column.
         is_odd = len(others) > 3 and (
@@ -101,7 +103,7 @@ def _spots(
         is_named = place.kind != POSITION and set(words(name)) <= set(words(str(place).partition(" ")[2]))
         kind = KINDS.index(POSITION if is_odd and place.kind != LABEL else place.kind)
         is_aside = bool(place.attribute) or (place.kind == JSON and not place.origin.startswith("data."))
-        return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, crowded, -len(values))
+        return _Rank(fits.count(False), not is_named, is_cut, is_aside, kind, doubtful, -len(values))
 
     found = []
     for places in places_of(examples[0][0], _fit(examples[0][1])):

@@ -47,6 +47,21 @@ CASES = {
         {"sku": "a897fe39", "gtin": None},
     ),
     "a row's number": (f'{PRICE}<input type="hidden" name="product_id" value="42">', {"sku": None}),
+    "a row's number in markup": (offered({"price": 60}, sku=7, mpn="GAP-1") + BUY, {"sku": "GAP-1"}),
+    "none in stock": (f"<p>0 Units in Stock</p>{PRICE}", {"availability": "OutOfStock"}),
+    "the one dollar in a menu of currencies": (
+        '<form id="form-currency"><a href="EUR">€ Euro</a><a href="CAD">$ Dollar</a></form>'
+        + PRICE.replace("£", "$"),
+        {"currency": "CAD"},
+    ),
+    "two dollars in it": (
+        '<form id="form-currency"><a href="USD">$</a><a href="CAD">$</a></form>' + PRICE.replace("£", "$"),
+        {"currency": None},
+    ),
+    "the stars of a review's form": (
+        f'{PRICE}<form><p class="stars"><a class="star-5" href="#">5 of 5 stars</a></p></form>',
+        {"rating": None},
+    ),
     "a linked brand": (
         f'<ul><li>Brand: <a href="/acme">Acme</a><li>Type: <a href="/t">Pot</a></ul>{PRICE}',
         {"brand": "Acme"},
