@@ -209,7 +209,7 @@ def _loosely(text: str) -> str:
 
 
 def patterns_for(wanted: str, text: str) -> list[str]:
-    """The patterns that cut `wanted` out of `text` and may cut its like out of another, the shortest first."""
+    """The patterns that cut `wanted` out of `text` and may cut its like out of another, the safest first."""
     edges = r"(?<![^\W\x80-\U0010ffff])(?<!\d[.,])", r"(?![^\W\x80-\U0010ffff]|[.,]\d)"
     if not (found := re.search(re.escape(wanted).join(edges), text)):
         return []
@@ -226,12 +226,13 @@ def patterns_for(wanted: str, text: str) -> list[str]:
     ]
     # A value may also stand alone, where this one had an addition.
     rights += [f"(?:{rights[-1]}|$)"] * bool(after and rights and not re.match(r"\s*\w", after))
-    tried = [f"{left}({core}){right}" for core in cores for left in lefts for right in rights]
+    tried = sorted(
+        (f"{left}({core}){right}" for core in cores for left in lefts for right in rights), key=len
+    )
     for core in cores[:-1]:
         tried += [*(f"({core}){right}" for right in rights), *(f"{left}({core})" for left in lefts)]
         # A number alone could be any number, unless it has a unit or no word stands beside it.
         tried += [f"({core})"] * bool(
             re.search(r"[^\d.,]", wanted) or not re.search(r"[^\W\d]", before + after)
         )
-    tried.sort(key=len)
     return [each for each in dict.fromkeys(tried) if (cut := re.search(each, text)) and cut[1] == wanted]
