@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pageset.model.compression import decompress
-from tests.support.site import Reply, link, page
+from tests.support.site import Reply, page
 
 PAGES, ALIKE = 24, 12
 
@@ -20,14 +20,20 @@ def items(site, crawl, lightpanda):
     """Crawls the pages that `page_of(number)` makes. Only the browser can tell what their script asks for."""
 
     def run(page_of, code, pages=PAGES, **settings):
-        site["/"] = page(*(link(f"/item/{n}") for n in range(100, 100 + pages)))
         app = (
             f"const get = url => window['fet' + 'ch'](url).then(r => r.json()); (async () => {{ {code} }})()"
         )
         site["/app.js"] = Reply(app, headers={"Content-Type": "text/javascript"})
         for n in range(pages):
             site[f"/item/{100 + n}"] = page("<h1>Kettle</h1>", page_of(n), '<script src="/app.js"></script>')
-        sets = crawl("/", depth=2, render="auto", browser=lightpanda, **{"concurrency": 1} | settings)
+        # Seeds run in their order, so the samples are among the first.
+        sets = crawl(
+            f"/item/{{100-{99 + pages}}}",
+            depth=1,
+            render="auto",
+            browser=lightpanda,
+            **{"concurrency": 1} | settings,
+        )
         return [sets[f"/item/{n}"] for n in range(100, 100 + pages)]
 
     site["/api/price"] = lambda request: {"asked": request.query}
@@ -103,7 +109,8 @@ def test_any_mix_of_sources_gives_each_page_its_own_reply(site, items, seed):
         }
         assert (each.status, each.data["price"]) == ("complete", [{"asked": asked}]), (names, n)
         assert len(each.data["notes"]) == 1 + (n in has_more), (names, n)
-    assert not all(each.rendered for each in found), names
+    # A plan was trusted: its pages stand, or were fetched again when the layout went back to the browser.
+    assert any(not each.rendered or len(site.hits(f"/item/{100 + n}")) > 1 for n, each in enumerate(found))
 
 
 def test_a_parameter_that_only_some_pages_send_keeps_them_off_the_browser(items):

@@ -133,7 +133,7 @@ def test_a_layout_tells_how_it_ran_and_gives_its_recipe(visit, server, shop):
     tab = visit(server, finished(server, shop.url("/item/{0-2}")))
     pressed(tab, "Layouts")
     expect(tab.locator("#layouts tr")).to_contain_text(["HTTP"])
-    assert "/api/price/" in downloaded(tab, tab.locator("#layouts").get_by_text("Download"))[1]
+    assert "detect: true" in downloaded(tab, tab.locator("#layouts").get_by_text("Download"))[1]
     tab.locator("#layouts").get_by_role("link", name="3 pages").click()
     expect(tab.locator("#tree-note")).to_have_text("3 matching sets")
 
