@@ -8,8 +8,14 @@ import pageset
 from tests.support.engines import PROGRAMS, lightpanda_program
 from tests.support.programs import Postgres
 from tests.support.site import Site
+from tests.support.worker_imports import prime_helper
 
 pytest.register_assert_rewrite("tests.support.commands")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _workers_start_at_once():
+    prime_helper()
 
 
 @pytest.fixture(autouse=True)

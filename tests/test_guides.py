@@ -6,6 +6,7 @@ A guide's `console` blocks are run in order, and a block with a `title` is saved
 
 import os
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.sites.shop import free_port, stop
+from tests.support.commands import start
 
 ROOT = Path(__file__).parent.parent
 GUIDES = ["tutorial", "login", "nightly", "first-handler", "team"]
@@ -35,6 +37,13 @@ def wait_for(port):
                 return
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def output_of(command):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    if re.fullmatch(r"pageset [^|>$]*", command):
+        return start(*shlex.split(command)[1:], **streams).communicate()[0]
+    return subprocess.run(command, shell=True, **streams).stdout
 
 
 @pytest.mark.parametrize("guide", GUIDES)
@@ -57,11 +66,11 @@ def test_a_guide_shows_what_its_commands_print(guide, lightpanda, monkeypatch):
                     servers.callback(stop, subprocess.Popen(command[:-1], shell=True, start_new_session=True))
                     wait_for(int(re.search(r"--port (\d+)", command)[1]))
                     continue
-                done = subprocess.run(command, shell=True, stdout=-1, stderr=subprocess.STDOUT, text=True)
+                output = output_of(command)
                 # A slow machine has time for lines of progress.
-                printed = plain(re.sub(r".* sets? done, .*\n", "", done.stdout))
+                printed = plain(re.sub(r".* sets? done, .*\n", "", output))
                 pattern = ".*".join(re.escape(part.strip()) for part in plain(shown).split("…"))
-                assert re.fullmatch(pattern, printed, re.S), f"$ {command}\n{done.stdout}"
+                assert re.fullmatch(pattern, printed, re.S), f"$ {command}\n{output}"
                 compared += 1
     assert compared >= 3
 

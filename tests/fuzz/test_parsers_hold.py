@@ -15,9 +15,10 @@ from tests.fuzz.targets import TARGETS
 CASES = {"script": 150, "recipe": 150, "markup": 300}
 
 
-@pytest.mark.parametrize("name", TARGETS)
-def test_a_short_seeded_run(name):
-    command = [sys.executable, "-m", "tests.fuzz", name, "--cases", str(CASES.get(name, 1000))]
+@pytest.mark.parametrize("cases", sorted({*CASES.values(), 1000}))
+def test_a_short_seeded_run(cases):
+    names = [name for name in TARGETS if CASES.get(name, 1000) == cases]
+    command = [sys.executable, "-m", "tests.fuzz", *names, "--cases", str(cases)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -23,7 +23,7 @@ def test_after_a_kill_resume_gives_the_clean_export(site, engine, victim):
     run(*command, "--db", "clean.db")
     site.requests.clear()
     site["/api/reviews"] = Reply("", 503, delay=2)
-    with start(*command) as process:
+    with start(*command, cold=True) as process:
         wait_until(lambda: site.hits("/api/reviews"))
         engines = engines_under(process.pid)
         assert engines
@@ -43,7 +43,9 @@ def test_a_worker_that_dies_among_the_samples_holds_up_no_layout(site, lightpand
     shop = Shop(site, 10)
     offer = f"/api/{shop.names['release']}/offer"
     site[offer] = Reply("", 503, delay=3)
-    with start("crawl", site.url(), "--depth", 2, "--browser", lightpanda, "--workers", 1) as process:
+    with start(
+        "crawl", site.url(), "--depth", 2, "--browser", lightpanda, "--workers", 1, cold=True
+    ) as process:
         wait_until(lambda: site.hits(offer))
         del site.routes[offer]
         worker_of(engines_under(process.pid)[0], process).kill()

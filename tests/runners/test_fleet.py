@@ -176,7 +176,7 @@ def test_a_set_that_keeps_killing_workers_ends_as_failed(fleet, site):
     )
     submitter = fleet.submit("crawl", site.url("/p?n={1-3}"), "--handlers", "fatal.py")
     for _ in range(8):
-        worker = fleet.enter_context(started("worker", "--db", fleet.db, "--handlers", "fatal.py"))
+        worker = fleet.enter_context(started("worker", "--db", fleet.db, "--handlers", "fatal.py", cold=True))
         wait_until(lambda: worker.poll() is not None or submitter.poll() is not None)  # noqa: B023
         if submitter.poll() is not None:
             break

@@ -154,7 +154,7 @@ def test_a_full_disk_stops_the_crawl_with_nothing_half_written(site):
 
     site["/p"] = lambda request: page(call("/api/a"), random.Random(request.target).randbytes(20_000).hex())
     site["/api/a"] = {"a": 1}
-    with start("crawl", site.url("/p?n={1-150}"), preexec_fn=small_disk) as process:
+    with start("crawl", site.url("/p?n={1-150}"), cold=True, preexec_fn=small_disk) as process:
         message = process.communicate(timeout=120)[1]
     assert (process.returncode, "database pageset.db: " in message, "Traceback" in message) == (
         1,

@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import redis
 
-from tests.support.commands import COMMAND
+from tests.support.commands import start
 from tests.support.programs import free_port, need, wait_until
 
 TOKEN = "a-token-for-these-tests"
@@ -24,8 +24,8 @@ class Server:
     def start(self):
         with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".log", delete=False) as log:
             self.log = Path(log.name)
-            command = [*COMMAND, "serve", "--port", "0", "--workers", "1", *map(str, self.flags)]
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, env=self.env)
+            command = ["serve", "--port", 0, "--workers", 1, *self.flags]
+            self.process = start(*command, cwd=self.folder, stdout=log, stderr=log, env=self.env)
 
         def address():
             assert self.process.poll() is None, self.log.read_text()

@@ -5,27 +5,33 @@ import os
 import subprocess
 import sys
 
-from tests.support.warm import run_warm
+from tests.support.warm import Warm
 
 COMMAND = [sys.executable, "-m", "pageset"]
 
 
+def start(*arguments, cold=False, **options):
+    """`cold` gives a fresh interpreter whose workers are its own children, for a test of those or of its start."""
+    options = {"stderr": subprocess.PIPE, "encoding": "utf-8"} | options
+    return (
+        subprocess.Popen([*COMMAND, *map(str, arguments)], **options) if cold else Warm(arguments, **options)
+    )
+
+
 def run(*arguments, status=0, input=None, env=None, timeout=180):
     """`status` is the exit status that must come; None takes any."""
-    arguments = list(map(str, arguments))
-    if env:
-        # Some variables, such as TZ, are read when the interpreter starts.
-        options = {"input": input, "env": os.environ | env, "timeout": timeout}
-        done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8", **options)
-    else:
-        done = run_warm(arguments, input, timeout)
+    # These are read when the interpreter starts.
+    cold = not {"PYTHONPATH", "TZ"}.isdisjoint(env or ())
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with start(*arguments, cold=cold, env=os.environ | (env or {}), **pipes) as process:
+        try:
+            done = subprocess.CompletedProcess(arguments, 0, *process.communicate(input, timeout))
+        finally:
+            process.kill()
+    done.returncode = process.returncode
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
-
-
-def start(*arguments, **options):
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True, **options)
 
 
 def exported(*arguments):

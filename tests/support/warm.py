@@ -11,68 +11,103 @@ import runpy
 import signal
 import subprocess
 import sys
-import tempfile
+import threading
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-LOADED = (
+LIBRARIES = (
+    "babel.numbers",
+    "filelock",
+    "procrastinate.psycopg_connector",
     "pydantic.type_adapter",
+    "redis.asyncio",
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.dialects.sqlite",
-    "pageset.api.stored",
-    "pageset.cli.live",
-    "pageset.cli.output",
-    "pageset.cli.running",
-    "pageset.runners.supervisor.local_run",
+    "uvicorn.protocols.http.auto",
 )
-STREAMS = ("stdin", "stdout", "stderr")
+# Ends as it is told: with an exit status, or by a signal where that is negative.
+STAND_IN = 'status=$(head -n 1 /dev/fd/$0); [ "$status" -lt 0 ] && kill "$status" $$; exit "$status"'
+_asking = threading.Lock()
 
 
 @cache
 def _parent():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    env = os.environ | {"PYTHONPATH": ""}
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     process = subprocess.Popen([sys.executable, "-P", __file__], env=env, text=True, **pipes)
     atexit.register(process.communicate)
     return process
 
 
-def run_warm(arguments, input, timeout):
-    """As `subprocess.run`, in this folder and environment. One command runs at a time."""
-    with tempfile.TemporaryDirectory() as folder:
-        stdin, *outputs = (Path(folder, name) for name in STREAMS)
-        stdin.write_text(input or "", encoding="utf-8")
-        order = [arguments, os.getcwd(), dict(os.environ), folder, timeout]
-        print(json.dumps(order), file=_parent().stdin, flush=True)
-        status = int(_parent().stdout.readline())
-        assert status != -signal.SIGALRM, f"pageset {' '.join(arguments)} took over {timeout} s"
-        return subprocess.CompletedProcess(arguments, status, *(each.read_text("utf-8") for each in outputs))
+class Warm(subprocess.Popen):
+    """A command as a `Popen`. The process that `Popen` knows is a shell, which lends the command its streams."""
+
+    def __init__(self, arguments, *, cwd=None, env=None, stdin=subprocess.DEVNULL, **streams):
+        ends = os.pipe()
+        super().__init__(["sh", "-c", STAND_IN, str(ends[0])], stdin=stdin, pass_fds=ends, **streams)
+        order = [
+            list(map(str, arguments)),
+            os.path.abspath(cwd or "."),
+            dict(env or os.environ),
+            self.pid,
+            ends[1],
+        ]
+        with _asking:
+            print(json.dumps(order), file=_parent().stdin, flush=True)
+            self.command_pid = int(_parent().stdout.readline())
+        for end in ends:
+            os.close(end)
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.command_pid, number)
 
 
-def _become_command(arguments, cwd, env, folder, timeout):
-    for number, name in enumerate(STREAMS):
-        with open(Path(folder, name), "wb" if number else "rb") as file:
-            os.dup2(file.fileno(), number)
+def _become_command(arguments, cwd, env, stand_in):
+    for number in range(3):
+        # Without O_NONBLOCK a pipe whose other end is closed would never open.
+        flags = (os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY) | os.O_NONBLOCK
+        os.set_blocking(opened := os.open(f"/proc/{stand_in}/fd/{number}", flags), True)
+        os.dup2(opened, number)
+        os.close(opened)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+    sys.path[:1] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     sys.argv[1:] = arguments
-    signal.alarm(timeout)
     runpy.run_module("pageset", run_name="__main__", alter_sys=True)
 
 
+def _keep(order):
+    """Runs a command in a further fork, and tells its stand-in how it ended."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if not (child := os.fork()):
+        return _become_command(*order[:-1])
+    print(child, flush=True)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with suppress(FileNotFoundError):
+        Path("/proc/{}/fd/{}".format(*order[-2:])).write_text(f"{status}\n")
+    os._exit(0)
+
+
 def _serve():
-    for module in LOADED:
+    from tests.support import worker_imports
+
+    # The commands inherit the helper, so their workers start at once too.
+    worker_imports.prime_helper()
+    packages = (*worker_imports.PACKAGES, "api", "cli", "export", "runners", "server", "tables")
+    # Arrow starts threads, which a fork would lose.
+    worker_imports.import_packages(packages, but=["pageset.export.parquet"])
+    for module in (*LIBRARIES, *worker_imports.LIBRARIES):
         import_module(module)
-    # The commands inherit it, so their workers start at once too.
-    import_module("pageset.runners.worker.forking").helper.start()
     gc.freeze()
-    while order := sys.stdin.readline():
-        if not (child := os.fork()):
-            return _become_command(*json.loads(order))
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while line := sys.stdin.readline():
+        if not os.fork():
+            return _keep(json.loads(line))
     return None
 
 
