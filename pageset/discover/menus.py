@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -18,6 +19,9 @@ _NO_TRAITS = word_set(
 )
 _NAMED_FOR_IT = re.compile(r"option|vari|attrib|^(?:var_|group|id\[)", re.IGNORECASE)
 _PROMPT = re.compile(r"^\W*$|choose|select|wähle|chois|elige|selecc|scegli|kies", re.IGNORECASE)
+
+
+_MOST_STEPS = 24
 
 
 class Choice(NamedTuple):
@@ -52,16 +56,21 @@ def _fields(values: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _first_texts(control: LexborNode) -> Iterator[str]:
-    """Of each block around a control, up to the one with the page's heading."""
-    block = control.parent
-    for _ in range(5):
-        if block is None or block.tag == "body" or block.css_first("h1"):
+def _texts_before(control: LexborNode) -> Iterator[str]:
+    """Of each block before a control the first text, nearest first, as far as the page's heading or another menu."""
+    node: LexborNode | None = control
+    for _ in range(_MOST_STEPS):
+        if node is None or node.tag == "body":
             return
-        texts = (each for each in block.traverse(include_text=True) if (each.text_content or "").strip())
-        if (first := next(texts, None)) and first.parent and first.parent.tag != "option":
-            yield _line(first)
-        block = block.parent
+        if node.prev is None:
+            node = node.parent
+            continue
+        node = node.prev
+        if node.is_element_node and node.css_first("h1,select,input[type=radio]"):
+            return
+        parts = node.traverse(include_text=True) if node.is_element_node else [node]
+        texts = (" ".join((each.text_content or "").split()) for each in parts if each.is_text_node)
+        yield from islice((text for text in texts if re.search(r"\w", text)), 1)
 
 
 def _trait(control: LexborNode, labels: dict[str | None, str], texts: list[str]) -> str | None:
@@ -69,7 +78,7 @@ def _trait(control: LexborNode, labels: dict[str | None, str], texts: list[str])
     attributes = control.attributes
     naming = " ".join(attributes.get(key) or "" for key in ("name", "id"))
     said = [labels.get(control.id), attributes.get("aria-label")] if control.tag == "select" else []
-    label = next((e for e in (*said, *_first_texts(control)) if e and len(e) < 40 and e not in texts), "")
+    label = next((e for e in (*said, *_texts_before(control)) if e and len(e) < 40 and e not in texts), "")
     label = re.sub(r"(?i)^(?:choose|select)(?: an?| your)? ", "", label.partition(":")[0].strip(" *"))
     trait = next((word for word in words(naming) if word in TRAITS), None)
     if not (trait or named(label, TRAITS) or _NAMED_FOR_IT.search(naming)) or named(

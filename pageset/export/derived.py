@@ -105,24 +105,10 @@ def sheet_of(
             whole, goods = bool({"variants", "reviews"} & {*tables}), sheet.goods
             part = extraction.GOODS if whole else extraction.PRODUCT
             goods.add(derive(part, lambda head: whole or is_item(head) is not False), readers.card_of)
-            if (tally := goods.disputed).products and "products" in tables:
-                warn(
-                    f"the cards of {tally.products:,} products show other prices than their pages: {tally.first}"
-                )
-            if (tally := goods.unread).products and any(goods.rows("products")):
-                short(f"{tally.products:,} of the site's items give no product, such as {tally.first}")
-            if (
-                (tally := goods.unopened).products
-                and "variants" in tables
-                and crawl.options.table == "products"
-            ):
-                short(
-                    f"{tally.products:,} variants have pages that only `crawl --table variants` opens: {tally.first}"
-                )
-            if (tally := goods.lacking).products and "reviews" in tables and not only.most_sets:
-                short(
-                    f"{tally.total:,} reviews that {tally.products:,} products declare are missing: {tally.first}"
-                )
+            goods.disputed.tell(warn, "products" in tables)
+            goods.unread.tell(short, any(goods.rows("products")))
+            goods.unopened.tell(short, "variants" in tables and crawl.options.table == "products")
+            goods.lacking.tell(short, "reviews" in tables and not only.most_sets)
         if "pages" in tables:
             sheet.add_pages(derive(extraction.TEXT, lambda _: True))
         if "comments" in tables:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pageset.heuristics.shapes import item_key
@@ -37,12 +38,12 @@ class Goods:
         self._added = [name for name in examples if squeezed(name) not in map(squeezed, FIELDS)]
         self._has_surcharges = False
         self._more: dict[str, ItemColumn] = {}
-        #: The products whose cards show another price, and those with fewer reviews than their pages declare.
-        self.disputed, self.lacking = Tally(), Tally()
-        #: The pages that the crawl counts as items, and that give no row.
-        self.unread = Tally()
-        #: The pages of variants that the crawl has not opened.
-        self.unopened = Tally()
+        self.disputed = Tally("the cards of {count:,} products show other prices than their pages: {first}")
+        self.lacking = Tally("{total:,} reviews that {count:,} products declare are missing: {first}")
+        self.unread = Tally("{count:,} of the site's items give no product, such as {first}")
+        self.unopened = Tally(
+            "{count:,} variants have pages that only `crawl --table variants` opens: {first}"
+        )
 
     @property
     def more_columns(self) -> dict[str, str]:
@@ -207,11 +208,18 @@ class Goods:
             yield product, found and found[0]
 
 
+@dataclass
 class Tally:
     """How many products have some fault, how much it comes to, and the first of them."""
 
-    def __init__(self) -> None:
-        self.products, self.total, self.first = 0, 0, ""
+    message: str
+    count: int = 0
+    total: int = 0
+    first: str = ""
 
     def add(self, example: str, amount: int = 1) -> None:
-        self.products, self.total, self.first = self.products + 1, self.total + amount, self.first or example
+        self.count, self.total, self.first = self.count + 1, self.total + amount, self.first or example
+
+    def tell(self, say: Callable[[str], None], is_wanted: object) -> None:
+        if self.count and is_wanted:
+            say(self.message.format(**vars(self)))

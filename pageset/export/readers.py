@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -127,13 +127,14 @@ class Readers:
         found = self._db.execute(query, (head.identity,)).fetchone() if head.counted else None
         return str(found[0]) if found else head.url
 
-    def _sampled(self, key: str) -> _Layout:
-        def lowest(most: int, *modes: bool) -> list[Head]:
-            query = "SELECT head FROM heads WHERE layout = ? AND is_rendered IN (?, ?) ORDER BY hash LIMIT ?"
-            return [Head(*json.loads(each)) for (each,) in self._db.execute(query, (key, *modes, most))]
+    def _lowest(self, key: str, most: int, rendered: bool | None = None) -> list[Head]:
+        other = None if rendered is None else not rendered
+        query = "SELECT head FROM heads WHERE layout = ? AND is_rendered IS NOT ? ORDER BY hash LIMIT ?"
+        return [Head(*json.loads(each)) for (each,) in self._db.execute(query, (key, other, most))]
 
-        rendered, all_rendered = lowest(RENDERED_SAMPLES, True, True), not lowest(1, False, False)
-        samples = list(dict.fromkeys([*lowest(SAMPLES, False, True), *rendered]))
+    def _sampled(self, key: str) -> _Layout:
+        rendered, all_rendered = self._lowest(key, RENDERED_SAMPLES, True), not self._lowest(key, 1, False)
+        samples = list(dict.fromkeys([*self._lowest(key, SAMPLES), *rendered]))
         sets = [(head.set_id, head.stored_ns, self.card_of([head.url])) for head in samples]
         given = [VERSION, sorted(self._claimed), self._crawl.options.currency, all_rendered]
         return _Layout(samples, rendered, all_rendered, digest(16, dumps([given, sets])))
@@ -214,12 +215,12 @@ class Readers:
             examples=self.examples if part == CELLS else {}, given_currency=self._crawl.options.currency
         )
 
-    def of_layout(self, name: str) -> tuple[Reader, list[Page]] | None:
-        """The reader of a layout of items, and its samples."""
-        key = next(
-            (each for each in (dumps([name, True]), dumps([name, None])) if self._layout(each).samples), None
-        )
-        return (self._reader(key, False), self._opened(self._layout(key).samples)) if key else None
+    def of_layout(self, name: str) -> tuple[Reader, Iterator[Page]] | None:
+        """The reader of a layout of items, and a wide spread of its pages."""
+        for key in (dumps([name, True]), dumps([name, None])):
+            if heads := self._lowest(key, 10 * SAMPLES):
+                return self._reader(key, False), (page for head in heads for page in self._opened([head]))
+        return None
 
     def _made(self, key: str, for_text: bool) -> Reader:
         layout, crawl_id, part = self._layout(key), self._crawl.crawl_id, f"reader {key}"[:200]

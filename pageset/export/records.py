@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborNode, SelectolaxError
 
 from pageset.discover.listing import likelihood, lists_in
 from pageset.export.columns import Path, value_at
+from pageset.heuristics.json_walk import as_list, fragments
 from pageset.model.errors import UsageError
 from pageset.model.page_set import PageSet
 from pageset.model.urls import resolve
@@ -31,7 +32,6 @@ def _row_lists(value: Any, path: Path = ()) -> Iterator[Path]:
 
 
 def _bodies(replies: Iterable[Any]) -> Iterator[LexborNode]:
-    from pageset.heuristics.json_walk import fragments
     from pageset.tables.document import parsed_fragment
 
     return (body for reply in replies for html in fragments(reply) if (body := parsed_fragment(html).body))
@@ -54,7 +54,7 @@ def _likeliest(replies: Iterable[Any], interface: str) -> Path | None:
 def rows_place(page_sets: Iterable[PageSet], interface: str, asked: str | None) -> Place:
     """Where the rows lie in an interface's replies. Unless it is `asked`, only if one place stands out."""
     values = (each.data[interface] for each in page_sets if each.data.get(interface))
-    replies = [reply for value in islice(values, _SETS_SAMPLED) for reply in _listed(value)]
+    replies = [reply for value in islice(values, _SETS_SAMPLED) for reply in as_list(value)]
     found: Counter[Path] = Counter()
     for reply in replies:
         found.update({path: len(value_at(reply, path)) for path in _row_lists(reply)})
@@ -83,15 +83,11 @@ def rows_place(page_sets: Iterable[PageSet], interface: str, asked: str | None) 
     raise UsageError(f'--rows: the replies of {interface} have no "{asked}"; {hint}')
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 def _elements(page_set: PageSet, interface: str, selector: str) -> Iterator[tuple[Any, Any]]:
     from pageset.tables.repeats import as_record, outermost
 
     absolute = partial(resolve, page_set.final_url or page_set.url)
-    for body in _bodies(_listed(page_set.data.get(interface))):
+    for body in _bodies(as_list(page_set.data.get(interface))):
         yield from ((as_record(element, absolute), None) for element in outermost(body.css(selector)))
 
 
@@ -105,7 +101,7 @@ def _without(value: Any, path: Path) -> Any:
 
 def _rows(value: Any, path: Path | None) -> Iterator[tuple[Any, Any]]:
     """Each row, with whatever else its reply held."""
-    for item in _listed(value):
+    for item in as_list(value):
         inner = value_at(item, path) if path is not None and (not path or isinstance(item, dict)) else None
         if isinstance(inner, list):
             rest = _without(item, path) if path else None

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from parsel import css2xpath
 
+from pageset.tables.extraction import goods_of
 from pageset.tables.page import Page
 from pageset.tables.places import AFTER, JSON, LABEL, Place
-from pageset.tables.reader import Reader, value_of
+from pageset.tables.reader import Reader
 from pageset.tables.values import READERS
 
 _OF_ONE_VALUE = (
@@ -44,15 +45,17 @@ def _jmespath(path: tuple[Any, ...]) -> str:
     return written.lstrip(".") or "@"
 
 
-def places_to_write(reader: Reader, samples: Sequence[Page]) -> dict[str, Place]:
-    """The place of each column that one field gives on all the samples. The tables read the rest as they do now."""
-    found: dict[str, Place] = {}
-    for column in (each for each in _OF_ONE_VALUE if each in reader.places):
-        place, *fallbacks = reader.places[column]
-        is_plain = all(READERS[column](place.read(page)) == value_of(column, place, page) for page in samples)
-        found |= {column: place} if column in reader.taught or (is_plain and not fallbacks) else {}
-    shown = {name: rivals[0][0] for name, rivals in reader.examples.items()}
-    return found | {name: place for name, place in shown.items() if any(map(place.read, samples))}
+def places_to_write(reader: Reader, pages: Iterable[Page]) -> dict[str, Place]:
+    """The place of each column that one field gives on all these pages. The tables read the rest as they do now."""
+    found = {column: reader.places[column][0] for column in _OF_ONE_VALUE if column in reader.places}
+    shown: dict[str, Place] = {}
+    for page in pages:
+        row = goods_of(page, reader, whole=False, is_item=True).get("product", {})
+        found = {
+            c: p for c, p in found.items() if c in reader.taught or READERS[c](p.read(page)) == row.get(c)
+        }
+        shown |= {name: rivals[0][0] for name, rivals in reader.examples.items() if rivals[0][0].read(page)}
+    return found | shown
 
 
 def field_of(column: str, place: Place) -> dict[str, Any] | None:

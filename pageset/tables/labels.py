@@ -68,6 +68,9 @@ def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
             is_inline = node.is_text_node or node.tag in INLINE
             if parts and (not is_inline or node.tag == "br" or _WITH_COLON.fullmatch(text)):
                 break
+            if not (text or parts) and node.is_element_node and (picture := node.css_first("img[alt]")):
+                # As a brand's logo.
+                return picture.attributes["alt"] or "", node
             if text or (parts and node.is_text_node):
                 parts.append(node)
                 if not is_inline:

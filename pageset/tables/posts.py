@@ -177,6 +177,11 @@ class _Reading:
             return None
         block.take(inner[0])
         text = line(inner[0])
+        for other, element in block.texts if re.fullmatch("[A-Z]{1,3}", text) else ():
+            # These are the initials that stand for a picture.
+            if "".join(word[0] for word in other.upper().split()) == text != other.strip():
+                block.take(element)
+                return " ".join(other.split())
         return (by[1] if (by := _BY.match(text) or _BY.search(text)) else text).strip(" :,") or None
 
     def _parts(self, block: Block) -> Post:

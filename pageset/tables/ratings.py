@@ -58,7 +58,7 @@ def rating_shown(element: LexborNode) -> float | None:
         return _NUMBERS.index(marked[3]) + 1.0 if marked[3] else int(marked[1]) + 0.5 * (marked[2] == "5")
     if re.fullmatch("★+☆*", text):
         return float(text.count("★"))
-    if is_named and re.fullmatch(r"\d([.,]\d\d?)?", text):
+    if re.fullmatch(r"\d([.,]\d\d?)?", text) and (is_named or len(element.css("[class*=star]")) == 1):
         return rating_of(text)
     # Where a class or a width says how many are filled, the icons are all alike.
     is_told = element.parent is not None and rating_told(element.parent)

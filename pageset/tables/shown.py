@@ -24,7 +24,7 @@ _DESCRIPTIONS = ",".join(
 )
 _GALLERY_NAMES = word_set("gallery galerie product main zoom photo photos media hero slider carousel")
 _NOT_PICTURE = re.compile(
-    r"logo|icon|sprite|badge|flag|payment|avatar|placeholder|spinner|loading|pixel|\.svg|\.gif"
+    r"logo|icon|sprite|badge|flag|payment|avatar|placeholder|no[-_]?(?:picture|image)|spinner|loading|\.svg"
 )
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
 _REVIEW_COUNT = re.compile(
@@ -138,7 +138,8 @@ def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> 
     """The first rating around the heading that is not a review's, nor a line in a chart of them."""
     block = next((each for each in document.around_heading[1:] if each.css_first(_RATED)), None)
     for named in block.css(_RATED)[:12] if block else ():
-        for element in islice(named.traverse(), 6):
+        # A lone star may stand beside the number.
+        for element in (*islice(named.traverse(), 6), *[named.parent or named] * (named.child is None)):
             if not element.is_element_node or not (rating := rating_shown(element)):
                 continue
             if not document.is_own(element) or document.setting(element).hidden:
@@ -218,9 +219,9 @@ def _pictures_in(document: Document, block: LexborNode) -> tuple[str, ...] | Non
         if not source or (width.isdecimal() and len(width) < 3) or setting.in_frame or setting.elsewhere:
             continue
         fits = document.likeness(attributes.get("alt") or "") > 0.5
-        if source.startswith("data:") or (
-            _NOT_PICTURE.search(source.lower()) and not (fits and "pixel" in source)
-        ):
+        # A counter's pixel has no product's name.
+        is_doubtful = not fits and re.search(r"pixel|\.gif", source.lower())
+        if source.startswith("data:") or is_doubtful or _NOT_PICTURE.search(source.lower()):
             continue
         if fits or (
             not _leads_away(picture) and (setting.named(_GALLERY_NAMES, 4) or len(document.texts) < 60)

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
-from pageset.discover.menus import TRAITS, menus_in, menus_under
+from pageset.discover.menus import TRAITS, Choice, Menu, menus_in, menus_under
 from pageset.heuristics.json_walk import as_list, first_of, members, walk
 from pageset.heuristics.money import amounts, currency_of, price_of
 from pageset.heuristics.words import split_url, squeezed, words
@@ -29,7 +29,6 @@ Variant = dict[str, Any]
 
 _PLURALS = {"sizes": "size", "colors": "color", "colours": "colour"}
 _OPTION_LISTS = ("selectedoptions", "options", "attributes", "optionvalues", "variationvalues")
-_SURCHARGE = re.compile(r"[+(]-?\W{0,2}\w{0,3}\W?\d")
 _AVOIDED = known.OTHER_THING_NAMES | known.REVIEW_NAMES
 
 
@@ -118,20 +117,30 @@ def _marked_up(page: Page) -> Iterator[list[Variant]]:
         yield [variant(item, (markup.offers_of(item) or [{}])[0]) for item in products]
 
 
-def _choice(trait: str, text: str, is_disabled: bool, base: float | None) -> Variant:
-    """From a text such as "Large (+$4.00)" or "Red - sold out". `base` is the price without a surcharge."""
-    name, price = re.split(r" [-–—] | ?\(", text)[0], base
-    if amount := next(amounts(text), None):
-        sign = re.search(r"[+]|(?<=\()[-−]|[-−]$", amount.before)
-        price = (
-            amount.value
-            if not sign
-            else base and round(base + amount.value * (1 if sign[0] == "+" else -1), 3)
-        )
-        name = amount.before.rstrip(" (+-−–—:")
-    state = OUT_OF_STOCK if is_disabled else stock_in(text.lower())
-    options = {trait: name if amount or (state and not is_disabled) or stock_in(text.lower()) else text}
-    return _variant({}, []) | {"options": options, "price": price, "availability": state}
+def _choice(trait: str, choice: Choice, price: float | None) -> Variant:
+    """From a text such as "Large (+$4.00)" or "Red - sold out"."""
+    text, amount = choice.text, next(amounts(choice.text), None)
+    said = stock_in(text.lower())
+    name = amount.before if amount else re.sub(r"(.*)(?: [-–—] |\().*", r"\1", text) if said else text
+    sold_out = known.OUT_OF_STOCK.search(name.lower())
+    name = name[: sold_out.start() if sold_out else None].rstrip(" (+-−–—:") or text
+    state = OUT_OF_STOCK if "disabled" in choice.fields else said
+    return _variant({}, []) | {"options": {trait: name}, "price": price, "availability": state}
+
+
+def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
+    """Each choice's price, and whether the menu names surcharges, by a sign or by naming none for some choices."""
+    found = [next(amounts(each.text), None) for each in menu.choices]
+    signs = [each and re.search(r"[+]|(?<=\()[-−]|[-−]$", each.before) for each in found]
+    if any(signs) or (any(found) and not all(found)):
+        more = [
+            (each.value if each else 0) * (-1 if sign and sign[0] != "+" else 1)
+            for each, sign in zip(found, signs, strict=True)
+        ]
+        return [base and round(base + each, 3) for each in more], True
+    values = [each.value if each else None for each in found]
+    # Unless one of them is the product's price, they could be either.
+    return values if base is None or base in values else [None] * len(values), False
 
 
 def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]]:
@@ -141,19 +150,17 @@ def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]
             listed = members(json.loads(form.attributes["data-product_variations"] or ""))
             yield [_variant(item | {"in_stock": item.get("is_in_stock")}, []) for item in listed]
     menus = list(menus_in(document.tree.body, document.is_own)) if document.tree.body else []
-    # A menu that names surcharges says thereby that its other choices have none.
-    is_priced = any(
-        _SURCHARGE.search(e.text) and any(amounts(e.text)) for menu in menus for e in menu.choices
-    )
-    # Which combinations of several menus exist, the page does not say, so each choice is a row.
-    yield [
-        _choice(
-            menu.trait, each.text, "disabled" in each.fields, price if is_priced and len(menus) == 1 else None
-        )
-        | ({"isSurcharged": is_priced} if len(menus) == 1 else {})
-        for menu in menus
-        for each in menu.choices
-    ]
+    if len(menus) == 1:
+        prices, is_surcharged = _prices(menus[0], price)
+        rows = map(_choice, repeat(menus[0].trait), menus[0].choices, prices)
+        has_amounts = any(any(amounts(each.text)) for each in menus[0].choices)
+        yield [
+            row | ({"isSurcharged": is_surcharged} if is_surcharged or not has_amounts else {})
+            for row in rows
+        ]
+    else:
+        # Which combinations of several menus exist, the page does not say, so each choice is a row.
+        yield [_choice(menu.trait, each, None) for menu in menus for each in menu.choices]
 
 
 def _as_chosen(page: Page, name: str | None) -> Iterator[Variant]:

@@ -98,6 +98,7 @@ def test_a_page_unlike_the_samples_is_read_by_the_rules():
         (45, 60, None),
         (70, None, "Alder"),
     ]
+    assert not clues_by_places(item(50, more="Sold out"), reader, None)
     assert not clues_by_places(item(50), reader, [49.0])
     assert still_holds(reader, [item(number) for number in range(20, 25)], lambda *_: None)
     assert not still_holds(reader, [item(n, "<i>£{}.00</i>") for n in range(20, 25)], lambda *_: None)

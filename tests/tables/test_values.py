@@ -62,6 +62,8 @@ CASES = {
         f'{PRICE}<form><p class="stars"><a class="star-5" href="#">5 of 5 stars</a></p></form>',
         {"rating": None},
     ),
+    "a brand's logo": (f'{PRICE}<p><b>Brand:</b> <a href="/m/1"><img alt="Acme"></a></p>', {"brand": "Acme"}),
+    "a star beside the rating": (f'<div><i class="bi-star"></i> 4.5</div>{PRICE}', {"rating": 4.5}),
     "a linked brand": (
         f'<ul><li>Brand: <a href="/acme">Acme</a><li>Type: <a href="/t">Pot</a></ul>{PRICE}',
         {"brand": "Acme"},
@@ -355,3 +357,19 @@ def test_recent_comments_are_no_reviews():
     entry = '<li class="recentcomments"><span class="comment-author-link">Ines</span>'
     entry += ' on <a href="/pan#comment-{}">Red pan</a>'
     assert not read(f'{PRICE}<ul id="recentcomments">{entry.format(1)}{entry.format(2)}</ul>')["reviews"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "prices"),
+    [
+        (("S", "L £5.00"), [60, 65]),
+        (("S £60.00", "L £70.00"), [60, 70]),
+        (("S £2.00", "L £5.00"), [None, None]),
+    ],
+)
+def test_an_amount_in_a_menu_is_a_price_only_beside_the_products_own(choices, prices):
+    menu = "".join(f"<option>{each}" for each in choices)
+    found = read(f'{PRICE}<h5>Size</h5><div><select name="option[3]">{menu}</select></div>')["variants"]
+    assert [(each["options"], each["price"]) for each in found] == [
+        ({"Size": size}, price) for size, price in zip("SL", prices, strict=True)
+    ]
