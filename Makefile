@@ -5,7 +5,7 @@ QUICK := tests/model tests/js tests/tables tests/test_catalogues.py tests/test_p
 # The tests start pageset some thousand times, and it is not to compile itself each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint bench sites
+.PHONY: demo test quick lint bench sites programs
 
 demo: .venv/installed
 	$(BIN)/python -m examples.shop_demo
@@ -23,10 +23,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Builds the shops in tests/sites and crawls each. They need Node; one needs WordPress, PHP and MariaDB.
-sites: .venv/installed-dev
-	$(BIN)/python -m tests.sites
+# Crawls django-oscar, EverShop, HyperKitty, Next.js and Nuxt as a user would. They need Node and Postgres.
+programs: .venv/installed-dev
 	$(BIN)/python -m tests.sites.programs
+	$(BIN)/python -m tests.sites next nuxt --way auto
+
+# Also crawls the shops in tests/sites in every way. One needs WordPress, PHP and MariaDB.
+sites: programs
+	$(BIN)/python -m tests.sites
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -80,7 +80,7 @@ def _within(element: LexborNode | None, *tags: str) -> int | None:
 
 
 def _menus(cascade: Cascade, page: Received) -> list[Menu]:
-    reading, data = cascade.links.reading, cascade.page_data
+    reading, data = cascade.links.zones.reading, cascade.page_data
     if not reading.sells or reading.lists:
         return []
     body = page.tree.body if "<select" in page.text or "radio" in page.text else None

@@ -2,21 +2,20 @@
 
 import dataclasses
 import itertools
-import re
 import zlib
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.running_job import RunningJob
+from pageset.cascade.zones import FIRST_SHOWN, Zones
 from pageset.fetch.scope import out_of_scope
 from pageset.model.errors import JobError
 from pageset.model.identity import canonical, context_key, digest, set_id
 from pageset.model.jsontext import dumps
 from pageset.model.options import AUTO, DEFAULT_MAX_PAGING, PRODUCT_TABLES
-from pageset.model.outline import BODY, CARD, FRAME, LIST, PAGER, SELLS, VOUCHED
+from pageset.model.outline import CARD, LIST, SELLS
 from pageset.model.received import Received
 from pageset.model.records import HOP, Assignment, LinkRecord, SimilarSeen, hops_in
 from pageset.model.requests import PlannedLink
@@ -25,11 +24,6 @@ from pageset.model.urls import host_of, site_of, without_anchor, without_visit
 if TYPE_CHECKING:
     from pageset.cascade.jobs import SetJobs
     from pageset.discover import Detector
-    from pageset.layouts.reading import Reading
-
-# The links of a played page come after those of the served one.
-_FIRST_SHOWN = 0x80000
-_UTF8_HTML = {"content-type": "text/html; charset=utf-8"}
 
 
 class SetLinks:
@@ -45,7 +39,6 @@ class SetLinks:
         self._found: dict[str, tuple[LinkRecord, list[tuple[RunningJob, int]]]] = {}
         self._unstored: set[str] = set()
         self._further: set[str] = set()
-        self._vouched: set[str] = set()
         #: Detection's links that wait until all are known: a seed's, and those of a page whose site is surveyed.
         self.waiting: list[tuple[PlannedLink, RunningJob, int]] | None = [] if assignment.surveyed else None
         self.is_surveyed = assignment.surveyed
@@ -55,10 +48,9 @@ class SetLinks:
         #: The URL of each link that playing the page showed, and the links that anything else named.
         self._shown: dict[str, str] = {}
         self._named: set[str] = set()
-        self._places = itertools.count(_FIRST_SHOWN)
+        self._places = itertools.count(FIRST_SHOWN)
         self._own_shape = ""
         self._cut_at: tuple[RunningJob, str] | None = None
-        self._dom: str | None = None
         self.shapes = crawl.shapes
 
     @property
@@ -70,39 +62,26 @@ class SetLinks:
         """Whether the page, unless it is a product, matters only for its links."""
         return self._assignment.surveyed and self._crawl.options.table in PRODUCT_TABLES
 
-    @cached_property
-    def reading(self) -> "Reading":
-        from pageset.layouts.reading import read_page
-
-        return read_page(self.page if self.page.is_html else Received(self.page.url))
-
-    @cached_property
-    def rendered_reading(self) -> "Reading | None":
-        from pageset.layouts.reading import read_page
-
-        return read_page(self._as_page(self._dom)) if self._dom else None
-
-    def take_dom(self, dom: str | None) -> None:
-        self._dom = dom
-
-    def _as_page(self, html: str) -> Received:
-        return Received(self.page.url, body=html.encode(errors="replace"), headers=_UTF8_HTML)
-
     @property
     def lacks_rows(self) -> bool:
         """Whether it declares more items than it has links, and names no further page."""
-        if not self.is_surveyed or (total := self.reading.total) is None or hops_in(self._assignment.via):
+        if (
+            not self.is_surveyed
+            or (total := self.zones.reading.total) is None
+            or hops_in(self._assignment.via)
+        ):
             return False
-        links = [(link, job.parent or place >= _FIRST_SHOWN) for link, job, place in self.waiting or ()]
+        links = [(link, job.parent or place >= FIRST_SHOWN) for link, job, place in self.waiting or ()]
         later = {link.url for link, is_later in links if is_later}
-        return total > max(self.reading.parts.groups) + len(later) and not any(
+        return total > max(self.zones.reading.parts.groups) + len(later) and not any(
             link.further for link, _ in links
         )
 
     def start(self, page: Received) -> None:
         self.page, options = page, self._crawl.options
+        self.zones = Zones(page, is_outlined=self.is_outlined, has_credentials=self._crawl.has_credentials)
         if self.is_outlined:
-            _ = self.reading
+            _ = self.zones.reading
         if self._is_seed and self._crawl.compiled.detects:
             from pageset.heuristics.shapes import url_shape
 
@@ -115,15 +94,15 @@ class SetLinks:
         """Whether a seed evidently shows one thing."""
         from pageset.heuristics.lists import names_product
 
-        if self._is_home() or self.reading.total is not None:
+        if self._is_home() or self.zones.reading.total is not None:
             return False
-        says_so = names_product(self.page.url) and not self.reading.lists
-        return says_so or not self.page.is_html or self.reading.sells == SELLS
+        says_so = names_product(self.page.url) and not self.zones.reading.lists
+        return says_so or not self.page.is_html or self.zones.reading.sells == SELLS
 
     def _is_home(self) -> bool:
         from pageset.heuristics.lists import is_home
 
-        return is_home(self.page.url) or (is_home(self._assignment.url) and self.reading.sells != SELLS)
+        return is_home(self.page.url) or (is_home(self._assignment.url) and self.zones.reading.sells != SELLS)
 
     def detected(self, detector: "Detector", response: Received) -> list[PlannedLink]:
         """The response's links that --follow lets through, or has yet to decide on."""
@@ -142,9 +121,7 @@ class SetLinks:
                 *others,
                 *(PlannedLink(url, detected=True, further=True) for url in further if page_link(url)),
             ]
-        if self._crawl.has_credentials:
-            is_served = self.is_outlined and response is self.page
-            self._vouched |= self._vouched_in(response, links, self.reading if is_served else None)
+        self.zones.note(response, links)
         return links
 
     def add_shown(self, anchors: str, page: RunningJob) -> None:
@@ -152,8 +129,8 @@ class SetLinks:
         # They come without the elements around them, for whose sake the served page may have refused one.
         refused = {link.url for link, _, _ in self.waiting or () if link.refusal}
         if detector := self._crawl.detector:
-            for link in self.detected(detector, self._as_page(anchors)):
-                if link.url not in refused or link.url in self.reading.parts.zones:
+            for link in self.detected(detector, self.zones.as_page(anchors)):
+                if link.url not in refused or link.url in self.zones.reading.parts.zones:
                     self.add(link, page, next(self._places))
 
     def add_onward(self, url: str, page: RunningJob) -> None:
@@ -167,7 +144,7 @@ class SetLinks:
         return [url for key, url in self._shown.items() if key not in self._named]
 
     def _note_source(self, key: str, link: PlannedLink, job: RunningJob, place: int) -> None:
-        if place >= _FIRST_SHOWN and job.parent is None:
+        if place >= FIRST_SHOWN and job.parent is None:
             self._shown[key] = link.url
         else:
             self._named.add(key)
@@ -194,8 +171,8 @@ class SetLinks:
         from pageset.heuristics.shapes import url_shape
 
         found, page, options = self.waiting or [], self.page, self._crawl.options
-        reading, own = self.rendered_reading or self.reading, list_shape(page.url)
-        urls = {link.url for link, job, place in found if self.zone_of(link, job, place) in (CARD, LIST)}
+        reading, own = self.zones.rendered_reading or self.zones.reading, list_shape(page.url)
+        urls = {link.url for link, job, place in found if self.zones.of(link, job, place) in (CARD, LIST)}
         counts = Counter(url_shape(url) for url in urls)
         like_itself = counts.pop(own, 0)
         most = max(counts.values(), default=0)
@@ -216,46 +193,6 @@ class SetLinks:
         for link, job, place in found:
             is_similar = url_shape(link.url) in self.shapes and not is_page_of(link.url, page.url)
             self.add(dataclasses.replace(link, similar=is_similar), job, place)
-
-    def zone_of(self, link: PlannedLink, job: RunningJob, place: int) -> str:
-        if link.further:
-            return PAGER
-        zone = self.reading.parts.zone_of(link.url) if self.is_outlined else FRAME
-        if zone == FRAME and job.parent is None and place >= _FIRST_SHOWN:
-            zone = self.rendered_reading.parts.zone_of(link.url) if self.rendered_reading else CARD
-        elif zone == FRAME and job.parent:
-            # The links in a page of comments lead to their authors and to themselves.
-            zone = BODY if re.search("review|comment|replies", job.interface) else CARD
-        if not self._crawl.has_credentials:
-            return zone
-        # These zones have a page opened with the credentials at once.
-        if link.url in self._vouched or (self._dom and link.url in self._vouched_in_dom):
-            return zone if zone in (CARD, LIST) else VOUCHED
-        return BODY if zone in (CARD, LIST) else zone
-
-    @cached_property
-    def _vouched_in_dom(self) -> set[str]:
-        return self._vouched_in(self._as_page(self._dom or ""), [], self.rendered_reading)
-
-    def _vouched_in(
-        self, response: Received, links: list[PlannedLink], reading: "Reading | None"
-    ) -> set[str]:
-        from pageset.discover.links import href_of
-        from pageset.heuristics.vouching import vouched_links
-
-        anchors = response.tree.css("a[href]") if response.is_html else []
-        labelled = [
-            (url, " ".join(node.text().split())) for node in anchors if (url := href_of(node, self.page))
-        ]
-        zones = reading.parts.zones if reading else {}
-        rows = {url for url in zones if zones[url] != BODY} if anchors else {link.url for link in links}
-        # A nested menu, as on a page that maps the site, can pass for cards. It has no prices and no pictures.
-        pictured = {href_of(node, self.page) for node in anchors if node.css_first("img")}
-        is_priced = reading is not None and reading.parts.priced_cards > 0
-        cards = {url for url in zones if zones[url] == CARD and (is_priced or url in pictured)}
-        return vouched_links(
-            labelled or [(link.url, "") for link in links], self.page.url, cards=cards, rows=rows
-        )
 
     def _choose_similar(self, shapes: list[str], listing: str | None = None) -> None:
         self._seen_similar = True
@@ -316,7 +253,7 @@ class SetLinks:
             via_of(job, place, url, is_further=is_further),
             held_for,
             *placement,
-            self.zone_of(link, job, place) if link.detected else None,
+            self.zones.of(link, job, place) if link.detected else None,
         )
         self._found[key] = (record, [(job, place)])
         # Most seeds turn out to name similar pages, and then their other links need never be stored.

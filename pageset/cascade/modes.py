@@ -98,7 +98,7 @@ class SetMode:
         render = ALWAYS if kind.render and crawl.options.render != NEVER else crawl.options.render
         has_browser = crawl.detectors.browser is not None and not crawl.offline
         links = self._cascade.links
-        if render == AUTO and links.only_leads_to_products and is_plain(page, links.reading):
+        if render == AUTO and links.only_leads_to_products and is_plain(page, links.zones.reading):
             await self._ask_layout(page, None)
             return Choice(LINKS)
         if crawl.compiled.plan.follow is not None or (crawl.options.render and not kind.render):
@@ -106,7 +106,7 @@ class SetMode:
         return choose(render, self.answer, has_browser=has_browser)
 
     async def _ask_layout(self, page: Received, can_render: bool | None) -> None:
-        reading, set_id = self._cascade.links.reading, self._cascade.assignment.set_id
+        reading, set_id = self._cascade.links.zones.reading, self._cascade.assignment.set_id
         self._fingerprint = fingerprint_of(page, reading)
         reading.forget_tree()
         if can_render is not None:
@@ -163,7 +163,7 @@ class SetMode:
         features = self._features | state_features(state) | cascade.detection.features()
         replies = (job.response.data for job in cascade.settled[1:] if job.response and not job.is_furniture)
         features |= condition_features(
-            self._conditions(), chain([state], replies), cascade.links.reading.html
+            self._conditions(), chain([state], replies), cascade.links.zones.reading.html
         )
         for job in (job for job in cascade.settled[1:] if not job.is_furniture):
             name = job.interface

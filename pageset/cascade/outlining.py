@@ -55,12 +55,12 @@ def _names_its_language(url: str, language: str | None) -> bool:
 
 
 def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
-    crawl, links, reading = cascade.crawl, cascade.links, cascade.links.reading
+    crawl, links, reading = cascade.crawl, cascade.links, cascade.links.zones.reading
     options = crawl.options
     others = reading.translations if options.follow == AUTO else set()
     is_last = options.max_paging and hops_in(cascade.assignment.via) + 1 >= options.max_paging
     for link, job, place in links.waiting or ():
-        zone, target = links.zone_of(link, job, place), without_visit(link.url, links.page.around.cookies)
+        zone, target = links.zones.of(link, job, place), without_visit(link.url, links.page.around.cookies)
         # A card's own link is opened even if the product is called "basket".
         refusal = "" if zone == zones.CARD and link.url in reading.parts.zones else link.refusal
         if zone == zones.CARD and "{" in url_shape(document := target.partition("#")[0]):
@@ -96,7 +96,7 @@ def _each_once(leads: Iterator[Lead]) -> list[Lead]:
 
 async def outlined(cascade: Cascade, result: SetResult) -> SetResult:
     crawl, assignment, links = cascade.crawl, cascade.assignment, cascade.links
-    served, shown = links.reading, links.rendered_reading or links.reading
+    served, shown = links.zones.reading, links.zones.rendered_reading or links.zones.reading
     url = result.final_url or assignment.url
     calls = [job for job in cascade.settled[1:] if job.status == SUCCEEDED and job.outcome.exchange]
     bodies = [job.outcome.exchange.body for job in calls if job.outcome.exchange]

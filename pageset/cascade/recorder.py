@@ -100,7 +100,7 @@ class Recorder:
             await cascade.take_page(reads_scripts=False)
         async with cascade.running():
             yield
-        cascade.links.take_dom(self.rendered.dom)
+        cascade.links.zones.dom = self.rendered.dom
         if reads_dom:
             self._page.replace_text(self.rendered.dom or self._page.text)
             await cascade.take_page(reads_scripts=False)
@@ -260,7 +260,7 @@ class Recorder:
         self.recording.clicks, self.recording.detects = rendered.clicks, reads_scripts
         if rendered.problem:
             self.note(self._page.url, rendered.problem, missing=True)
-        reading = self.cascade.links.rendered_reading
+        reading = self.cascade.links.zones.rendered_reading
         if self._outside or self._streams:
             self._note_unread(rendered.dom or "", reading.text if reading else "")
         furniture = set(furniture_in(self.played.asked, self._page.url, reading.text)) if reading else set()

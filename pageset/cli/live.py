@@ -25,7 +25,7 @@ def _headline(progress: Progress, rate: float) -> Text:
     errors = sum(counts[FAILED] for counts in progress.jobs.values())
     items = min(progress.items, progress.expected)
     return Text.assemble(
-        (f"{items:,} of {progress.expected:,} products, " if progress.expected else "", "bold"),
+        (f"{items:,} of {progress.expected:,} items, " if progress.expected else "", "bold"),
         (f"{done:,} sets done", "bold"),
         f", {max(progress.queued, 0):,} queued, {rate:,.0f} requests/s, ",
         (f"{errors:,} errors", "red" if errors else ""),

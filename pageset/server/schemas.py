@@ -290,7 +290,7 @@ class Layout(Shown):
     pattern: str | None
     pages: int
     rendered: int
-    way: str = Field(description="detection, rules or recipe, which run over HTTP; or browser")
+    way: str = Field(description="detection, plan, recipe or links, which run over HTTP; or browser")
     why: str
 
 

@@ -13,7 +13,7 @@ from pageset.layouts import policy
 from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.job import PAGE
-from pageset.model.layout import BROWSER, DETECTION, PLAN, Layout
+from pageset.model.layout import BROWSER, DETECTION, LINKS, PLAN, Layout
 from pageset.model.page_set import COMPLETE, FAILED, FINISHED, PARTIAL, SUCCEEDED, UNUSED
 from pageset.model.records import Ran, RenderRecord
 from pageset.store import outlines
@@ -38,11 +38,15 @@ class LayoutTally(NamedTuple):
     #: None for a recipe's kind, and for what is not HTML.
     layout: Layout | None
     is_recipes: bool
+    #: How many of its pages were fetched for their links alone.
+    for_links: int
 
     @property
     def account(self) -> tuple[str, str]:
         """How its pages ran, and why."""
         mode, why = (self.layout.mode, self.layout.why) if self.layout else (None, "")
+        if self.for_links > self.pages - self.for_links - self.rendered:
+            return LINKS, "they only lead to products"
         if mode in (DETECTION, PLAN, BROWSER):
             return mode, why
         if not self.rendered:
@@ -216,13 +220,14 @@ def dom_of(connection: sa.Connection, set_id: str) -> str | None:
 
 def tallies(connection: sa.Connection, crawl_id: str) -> list[LayoutTally]:
     name = sa.func.coalesce(_sets.layout, _sets.kind)
-    rendered = sa.func.count(sa.case((_sets.ran == BROWSER, 1)))
-    query = sa.select(name, sa.func.count(), rendered, sa.func.max(_sets.kind))
+    rendered, for_links = (sa.func.count(sa.case((_sets.ran == mode, 1))) for mode in (BROWSER, LINKS))
+    query = sa.select(name, sa.func.count(), rendered, sa.func.max(_sets.kind), for_links)
     rows = connection.execute(
         query.where(_sets.crawl_id == crawl_id, _sets.status.in_(FINISHED)).group_by(name)
     )
     known = {layout.name: layout for layout in of_crawl(connection, crawl_id)}
     found = [
-        LayoutTally(row[0], row[1], row[2], known.get(row[0]), not known or row[3] != PAGE) for row in rows
+        LayoutTally(row[0], row[1], row[2], known.get(row[0]), not known or row[3] != PAGE, row[4])
+        for row in rows
     ]
     return sorted(found, key=lambda tally: (-tally.pages, tally.name))

@@ -11,6 +11,7 @@ from pageset.model.layout import BROWSER
 from pageset.model.outline import BY_SITE, CARD, ITEM, LIST, LISTING, SELLS
 from pageset.model.page_set import FAILED, PARTIAL, PRESENT
 from pageset.store.bulk import select_in, update_sets
+from pageset.store.leads import GOT_ITEM, GOT_OTHER, IN_LIST
 from pageset.store.schema import aliases, jobs, leads, links, outlines, page_sets
 
 _sets, _outlines = page_sets.c, outlines.c
@@ -89,6 +90,21 @@ def selling_by_query(connection: sa.Connection, crawl_id: str) -> list[Any]:
     query = query.select_from(_OUTLINED).join(leads, leads.c.lead_id == _sets.set_id)
     query = query.where(_own(crawl_id), _outlines.sells > 0, _outlines.shape.endswith("={id}"))
     return list(connection.execute(query.order_by(_sets.url)))
+
+
+def further_pages(connection: sa.Connection, crawl_id: str) -> list[dict[str, str]]:
+    """The pages that are no items themselves and have an item's key and title, each with that item's identity."""
+    own, items, item_leads = leads.c, outlines.alias("items"), leads.alias("item_leads")
+    query = sa.select(own.lead_id, sa.func.min(items.c.identity)).select_from(leads)
+    query = query.join(outlines, _outlines.set_id == own.lead_id)
+    query = query.join(item_leads, item_leads.c.item_key == own.item_key)
+    query = query.join(items, items.c.set_id == item_leads.c.lead_id).where(
+        own.crawl_id == crawl_id, own.state == GOT_OTHER, item_leads.c.state == GOT_ITEM
+    )
+    query = query.where(
+        items.c.title == _outlines.title, _outlines.title != "", own.witnesses.in_((0, IN_LIST))
+    )
+    return [{"id": row[0], "identity": row[1]} for row in connection.execute(query.group_by(own.lead_id))]
 
 
 def languages(connection: sa.Connection, crawl_id: str) -> set[str]:

@@ -233,6 +233,22 @@ def test_the_reviews_of_every_product_are_opened_although_their_urls_end_alike(s
     assert [sum(each.endswith(end) for each in site.targets()) for end in ("/reviews/", "/add/")] == [24, 0]
 
 
+def test_a_further_page_of_a_thread_is_opened_and_is_no_further_item(site):
+    def thread(request):
+        said = f"<p>What was said in {request.path} on page {request.query.get('page', 1)}. </p>"
+        return document(request.path, said * 20)
+
+    rows = (
+        f'<li><h3><a href="/t/topic-{n}">Topic {n}</a></h3><p>Its pages: <a href="/t/topic-{n}?page=2">2</a></p></li>'
+        for n in range(6)
+    )
+    site["/c/tools"] = site["/c/toys"] = Reply("", 404)
+    site["/"] = document("Forum", '<a href="/all">All topics</a>')
+    site["/all"], site.otherwise = document("Topics", f"<ul>{''.join(rows)}</ul>"), thread
+    assert pageset.crawl(site.url("/"), table="comments").coverage["items"] == 6
+    assert sum(target.endswith("?page=2") for target in site.targets()) == 6
+
+
 def test_a_page_of_a_variant_is_no_further_item(site):
     shop = Shop(site)
     sizes = "".join(f'<a href="/item/size-{size}-of-{{0}}">{size}</a><br>' for size in "abc")

@@ -58,7 +58,7 @@ def _warnings(
 
 
 def _join_parts(connection: sa.Connection, crawl_id: str) -> None:
-    """`reviews.php?products_id=19` is a part of that product, if it has its title and no card leads to it."""
+    """A page that has an item's id and title, and that no card leads to, is a part of it, such as its reviews."""
     pages = outlines.selling_by_query(connection, crawl_id)
     listed = {query_id(page.url): page for page in pages if page.witnesses & ~leads.IN_LIST}
     parts = [
@@ -68,7 +68,7 @@ def _join_parts(connection: sa.Connection, crawl_id: str) -> None:
         and (item := listed.get(query_id(page.url)))
         and is_variant(page.title, item.title)
     ]
-    leads.change_outlines(connection, parts)
+    leads.change_outlines(connection, [*parts, *outlines.further_pages(connection, crawl_id)])
 
 
 def _settle_roles(connection: sa.Connection, crawl_id: str) -> None:

@@ -23,7 +23,7 @@ class Progress:
     #: Sets that wait or are running.
     queued: int = 0
     requests: int = 0
-    #: The products so far, and how many the site has named or declared.
+    #: The items so far, and how many the site has named or declared.
     items: int = 0
     expected: int = 0
     #: Jobs of each interface, by status.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
+from pageset.heuristics.lists import numbered
 from pageset.layouts.survey import PART, TWIN, Choice
 from pageset.layouts.tallies import tally_lists
 from pageset.model.crawl import CrawlRecord, CrawlState
@@ -94,7 +95,9 @@ class Rounds:
             if group.kind in (TWIN, PART) or surveys[survey_id].takes_all or row.list_key:
                 opened.append(row)
             elif leads.GOT_ITEM in states:
-                twins.append(surveys.regroup(row, survey_id, TWIN, group.shape, group.parameters))
+                # A further page of a thread is no other URL of it.
+                kind = PART if numbered(row.url)[1] else TWIN
+                twins.append(surveys.regroup(row, survey_id, kind, group.shape, group.parameters))
             elif row.item_key not in taken or not states.isdisjoint(leads.OPENED):
                 taken.add(row.item_key)
                 opened.append(row)
@@ -138,7 +141,5 @@ class Rounds:
             if group.shape in shapes and group.kind != TWIN and group.has_waiting
         ]
         coming = leads.count_named(self._connection, self._crawl_id, batches)
-        self._state.items, self._state.expected = (
-            survey.products,
-            max(survey.declared, survey.products + coming),
-        )
+        self._state.items = survey.products or survey.articles
+        self._state.expected = max(survey.declared, survey.products + coming)

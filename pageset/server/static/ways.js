@@ -8,7 +8,8 @@ import { duration, number, readable, sentence, share, sum, told } from "./words.
 
 const WAYS = {
   detection: "Its calls are read from its pages and scripts",
-  rules: "Its calls follow rules that were learned in the browser",
+  plan: "Its calls follow a plan that was learned in the browser",
+  links: "Its pages are fetched for their links alone",
   recipe: "It has no layout of its own: a recipe names its calls, or none are looked for",
   browser: "Each page is rendered",
 };
