@@ -2,13 +2,16 @@
 
 python -m benchmarks.tables FOLDER [FIRST CHARACTERS OF THE IDS]
 python -m benchmarks.tables DATABASE...
+python -m benchmarks.tables
 
-A DATABASE holds the crawl of a shop.
+A DATABASE holds the crawl of a shop. With neither, it measures the memory for few and for many layouts.
 FOLDER is a checkout of github.com/scrapinghub/product-extraction-benchmark, whose pages Zyte's people labelled.
 """
 
 import gzip
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +19,7 @@ import timeit
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import islice, permutations
 from pathlib import Path
 
 import parsel
@@ -32,6 +36,7 @@ from pageset.tables.products import clues_by_places
 from pageset.tables.reader import Reader
 from pageset.tables.styles import Styles
 from pageset.tables.teaching import LEAST_SAMPLES, learned
+from tests.support.goods import product
 from tests.support.site import Reply, Site
 
 COSTS = ["pages", "size", "read by places", "CPU in lxml parses", "by the rules alone"]
@@ -122,8 +127,42 @@ def _own_reader(stored: Stored) -> Reader:
     return learned(Reader(), [stored.opened(Styles())] * LEAST_SAMPLES, lambda *_: None, True)
 
 
+def peak_memory(layouts: int) -> list[str]:
+    """Of an export on one core. Each layout has five pages of 30 kB, and a URL shape of its own."""
+    site, filler = Site(), "<p><span>Made of steel.</span></p>" * 900
+    site.otherwise = lambda request: product(f"Kettle {request.path}", "£9.00", filler)
+    folders = ["".join(each) for each in islice(permutations("bcdfghk", 4), layouts)]
+    with tempfile.TemporaryDirectory() as scratch:
+        db = Path(scratch, "pages.db")
+        pageset.crawl(
+            [site.url(f"/{e}/{n}.html") for e in folders for n in range(5)], db=db, detect=False, depth=1
+        )
+        command = [
+            sys.executable,
+            "-m",
+            "pageset",
+            "export",
+            "--db",
+            db,
+            "--table",
+            "products",
+            "-o",
+            f"{db}.csv",
+        ]
+        export = subprocess.Popen(
+            command, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"}, stderr=subprocess.DEVNULL
+        )
+        usage = os.wait4(export.pid, 0)[2]
+        with Database(str(db)) as database, database.reading() as connection:
+            readers = table_rows.kept(connection, crawls.find(connection, None).crawl_id, "", 2 * layouts)
+    site.close()
+    return [str(len(readers)), f"{usage.ru_maxrss / 1024:.0f} MB"]
+
+
 if __name__ == "__main__":
-    if Path(sys.argv[1]).is_dir():
+    if len(sys.argv) == 1:
+        print_table(["layouts", "peak memory"], map(peak_memory, (30, 600)))
+    elif Path(sys.argv[1]).is_dir():
         main(*sys.argv[1:])
     else:
         print_table(COSTS, ([Path(path).stem, *_costs(*_items(path))] for path in sys.argv[1:]))

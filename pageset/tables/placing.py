@@ -33,7 +33,8 @@ class Lesson(NamedTuple):
     @property
     def needs_place(self) -> bool:
         clue = self.clue
-        return self.true is not None and not (clue and (clue.origin in _DECLARED or clue.weight == GIVEN))
+        is_declared = clue and (clue.origin in _DECLARED or clue.weight == GIVEN or clue.place == "html img")
+        return self.true is not None and not is_declared
 
 
 def is_same(one: Any, other: Any) -> bool:

@@ -15,7 +15,7 @@ from pageset.tables.features import features_of
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader
 from pageset.tables.reviews import shown_posts
-from pageset.tables.shown import ratings, shown
+from pageset.tables.shown import SIZE, pictures, ratings, shown
 from pageset.tables.shown_prices import shown_prices
 from pageset.tables.stock import OUT_OF_STOCK
 from pageset.tables.values import plain, text_of
@@ -46,9 +46,10 @@ def _currency_setting(page: Page) -> str | None:
 
 
 def _declared(page: Page) -> Iterator[Clue]:
-    """What says by itself which column it is: a recipe's field, markup, a label, the URL and the title."""
+    """What needs no place: a recipe's fields, markup, pictures, labels, the URL and the title."""
     yield from replies.given(page)
     yield from markup.marked_up(page, markup.main_products(page))
+    yield from pictures(page.document)
     yield from codes.by_label(page.document, page.labelled())
     yield from (clue for url in dict.fromkeys((page.home, page.url)) for clue in codes.in_url(url))
     yield Clue("name", text_of(page.own_fields.get("title")), "data.page title", 6)
@@ -197,6 +198,17 @@ def _description(clues: list[Clue]) -> Clue | None:
     )
 
 
+def _images(clues: list[Clue]) -> Clue | None:
+    """Markup and tags mostly name only the first picture of the gallery."""
+
+    def files(clue: Clue) -> set[str]:
+        return {SIZE.sub("", url).rpartition("/")[2] for url in clue.value}
+
+    if (best := _best(clues)) is None or best.weight >= TAUGHT:
+        return best
+    return next((clue for clue in clues if clue.origin in _VISIBLE and files(best) < files(clue)), best)
+
+
 def _currency(
     clues: list[Clue], price: Clue | None, countries: tuple[str, ...], given: str | None
 ) -> Clue | None:
@@ -234,6 +246,7 @@ def choose(
     special = {
         "price": price,
         "regularPrice": _regular_price(by_field, price),
+        "images": _images(by_field["images"]),
         "description": _description(by_field["description"]),
         "currency": currency or (reader.currency or given if price else None),
     }

@@ -26,6 +26,8 @@ _GALLERY_NAMES = word_set("gallery galerie product main zoom photo photos media 
 _NOT_PICTURE = re.compile(
     r"logo|icon|sprite|badge|flag|payment|avatar|placeholder|no[-_]?(?:picture|image)|spinner|loading|\.svg"
 )
+#: What the files of one picture differ in.
+SIZE = re.compile(r"(?:[-_]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
 _REVIEW_COUNT = re.compile(
     r"(?<![\d.,/])(\d[\d.,]*) (?:customer )?"
@@ -44,7 +46,6 @@ def shown(document: Document) -> Iterator[Clue]:
         weight = 4 + 2 * document.likeness(name or "") if heading.tag == "h1" else 3.5
         yield document.clue("name", name, heading, weight)
         yield from _descriptions(document)
-        yield from _pictures(document)
         yield from _breadcrumbs(document)
     yield from _notes(document)
 
@@ -209,32 +210,43 @@ def _descriptions(document: Document) -> Iterator[Clue]:
             )
 
 
-def _pictures_in(document: Document, block: LexborNode) -> tuple[str, ...] | None:
-    found = []
-    for picture in block.css("img")[:30]:
-        attributes, setting = picture.attributes, document.setting(picture)
-        sources = filter(None, map(attributes.get, _PICTURE_SOURCES))
-        source = next((each for each in sources if not each.startswith("data:")), "") or _largest(picture)
-        width = attributes.get("width") or ""
-        if not source or (width.isdecimal() and len(width) < 3) or setting.in_frame or setting.elsewhere:
-            continue
-        fits = document.likeness(attributes.get("alt") or "") > 0.5
-        # A counter's pixel has no product's name.
-        is_doubtful = not fits and re.search(r"pixel|\.gif", source.lower())
-        if source.startswith("data:") or is_doubtful or _NOT_PICTURE.search(source.lower()):
-            continue
-        if fits or (
-            not _leads_away(picture) and (setting.named(_GALLERY_NAMES, 4) or len(document.texts) < 60)
-        ):
-            found.append(source)
-    return tuple(dict.fromkeys(found)) or None
+def _picture(document: Document, picture: LexborNode) -> str | None:
+    """The file of one of the product's pictures. A small one may link to the large one."""
+    attributes, setting = picture.attributes, document.setting(picture)
+    link = next((each for each in islice(ancestors(picture), 3) if each.tag == "a"), None)
+    href = (link.attributes.get("href") or "#") if link else "#"
+    is_file = re.search(r"\.(?:jpe?g|png|webp|avif)\b", href, re.IGNORECASE)
+    sources = filter(None, (is_file and href, *map(attributes.get, _PICTURE_SOURCES)))
+    source = (
+        next((each for each in sources if not each.startswith("data:")), "") or _largest(picture) or "data:"
+    )
+    is_small = re.fullmatch(r"\d\d?", attributes.get("width") or "") and not is_file
+    if (
+        source.startswith("data:")
+        or is_small
+        or setting.in_frame
+        or setting.elsewhere
+        or _NOT_PICTURE.search(source.lower())
+    ):
+        return None
+    if document.likeness(attributes.get("alt") or "") > 0.5:
+        return source
+    # A counter's pixel has no product's name.
+    is_own = (is_file or href.startswith(("#", "javascript:"))) and not re.search(
+        r"pixel|\.gif", source.lower()
+    )
+    return source if is_own and (setting.named(_GALLERY_NAMES, 4) or len(document.text) < 1200) else None
 
 
-def _pictures(document: Document) -> Iterator[Clue]:
-    """Those in the smallest block around the heading that has any."""
+def pictures(document: Document) -> Iterator[Clue]:
+    """Those in the smallest block around the heading that has any, each in one size."""
     for block in document.around_heading[1:7]:
-        if found := _pictures_in(document, block):
-            yield Clue("images", found, f"{document.origin} img", 3, block)
+        sources = filter(None, (_picture(document, each) for each in block.css("img")[:30]))
+        found: dict[str, str] = {}
+        for source in sources:
+            found.setdefault(SIZE.sub("", source), source)
+        if found:
+            yield Clue("images", tuple(found.values()), f"{document.origin} img", 3)
             return
 
 
@@ -246,12 +258,6 @@ def _largest(picture: LexborNode) -> str | None:
     )
     found = re.findall(r"([^\s,]\S*?)(?:\s+([\d.]+)[wx]\s*(?:,|$)|,\s|\s*$)", listed)
     return str(max(found, key=lambda each: float(each[1] or 1))[0]) if found else None
-
-
-def _leads_away(picture: LexborNode) -> bool:
-    link = next((each for each in islice(ancestors(picture), 3) if each.tag == "a"), None)
-    href = (link.attributes.get("href") or "#") if link else "#"
-    return not re.search(r"^#|^javascript:|\.(?:jpe?g|png|webp|avif)\b", href, re.IGNORECASE)
 
 
 def _steps(trail: LexborNode) -> tuple[str, ...] | None:
@@ -278,6 +284,5 @@ CONVERSIONS: dict[str, Callable[[Document, LexborNode], Any]] = {
     "rating": lambda _, element: rating_shown(element),
     "reviewCount": lambda _, element: _review_count(line(element).lower()),
     "description": lambda _, element: _description_at(element),
-    "images": _pictures_in,
     "breadcrumbs": lambda _, element: _steps(element),
 }

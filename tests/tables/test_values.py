@@ -64,6 +64,12 @@ CASES = {
     ),
     "a brand's logo": (f'{PRICE}<p><b>Brand:</b> <a href="/m/1"><img alt="Acme"></a></p>', {"brand": "Acme"}),
     "a star beside the rating": (f'<div><i class="bi-star"></i> 4.5</div>{PRICE}', {"rating": 4.5}),
+    "a gallery of which markup has the first": (
+        offered({"price": 60}, image="/a.jpg")
+        + '<div class="gallery"><img src="/a-400x400.jpg"><img src="/a-90x90.jpg">'
+        + f'<a href="/b.jpg"><img src="/b-90x90.jpg"></a></div>{BUY}',
+        {"images": ["https://shop.example/a-400x400.jpg", "https://shop.example/b.jpg"]},
+    ),
     "a linked brand": (
         f'<ul><li>Brand: <a href="/acme">Acme</a><li>Type: <a href="/t">Pot</a></ul>{PRICE}',
         {"brand": "Acme"},
