@@ -214,7 +214,11 @@ class SetMode:
             message = "the page is an app shell whose calls cannot be read from its scripts"
             cascade.jobs.fault(cascade.page, None, JobError("app_shell", message))
         why, is_firm = lacks or ("the page is an app shell" if is_shell else None), True
-        if why is None and (evidence := cascade.detection.evidence(page)):
+        if (
+            why is None
+            and not cascade.chain.kind.trusts_detection
+            and (evidence := cascade.detection.evidence(page))
+        ):
             why, is_firm = evidence
         if why:
             # Whoever wrote a recipe or a plugin, or turned the browser off, has said what is wanted.

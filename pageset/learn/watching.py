@@ -26,7 +26,7 @@ Place = dict[str, Any]
 Read = Callable[[Mapping[str, Received]], Any]
 
 _MOST_RIVALS = 16
-_LAST_STEP = re.compile(r"""(?:\.(?:\w+|"[^"]*")|\[\d+\])(?=(?: \| \[0\])?$)""")
+_LAST_STEP = re.compile(r"""(?:\.(?:\w+|"[^"]*")|(?<! \| )\[\d+\])(?=(?: \| \[0\])?$)""")
 _INDEX = re.compile(r"(?<! \| )\[(\d+)\]")
 _WORD = re.compile(r"[a-z_-]{3,24}")
 _PREFIX = f"{URGENT}plan "

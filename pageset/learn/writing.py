@@ -33,14 +33,16 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def _has_text(page: Received, tag: str) -> bool:
-    return bool((node := page.tree.css_first(tag)) and node.text().strip())
+def _tells_apart(pages: Sequence[Received], tag: str) -> bool:
+    """Whether each page has such an element, and its text is not just the site's name."""
+    texts = {page.url: node.text().strip() if (node := page.tree.css_first(tag)) else "" for page in pages}
+    return all(texts.values()) and len(set(texts.values())) >= min(2, len(texts))
 
 
-def page_fields(pages: Sequence[Received]) -> dict[str, Any]:
+def page_fields(pages: Sequence[Received], titles: Sequence[str] = ("h1", "title")) -> dict[str, Any]:
     """The pages' own data: their title, and the inline state that differs between them."""
     page, states = pages[0], [page.js() for page in pages]
-    title = next((tag for tag in ("h1", "title") if all(_has_text(each, tag) for each in pages)), None)
+    title = next((tag for tag in titles if _tells_apart(pages, tag)), None)
     fields: dict[str, Any] = {"title": {"css": title, "type": "text"}} if title else {}
     if page.tree.css_first(json_ld := 'script[type="application/ld+json"]'):
         fields["json_ld"] = {"css": f"{json_ld}::text", "all": True, "then": {"json": "@"}}

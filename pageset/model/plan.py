@@ -28,8 +28,9 @@ class PageKind:
     #: Its pages are rendered, and its handlers read the DOM. `click` adds to --click.
     render: bool = False
     click: Sequence[str] = ()
-    #: Its scripts are read for calls.
+    #: Its scripts are read for calls. If the kind itself says so, that is taken to be enough.
     detect: bool = True
+    trusts_detection: bool = False
     #: The URLs that --files saves for a page, once its set has run.
     files: Callable[[Received], Iterable[str]] | None = None
 

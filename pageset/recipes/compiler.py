@@ -187,6 +187,7 @@ def _kind(name: str, recipe: RecipeSpec, at: Place, names: Names, checker: Check
         render=spec.render,
         click=spec.click,
         detect=recipe.detect if spec.detect is None else spec.detect,
+        trusts_detection=bool(spec.detect),
         files=_files(files, page) if files else None,
     )
 

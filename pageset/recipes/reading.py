@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pageset.model.errors import BadReply
+from pageset.model.flight import decoded
 from pageset.model.job import PAGE
 from pageset.model.jsontext import as_text
 from pageset.model.received import Received
@@ -140,7 +141,7 @@ class Reader:
         return self._record.read(scope, record)
 
     def _whole(self, response: Received) -> Any:
-        """With no fields: JSON, or the text of a fragment. A whole document in a call's place is a notice."""
+        """With no fields: JSON, RSC rows or a fragment's text. A whole document in a call's place is a notice."""
         try:
             return response.json()
         except BadReply as error:
@@ -148,6 +149,8 @@ class Reader:
                 return {}
             if response.is_binary:
                 return {"contentType": response.header("content-type").lower(), "bytes": len(response.body)}
+            if response.content_type.startswith("text/x-component"):
+                return decoded(response.body) or response.text
             claims_json = re.search("json|script", response.header("content-type"))
             if claims_json or error.code != "bad_reply" or WHOLE_DOCUMENT.match(response.text):
                 raise

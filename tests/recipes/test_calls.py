@@ -271,3 +271,10 @@ pages:
     assert (kind.rate, kind.priority, call.rate, call.priority, call.shared) == (0.5, 3, 2, 1, True)
     rules = {host: (rule.rate, rule.concurrency) for host, rule in plan.hosts().items()}
     assert rules == {"api.example": (5, 2), "p.example": (None, None)}
+
+
+def test_an_rsc_reply_is_decoded_as_in_a_crawl_with_no_recipe(site, run_recipe):
+    site["/"] = "<h1>Kettle</h1>"
+    site["/stock"] = Reply('0:{"a":"$@1"}\n1:{"left":7}\n', headers={"Content-Type": "text/x-component"})
+    found = run_recipe("pages: {item: {interfaces: {stock: {url: /stock}}}}", "/")["/"]
+    assert found.data["stock"] == {"0": {"a": {"left": 7}}}

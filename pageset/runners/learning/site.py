@@ -73,7 +73,8 @@ def _fill(kind: Kind, connection: sa.Connection, crawl_id: str, *, has_items: bo
     )
     plan, kind.why_rendered, _ = _plan_of(kind, sets)
     has_calls = plan is not None and "interfaces" in json.loads(plan)["kind"]
-    fields = page_fields(_pages_of(sets[:_PAGES_READ])) if sets and (has_items or has_calls) else {}
+    # A field goes before what the tables read by themselves, and a <title> has the site's name in it.
+    fields = page_fields(_pages_of(sets[:_PAGES_READ]), ["h1"]) if sets and (has_items or has_calls) else {}
     if plan:
         kind.keys = keys_of_plan(plan, fields, *layouts.interfaces(connection, crawl_id, names))
     else:
