@@ -38,6 +38,8 @@ def _add(kind: dict[str, Any], recipe: str, column: str, place: Place) -> None:
 def _add_columns(readers: Readers, layout: str, kind: dict[str, Any], recipe: str) -> Iterator[str]:
     """Gives a comment for each example that no field can stand for."""
     found = readers.of_layout(layout)
+    if found and (currency := found[0].currency) and currency.place.startswith("layout dom"):
+        kind.setdefault("fields", {}).setdefault("currency", {"value": currency.value})
     for column, place in (places_to_write(*found) if found else {}).items():
         if column in readers.examples and _holder(kind, recipe, place) is None:
             try:

@@ -124,6 +124,9 @@ def test_a_currency_that_only_the_browser_shows_holds_for_its_layout(site, crawl
     found = rows("products")
     assert [row["currency"] for row in found] == ["EUR"] * 12
     assert {row["sources"]["currency"] for row in found} == {"layout dom p#price"}
+    run("recipe", "-o", "shop.yaml")
+    crawl("/item/{0-11}", recipe="shop.yaml")
+    assert [row["currency"] for row in rows("products")] == ["EUR"] * 12
 
 
 def test_what_only_the_browser_shows_is_no_change(site, crawl, rows, lightpanda):
