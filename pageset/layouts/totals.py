@@ -10,7 +10,7 @@ from pageset.layouts.parts import around, line_of
 
 _INLINE = frozenset({"b", "strong", "em", "i", "span", "small", "bdi", "u", "font", "mark"})
 _CONTROLS = frozenset({"a", "label", "button", "option"})
-_NUMBER = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., \u00a0\u202f']\d{3})+(?!\d)|\d{1,9})(?![.,]?\d|\s?%)")
+_NUMBER = re.compile(r"(?<![\d.,A-Z])(?:\d{1,3}(?:[., \u00a0\u202f']\d{3})+(?!\d)|\d{1,9})(?![.,]?\d|\s?%)")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)(?<!\.\d{3})|\d\d?(?::\d\d){1,2}")
 _DIGIT = re.compile(r"\d")
 # These only back up a lone number. "21 to 40 of 240" proves itself in any language.
