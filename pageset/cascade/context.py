@@ -30,7 +30,7 @@ from pageset.model.secrets import Secrets
 
 if TYPE_CHECKING:
     from pageset.cascade.layouts import Layouts
-    from pageset.discover import Detector
+    from pageset.discover.detector import Detector
 
 
 class Detectors(NamedTuple):

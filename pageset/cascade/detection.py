@@ -12,8 +12,10 @@ from pageset.cascade.jobs import SetJobs
 from pageset.cascade.links import SetLinks
 from pageset.cascade.replay import Replay
 from pageset.cascade.running_job import RunningJob
+from pageset.discover.names import name_candidates, own_candidates
 from pageset.fetch.exchange import Visit
 from pageset.fetch.scope import out_of_scope
+from pageset.heuristics.hosts import is_service
 from pageset.heuristics.volatile import loose_key
 from pageset.model import codes
 from pageset.model.contract import SetHandler
@@ -110,8 +112,6 @@ class SetDetection:
         return Received(script.url, body=script.body, headers=script.header_pairs, parent=job.response).text
 
     async def interface_name(self, job: RunningJob) -> str:
-        from pageset.discover.names import name_candidates, own_candidates
-
         url, page_url = job.request.url, self._visit.page_url
         merged, own = name_candidates(url, page_url), own_candidates(url, page_url)
         if merged != own and job.parent:
@@ -144,8 +144,6 @@ class SetDetection:
         if why.code in ("script_limit", "script_unread"):
             interface = "script"
         elif not interface:
-            from pageset.discover import name_candidates
-
             interface = name_candidates(call.url, self._visit.page_url)[0]
         note = self._jobs.note(parent, interface, call.url, why, handler=maker, method=call.method)
         note.source = call.source or None
@@ -184,7 +182,6 @@ class SetDetection:
         if self._page_calls is None:
             return None
         from pageset.discover.evidence import evidence_of
-        from pageset.heuristics.hosts import is_service
 
         made = {job.interface for job in self._jobs.calls()}
         left = [call for call, note in self._left if note.interface not in made]

@@ -23,7 +23,7 @@ from pageset.model.urls import host_of, site_of, without_anchor, without_visit
 
 if TYPE_CHECKING:
     from pageset.cascade.jobs import SetJobs
-    from pageset.discover import Detector
+    from pageset.discover.detector import Detector
 
 
 class SetLinks:
@@ -265,7 +265,7 @@ class SetLinks:
 
     def _store(self, record: LinkRecord) -> None:
         if cap := self._crawl.options.pages_per_shape:
-            from pageset.discover import url_shape
+            from pageset.heuristics.shapes import url_shape
 
             taken = self._crawl.sampled.setdefault(url_shape(record.url), {})
             # No one listing gives them all, since unlike pages teach most.
@@ -276,7 +276,7 @@ class SetLinks:
         self._crawl.runner.record(record)
 
     def _note_if_similar(self, url: str, link: PlannedLink) -> None:
-        from pageset.discover import url_shape
+        from pageset.heuristics.shapes import url_shape
 
         similar = link.similar if link.detected else url_shape(url) in self.shapes
         if similar and canonical(url) not in (canonical(self.page.url), canonical(self._assignment.url)):

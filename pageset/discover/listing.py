@@ -75,10 +75,6 @@ def whole(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 10**12 else None
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list) and bool(value)
-
-
 def _wraps_a_list(rows: list[Any], is_marked: bool) -> bool:
     """Whether a list holds the answers to queries, and not rows: `results: [{hits: […], nbPages: 3}]`."""
     if not (rows and isinstance(first := rows[0], dict)) or "id" in first:

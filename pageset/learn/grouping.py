@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from pageset.discover import name_candidates
+from pageset.discover.names import name_candidates
 from pageset.heuristics.json_walk import keys_of, last_key
 from pageset.heuristics.parts import Slot, fingerprint, label_of, operation_of, parts_of, segments
 from pageset.heuristics.patterns import UrlPattern

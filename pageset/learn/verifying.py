@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from pageset.discover import name_candidates
+from pageset.discover.names import name_candidates
 from pageset.heuristics.json_walk import expression, keys_of, last_key
 from pageset.heuristics.parts import fingerprint, label_of, operation_of, request_of, segments
 from pageset.heuristics.tokens import is_credential, is_passing

@@ -43,7 +43,7 @@ def load_detectors(
     """Each is imported only if it may be used, since all three take a while."""
     options, static = compiled.options, None
     if compiled.detects:
-        from pageset.discover import Detector
+        from pageset.discover.detector import Detector
 
         static = Detector(options.max_paging or DEFAULT_MAX_PAGING)
     if access.browsers and compiled.renders and not offline:

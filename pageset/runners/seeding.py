@@ -165,7 +165,7 @@ class Seeding:
 
     def _note_shape(self, url: str) -> None:
         if self.compiled.detects and len(self._shapes) < _MOST_SHAPES:
-            from pageset.discover import url_shape
+            from pageset.heuristics.shapes import url_shape
 
             self._shapes.add(url_shape(url))
 

@@ -5,7 +5,7 @@ import pytest
 
 from examples.running import running
 from examples.shop import catalog, pages
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from tests.browser import node_file
 from tests.discover.pages import ORIGIN, response
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from tests.discover.pages import PAGE_URL, response
 from tests.support.site import page
 

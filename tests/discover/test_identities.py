@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from pageset import Call, Handler
-from pageset.discover import name_candidates
+from pageset.discover.names import name_candidates
 from tests.support.site import Reply, call, link, page, redirect
 
 

@@ -2,7 +2,9 @@ import itertools
 
 import pytest
 
-from pageset.discover import Detector, name_candidates, url_shape
+from pageset.discover.detector import Detector
+from pageset.discover.names import name_candidates
+from pageset.heuristics.shapes import url_shape
 from tests.discover.pages import ORIGIN, PAGE_URL, response
 
 

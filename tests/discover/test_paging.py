@@ -2,7 +2,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from pageset.model.requests import PlannedCall
 from tests.discover.pages import ORIGIN, PAGE_URL, calls_of, made, response, site, skipped
 

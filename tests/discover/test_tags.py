@@ -1,7 +1,7 @@
 # ruff: noqa: E501 (each sample script or page stays on one line)
 import pytest
 
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from tests.discover.pages import PAGE_URL, calls_of, made, response, site, skipped
 
 DEMANDWARE = "/on/demandware.store/Sites-a-Site/en_GB"

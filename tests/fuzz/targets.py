@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from pageset.discover.pagers import further_pages
 from pageset.fetch.curl import parse_curl
 from pageset.heuristics.gate import judge_link

@@ -7,7 +7,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from pageset.discover import Detector
+from pageset.discover.detector import Detector
 from tests.discover import pages
 from tests.discover.pages import ORIGIN, PAGE_URL, made, response, site, skipped
 
