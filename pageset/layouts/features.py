@@ -16,8 +16,6 @@ _PLACEHOLDERS = re.compile(
     r"<((?!script|option|img|source|textarea|td|path|use|svg|i\b)[a-z][\w-]*+) ([^<>]{1,600}+)>"
     r"(?:\s*+|(?=[^<>.…]*+[.…])[^<>]{0,30}(?:…|\.\.\.)\s*+)</"
 )
-_EMPTY_ENDS = re.compile(r">(?<!</a>)(?<!</li>)\s*+</")
-_WAITING_ENDS = re.compile(r"(?:…|\.\.\.)\s*+</")
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 # A key such as "product-Blue Lamp" names its page, and is no flag.
 _FLAGS = re.compile(
@@ -60,16 +58,6 @@ def _placeholder(tag: str, attributes: str) -> tuple[str, ...]:
     return (" ".join(parts), *values) if len(parts) > 1 else ()
 
 
-def _placeholders_in(html: str) -> Iterator[tuple[str, str]]:
-    """Their ends are few, and far quicker to find than their starts among a menu's links."""
-    for end in (
-        *_EMPTY_ENDS.finditer(html),
-        *_WAITING_ENDS.finditer(html if "…" in html or "..." in html else ""),
-    ):
-        if found := _PLACEHOLDERS.match(html, html.rfind("<", 0, end.start())):
-            yield found[1], found[2]
-
-
 def _size(place: str, name: str, number: Any) -> set[str]:
     """A script may ask for more where a count is small, as in `if (stock < 3)`."""
     if type(number) is not int or not 0 <= number < 10 or is_id_key(name):
@@ -80,7 +68,7 @@ def _size(place: str, name: str, number: Any) -> set[str]:
 def markup_features(html: str, own_html: str = "") -> set[str]:
     """`own_html` is the page without its frame and its cards."""
     features = {f"script {url}" for url in _SCRIPTS.findall(html)}
-    for tag, rest in {*_placeholders_in(html), *_BUTTONS.findall(own_html)}:
+    for tag, rest in {*_PLACEHOLDERS.findall(html), *_BUTTONS.findall(own_html)}:
         features.update(_placeholder(tag, rest))
     asking = {(name, without_numbers(f"http://host{url}")) for name, url in _ASKING.findall(html)}
     features |= {
