@@ -141,7 +141,11 @@ class SetLinks:
             self.add(PlannedLink(url, detected=True, further=True), page, next(self._places))
 
     def only_shown(self) -> list[str]:
-        return [url for key, url in self._shown.items() if key not in self._named]
+        """The links that only playing the page gave. A pager's link to its first page leads nowhere new."""
+        from pageset.heuristics.lists import numbered
+
+        shown = (url for key, url in self._shown.items() if key not in self._named)
+        return [url for url in shown if numbered(url)[0] == url or numbered(url)[1]]
 
     def _note_source(self, key: str, link: PlannedLink, job: RunningJob, place: int) -> None:
         if place >= FIRST_SHOWN and job.parent is None:

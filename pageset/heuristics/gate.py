@@ -201,6 +201,7 @@ def _of_post(sent: Sent, page_url: str, said: set[str], ending: Sequence[str]) -
         path = path_of(sent.url)
         is_plural = actions.COLLECTIONS.intersection(ending) and not path.rstrip("/")[-1:].isdigit()
         is_read = bool((actions.FACTS | READS) & said or (is_plural and path != path_of(page_url)))
+        is_read |= _asks_for_rows(sent)
     return ("read", "") if is_read and "next-action" not in sent.headers else ("unknown", "it is a POST")
 
 
@@ -219,6 +220,13 @@ def _only_looks(sent: Sent, said: set[str]) -> bool:
 
 def _is_paged(sent: Sent) -> bool:
     return any(squeezed(label_of(slot)) in PAGING_KEYS for slot in request_of(sent))
+
+
+def _asks_for_rows(sent: Sent) -> bool:
+    """A write may say on which page it was made, but not also how many rows a page has."""
+    numbers = {squeezed(label_of(slot)) for slot, value in request_of(sent).items() if str(value).isdecimal()}
+    has_size = not numbers.isdisjoint(("pagesize", "perpage", "limit"))
+    return has_size and not numbers.isdisjoint(PAGING_KEYS) and not actions.authored_field(sent)
 
 
 def _is_evident_read(sent: Sent) -> bool:

@@ -74,7 +74,7 @@ def _path_shape(segments: list[str], has_query_id: bool) -> list[str]:
     if not folders:
         return [*locale, _root_name(stem) + ending]
     has_id = any(folder.isdigit() for folder in folders)
-    in_categories = len(folders) > 1 and not (has_id or section)
+    in_categories = len(folders) > 1 and not (has_id or section or folders[0].startswith("?"))
     head = "{slug}" if in_categories or _varies(folders[0]) else folders[0]
     if len(folders) > 1 and not _varies(stem) and has_id:
         stem = stem if stem in _SECTIONS | {"index"} else "{id}"

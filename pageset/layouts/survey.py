@@ -235,12 +235,16 @@ class Surveyor:
 
     def _allowance(self, group: Group, leading: set[str]) -> tuple[int, bool]:
         """How many of its links may be opened now, and whether they are more than tries."""
+        has_all = self.wants_products and self.survey.products == self.survey.declared
+        if group.kind == SEED and has_all and group.opened - group.gave_at > _LONGEST_DROUGHT:
+            # A menu may have hundreds of categories for the few products that one list has shown.
+            return 0, False
         if self.takes_all or group.kind == SEED or (group.kind == TWIN and group.gave_at):
             return _LARGEST_ROUND, True
         if group.kind == TWIN:
             return int(group.opened < _PATIENCE[TWIN] - self._knows_its_twins), False
-        survey, is_leading = self.survey, group.shape in leading or not self.wants_products
-        if group.kind in (LESSER, VIEW) and self.wants_products and survey.products == survey.declared:
+        is_leading = group.shape in leading or not self.wants_products
+        if group.kind in (LESSER, VIEW) and has_all:
             # The largest list has all the products, so the others have no more.
             return 0, False
         if group.kind in (NEXT, LESSER) and is_leading:

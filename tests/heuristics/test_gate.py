@@ -32,6 +32,7 @@ NATURES = {
         "GET /index.php?route=product/product/review&product_id=7",
         "GET https://fast.a.klaviyo.com/reviews/api/client_reviews/7/?limit=5",
         "POST /api/getPrice id=7",
+        "POST /?s=category/datalist category_id=3&page=1&page_size=20",
         "POST /api/reviews id=7&page=2",
         "POST /api/reviews/search text=handle",
         "POST /?wc-ajax=get_variation product_id=7",
@@ -47,6 +48,7 @@ NATURES = {
     "unknown": [
         "POST /api/reviews",
         "POST /api/enrol",
+        "POST /api/enrol page=2",
         "POST /tz/ zone=UTC",
         "GET /api/killSession",
         "POST /remote/v1/product-attributes/7 action=add&product_id=7&attribute%5B3%5D=9",

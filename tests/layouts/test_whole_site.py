@@ -249,6 +249,16 @@ def test_a_further_page_of_a_thread_is_opened_and_is_no_further_item(site):
     assert sum(target.endswith("?page=2") for target in site.targets()) == 6
 
 
+def test_a_long_menu_is_left_once_one_list_has_shown_every_product(site):
+    shop = Shop(site, menu="".join(f'<a href="/d/shelf-{n}">Shelf {n}</a>' for n in range(300)))
+    shop.ids = {"tools": range(1, 13), "toys": range(1, 4)}
+    site.otherwise = lambda request: (
+        document("Empty", "") if "shelf" in request.path else shop.answer(request)
+    )
+    assert (found := coverage(site))["verdict"] == "whole" and found["items"] == 12
+    assert len(site.requests) < 150
+
+
 def test_a_page_of_a_variant_is_no_further_item(site):
     shop = Shop(site)
     sizes = "".join(f'<a href="/item/size-{size}-of-{{0}}">{size}</a><br>' for size in "abc")

@@ -146,7 +146,12 @@ def test_endless_scroll_is_read_to_its_end_however_the_page_listens(site, render
             b.addEventListener("scroll", () => b.scrollTop + b.clientHeight >= b.scrollHeight - 50 && more())"""
         ),
     )
-    for path, data in whole(render("/observer", "/event", "/box")).items():
+    # This one also listens on each of its elements, and goes through them all each time.
+    busy = """all = () => document.querySelectorAll("*");
+    for (const each of all()) each.addEventListener("scroll", () => {"""
+    busy += "for (let n = 0; n < 20; n++) for (const other of all()) other.classList.remove('open') })"
+    site["/busy"] = site.routes["/box"].replace("</body>", "<i>x</i>" * 2000 + script(busy) + "</body>")
+    for path, data in whole(render("/observer", "/event", "/box", "/busy")).items():
         assert sorted(reply["said"] for reply in data["feed"]) == list("abcde"), path
 
 

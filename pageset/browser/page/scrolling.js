@@ -63,7 +63,17 @@ function tell(observer, targets, isIntersecting) {
   }
 }
 
+// A page may listen on every one of its elements, and do much work each time. Only a few of those can scroll.
+const MOST_SCROLLERS = 30;
+function dropUnscrollable() {
+  if (scrollers.size <= MOST_SCROLLERS) return;
+  const kept = [...scrollers].filter((box) => /auto|scroll/.test(getComputedStyle(box).overflowY + getComputedStyle(box).overflow));
+  scrollers.clear();
+  for (const box of kept.slice(0, MOST_SCROLLERS)) scrollers.add(box);
+}
+
 function standAt(position) {
+  dropUnscrollable();
   scrolled = position;
   const define = (owner, name, get) => Object.defineProperty(owner, name, { get, set() {}, configurable: true });
   for (const name of ["scrollY", "pageYOffset"]) define(window, name, () => scrolled);
