@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from pageset.heuristics.words import (
     PAGING_KEYS,
+    leading_route,
     split_extension,
     split_url,
     squeezed,
@@ -106,7 +107,8 @@ def _outline(url: str, page_url: str) -> tuple[str, list[tuple[str, ...] | None]
         letters = "_".join(word for word in words(value) if not word.isdigit())
         is_word = bool(letters) and len(value) < 80 and "{" not in value
         on_topic = all(word in _TOPICS for word in words(value))
-        if (is_word and (on_topic or (key in _SELECTORS and not re.fullmatch(r"[\d.]*\d\w*", value)))) or (
+        selects = key in _SELECTORS or (is_generic and name == leading_route(pairs))
+        if (is_word and (on_topic or (selects and not re.fullmatch(r"[\d.]*\d\w*", value)))) or (
             is_generic and key in ("type", "kind", "what", "view", "part", "section", "block") and is_word
         ):
             chosen.append((key, letters))

@@ -116,3 +116,8 @@ def test_calls_below_pages_in_different_lists_are_one_interface():
     dev, users = (name_candidates(f"{page}replies", page) for page in pages)
     assert dev == users and dev[0] == "replies"
     assert name_candidates(f"{pages[0]}votes", pages[0])[-1] != dev[-1]
+
+
+def test_the_routes_of_one_script_are_interfaces_of_their_own():
+    urls = [f"https://shop.example/?s=goods/{route}&theme=dark" for route in ("comments", "qrcode")]
+    assert [name_candidates(url)[0] for url in urls] == ["goods_comments", "goods_qrcode"]
