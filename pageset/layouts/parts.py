@@ -26,6 +26,7 @@ _WHEN = re.compile(r"\b\d\d?:\d\d\b|\b\d\d?\W+(?:\w+\W+)?(?:19|20)\d\d\b|\bago\b
 _OF_A_POST = re.compile(r"author|avatar|username|poster|(?<![\w-])permalink", re.IGNORECASE)
 _HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADINGS = ",".join(_HEADING_TAGS)
+_NAMED_MAIN = "[id=maincontent i],[id=main-content i],[id=main_content i]"
 _DEEPEST = 80
 _LONGEST_CARD = 1500
 # A row says this much besides its link's label, such as a date and an author.
@@ -77,6 +78,9 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode:
     root = tree.body or tree.root
     assert root is not None
     mains = [node for node in root.css("main,[role=main]") if node.text(strip=True)]
+    # Older themes say it by an id, which may also be a mere heading to skip to.
+    named = (node for node in root.css(_NAMED_MAIN) if node.css_first("h1" if root.css_first("h1") else "h2"))
+    mains = mains or [node for node in named if node.tag not in _HEADING_TAGS]
     # Nodes compare by their markup, so it is their ids that are compared here.
     if mains and all(mains[0].mem_id in (each.mem_id for each in around(node)) for node in mains):
         root = mains[0]

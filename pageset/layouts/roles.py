@@ -49,7 +49,10 @@ def _of_site(
             outgoing[source] += count
             incoming[target] = max(incoming[target], count)
     # A featured product does not make a home page one.
-    inner = [each for each in layouts if not each.pattern.endswith("/") or len(layouts) == 1]
+    homes = [
+        each for each in layouts if each.pattern.endswith("/") and (layouts[1:] or outgoing[each.layout])
+    ]
+    inner = [each for each in layouts if each not in homes]
     selling = {
         each.layout for each in inner if _is_usual(each.selling, each) and 2 * each.declaring < each.pages
     }
@@ -81,7 +84,8 @@ def _of_site(
 
     def is_counted(each: Pages) -> bool | None:
         is_sure_listing = roles[each.layout] == LISTING and bool(each.declaring or outgoing[each.layout])
-        return each.layout in counted or (False if selling or is_sure_listing else None)
+        is_lone_home = each in homes and not inner
+        return each.layout in counted or (False if selling or is_sure_listing or is_lone_home else None)
 
     return {each.layout: (roles[each.layout], is_counted(each)) for each in layouts}
 

@@ -21,6 +21,8 @@ _THINGS = re.compile(
 _COUNTING = re.compile(r"count(?![rd])|total|result|amount", re.IGNORECASE)
 _OTHER_COUNTS = re.compile(r"review|rating|comment|stock|cart|basket|compare|wish", re.IGNORECASE)
 _LONGEST_LINE = 140
+# What stands between the ends of a range, such as " through ".
+_LONGEST_JOINT = 12
 
 
 def _lines(root: LexborNode) -> Iterator[tuple[str, str]]:
@@ -49,12 +51,14 @@ def declared_total(root: LexborNode, groups: Collection[int], *, needs_proof: bo
     """
     found: list[tuple[int, int]] = []
     for text, names in dict.fromkeys(_lines(root)) if groups else ():
-        numbers = [int(re.sub(r"\D", "", each)) for each in _NUMBER.findall(_DATE.sub("", text))]
+        spans = list(_NUMBER.finditer(_DATE.sub("", text)))
+        numbers = [int(re.sub(r"\D", "", each[0])) for each in spans]
         if not 0 < len(numbers) < 6 or _OTHER_COUNTS.search(f"{text} {names}"):
             continue
         for at in range(len(numbers) - 1):
             first, last, rest = numbers[at], numbers[at + 1], numbers[at + 2 :] + numbers[:at]
-            if first and last - first + 1 in groups and rest and rest[0] >= last:
+            is_range = spans[at + 1].start() - spans[at].end() <= _LONGEST_JOINT
+            if is_range and first and last - first + 1 in groups and rest and rest[0] >= last:
                 found.append((3, rest[0]))
         hints = bool(_THINGS.search(text)) + bool(_COUNTING.search(names))
         has_words = any(map(str.isalpha, text))

@@ -41,11 +41,12 @@ def cards_between_layouts(connection: sa.Connection, crawl_id: str) -> dict[tupl
     query = sa.select(_sets.layout, targets.c.layout, sa.func.count(targets.c.set_id.distinct()))
     query = query.select_from(page_sets).join(links, links.c.from_set_id == _sets.set_id)
     query = query.join(targets, targets.c.set_id == links.c.to_set_id)
-    query = query.where(
-        _sets.crawl_id == crawl_id, links.c.zone.in_((CARD, LIST)), targets.c.layout.is_not(None)
-    )
+    # A card counts even if its page was not to be had, and so has no layout.
+    is_listed = (links.c.zone == CARD) | ((links.c.zone == LIST) & targets.c.layout.is_not(None))
+    query = query.where(_sets.crawl_id == crawl_id, is_listed)
     return {
-        (row[0], row[1]): row[2] for row in connection.execute(query.group_by(_sets.layout, targets.c.layout))
+        (row[0], row[1] or ""): row[2]
+        for row in connection.execute(query.group_by(_sets.layout, targets.c.layout))
     }
 
 

@@ -161,8 +161,8 @@ class _Reading:
             )
             if by := _BY.search(byline):
                 return by[1].strip()
-            if found and re.fullmatch(r"(?:[A-ZÀ-Þ][\w'.]* ?){1,3}[-–—,·•] ?\|\W*", byline):
-                return byline.partition("|")[0].strip(" -–—,·•")
+            if found and re.fullmatch(r"(?:[A-ZÀ-Þ][\w'.]* ?){1,3}[-–—,·•(] ?\|\W*", byline):
+                return byline.partition("|")[0].strip(" -–—,·•(")
         # Where nothing is named, a short text in bold that comes before the rest is the author's name.
         first = next((element for text, element in block.texts if text.strip()), None)
         if (

@@ -21,6 +21,12 @@ _IN_CLASS = re.compile(
 _EMPTY = re.compile(r"-o\b|empty|regular|\bfar\b|outline|border|\boff\b|inactive|gr[ae]y|muted")
 
 
+def _look(icon: LexborNode) -> str:
+    """Its classes, or the name of its picture."""
+    picture = (icon.attributes.get("src") or "").rpartition("/")[2].replace("_", "-")
+    return f"{icon.attributes.get('class') or ''} {picture}"
+
+
 def _stars(element: LexborNode) -> float | None:
     """The filled ones of five icons. They come first, and look alike."""
     icons = children(element)
@@ -31,10 +37,7 @@ def _stars(element: LexborNode) -> float | None:
     ]
     if len(icons) != 5 or any(len(children(each)) > 2 for each in icons):
         return None
-    looks = [
-        [part.attributes.get("class") or "" for part in each.traverse() if part.is_element_node]
-        for each in icons
-    ]
+    looks = [[_look(part) for part in each.traverse() if part.is_element_node] for each in icons]
     if all(_EMPTY.search(name) for name in looks[0] if "star" in name):
         return None
     half = any("half" in name for look in looks for name in look)

@@ -1,5 +1,6 @@
 """A set's reviews or comments, each once, from its replies, its markup, its inline state and its HTML."""
 
+import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -207,6 +208,10 @@ class _Posts:
             matched.add(id(same))
 
 
+def _is_broken(posts: list[Post]) -> bool:
+    return all(post["text"] and not post["text"].strip(string.punctuation) for post in posts)
+
+
 def shown_posts(page: Page, document: Document, *, only_reviews: bool = False) -> list[Post]:
     return _Sources(page, only_reviews=only_reviews).in_html(document)
 
@@ -232,7 +237,8 @@ def posts_of(page: Page, *, only_reviews: bool, are_all: bool = False) -> list[P
         posts.add(shown)
     for source in sources.called():
         posts.add(source)
-    embedded = [list(source) for source in sources.embedded()]
+    # Markup whose every text is mere punctuation comes from a broken template.
+    embedded = [each for source in sources.embedded() if not _is_broken(each := list(source))]
     for source in embedded:
         posts.add(source, loosely=True)
     # The page shows the reviews that it embeds, so HTML that yields none of them was misread.

@@ -31,6 +31,7 @@ def received(html, path="/c/tools"):
         ("<p>1.240 Artikel</p>", 1240),
         ('<span class="toolbar-amount">20 z 75 položek</span>', 75),
         ("<p>Page 1 of 12</p>", None),
+        ("<p>In use for 2 weeks, and it does what it should. Eva (21 Nov 2025)</p>", None),
         ("<p>Updated at 23:01:20</p>", None),
         ("<p>Free delivery on 30 items over £50</p>", None),
         ('<label>Red items (45)</label><a href="/sale">45 products on sale</a>', None),
@@ -135,3 +136,9 @@ def test_a_page_is_plain_only_if_a_browser_could_add_no_product(body, expected):
 def test_a_key_that_names_its_page_is_no_flag():
     state = '<script>s = {"product-Blue Lamp": true, "on-sale": true, hasReviews: !0}</script>'
     assert {each for each in markup_features(state) if "any" in each} == {"any on-sale", "any hasReviews"}
+
+
+def test_what_stands_beside_the_main_content_is_frame_where_only_an_id_tells_that():
+    beside = '<div><p class="price">£0.00</p><a id="basket" href="/basket">Your basket</a></div>'
+    reading = read_page(received(f'{beside}<div id="main_content"><h2>Tools</h2>{GRID}</div>'))
+    assert (reading.sells, reading.lists) == (0, True)

@@ -259,6 +259,11 @@ def test_a_long_menu_is_left_once_one_list_has_shown_every_product(site):
     assert len(site.requests) < 150
 
 
+def test_a_home_page_is_no_product_although_all_its_links_are_dead(site):
+    site["/"] = product("Welcome", more=cards(f"/item/thing-{n}" for n in range(4)))
+    assert table(site, status=3)[1] == []
+
+
 def test_a_page_of_a_variant_is_no_further_item(site):
     shop = Shop(site)
     sizes = "".join(f'<a href="/item/size-{size}-of-{{0}}">{size}</a><br>' for size in "abc")

@@ -86,6 +86,19 @@ def test_a_review_in_the_page_its_markup_and_a_reply_is_one(site, crawl, rows):
     assert next((row["title"], row["date"]) for row in rows("reviews")) == ("Quick", "2025-03-04")
 
 
+def test_reviews_are_read_from_the_page_where_its_markup_is_broken(site, crawl, rows):
+    marked = linked_data(name="Kettle", review=[{"reviewBody": '"', "author": name} for _, name, _ in SAID])
+    panels = "".join(
+        "<div class=panel><div>"
+        + "".join(f'<img src="/star{"_off" * (n >= rating)}.png">' for n in range(5))
+        + f"</div><blockquote>{text}<cite>{author} (20 Mar 2026, 10:00)</cite></blockquote></div>"
+        for text, author, rating in SAID
+    )
+    site["/item/1"] = product("Kettle", "€9", marked, f'<div id="reviews">{panels}</div>')
+    crawl("/item/1")
+    assert said(rows) == SAID
+
+
 def test_reviews_behind_a_pager_of_numbers_in_a_reply(site, crawl, rows):
     site["/item/1"] = product("Kettle", "€9", call("/api/reviews?id=1"))
     pager = "".join(f'<a href="/api/reviews?id=1&page={number}">{number}</a>' for number in (1, 2, 3))
