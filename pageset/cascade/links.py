@@ -145,7 +145,7 @@ class SetLinks:
         from pageset.heuristics.lists import numbered
 
         shown = (url for key, url in self._shown.items() if key not in self._named)
-        return [url for url in shown if numbered(url)[0] == url or numbered(url)[1]]
+        return [url for url in shown if numbered(url)[0] == url or numbered(url)[1] > 0]
 
     def _note_source(self, key: str, link: PlannedLink, job: RunningJob, place: int) -> None:
         if place >= FIRST_SHOWN and job.parent is None:
