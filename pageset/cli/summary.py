@@ -161,7 +161,7 @@ def _next_steps(
     run: CrawlRun, sets: Counter[str], jobs: list[JobTally] | None, is_exporting: bool
 ) -> Iterator[tuple[str, str]]:
     crawl, options = run.crawl, run.crawl.options
-    again = f" with {' and '.join(crawl.state.needs)} again" if crawl.state.needs else ""
+    again = f" (give {' and '.join(crawl.state.needs)} again)" if crawl.state.needs else ""
     coverage = crawl.state.coverage or {}
     beyond = coverage.get("notOpened", {}).get(TOO_DEEP) if crawl.status != BLOCKED else 0
     at_limit = options.max_pages and sum(sets[status] for status in FINISHED) >= options.max_pages

@@ -31,6 +31,12 @@ CREATE TABLE offers (url TEXT PRIMARY KEY, product INTEGER, row TEXT) WITHOUT RO
 
 
 class Goods:
+    """Takes each set's head with what `extraction.goods_of` made of it, and joins the sets that show one product.
+
+    `head.counted` says whether the crawl counted the set as an item, and is None if it could not tell. In `made`,
+    `home` is the canonical URL, and `reviewed` the product that a page of reviews is about.
+    """
+
     def __init__(self, db: sqlite3.Connection, examples: Iterable[str]) -> None:
         self._db = db
         self._db.executescript(_SCHEMA)
@@ -98,7 +104,9 @@ class Goods:
         keys = made["keys"]
         if head.counted:
             # A shop may list two products that look alike, and then its crawl has counted both.
-            keys = [f"identity {head.identity}", *keys[:2], f"{keys[2]} {item_key(made['home'])}", *keys[3:]]
+            by_url, by_canonical, by_values, *translations = keys
+            by_values += f" {item_key(made['home'])}"
+            keys = [f"identity {head.identity}", by_url, by_canonical, by_values, *translations]
         product, best = self._product_with(keys) or (None, -1)
         if rank > best:
             home = made["home"] if head.counted and made["isOwnHome"] else head.url

@@ -86,9 +86,9 @@ def count_items(connection: sa.Connection, crawl_id: str) -> int:
 
 
 def selling_by_query(connection: sa.Connection, crawl_id: str) -> list[Any]:
-    """The pages that sell and have their id in the query, with what names each."""
-    query = sa.select(_sets.set_id, _sets.url, _outlines.title, _outlines.identity, leads.c.witnesses)
-    query = query.select_from(_OUTLINED).join(leads, leads.c.lead_id == _sets.set_id)
+    """The pages that sell and have their id in the query."""
+    query = sa.select(_sets.set_id, _sets.url, _outlines.title, _outlines.identity, _outlines.shape)
+    query = query.select_from(_OUTLINED)
     query = query.where(_own(crawl_id), _outlines.sells > 0, _outlines.shape.endswith("={id}"))
     return list(connection.execute(query.order_by(_sets.url)))
 

@@ -58,15 +58,13 @@ def _warnings(
 
 
 def _join_parts(connection: sa.Connection, crawl_id: str) -> None:
-    """A page that has an item's id and title, and that no card leads to, is a part of it, such as its reviews."""
+    """A page that has an item's id and title is a part of it, such as its reviews."""
     pages = outlines.selling_by_query(connection, crawl_id)
-    listed = {query_id(page.url): page for page in pages if page.witnesses & ~leads.IN_LIST}
+    items = {query_id(page.url): page for page in sorted(pages, key=lambda page: -len(page.title))}
     parts = [
         {"id": page.set_id, "identity": item.identity}
         for page in pages
-        if not page.witnesses & ~leads.IN_LIST
-        and (item := listed.get(query_id(page.url)))
-        and is_variant(page.title, item.title)
+        if (item := items[query_id(page.url)]).shape != page.shape and is_variant(page.title, item.title)
     ]
     leads.change_outlines(connection, [*parts, *outlines.further_pages(connection, crawl_id)])
 

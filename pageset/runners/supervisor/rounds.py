@@ -17,7 +17,18 @@ from pageset.store.leads import Row
 _VIEWS_AT_A_TIME = 8
 
 
+def _turn(row: Row, place: int, *, is_untried: bool) -> tuple[Any, ...]:
+    """Orders a round's links: level by level, and one of each group in turn.
+
+    Two cards of each untried group go first, since they show soonest what the items are.
+    """
+    goes_first = is_untried and place < 2 and row.witnesses
+    return not goes_first, row.depth, place, row.url
+
+
 class Rounds:
+    """A lead is a link that waits for the survey's decision. A round opens the leads of the groups that it chose."""
+
     def __init__(self, graph: Graph, crawl: CrawlRecord, compiled: CompiledCrawl, state: CrawlState) -> None:
         self._graph, self._connection, self._crawl_id = graph, graph.connection, crawl.crawl_id
         self._crawl, self._compiled, self._state = crawl, compiled, state
@@ -66,12 +77,8 @@ class Rounds:
                 if choice.is_items:
                     items += found
                     continue
-                # A few cards go first, since they show soonest what the items are.
-                is_probe = not (group.opened or surveyor.survey.products)
-                others += [
-                    ((not (is_probe and at < 2 and row.witnesses), row.depth, at, row.url), row)
-                    for at, row in enumerate(found)
-                ]
+                is_untried = not (group.opened or surveyor.survey.products)
+                others += [(_turn(row, at, is_untried=is_untried), row) for at, row in enumerate(found)]
             chosen = [row for _, row in sorted(others, key=lambda each: each[0])[:room]]
             if self._open(survey_id, items, chosen):
                 return True
