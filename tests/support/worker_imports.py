@@ -2,8 +2,10 @@
 
 import pkgutil
 import socket
+from contextlib import suppress
 from importlib import import_module
 
+from pageset import PagesetError
 from pageset.runners.worker.forking import helper
 
 PACKAGES = ("browser", "cascade", "discover", "fetch", "js", "layouts", "learn", "recipes")
@@ -22,7 +24,9 @@ def import_packages(names, but=()):
         package = import_module(f"pageset.{name}")
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if found.name not in but:
-                import_module(found.name)
+                # A module whose extra is not installed says so again when a command needs it.
+                with suppress(PagesetError):
+                    import_module(found.name)
 
 
 def prime_helper():
