@@ -158,7 +158,9 @@ def _remember(layout: Layout, found: Finding, *, holds: bool) -> None:
         else:
             layout.markers[name] = sorted(feature for feature in own - before if feature[0] != URGENT)
             layout.optional += [name] * bool(layout.samples)
-    borne_out = [*found.alarms, *(CALLED + name for name in found.calls)] if holds else []
+    # A call that failed may have been that of a page from before a release, so only the sample's own failures count.
+    harmless = [each for each in found.alarms if not (each[0] == URGENT and " http_" in each)]
+    borne_out = [*harmless, *(CALLED + name for name in found.calls)] if holds else []
     layout.features = sorted({*before, *own, *borne_out})[:_MOST_FEATURES]
     layout.browser_adds = layout.browser_adds or found.browser_adds
     layout.detection_adds = layout.detection_adds or found.detection_adds
