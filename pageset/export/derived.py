@@ -12,10 +12,11 @@ from pageset.export.deriving import Deriving
 from pageset.export.goods import Row
 from pageset.export.readers import Readers, is_item, layout_of
 from pageset.export.selection import Selection
-from pageset.export.sheet import OF_GOODS, Sheet
+from pageset.export.sheet import Sheet
 from pageset.model.crawl import RUNNING, CrawlRecord
 from pageset.model.errors import StoreError
 from pageset.model.jsontext import dumps
+from pageset.model.options import PRODUCT_TABLES
 from pageset.model.outline import ITEM, LISTING
 from pageset.model.page_set import FINISHED
 from pageset.store import crawls
@@ -100,7 +101,7 @@ def sheet_of(
 
             return deriving.rows(part, only.statuses or FINISHED, is_chosen, only.most_sets)
 
-        if not set(tables).isdisjoint(OF_GOODS):
+        if not set(tables).isdisjoint(PRODUCT_TABLES):
             deriving.read_cards(only.most_sets)
             whole, goods = bool({"variants", "reviews"} & {*tables}), sheet.goods
             part = extraction.GOODS if whole else extraction.PRODUCT

@@ -11,7 +11,7 @@ from pageset.export.goods import Goods, Row
 from pageset.model.crawl import CrawlRecord
 from pageset.model.identity import digest
 from pageset.model.jsontext import dumps
-from pageset.model.options import Options
+from pageset.model.options import PRODUCT_TABLES, Options
 from pageset.model.page_set import COMPLETE
 from pageset.store.table_rows import Head
 from pageset.tables.columns import TABLES
@@ -20,7 +20,6 @@ from pageset.tables.item_columns import Item, ItemColumn, columns_of, example_co
 from pageset.tables.values import plain
 
 #: The tables whose rows belong to products.
-OF_GOODS = ("products", "variants", "reviews")
 
 # `key` is the same for a row on another night. `mark` is the same for its repeats in this crawl.
 _SCHEMA = """
@@ -180,7 +179,7 @@ class Sheet:
         return self._items_name if table == "items" else table
 
     def rows(self, table: str) -> Iterator[Row]:
-        if table in OF_GOODS:
+        if table in PRODUCT_TABLES:
             return self.goods.rows(table)
         return (self._finished(table, row) for row in self._stored(self._name(table)))
 

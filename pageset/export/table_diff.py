@@ -11,8 +11,9 @@ from pageset.export.diff import Change, diff
 from pageset.export.goods import Goods, Row
 from pageset.export.items import unmatched
 from pageset.export.noise import Visits
-from pageset.export.sheet import OF_GOODS, Sheet
+from pageset.export.sheet import Sheet
 from pageset.model.crawl import CrawlRecord
+from pageset.model.options import PRODUCT_TABLES
 from pageset.model.page_set import COMPLETE, PARTIAL
 from pageset.store import table_rows
 from pageset.store.database import Database
@@ -124,7 +125,7 @@ def table_diff(
         for sheet, other, crawl, change in ((new, old, before, "added"), (old, new, after, "gone")):
             # A partial set may have lost all that made it a product's.
             partial = {head.url for head in table_rows.heads(connection, crawl.crawl_id, [PARTIAL])}
-            if table not in OF_GOODS:
+            if table not in PRODUCT_TABLES:
                 yield from _row_changes(table, sheet, other, change, in_doubt | partial)
                 continue
             for product, partner in sheet.goods.paired_with(other.goods):
@@ -185,7 +186,7 @@ def changed_rows(table: str, before: Sheet, after: Sheet) -> Iterator[Row]:
     def read(row: Row) -> Row:
         return {name: value for name, value in row.items() if name not in (*BOOKKEEPING, "product")}
 
-    if table not in OF_GOODS:
+    if table not in PRODUCT_TABLES:
         pairs = after.paired_with(table, before)
         yield from (
             row for row, was, is_sure in pairs if was is None or any(_cell_changes(was, row, is_sure))

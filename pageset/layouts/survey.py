@@ -203,7 +203,8 @@ class Surveyor:
             gave |= group.kind == PART and visit.has_new_text
         if gave:
             group.gave_at = group.opened
-            self.survey.drought *= not visit.cards
+            if visit.cards:
+                self.survey.drought = 0
 
     def _listing_shapes(self, items: set[str]) -> set[str]:
         shapes = self.survey.shapes.items()
