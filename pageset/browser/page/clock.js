@@ -49,6 +49,18 @@ function before(owner, name, note) {
   };
 }
 
+// A stream that a script made is fed by that script, and may stay open for good, as React's does.
+const scripted = new WeakSet();
+if (window.ReadableStream) {
+  const noted = (made) => (scripted.add(made), made);
+  const { getReader } = ReadableStream.prototype;
+  ReadableStream.prototype.getReader = function (...args) {
+    const reader = getReader.apply(this, args);
+    return scripted.has(this) ? noted(reader) : reader;
+  };
+  window.ReadableStream = new Proxy(ReadableStream, { construct: (...made) => noted(Reflect.construct(...made)) });
+}
+
 // Work that the page waits for, and that no timer or request shows.
 function awaited(owner, names) {
   for (const name of names) {
@@ -56,8 +68,9 @@ function awaited(owner, names) {
     if (!real) continue;
     owner[name] = function (...args) {
       const result = real.apply(this, args);
-      const done = () => (pending--, activity++);
-      pending++;
+      const counts = !scripted.has(this);
+      const done = () => ((pending -= counts), activity++);
+      pending += counts;
       Promise.resolve(result).then(done, done);
       return result;
     };
