@@ -49,7 +49,8 @@ class CookieBridge:
         asking = self._page.send(
             "Runtime.evaluate", expression="__pageset.cookiesWritten()", returnByValue=True
         )
-        touched = (await asyncio.wait_for(asking, _ANSWER_SECONDS))["result"].get("value") or ()
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            touched = (await asking)["result"].get("value") or ()
         gone = [(self._places[n][0], f"{n}=; Max-Age=0{self._places[n][1]}") for n in lacking if n in touched]
         self._expected.store(gone)
         self._known = {pair for pair in self._known if not (pair[0] in lacking and pair[0] in touched)}
@@ -64,7 +65,8 @@ class CookieBridge:
         if not (header or expected) or header == self._last_header:
             return []
         try:
-            held = await asyncio.wait_for(self._page.send("Network.getCookies", urls=[url]), _ANSWER_SECONDS)
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                held = await self._page.send("Network.getCookies", urls=[url])
             lacking = expected.keys() - {cookie["name"] for cookie in held["cookies"]}
             found = await self._deleted(lacking) if lacking else []
         except TimeoutError:

@@ -8,6 +8,7 @@ from pageset.fetch.exchange import Outcome
 from pageset.model.contract import Batch
 from pageset.model.received import Received
 from pageset.model.requests import PlannedCall
+from pageset.model.waiting import wait_at_most
 
 #: A batch that is not full goes out once no call has joined it for this long.
 _LINGER_SECONDS = 0.75
@@ -45,14 +46,11 @@ class Batcher:
         return await asyncio.shield(task)
 
     async def _send_when_ready(self, key: Hashable, group: _Group) -> tuple[Outcome, Received | None]:
-        while not group.full.is_set():
-            joined = len(group.calls)
-            try:
-                await asyncio.wait_for(group.full.wait(), _LINGER_SECONDS)
-            except TimeoutError:
-                if len(group.calls) == joined:
-                    del self._open[key]
-                    break
+        joined = 0
+        while not group.full.is_set() and joined < (joined := len(group.calls)):
+            await wait_at_most(_LINGER_SECONDS, group.full)
+        if not group.full.is_set():
+            del self._open[key]
         return await group.send(group.calls)
 
     def close(self) -> None:

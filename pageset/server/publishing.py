@@ -1,7 +1,6 @@
 """What goes out to Redis: finished sets, and the counts for a producer's dashboard."""
 
 import asyncio
-import contextlib
 import json
 import secrets
 import socket
@@ -14,6 +13,7 @@ from pageset.model.clock import timestamp
 from pageset.model.identity import digest
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import FINISHED
+from pageset.model.waiting import wait_at_most
 from pageset.server.intake import SEEDS, STATUS
 from pageset.server.service import Service
 from pageset.server.settings import REDIS
@@ -47,8 +47,7 @@ class Publisher:
         self._service.committed.clear()
         if await self._service.read(server_tables.outbox_head, 1):
             await self.drain()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._service.committed.wait(), 1)
+        await wait_at_most(1, self._service.committed)
 
     async def drain(self) -> None:
         try:

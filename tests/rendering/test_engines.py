@@ -28,6 +28,9 @@ def test_every_way_to_ask_becomes_a_job_of_the_set(site, render):
         "xhr": 'x = new XMLHttpRequest; x.open("GET", "/api/price?v=xhr"); x.send()',
         "late": 'setTimeout(() => fetch("/api/price?v=late"), 9000)',
         "worker": 'new Worker("/work.js")',
+        "stream": """new ReadableStream().getReader().read();
+            const start = (to) => setTimeout(() => to.enqueue("stream"), 900);
+            new ReadableStream({start}).getReader().read().then((part) => fetch("/api/price?v=" + part.value))""",
         "frame": 'f = document.createElement("iframe"); f.src = "/inner"; document.body.append(f)',
         "jsonp": """window.cb1 = () => {}; s = document.createElement("script");
             s.src = "/api/price.js?callback=cb1"; document.body.append(s)""",

@@ -18,6 +18,7 @@ from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import PagesetError, StoreError, UsageError
+from pageset.model.waiting import wait_at_most
 from pageset.runners.fleet import tasks
 from pageset.runners.fleet.pacer import FleetPacer
 from pageset.runners.fleet.run import FleetRun
@@ -144,8 +145,7 @@ class Node:
             await self._pause(2)
 
     async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._stopping.wait(), seconds)
+        await wait_at_most(seconds, self._stopping)
 
     async def _attend(self, app: procrastinate.App, worker: Worker, working: asyncio.Task[None]) -> None:
         rounds, noted = 0, None

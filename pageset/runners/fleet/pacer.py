@@ -15,6 +15,7 @@ from typing import Any
 
 from pageset.fetch.pacer import Host, Lane, Pacer
 from pageset.model.errors import StoreError
+from pageset.model.waiting import wait_at_most
 from pageset.store import fleet
 from pageset.store.database import Database
 
@@ -149,8 +150,7 @@ class FleetPacer(Pacer):
 
     async def keep_pace(self) -> None:
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._new_host.wait(), _TICK_SECONDS)
+            await wait_at_most(_TICK_SECONDS, self._new_host)
             self._new_host.clear()
             needs = {name: self._need(name, share) for name, share in self._shares.items()}
             # While the database is away the shares run out, and requests wait.

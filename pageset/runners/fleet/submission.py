@@ -1,11 +1,9 @@
 """A run that the fleet carries out. This end only starts it and watches, and may leave at any time."""
 
-import asyncio
-from contextlib import suppress
-
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.access import Access
 from pageset.model.crawl import INTERRUPTED, RUNNING, CrawlRecord
+from pageset.model.waiting import wait_at_most
 from pageset.runners.fleet import tasks
 from pageset.runners.fleet.transactions import FleetTransactions
 from pageset.runners.supervisor.local_run import CrawlRun
@@ -57,8 +55,7 @@ class Submission(CrawlRun):
             self._show(*await self._store(self._look))
             if self.crawl.status != RUNNING:
                 return
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), _POLL_SECONDS)
+            await wait_at_most(_POLL_SECONDS, self._news)
         if self._stop_status != INTERRUPTED:
             await self._store(self._halt, self._stop_status)
 

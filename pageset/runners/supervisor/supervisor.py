@@ -1,7 +1,6 @@
 """What every run does between its workers and the store, wherever its sets come from."""
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ from pageset.model.crawl import INTERRUPTED, CrawlRecord
 from pageset.model.errors import JobError, PagesetError
 from pageset.model.layout import Decision, Layout, Question
 from pageset.model.records import Assignment, JobRecord, Record, SetResult, ends_set, failure, finding_in
+from pageset.model.waiting import wait_at_most
 from pageset.runners.supervisor.breaker import Breaker
 from pageset.runners.supervisor.concluding import trap_warnings
 from pageset.runners.supervisor.pool import Pool
@@ -105,8 +105,7 @@ class Supervisor:
     async def _gather_records(self) -> None:
         """Wait for a group commit to fill, unless the workers would run dry meanwhile."""
         await self._news.wait()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._hungry.wait(), _COMMIT_SECONDS)
+        await wait_at_most(_COMMIT_SECONDS, self._hungry)
 
     async def _commit(self, *, always: bool = False) -> Fed:
         self._news.clear()
@@ -241,8 +240,7 @@ class Supervisor:
                 return layout, role
             question = question._replace(pages=0)
             # In a fleet, the sample may be another machine's.
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(findings.wait(), _LAYOUT_POLL_SECONDS)
+            await wait_at_most(_LAYOUT_POLL_SECONDS, findings)
         return None
 
     async def load_samples(self, set_ids: Sequence[str]) -> list[Assignment]:

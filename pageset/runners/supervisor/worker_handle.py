@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pageset.fetch.pacer import Account, Lane, Pacer
+from pageset.model.waiting import wait_at_most
 from pageset.runners.messages import HEADER, Message, Remote, ToWorker, deliver, frame
 from pageset.runners.worker.forking import worker_process
 
@@ -74,8 +75,7 @@ class WorkerHandle:
         if crawl_id in self.runs and (self.has_opened or self._local):
             closing = self._closing[crawl_id] = asyncio.Event()
             self.worker.close_crawl(crawl_id)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(closing.wait(), seconds)
+            await wait_at_most(seconds, closing)
             del self._closing[crawl_id]
         elif crawl_id in self.runs:
             self.worker.close_crawl(crawl_id)
