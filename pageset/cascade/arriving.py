@@ -2,14 +2,14 @@
 
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.jobs import SetJobs
-from pageset.cascade.running_job import RunningJob
 from pageset.model.identity import canonical, set_id
 from pageset.model.records import Assignment, Redirect
 from pageset.model.urls import without_anchor, without_visit
 
 
-def has_moved(crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, page: RunningJob) -> bool:
+def has_moved(crawl: CrawlContext, assignment: Assignment, jobs: SetJobs) -> bool:
     """Records the redirect, if there was one. True if the set goes on under another id, as a seed's never does."""
+    page = jobs.page
     assert page.response
     url, home = page.response.url, without_visit(page.response.url, page.response.around.cookies)
     # Links to a seed have lost the session id or campaign tag that it may have been given with.

@@ -5,14 +5,13 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any
 
 from pageset.cascade.chain import Chain
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.detection import SetDetection
 from pageset.cascade.intake import Intake
-from pageset.cascade.jobs import SetJobs
+from pageset.cascade.jobs import PARSES_KEPT, SetJobs
 from pageset.cascade.links import SetLinks
 from pageset.cascade.lists import judge_lists
 from pageset.cascade.receiving import Receiver
@@ -25,9 +24,6 @@ from pageset.model.page_set import FAILED, IGNORED, QUEUED, SUCCEEDED
 from pageset.model.received import Received, Surroundings
 from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import PageRequest, PlannedCall
-
-# In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
-PARSES_KEPT = 30
 
 
 class Cascade:
@@ -43,11 +39,14 @@ class Cascade:
         self.assignment = assignment
         self.chain = chain
         url = crawl.secrets.unmask(assignment.url.encode()).decode()
-        self.context = json.loads(crawl.secrets.unmask(assignment.context.encode()))
+        self._context = json.loads(crawl.secrets.unmask(assignment.context.encode()))
         self.visit = visit = crawl.fetcher.visit(url)
-        self.replay = replay = Replay(assignment, crawl.archive)
-        self.jobs = SetJobs(crawl, assignment, chain, replay)
-        self.links = SetLinks(crawl, assignment, self.context)
+        self._replay = replay = Replay(assignment, crawl.archive)
+        asked = decode_request(assignment.request) or PageRequest()
+        call = PlannedCall(url, method=asked.method, headers=asked.headers, json=asked.json)
+        self.jobs = SetJobs(crawl, assignment, chain, replay, call)
+        self.page = self.jobs.page
+        self.links = SetLinks(crawl, assignment, self._context)
         self.detection = SetDetection(crawl, assignment, self.jobs, self.links, visit, replay)
         self._around = Surroundings(
             crawl.options.max_nesting,
@@ -57,29 +56,14 @@ class Cascade:
             self.detection.paging_and_links,
             crawl.trial_pages,
         )
-        self.router = Router(crawl, assignment, chain, self.context, self._around)
-        self.receiver = Receiver(crawl, assignment, chain, visit, None if afresh else replay, self.router)
-        asked = decode_request(assignment.request) or PageRequest()
-        self.page = self.jobs.page(
-            PlannedCall(url, method=asked.method, headers=asked.headers, json=asked.json)
-        )
-        #: Every job, in reading order, once it is settled.
-        self.settled: list[RunningJob] = []
-        #: What the built-in handler makes of the page.
-        self.page_data: Any = None
-        self._intake = Intake(
-            crawl, assignment, chain, self.page, self.jobs, self.links, self.detection, self.router
-        )
+        self._router = Router(crawl, assignment, chain, self._context, self._around)
+        self.receiver = Receiver(crawl, assignment, chain, visit, None if afresh else replay, self._router)
+        self._intake = Intake(crawl, assignment, chain, self.jobs, self.links, self.detection, self._router)
         self._running: dict[RunningJob, asyncio.Task[None]] = {}
         self._reads_scripts = self._has_taken_page = False
 
-    @property
-    def is_gone(self) -> bool:
-        is_told = any(job.error and job.error.code == "gone" for job in self.settled)
-        return is_told or (self.page.error is not None and self.page.error.code in codes.GONE)
-
     async def fetch_page(self) -> Received | None:
-        await self._receive(self.page, self.replay.jobs.get(self.assignment.set_id))
+        await self._receive(self.page, self._replay.jobs.get(self.assignment.set_id))
         if (page := self.page.response) is None or self.page.status != SUCCEEDED:
             return None
         return self.open(page)
@@ -108,25 +92,22 @@ class Cascade:
 
     def settle(self) -> None:
         """With no call left to make: put the jobs in order, and judge the links and the lists."""
-        for handler, job, error in self.router.faults:
+        for handler, job, error in self._router.faults:
             self.jobs.fault(job, handler, error)
         if self.page.status == SUCCEEDED:
             self.detection.drop_made()
             self.links.decide(self.jobs)
-        self.settled = settle_tree(self.page)
+        self.jobs.settled = settle_tree(self.page)
         self.links.finish()
-        if self.page.status != SUCCEEDED or self.is_gone:
+        if self.page.status != SUCCEEDED or self.jobs.is_gone:
             return
-        for job, error in list(judge_lists(self.settled, self.chain, self.page_data)):
+        for job, error in list(judge_lists(self.jobs.settled, self.chain)):
             owner = job.maker or (job.handler if job.handler and not job.handler.is_built_in else None)
-            note = self.jobs.note(job, job.interface, job.url, error, handler=owner, method=job.method)
-            if not note.missing:
-                note.missing = True
-                self.settled.append(note)
+            self.jobs.note(job, job.interface, job.url, error, handler=owner, method=job.method, missing=True)
 
     def release(self) -> None:
         """Free the parsed pages now: jobs and responses refer to each other, so they would wait for the collector."""
-        for job in self.settled:
+        for job in self.jobs.settled:
             if job.response:
                 job.response.release()
             job.named.clear()
@@ -176,7 +157,7 @@ class Cascade:
         if job is self.page and self.chain.page.is_built_in and response.is_html:
             # It alone would have the page parsed again. If it fails, it does so again in its turn.
             with suppress(JobError):
-                self.page_data = await self.crawl.guarded.handle(self.assignment, self.chain.page, response)
+                job.page_data = await self.crawl.guarded.handle(self.assignment, self.chain.page, response)
         if job is self.page:
             self.detection.evidence(response)  # What it reads of the tree is kept.
         if job is not self.page or self._reads_scripts:
@@ -191,7 +172,7 @@ class Cascade:
 
     async def _receive(self, job: RunningJob, stored: JobRecord | None) -> None:
         if job is self.page and not self.chain.kind.fetch:
-            job.response = Received(job.request.url, job=job, context=self.context, around=self._around)
+            job.response = Received(job.request.url, job=job, context=self._context, around=self._around)
         else:
             request = job.request
             await self.receiver.receive(job, stored, repeated=self.jobs.is_repeated(job))

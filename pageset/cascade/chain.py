@@ -8,6 +8,7 @@ from pageset.model.contract import SetHandler
 from pageset.model.errors import PluginError
 from pageset.model.job import PAGE
 from pageset.model.plan import PageKind
+from pageset.model.received import Received
 
 
 class Chain:
@@ -25,7 +26,7 @@ class Chain:
         if not built_in:
             raise PluginError("the built-in handlers are not registered; install pageset with pip")
         self.page: SetHandler = in_recipe.get(PAGE) or next(each for each in built_in if each.name == PAGE)
-        self.decoders = [handler for handler in built_in if handler.name != PAGE]
+        self._decoders = [handler for handler in built_in if handler.name != PAGE]
         #: Each has an interface of its own name. This is the order of a set's data.
         self.named: list[SetHandler] = [*kind.handlers, *(plugin.handler for plugin in added)]
         self.has_plugins = bool(added)
@@ -46,6 +47,9 @@ class Chain:
     def claimant_of(self, url: str) -> SetHandler | None:
         """The handler that a URL is meant for, as far as one can tell without a reply."""
         return next((h for h in self._claimants if h.match is not None and re.search(h.match, url)), None)
+
+    def decoder(self, response: Received) -> SetHandler:
+        return next(handler for handler in self._decoders if handler.accepts(response))
 
     def listeners(self, interface: str) -> Sequence[SetHandler]:
         return self._listeners.get(interface, ())

@@ -17,11 +17,13 @@ from pageset.cascade.cascade import Cascade
 from pageset.cascade.recorder import Recorder
 from pageset.cascade.recording import as_response
 from pageset.discover.choice_calls import ChoiceCall, Chosen, call_of, values_of
+from pageset.discover.markup import ancestry
 from pageset.discover.menus import Menu, menus_in, menus_under
 from pageset.fetch.exchange import Exchange
 from pageset.heuristics.gate import admitting_pattern
 from pageset.heuristics.json_walk import walk
 from pageset.heuristics.parts import own_headers
+from pageset.layouts.reading import Reading
 from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
@@ -74,20 +76,17 @@ class _Reply(SetHandler):
 
 def _within(element: LexborNode | None, *tags: str) -> int | None:
     """Which element with one of these tags it lies in."""
-    while element is not None and element.tag not in tags:
-        element = element.parent
-    return element.mem_id if element else None
+    return next((each.mem_id for each in ancestry(element) if each.tag in tags), None)
 
 
-def _menus(cascade: Cascade, page: Received) -> list[Menu]:
-    reading, data = cascade.links.zones.reading, cascade.page_data
+def _menus(page: Received, reading: Reading, state: dict[str, Any]) -> list[Menu]:
     if not reading.sells or reading.lists:
         return []
     body = page.tree.body if "<select" in page.text or "radio" in page.text else None
     found = list(menus_in(body, lambda each: _within(each, "nav", "footer", "aside") is None)) if body else []
     # Cards of other products may have menus too, each in a form of its own.
     found = [each for each in found if _within(each.control, "form") == _within(found[0].control, "form")]
-    state = data.get("state") if isinstance(data, dict) and not found and "ariant" in page.text else None
+    state = state if not found and "ariant" in page.text else {}
     for spot in (each for each in walk(state, "", frozenset()) if not each.listed):
         found = found or [
             menu for menu in menus_under(spot.path[-1], spot.value) if menu.trait in reading.text
@@ -130,7 +129,6 @@ async def _ask(cascade: Cascade, sent: Sent, chosen: Sequence[Chosen]) -> None:
     call = PlannedCall(sent.url, method=sent.method, headers=sent.headers, body=body)
     job = jobs.propose(cascade.page, call, sent.url, None, CHOICES)
     job.request.cause, job.source = "choice", "browser"
-    cascade.settled.append(job)
     await cascade.receiver.receive(job, jobs.add(cascade.page, job), repeated=False)
     job.error, job.handler = job.outcome.error, _Reply(chosen)
     # Not every combination of two menus exists.
@@ -144,13 +142,13 @@ async def ask_for_choices(cascade: Cascade, layout: str | None) -> None:
     is_wanted = options.table in (None, "variants", "reviews") and options.render in (AUTO, ALWAYS)
     if not (is_wanted and layout and page and page.is_html and cascade.page.status == SUCCEEDED):
         return
-    if NEVER in options.click or cascade.is_gone or not (menus := _menus(cascade, page)):
+    if NEVER in options.click or cascade.jobs.is_gone:
+        return
+    if not (menus := _menus(page, cascade.links.zones.reading, cascade.page.inline_state)):
         return
 
     def lack(url: str, code: str, message: str) -> None:
-        cascade.settled.append(
-            cascade.jobs.note(cascade.page, CHOICES, url, JobError(code, message), missing=True)
-        )
+        cascade.jobs.note(cascade.page, CHOICES, url, JobError(code, message), missing=True)
 
     values = values_of(page.url, menus[0].control)
     every = product(*([(menu, choice) for choice in menu.choices] for menu in menus))

@@ -4,13 +4,16 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pageset.cascade.cascade import PARSES_KEPT, Cascade
+from pageset.cascade.chain import Chain
+from pageset.cascade.guarded_calls import GuardedCalls
 from pageset.cascade.interfaces import Interface
+from pageset.cascade.jobs import PARSES_KEPT, SetJobs
 from pageset.cascade.running_job import RunningJob
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.jsontext import dumps
 from pageset.model.page_set import SUCCEEDED
+from pageset.model.records import Assignment
 
 
 def _rows(handler: SetHandler, value: Any) -> list[Any]:
@@ -21,11 +24,11 @@ def _rows(handler: SetHandler, value: Any) -> list[Any]:
 
 
 class Handling:
-    def __init__(self, cascade: Cascade) -> None:
-        self._cascade = cascade
-        self._crawl = cascade.crawl
-        self._chain = cascade.chain
-        self._page = cascade.page
+    """After `await handling.handle_all(interfaces)`, each interface has its value, or a failed job."""
+
+    def __init__(self, guarded: GuardedCalls, assignment: Assignment, chain: Chain, jobs: SetJobs) -> None:
+        self._guarded, self._assignment, self._chain = guarded, assignment, chain
+        self._jobs, self._page = jobs, jobs.page
         #: What is worth telling of an interface that did not fail.
         self.notes: list[tuple[str, RunningJob, JobError]] = []
 
@@ -33,7 +36,7 @@ class Handling:
         waiting = [
             each for each in interfaces if each.jobs and each.handler and each.handler.runs != "at once"
         ]
-        if len(waiting) < 2 or self._crawl.guarded.one_at_a_time:
+        if len(waiting) < 2 or self._guarded.one_at_a_time:
             waiting = []
         async with asyncio.TaskGroup() as tasks:
             for interface in waiting:
@@ -54,7 +57,7 @@ class Handling:
 
     async def _read(self, interface: Interface, *, is_rest: bool = False) -> None:
         """`is_rest` says that the interface has failed already, so that a further error changes nothing."""
-        handler, cascade, page = interface.handler, self._cascade, self._page.response
+        handler, page = interface.handler, self._page.response
         assert page
         replies = [job for job in interface.jobs if job.status == SUCCEEDED and job.response]
         if handler and not handler.many and handler.runs != "at once" and len(replies) > 1:
@@ -65,11 +68,11 @@ class Handling:
         try:
             for job in replies:
                 assert job.response
-                if handler is self._chain.page and job is self._page and cascade.page_data is not None:
-                    values.append(cascade.page_data)
+                if handler is self._chain.page and job.page_data is not None:
+                    values.append(job.page_data)
                     continue
                 chosen = self._reader(handler, job)
-                value = await self._crawl.guarded.handle(cascade.assignment, chosen, job.response)
+                value = await self._guarded.handle(self._assignment, chosen, job.response)
                 values.append(_rows(chosen, value) if chosen.many else value)
                 if len(replies) > PARSES_KEPT and job is not self._page:
                     job.response.forget()
@@ -84,15 +87,12 @@ class Handling:
                 return
             if job is self._page:
                 # The page itself is good, and other handlers are using it.
-                cascade.jobs.fault(job, handler, error)
-                cascade.settled.append(job.named[-1])
+                self._jobs.fault(job, handler, error)
             else:
                 job.fail(error)
 
     def _reader(self, handler: SetHandler | None, job: RunningJob) -> SetHandler:
         assert job.response
         if handler is None or (handler.is_built_in and not job.response.is_html):
-            return (
-                job.handler if handler is None and job.handler else self._cascade.router.decoder(job.response)
-            )
+            return job.handler if handler is None and job.handler else self._chain.decoder(job.response)
         return handler

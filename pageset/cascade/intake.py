@@ -26,7 +26,6 @@ class Intake:
     _crawl: CrawlContext
     _assignment: Assignment
     _chain: Chain
-    _page: RunningJob
     _jobs: SetJobs
     _links: SetLinks
     _detection: SetDetection
@@ -36,10 +35,10 @@ class Intake:
 
     def conclude(self) -> bool:
         """Whether a handler that waited for all replies has named further calls."""
-        assert self._page.response
+        assert self._jobs.page.response
         for handler in self._chain.concluders:
             if not self.waiting:
-                self._ask(self._page, handler, "conclude", handler.conclude, self._page.response)
+                self._ask(self._jobs.page, handler, "conclude", handler.conclude, self._jobs.page.response)
         return bool(self.waiting)
 
     def expand(self, job: RunningJob) -> None:
@@ -48,7 +47,7 @@ class Intake:
         assert response
         followers = [handler] if handler else []
         interfaces = [job.interface]
-        if job is self._page:
+        if job is self._jobs.page:
             if handler is None or not self._chain.page.is_built_in:
                 followers.insert(0, self._chain.page)
             interfaces += [handler.name] if handler else []
@@ -58,7 +57,7 @@ class Intake:
             for listener in self._chain.listeners(interface):
                 self._ask(job, listener, "discover", listener.discover, response)
         if self._finds_links and not any(follower.is_built_in for follower in followers):
-            self._ask(job, self._router.decoder(response), "follow", self._detected_links, response)
+            self._ask(job, self._chain.decoder(response), "follow", self._detected_links, response)
 
     @property
     def _finds_links(self) -> bool:
@@ -86,7 +85,7 @@ class Intake:
                 self._assignment, step, lambda: found.extend(self._bounded(function(response)))
             )
         except JobError as error:
-            if method == "follow" and job is not self._page:
+            if method == "follow" and job is not self._jobs.page:
                 job.fail(error)
             else:
                 self._jobs.fault(job, handler, error)
@@ -122,7 +121,7 @@ class Intake:
                     ),
                 )
         if shown:
-            self._links.add_shown(anchors_to(shown), self._page)
+            self._links.add_shown(anchors_to(shown), self._jobs.page)
 
     def _take_call(
         self, parent: RunningJob, maker: SetHandler | None, call: PlannedCall, *, paging: bool
@@ -150,7 +149,7 @@ class Intake:
             self._jobs.note(parent, job.interface, job.url, error, handler=maker, method=job.method)
         else:
             parent.named.append(same)
-            if same is not self._page:
+            if same is not self._jobs.page:
                 same.detected = same.detected or job.detected
                 if maker and same.maker is None:
                     self._claim(same, job)
@@ -169,7 +168,9 @@ class Intake:
         else:
             self.waiting.append((job, self._jobs.add(parent, job)))
             return True
-        self._jobs.note(parent, job.interface or PAGE, self._page.url, error, handler=job.maker, missing=True)
+        self._jobs.note(
+            parent, job.interface or PAGE, self._jobs.page.url, error, handler=job.maker, missing=True
+        )
         return False
 
     def _claim(self, job: RunningJob, own: RunningJob) -> None:

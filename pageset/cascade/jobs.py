@@ -6,6 +6,7 @@ from pageset.cascade.replay import Replay
 from pageset.cascade.running_job import RunningJob
 from pageset.fetch.exchange import Request
 from pageset.heuristics.volatile import stable_key
+from pageset.model import codes
 from pageset.model.contract import SetHandler
 from pageset.model.errors import JobError
 from pageset.model.identity import KEY_WITHOUT_HEADERS, digest, request_key
@@ -17,6 +18,8 @@ from pageset.model.records import Assignment, JobRecord
 from pageset.model.requests import PlannedCall
 from pageset.model.traffic import Sent
 
+# In a set of more replies than this, each is parsed again when it is handled, to keep memory flat.
+PARSES_KEPT = 30
 # Calls go before the pages of sets not yet begun, so that sets finish and free their memory.
 _CALLS_FIRST = 0.5
 
@@ -29,7 +32,9 @@ class SetJobs:
         stored = jobs.add(parent, job)
     """
 
-    def __init__(self, crawl: CrawlContext, assignment: Assignment, chain: Chain, replay: Replay) -> None:
+    def __init__(
+        self, crawl: CrawlContext, assignment: Assignment, chain: Chain, replay: Replay, page: PlannedCall
+    ) -> None:
         self._crawl = crawl
         self._assignment = assignment
         self._chain = chain
@@ -40,6 +45,14 @@ class SetJobs:
         #: Only once the browser or a plan has asked: their calls have clocks and signatures of their own.
         self._by_stable_key: dict[str, RunningJob] | None = None
         self.calls_made = 0
+        self.page = self._page_job(page)
+        #: Once the set is settled, every job in reading order. Later ones join at the end.
+        self.settled: list[RunningJob] = []
+
+    @property
+    def is_gone(self) -> bool:
+        is_told = any(job.error and job.error.code == "gone" for job in self.settled)
+        return is_told or (self.page.error is not None and self.page.error.code in codes.GONE)
 
     def stable_key(self, sent: Sent) -> str:
         """A secret counts by its name, so that a later run finds the job under another session."""
@@ -61,7 +74,7 @@ class SetJobs:
             self._by_stable_key = {self._stable_key_of(job): job for job in reversed(self.calls())}
         return self._by_stable_key.get(key)
 
-    def page(self, call: PlannedCall) -> RunningJob:
+    def _page_job(self, call: PlannedCall) -> RunningJob:
         assignment, request = self._assignment, Request.of(call, call.url)
         request.url, request.is_page, request.priority = call.url, True, self._chain.kind.priority
         request.rate, request.is_users = self._rate(self._chain.page), assignment.named_by == BY_USER
@@ -132,6 +145,8 @@ class SetJobs:
         job.parent, job.ordinal, job.level = parent, len(parent.named), parent.level + 1
         self._by_id[job.job_id] = job
         parent.named.append(job)
+        if self.settled:
+            self.settled.append(job)
 
     def note(
         self,

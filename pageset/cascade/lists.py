@@ -1,7 +1,6 @@
 """Finds the lists among a finished set's jobs and in its page's own state, and judges how each ended."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from pageset.cascade.chain import Chain
 from pageset.cascade.running_job import RunningJob, never_existed
@@ -60,13 +59,10 @@ def _lists(
         yield {w: pages[w] for w in members if w in pages}, [w for w in members if w not in pages]
 
 
-def judge_lists(
-    jobs: Sequence[RunningJob], chain: Chain, page_data: Any
-) -> Iterator[tuple[RunningJob, JobError]]:
+def judge_lists(jobs: Sequence[RunningJob], chain: Chain) -> Iterator[tuple[RunningJob, JobError]]:
     """Give each list's first job its ending, and yield what is missing with the job to note it under."""
     page = jobs[0]
-    state = page_data.get("state") if isinstance(page_data, dict) else None
-    inline = list(inline_lists(page.response, state)) if state and page.response else []
+    inline = list(inline_lists(page.response, page.inline_state)) if page.response else []
     continued = set()
     for pages, unread in _lists(jobs, chain):
         declared = {one.said.total for one in pages.values()}

@@ -9,6 +9,7 @@ from pageset.cascade.layouts import Answer
 from pageset.cascade.planned import PlanRun
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recorder import Recorder
+from pageset.cascade.running_job import RunningJob
 from pageset.cascade.sampling import examine
 from pageset.layouts.conditions import (
     Condition,
@@ -22,7 +23,7 @@ from pageset.layouts.fingerprint import Fingerprint, fingerprint_of
 from pageset.layouts.plain_pages import is_plain
 from pageset.layouts.policy import conflicts
 from pageset.model.errors import JobError
-from pageset.model.layout import BROWSER, CALLED, DETECTION, LINKS, PLAN, URGENT, Finding
+from pageset.model.layout import ANSWERED, BROWSER, CALLED, DETECTION, LINKS, PLAN, URGENT, Finding
 from pageset.model.options import ALWAYS, AUTO, NEVER
 from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.received import Received
@@ -30,7 +31,8 @@ from pageset.model.records import Ran
 from pageset.model.rendering import HOW_TO_GET_ONE
 
 _log = logging.getLogger("pageset")
-_FELL_SHORT = f"{URGENT}plan fell short"
+# No sample has this feature, so each page that has it is rendered.
+_FELL_SHORT = f"{ANSWERED}not as planned"
 
 
 class Choice(NamedTuple):
@@ -50,6 +52,15 @@ def choose(render: str | None, answer: Answer | None, *, has_browser: bool) -> C
         adds = answer.layout.browser_adds
         return Choice(None, f"on pages like it only the browser found {adds}" if adds else None)
     return Choice(answer.layout.mode if answer.decision == "run" else BROWSER)
+
+
+def _answer_features(job: RunningJob, *, with_keys: bool) -> set[str]:
+    if job.error and (job.error.code == "list_short" or (job.status == FAILED and job.outcome.attempts)):
+        return {f"{ANSWERED}{job.interface} {job.error.code}"}
+    if job.says_no or job.errors_beside:
+        return {f"{ANSWERED}{job.interface} says no"}
+    has_data = with_keys and job.status == SUCCEEDED
+    return reply_features(job.interface, job.response) if has_data and job.response else set()
 
 
 class SetMode:
@@ -72,7 +83,7 @@ class SetMode:
         cascade = self._cascade
         if page:
             self.mode, lacks = await self._choose(page)
-            if self.mode == BROWSER and cascade.page in cascade.receiver.replayed and not self._crawl.offline:
+            if self.mode == BROWSER and cascade.page.is_replayed and not self._crawl.offline:
                 return False  # A browser would run the stored page against today's site.
             if self.mode == PLAN and (
                 plan := self.answer.layout.plan if self.answer else cascade.assignment.plan
@@ -158,24 +169,16 @@ class SetMode:
 
     def _all_features(self) -> set[str]:
         """The page's features, and those of what came of it."""
-        cascade = self._cascade
-        state = cascade.page_data.get("state") if isinstance(cascade.page_data, dict) else None
-        features = self._features | state_features(state) | cascade.detection.features()
-        replies = (job.response.data for job in cascade.settled[1:] if job.response and not job.is_furniture)
-        features |= condition_features(
-            self._conditions(), chain([state], replies), cascade.links.zones.reading.html
+        cascade, state = self._cascade, self._cascade.page.inline_state
+        calls = [job for job in cascade.jobs.settled[1:] if not job.is_furniture]
+        data = chain([state], (job.response.data for job in calls if job.response))
+        return self._features.union(
+            state_features(state),
+            cascade.detection.features(),
+            condition_features(self._conditions(), data, cascade.links.zones.reading.html),
+            *(_answer_features(job, with_keys=self.mode != DETECTION) for job in calls),
+            [f"{URGENT}short list"] * cascade.links.lacks_rows,
         )
-        for job in (job for job in cascade.settled[1:] if not job.is_furniture):
-            name = job.interface
-            if job.error and (
-                job.error.code == "list_short" or (job.status == FAILED and job.outcome.attempts)
-            ):
-                features.add(f"{URGENT}{name} {job.error.code}")
-            elif job.says_no or job.errors_beside:
-                features.add(f"{URGENT}{name} says no")
-            elif self.mode != DETECTION and job.status == SUCCEEDED and job.response:
-                features |= reply_features(name, job.response)
-        return features | {f"{URGENT}short list"} if cascade.links.lacks_rows else features
 
     async def _holds(self) -> bool:
         """False if the set is to run again, now that its replies have been seen."""

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pageset.cascade.cascade import Cascade
-from pageset.cascade.links import via_of
+from pageset.cascade.context import CrawlContext
+from pageset.cascade.jobs import SetJobs
+from pageset.cascade.links import SetLinks, via_of
 from pageset.heuristics.lists import first_page_of, is_dated, is_home, is_page_of, list_shape, numbered
 from pageset.heuristics.shapes import item_key, url_shape
 from pageset.heuristics.words import split_url
@@ -15,7 +16,7 @@ from pageset.model.jsontext import dumps, storable
 from pageset.model.options import AUTO
 from pageset.model.outline import Lead, Leads, Outline
 from pageset.model.page_set import SUCCEEDED
-from pageset.model.records import SetResult, hops_in
+from pageset.model.records import Assignment, SetResult, hops_in
 from pageset.model.urls import host_of, without_visit
 
 _PRICED = re.compile(rb'"\w*price\w*"\s*:', re.IGNORECASE)
@@ -54,11 +55,10 @@ def _names_its_language(url: str, language: str | None) -> bool:
     return language is not None and any(re.split("[-_]", each.lower())[0] == language[:2] for each in said)
 
 
-def _leads(cascade: Cascade, url: str) -> Iterator[Lead]:
-    crawl, links, reading = cascade.crawl, cascade.links, cascade.links.zones.reading
-    options = crawl.options
+def _leads(crawl: CrawlContext, links: SetLinks, url: str, hops: int) -> Iterator[Lead]:
+    options, reading = crawl.options, links.zones.reading
     others = reading.translations if options.follow == AUTO else set()
-    is_last = options.max_paging and hops_in(cascade.assignment.via) + 1 >= options.max_paging
+    is_last = options.max_paging and hops + 1 >= options.max_paging
     for link, job, place in links.waiting or ():
         zone, target = links.zones.of(link, job, place), without_visit(link.url, links.page.around.cookies)
         # A card's own link is opened even if the product is called "basket".
@@ -94,23 +94,24 @@ def _each_once(leads: Iterator[Lead]) -> list[Lead]:
     return sorted(best.values(), key=lambda lead: (lead.via, lead.url))
 
 
-async def outlined(cascade: Cascade, result: SetResult) -> SetResult:
-    crawl, assignment, links = cascade.crawl, cascade.assignment, cascade.links
+async def outlined(
+    crawl: CrawlContext, assignment: Assignment, jobs: SetJobs, links: SetLinks, result: SetResult
+) -> SetResult:
     served, shown = links.zones.reading, links.zones.rendered_reading or links.zones.reading
     url = result.final_url or assignment.url
-    calls = [job for job in cascade.settled[1:] if job.status == SUCCEEDED and job.outcome.exchange]
+    calls = [job for job in jobs.settled[1:] if job.status == SUCCEEDED and job.outcome.exchange]
     bodies = [job.outcome.exchange.body for job in calls if job.outcome.exchange]
     replies = digest(16, *sorted(body.decode("latin-1") for body in bodies)) if bodies else ""
-    leads = _each_once(_leads(cascade, url)) if links.is_surveyed else []
+    leads = _each_once(_leads(crawl, links, url, hops_in(assignment.via))) if links.is_surveyed else []
     cards = sum(lead.zone == zones.CARD for lead in leads)
     total = served.total or shown.total
     # A list that a call brought declares its total in that call's reply.
-    endings = (job.ending for job in cascade.settled if job.ending and job.ending.rows)
+    endings = (job.ending for job in jobs.settled if job.ending and job.ending.rows)
     total = total or next((each.total for each in endings if each.rows == cards and not served.sells), None)
     has_price = any(_PRICED.search(body, 0, 4000) for body in bodies)
     sells = 0 if total else max(served.sells, shown.sells, has_price * zones.SHOWS_PRICE)
     lists = total is not None or (sells < zones.SELLS and shown.lists)
-    page = cascade.page.outcome.exchange
+    page = jobs.page.outcome.exchange
     content = "" if page is None or served.html else digest(16, page.body.decode("latin-1"))
     outline = Outline(
         set_id=assignment.set_id,
@@ -134,11 +135,11 @@ async def outlined(cascade: Cascade, result: SetResult) -> SetResult:
     version = version_in(wanted, served) if wanted and assignment.parent_job_id is None else None
     if version:
         # The seed only leads on to its translation, which stays at its depth.
-        via = via_of(cascade.page, 0, version, is_further=True)
+        via = via_of(jobs.page, 0, version, is_further=True)
         leads, outline = [Lead(version, zones.PAGER, "", via)], outline._replace(is_foreign=True)
     if assignment.parent_job_id is None and crawl.options.table and not crawl.offline:
         from pageset.cascade.witnesses import hear_witnesses
 
-        await hear_witnesses(cascade, wanted or served.language, version)
+        await hear_witnesses(crawl, assignment.set_id, links.page, wanted or served.language, version)
     text = dumps([tuple(lead) for lead in leads])
     return result._replace(outline=outline, leads=Leads(assignment.set_id, 0, crawl.crawl_id, text))

@@ -47,6 +47,12 @@ class PlanRun:
         for step in steps:
             tasks.create_task(self._call(tasks, step, parent))
 
+    def _overlaps(self, sent: Sent, before: RunningJob) -> bool:
+        """The plan steps through a list by the size of its samples' pages, and the pager by that of this one."""
+        jobs, page = self._cascade.jobs, before.response and before.response.list_page
+        is_paged = page and page.named and page.rule and page.rule.style == "offset"
+        return bool(is_paged) and jobs.by_stable_key(jobs.stable_key(sent)) is None
+
     async def _call(self, tasks: asyncio.TaskGroup, step: Step, parent: RunningJob) -> None:
         cascade, sent = self._cascade, sent_of(step.call)
         # A list goes on as it would after a scroll, which the gate treats like a load.
@@ -54,6 +60,9 @@ class PlanRun:
         verdict = cascade.crawl.policy.judge(sent, cascade.visit.page_url, cause)
         if not verdict.goes:
             self.planner.problem = JobError("call_refused", f"{step.handler.name}: {verdict.why}")
+            return
+        if step.is_further and self._overlaps(sent, parent):
+            self.planner.problem = JobError("list_short", f"{step.handler.name}: its pages have another size")
             return
         asked = Asked.of(keep_cookies(sent, cascade.visit), cause, verdict.nature)
         asked.parent_job_id, asked.is_further = parent.job_id, step.is_further

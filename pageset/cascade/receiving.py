@@ -37,7 +37,6 @@ class Receiver:
         self._visit = visit
         self._replay = replay
         self._router = router
-        self.replayed: set[RunningJob] = set()
         self._in_flight: dict[str, asyncio.Future[Exchange | None]] = {}
 
     async def receive(self, job: RunningJob, stored: JobRecord | None, *, repeated: bool) -> None:
@@ -51,7 +50,7 @@ class Receiver:
             if outcome.error and outcome.error.code == "reply_retry" and not self._crawl.offline:
                 outcome = None
             elif outcome.exchange:
-                self.replayed.add(job)
+                job.is_replayed = True
                 self._visit.jar.store(outcome.exchange.cookies)
         other = self._in_flight.get(job.key) if outcome is None and repeated else None
         if other and (exchange := await other):

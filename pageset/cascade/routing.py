@@ -129,13 +129,10 @@ class Router:
                 raise JobError("not_data", "the reply is empty, as it is for any visitor")
             if expects_json and response.status not in (204, 205):
                 response.json()
-            handler = self.decoder(response)
+            handler = chain.decoder(response)
         job.handler = handler
         if handler:
             self._check(handler, response, verdicts)
-
-    def decoder(self, response: Received) -> SetHandler:
-        return next(handler for handler in self._chain.decoders if handler.accepts(response))
 
     def _accepts(self, handler: SetHandler, job: RunningJob, response: Received) -> bool:
         if handler is job.maker and "accepts" not in handler.methods:

@@ -8,11 +8,12 @@ from pageset.cascade.cascade import Cascade
 from pageset.cascade.choices import ask_for_choices
 from pageset.cascade.compiled_crawl import decode_request
 from pageset.cascade.context import CrawlContext
+from pageset.cascade.jobs import SetJobs
 from pageset.cascade.modes import SetMode
 from pageset.cascade.settling import Settling
 from pageset.model import codes
 from pageset.model.errors import JobError
-from pageset.model.page_set import SUCCEEDED
+from pageset.model.page_set import COMPLETE, PARTIAL, SUCCEEDED
 from pageset.model.records import Assignment, SetResult, failure
 
 _MOST_RENEWALS = 3
@@ -32,19 +33,18 @@ class _Remedies:
         self._renewals = 0
         self._has_moved_proxy = False
 
-    async def apply(self, cascade: Cascade, generation: int) -> bool:
+    async def apply(self, jobs: SetJobs, generation: int) -> bool:
         """Whether one was applied. The set ran under that `generation` of the session."""
-        replayed = cascade.receiver.replayed
-        fetched = (job for job in cascade.settled if job not in replayed and not job.is_furniture)
+        fetched = (job for job in jobs.settled if not (job.is_replayed or job.is_furniture))
         failures = {job: job.outcome.error for job in fetched if job.outcome.error}
         expired = {
             job.interface: error.code for job, error in failures.items() if error.code in codes.EXPIRIES
         }
         if generation == self._session.generation:
-            served = {job.interface for job in cascade.settled if job.status == SUCCEEDED}
+            served = {job.interface for job in jobs.settled if job.status == SUCCEEDED}
             self._session.note(refused=set(expired), served=served)
         # A stored page holds the token of its time, so fetching it anew is the remedy.
-        if expired and (cascade.page in replayed or await self._renew(generation, min(expired.values()))):
+        if expired and (jobs.page.is_replayed or await self._renew(generation, min(expired.values()))):
             return True
         # The page's cookies belong to the old proxy's address, so a call cannot move alone.
         return self._move_proxy([error for job, error in failures.items() if job.parent])
@@ -62,8 +62,32 @@ class _Remedies:
         return moves
 
 
+async def _result(cascade: Cascade, mode: SetMode) -> SetResult:
+    crawl, assignment, jobs, links = cascade.crawl, cascade.assignment, cascade.jobs, cascade.links
+    dom = mode.recorder.rendered.dom if mode.recorder else None
+    result = await Settling(crawl, assignment, cascade.chain, jobs).result(cascade.visit, dom)
+    # A complete set vouches that an earlier run's other links are gone.
+    vouches = assignment.jobs and result.status == COMPLETE and not links.is_surveyed
+    result = result._replace(ran=mode.outcome(), link_keys=links.keys() if vouches else None)
+    if result.status not in (COMPLETE, PARTIAL) or not links.is_outlined:
+        return result
+    from pageset.cascade.outlining import outlined
+
+    return await outlined(crawl, assignment, jobs, links, result)
+
+
+def _after(assignment: Assignment, attempt: SetJobs) -> Assignment:
+    """The next attempt takes over this one's job ids, and marks the jobs that it no longer has."""
+    records = [*assignment.jobs, *map(attempt.record_of, attempt.settled or [attempt.page])]
+    return dataclasses.replace(assignment, jobs=list({each.job_id: each for each in records}.values()))
+
+
 async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
-    """Raises SetupFailed."""
+    """Fetches a page, makes its calls and has the replies handled. Raises SetupFailed.
+
+    Most sets take one attempt. A further one fetches everything afresh: in the browser, if the plan did not hold on
+    this page, or under a new session or proxy, if the site turned the set down.
+    """
     chain = crawl.compiled.chain_for(assignment.url, decode_request(assignment.request))
     if chain is None:
         return SetRun(failure(assignment, JobError("no_kind", "it fits no page kind of the recipe")))
@@ -72,7 +96,7 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
         generation = await crawl.session.ready()
         cascade = Cascade(crawl, assignment, chain, afresh=afresh)
         page = await cascade.fetch_page()
-        if page and has_moved(crawl, assignment, cascade.jobs, cascade.page):
+        if page and has_moved(crawl, assignment, cascade.jobs):
             return SetRun(None, cascade)
         if page and page.url != cascade.page.url and not (assignment.request or has_changed_kind):
             # A seed may have led to a page of another kind.
@@ -82,13 +106,8 @@ async def run_set(crawl: CrawlContext, assignment: Assignment) -> SetRun:
         mode = SetMode(cascade, answer)
         if await mode.run(page):
             await ask_for_choices(cascade, mode.answer.layout.name if mode.answer else None)
-            if crawl.offline or not await remedies.apply(cascade, generation):
-                return SetRun(await Settling(cascade, mode).result(), cascade)
+            if crawl.offline or not await remedies.apply(cascade.jobs, generation):
+                return SetRun(await _result(cascade, mode), cascade)
             # The page that --since would reuse may be what holds the stale token.
             assignment = dataclasses.replace(assignment, earlier={})
-        # The next attempt takes over this one's job ids, and marks the jobs that it no longer has.
-        records = [*assignment.jobs, *map(cascade.jobs.record_of, cascade.settled or [cascade.page])]
-        assignment = dataclasses.replace(
-            assignment, jobs=list({each.job_id: each for each in records}.values())
-        )
-        answer, afresh = mode.answer, True
+        assignment, answer, afresh = _after(assignment, cascade.jobs), mode.answer, True

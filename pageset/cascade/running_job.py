@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from pageset.fetch.exchange import Outcome, Request
 from pageset.model import codes
@@ -52,6 +53,10 @@ class RunningJob(Job):
     #: Its reply says that it failed, or names errors beside its data. See failures.py.
     says_no: bool = False
     errors_beside: str | None = None
+    #: Its response comes from an earlier run.
+    is_replayed: bool = False
+    #: What the built-in handler makes of the page, where that was read ahead.
+    page_data: Any = None
     #: What was last stored of it.
     recorded: object = None
 
@@ -63,6 +68,10 @@ class RunningJob(Job):
     def is_played(self) -> bool:
         """Whether the browser or a plan asked for it."""
         return self.call is not None and self.call.is_played
+
+    @property
+    def inline_state(self) -> dict[str, Any]:
+        return (self.page_data or {}).get("state") or {}
 
     def fail(self, error: JobError) -> None:
         self.status, self.error = FAILED, error

@@ -59,7 +59,7 @@ async def examine(recorder: Recorder, answer: Answer, features: set[str]) -> Fin
     adds = ", ".join(added[:4]) or ("links" if recording.own_links or recording.leads_to else "")
     found = partial(found, calls=recorder.played.interfaces(), browser_adds=adds, alarms=list(answer.alarms))
     found = partial(found, detection_adds=recorder.detection_adds)
-    replies = [job.response for job in cascade.settled if job.response and job.status == SUCCEEDED]
+    replies = [job.response for job in cascade.jobs.settled if job.response and job.status == SUCCEEDED]
     if verdict := computed_value(cascade.links.zones.reading, cascade.links.zones.rendered_reading, replies):
         return found(sorted(features), verdict=verdict)
     if recording.leads_to:

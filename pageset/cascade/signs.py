@@ -1,24 +1,21 @@
 """What a finished set shows that may add up to a warning about the crawl."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
-from pageset.cascade.cascade import Cascade
+from pageset.cascade.chain import Chain
+from pageset.cascade.interfaces import Interface
 from pageset.cascade.running_job import RunningJob
-from pageset.model.contract import SetHandler
 from pageset.model.job import PAGE
 from pageset.model.page_set import FAILED, SUCCEEDED
 from pageset.model.urls import host_of
 from pageset.model.warnings import NOTED, Signs
 
-#: An interface's name, handler, jobs and value.
-Handled = tuple[str, SetHandler | None, list[RunningJob], Any]
 
-
-def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
+def signs_of(chain: Chain, settled: Sequence[RunningJob], interfaces: Iterable[Interface]) -> Signs:
     signs: Signs = defaultdict(dict)
-    for name, handler, jobs, value in interfaces:
+    for name, handler, jobs, value in map(attrgetter("name", "handler", "jobs", "value"), interfaces):
         if name != PAGE and (sent := [job for job in jobs if job.outcome.attempts and job.parent]):
             signs["interface_failed"][name] = _failure(sent)
         if handler and handler.is_declared and value is not None:
@@ -28,14 +25,13 @@ def signs_of(cascade: Cascade, interfaces: Iterable[Handled]) -> Signs:
             for field in (f for f in handler.fields if records and f not in handler.optional):
                 is_empty = all(record.get(field) in (None, "", []) for record in records)
                 signs["empty_field"][f"{name}.{field}"] = int(is_empty)
-    for job in cascade.settled:
+    for job in settled:
         _note(job, signs)
-    chain = cascade.chain
-    if not (chain.kind.fetch or cascade.jobs.calls_made):
+    if not (chain.kind.fetch or any(job.call for job in settled)):
         signs["nothing_asked"][chain.kind.name] = 1
     if chain.has_plugins:
         # One that takes the page, or only names links, has no job of its own to show.
-        present = {job.interface for job in cascade.settled}
+        present = {job.interface for job in settled}
         for handler in chain.named:
             if not handler.is_declared and handler.after != PAGE:
                 is_idle = present.isdisjoint((handler.name, handler.after))

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from pageset.cascade.cascade import Cascade
 from pageset.cascade.context import CrawlContext
 from pageset.cascade.sitemaps import SitemapWalk
 from pageset.discover.links import as_page, page_link
@@ -70,10 +69,10 @@ async def _catalogued(
             return
 
 
-async def hear_witnesses(cascade: Cascade, language: str | None, version: str | None) -> None:
+async def hear_witnesses(
+    crawl: CrawlContext, set_id: str, page: Received, language: str | None, version: str | None
+) -> None:
     """Records what they name, once for each site. `version` is the seed's URL in the wanted language."""
-    crawl, page = cascade.crawl, cascade.page.response
-    assert page
     parts = itertools.count(1)
 
     def record(urls: list[str], zone: str) -> None:
@@ -83,11 +82,10 @@ async def hear_witnesses(cascade: Cascade, language: str | None, version: str | 
             refusal = refusal or zones.EXCLUDED * crawl.options.leaves_out(url)
             via = f"fffe{zlib.crc32(url.encode()):08x}"
             found.append(tuple(Lead(crawl.secrets.mask_data(url), zone, "", via, refusal)))
-        leads = Leads(cascade.assignment.set_id, next(parts), crawl.crawl_id, dumps(found))
+        leads = Leads(set_id, next(parts), crawl.crawl_id, dumps(found))
         crawl.runner.record(Named(leads, {}))
 
     async def hear() -> tuple[bool, float]:
-        assert page
         walk, entrance = SitemapWalk(language), version or page.url
         async for urls in walk.of_site(crawl, entrance, is_asked_for=False):
             record(urls, zones.SITEMAP)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
-from pageset.discover.markup import Markup
+from pageset.discover.markup import Markup, form_of
 from pageset.discover.names import list_key
 from pageset.discover.verdicts import UNFILLED, is_asset
 from pageset.heuristics.gate import judge_link
@@ -105,13 +105,8 @@ def href_of(node: LexborNode, page: Received) -> str | None:
 
 def _is_value_of_form(node: LexborNode) -> bool:
     """In a form that switches the currency, `<a href="EUR">` holds a value for a script to post."""
-    form: LexborNode | None = node if (node.attrs.get("href") or "").isalnum() else None
-    while form is not None and form.tag != "form":
-        form = form.parent
-    # Some programs wrap the whole page in a form.
-    return (
-        form is not None and (form.attrs.get("method") or "").lower() == "post" and not form.css_first("h1")
-    )
+    form = form_of(node) if (node.attrs.get("href") or "").isalnum() else None
+    return form is not None and (form.attrs.get("method") or "").lower() == "post"
 
 
 class Anchors:

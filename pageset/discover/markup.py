@@ -38,6 +38,7 @@ _SELECTORS = {
 }
 _MAX_NAMES = 80
 _MAX_EMBEDDED = 20
+_DEEPEST = 80
 
 
 class Markup:
@@ -62,11 +63,16 @@ class Markup:
 
 def ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
     """An element and those around it, from the inside out."""
-    for _ in range(64):
+    for _ in range(_DEEPEST):
         if node is None or not node.is_element_node:
             return
         yield node
         node = node.parent
+
+
+def form_of(node: LexborNode) -> LexborNode | None:
+    """The form in which an element lies, unless that only wraps the whole page, as some programs' does."""
+    return next((each for each in ancestry(node) if each.tag == "form" and not each.css_first("h1")), None)
 
 
 def json_object(text: str) -> dict[str, Any] | None:

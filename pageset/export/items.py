@@ -73,9 +73,9 @@ def unmatched(old: list[Any], new: list[Any], visits: Visits, key: str = "") -> 
     gone = [item for same in waiting.values() for item in same]
     if len(gone) * len(added) <= _MOST_PAIRS:
         for item in list(added):
-            twin = next((i for i, each in enumerate(gone) if not visits.differ(each, item, key)), None)
-            if twin is not None:
-                del gone[twin]
+            place = next((i for i, each in enumerate(gone) if not visits.differ(each, item, key)), None)
+            if place is not None:
+                del gone[place]
                 added.remove(item)
     return gone, added
 

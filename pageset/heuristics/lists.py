@@ -1,6 +1,7 @@
 """What a URL says of its page: a home page, a further page of a list, a view of one, or a date."""
 
 import re
+from functools import lru_cache
 
 from pageset.heuristics.shapes import PRODUCT_WORDS, item_key, url_shape
 from pageset.heuristics.words import split_url
@@ -21,6 +22,7 @@ _HOME = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def numbered(url: str) -> tuple[str, int]:
     """A URL without its page number, and how far it is from the first page."""
     found = PAGE_NUMBER.search(url)
@@ -41,9 +43,13 @@ def list_shape(url: str) -> str:
     return url_shape(first_page_of(url))
 
 
+@lru_cache(maxsize=4096)
+def _without_ending(url: str) -> str:
+    return re.sub(r"(?:/|/index\.html?|\.html?)(?=\?|$)", "", canonical(url))
+
+
 def same_list(url: str, other: str) -> bool:
-    one, two = (re.sub(r"(?:/|/index\.html?|\.html?)(?=\?|$)", "", canonical(each)) for each in (url, other))
-    return one == two
+    return _without_ending(url) == _without_ending(other)
 
 
 def is_page_of(url: str, page_url: str) -> bool:

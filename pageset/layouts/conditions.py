@@ -20,18 +20,21 @@ Condition = tuple[str, str, str | float]
 _PREFIX = f"{URGENT}if "
 _MOST = 60
 _NAME, _NUMBER, _TEXT = (
-    r"([A-Za-z_]\w{2,40})",
+    r"([A-Za-z_]\w{2,40}+)",
     r"(\d[\d.]+(?:e\d)?|\de\d)\b",
     r"""["'`]([^"'`\\\n]{2,60})["'`]""",
 )
 _RECASED = r"(?:\??\.(?:trim|toLowerCase|toUpperCase)\(\))*"
-_COMPARED = re.compile(rf"\b{_NAME}(\.length)?\)? ?([<>]=?) ?{_NUMBER}")
-_REVERSED = re.compile(rf"\b{_NUMBER} ?([<>]=?) ?(?:[\w$]+\??\.)*{_NAME}\b(?![.(])")
-_EQUALS = re.compile(rf"\b{_NAME}{_RECASED} ?[!=]==? ?{_TEXT}|{_TEXT} ?[!=]==? ?(?:[\w$]+\??\.)*{_NAME}")
-_SEARCHED = re.compile(
-    rf"\b{_NAME}{_RECASED}\??\.(?:includes|indexOf|startsWith|endsWith|search|match)\((?:{_TEXT}|/([\w |-]+)/)"
-)
-_MATCHED = re.compile(rf"/([\w |-]{{2,60}})/\w*\.test\((?:[\w$]+\??\.)*{_NAME}")
+_OWNERS = r"(?:[\w$]++\??\.)*"
+_SEARCHING = r"\.(?:includes|indexOf|startsWith|endsWith|search|match)\("
+#: Each test has a sign that is quick to find, and its whole form, which is looked for only around that sign.
+_COMPARED = (r"[<>]=? ?\d[\d.e]", rf"\b{_NAME}(\.length)?\)? ?([<>]=?) ?{_NUMBER}")
+_REVERSED = (r"[<>](?:(?<=\d.)|(?<=\d .))", rf"\b{_NUMBER} ?([<>]=?) ?{_OWNERS}{_NAME}\b(?![.(])")
+_EQUALS = (r"""=(?<=[!=]=) ?["'`]""", rf"\b{_NAME}{_RECASED} ?[!=]==? ?{_TEXT}")
+_IS_EQUALLED = (r"""["'`] ?[!=]=""", rf"{_TEXT} ?[!=]==? ?{_OWNERS}{_NAME}")
+_SEARCHED = (_SEARCHING + "[\"'`/]", rf"\b{_NAME}{_RECASED}\??{_SEARCHING}(?:{_TEXT}|/([\w |-]+)/)")
+_MATCHED = (r"\.test\(", rf"/([\w |-]{{2,60}})/\w*\.test\({_OWNERS}{_NAME}")
+_REACH = 100
 _ATTRIBUTES = re.compile(r' data-([a-z-]{3,40})="([^"]{1,300})"')
 _MIRRORED = str.maketrans("<>", "><")
 _ORDERS: dict[str, Callable[[float, float], bool]] = {
@@ -42,18 +45,24 @@ _ORDERS: dict[str, Callable[[float, float], bool]] = {
 }
 
 
+def _found(test: tuple[str, str], code: str) -> Iterator[tuple[str, ...]]:
+    whole = re.compile(test[1])
+    for at in (sign.start() for sign in re.finditer(test[0], code)):
+        near = whole.finditer(code, max(at - _REACH, 0), at + _REACH)
+        yield from (each.groups("") for each in near if each.start() <= at < each.end())
+
+
 def conditions_in(code: str) -> set[Condition]:
     """Numbers below ten are left out, since small counts are features anyway."""
-    numbered = [(name, size + test, number) for name, size, test, number in _COMPARED.findall(code)]
-    numbered += [(name, test.translate(_MIRRORED), number) for number, test, name in _REVERSED.findall(code)]
+    numbered = [(name, size + test, number) for name, size, test, number in _found(_COMPARED, code)]
+    numbered += [(name, test.translate(_MIRRORED), number) for number, test, name in _found(_REVERSED, code)]
     found: set[Condition] = {
         (name, test, limit) for name, test, number in numbered if (limit := _number(number)) is not None
     }
-    found |= {
-        (name or later, "is", (text or first).lower()) for name, text, first, later in _EQUALS.findall(code)
-    }
-    searched = [(name, text or choice) for name, text, choice in _SEARCHED.findall(code)]
-    searched += [(name, choice) for choice, name in _MATCHED.findall(code)]
+    equal = [*_found(_EQUALS, code), *(each[::-1] for each in _found(_IS_EQUALLED, code))]
+    found |= {(name, "is", text.lower()) for name, text in equal}
+    searched = [(name, text or choice) for name, text, choice in _found(_SEARCHED, code)]
+    searched += [(name, choice) for choice, name in _found(_MATCHED, code)]
     return found | {(name, "has", text.lower()) for name, choice in searched for text in choice.split("|")}
 
 

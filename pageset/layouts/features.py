@@ -7,7 +7,7 @@ from typing import Any
 
 from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.words import split_url, squeezed, without_numbers
-from pageset.model.layout import NUMBER, URGENT, VALUE
+from pageset.model.layout import ANSWERED, NUMBER, URGENT, VALUE
 from pageset.model.received import Received
 
 _SCRIPTS = re.compile(r"""<script[^>]*? src=["']?([^"'?#> ]+)""")
@@ -18,20 +18,20 @@ _PLACEHOLDERS = re.compile(
 )
 _ATTRIBUTES = re.compile(r"""([\w:@.-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 # A key such as "product-Blue Lamp" names its page, and is no flag.
-_FLAGS = re.compile(
-    r"""((?<=["'])(?:[A-Za-z_]{3,40}|[a-z_-]{3,40})(?=\\?["'])|\b[A-Za-z_]{3,40}(?![\\"']))"""
-    r"""\\?["']?\s?[:=]\s?(?:(true|!0)|false|!1)\b"""
+_FLAG = re.compile(
+    r"""(?:(?<=["'])([A-Za-z_]{3,40}+|[a-z_-]{3,40}+)\\?["']|\b([A-Za-z_]{3,40}+))\s?[:=]\s?(?:true|false|![01])\Z"""
 )
+_FLAG_VALUES = re.compile(r"[:=]\s?(?:(true|!0)|false|!1)\b")
 _WORD = re.compile(r"[a-z_-]{3,24}")
 _REQUESTS = re.compile(
     r"""(?:fetch|get|getJSON|post|load|open)\(\s*(?:["']\w+["'],\s*)?["'`](/[A-Za-z/_-]*)"""
 )
-_INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>(.*?)</script>", re.DOTALL)
-_ASKING = re.compile(r""" ((?:data-|hx-)[\w-]+)=["'](/[^"']{1,200})["']""")
+_INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>((?:[^<]++|<(?!/script>))*+)</script>")
+_ASKING = re.compile(r""" ((?:data-|hx-)[\w-]++)=["'](/[^"']{1,200}+)["']""")
 _BUTTONS = re.compile(r"<(button|select|details|summary) ([^<>]{1,600})>")
 _STATEMENTS = re.compile(r"(?:^|[;{}])\s*([A-Za-z_$][\w$.]{2,40})\(")
 _COUNTS = re.compile(r"""(?: data-|\b(?:var|let|const) )([A-Za-z_-]{3,30}) ?= ?["']?(\d{1,4})["'; >]""")
-_LONGEST_CALLER = 2000
+_LONGEST_CALLER, _LONGEST_KEPT = 2000, 50_000
 _DIGITS = str.maketrans("", "", "0123456789")
 _OUTCOMES = ("success", "ok", "error", "errors")
 
@@ -65,6 +65,22 @@ def _size(place: str, name: str, number: Any) -> set[str]:
     return {f"{NUMBER}{place} below {next(limit for limit in (1, 3, 5, 10) if number < limit)}"}
 
 
+def _flags(code: str) -> Iterator[tuple[str, bool]]:
+    """Values are far fewer than names, so they are found first."""
+    for value in _FLAG_VALUES.finditer(code):
+        if name := _FLAG.search(code, max(value.start() - 44, 0), value.end()):
+            yield name[1] or name[2], bool(value[1])
+
+
+@lru_cache(maxsize=64)
+def _in_script(code: str) -> tuple[list[tuple[str, bool]], set[str]]:
+    """Its flags, and its other features."""
+    features = {f"asks {path}" for path in _REQUESTS.findall(code)}
+    if len(code) < _LONGEST_CALLER:
+        features |= {f"runs {name.translate(_DIGITS)}" for name in _STATEMENTS.findall(code)}
+    return list(_flags(code)), features
+
+
 def markup_features(html: str, own_html: str = "") -> set[str]:
     """`own_html` is the page without its frame and its cards."""
     features = {f"script {url}" for url in _SCRIPTS.findall(html)}
@@ -74,13 +90,13 @@ def markup_features(html: str, own_html: str = "") -> set[str]:
     features |= {
         f"{name} {_outline(url)}" for name, url in asking if not re.search("src|im(?:a?g)|zoom", name)
     }
-    flags: list[tuple[str, str]] = []
+    flags: list[tuple[str, bool]] = []
     for code in _INLINE.findall(html):
-        flags += _FLAGS.findall(code)
-        features |= {f"asks {path}" for path in _REQUESTS.findall(code)}
-        if len(code) < _LONGEST_CALLER:
-            features |= {f"runs {name.translate(_DIGITS)}" for name in _STATEMENTS.findall(code)}
-            own_html += code
+        # A long script is mostly the page's own state, which is not worth keeping.
+        own_flags, own = (_in_script if len(code) < _LONGEST_KEPT else _in_script.__wrapped__)(code)
+        flags += own_flags
+        features |= own
+        own_html += code if len(code) < _LONGEST_CALLER else ""
     for name, number in set(_COUNTS.findall(own_html)):
         features |= _size(name, name, int(number))
     # Other items on the page may have the same flag, so its place among them counts.
@@ -135,7 +151,7 @@ def reply_features(interface: str, reply: Received) -> set[str]:
     else:
         found = {f"{URGENT}text", *(markup_features(reply.text) if "<" in reply.text[:200] else ())}
     return {
-        f"{URGENT}{interface} {each[1:]}"
+        f"{ANSWERED}{interface} {each[1:]}"
         if each[0] == URGENT
         else f"{NUMBER * (each[0] == NUMBER)}{interface} {each}"
         for each in found

@@ -19,7 +19,7 @@ _NAMES = re.compile(r""" (?:class|id)="([^"]*)"| (data-[\w-]+|hx-\w+|itemprop="\
 _LOCALE = re.compile(r"^(?!dp)[a-z]{2}(?:[-_][a-z]{2})?(?=[/?]|$)", re.IGNORECASE)
 _DIGITS = str.maketrans("", "", "0123456789")
 _SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
-#: Features that no likeness outweighs.
+#: Features that no similarity outweighs.
 _HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
 #: Cards are most of its text, or hardly any. A forum draws its list of topics much like a topic.
 _ROWS, _PROSE = "=rows", "=prose"
@@ -87,7 +87,7 @@ def _folders_differ(one: str, other: str) -> bool:
     return first[1:] != second[1:] or len(first) < 2 or not PRODUCT_WORDS.isdisjoint(named)
 
 
-def likeness(page: Fingerprint, layout: Layout) -> float:
+def similarity(page: Fingerprint, layout: Layout) -> float:
     """How alike a page is to a layout's first; 0 if it is too far off to be of it."""
     own, theirs = page.structure, frozenset(layout.structure)
     either, is_same_shape = own | theirs, page.pattern == layout.pattern
@@ -113,5 +113,5 @@ def likeness(page: Fingerprint, layout: Layout) -> float:
 
 
 def closest(page: Fingerprint, layouts: Iterable[Layout]) -> Layout | None:
-    best = max(layouts, key=lambda layout: likeness(page, layout), default=None)
-    return best if best and likeness(page, best) else None
+    best = max(layouts, key=lambda layout: similarity(page, layout), default=None)
+    return best if best and similarity(page, best) else None

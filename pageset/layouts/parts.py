@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import PRICE
 from pageset.model.outline import BODY, CARD, FRAME, LIST
 
@@ -22,12 +23,12 @@ _FRAME = ",".join(
         *(f".{name},#{name}" for name in _FRAME_NAMES.split()),
     ]
 )
+DIGIT = re.compile(r"\d")
 _WHEN = re.compile(r"\b\d\d?:\d\d\b|\b\d\d?\W+(?:\w+\W+)?(?:19|20)\d\d\b|\bago\b")
 _OF_A_POST = re.compile(r"author|avatar|username|poster|(?<![\w-])permalink", re.IGNORECASE)
 _HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADINGS = ",".join(_HEADING_TAGS)
 _NAMED_MAIN = "[id=maincontent i],[id=main-content i],[id=main_content i]"
-_DEEPEST = 80
 _LONGEST_CARD = 1500
 # A row says this much besides its link's label, such as a date and an author.
 _LEAST_DETAIL = 12
@@ -64,14 +65,6 @@ def line_of(node: LexborNode) -> str:
     return " ".join(node.text(separator=" ").split())
 
 
-def around(node: LexborNode | None) -> Iterator[LexborNode]:
-    for _ in range(_DEEPEST):
-        if node is None or not node.is_element_node:
-            return
-        yield node
-        node = node.parent
-
-
 def _main_content(tree: LexborHTMLParser) -> LexborNode:
     """Empties the frame, and gives the element that holds the rest."""
     tree.strip_tags(_UNSEEN)
@@ -82,7 +75,7 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode:
     named = (node for node in root.css(_NAMED_MAIN) if node.css_first("h1" if root.css_first("h1") else "h2"))
     mains = mains or [node for node in named if node.tag not in _HEADING_TAGS]
     # Nodes compare by their markup, so it is their ids that are compared here.
-    if mains and all(mains[0].mem_id in (each.mem_id for each in around(node)) for node in mains):
+    if mains and all(mains[0].mem_id in (each.mem_id for each in ancestry(node)) for node in mains):
         root = mains[0]
     found = list({node.mem_id: node for node in root.css(_FRAME) if node.mem_id != root.mem_id}.values())
     repeats = Counter((node.tag, node.attributes.get("class")) for node in found)
@@ -92,7 +85,7 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode:
         is_edge = node.tag in ("header", "footer")
         if repeats[node.tag, node.attributes.get("class")] > 2 and node.tag not in ("nav", "aside"):
             continue
-        if is_edge and any(each.tag in ("article", "main", "li") for each in around(node)):
+        if is_edge and any(each.tag in ("article", "main", "li") for each in ancestry(node)):
             continue
         if is_edge or not node.css_first("h1"):
             frames.append(node)
@@ -136,11 +129,13 @@ def _is_post(anchors: list[_Anchor], boxes: dict[str, LexborNode]) -> bool:
         is_bare = (is_date or is_blank) and not anchor.node.css_first("img")
         return bool(is_bare or _OF_A_POST.search(said))
 
+    if not all(map(names_nothing, anchors)):
+        return False
     texts = [line_of(box) for box in boxes.values()]
     is_dated = 2 * sum(bool(_WHEN.search(text)) for text in texts) > len(texts) or any(
         _OF_A_POST.search(str(each.node.attributes)) for each in anchors
     )
-    return is_dated and not any(map(PRICE.match, texts)) and all(map(names_nothing, anchors))
+    return is_dated and not any(map(PRICE.match, texts))
 
 
 def _posts(root: LexborNode) -> set[int]:
@@ -148,7 +143,7 @@ def _posts(root: LexborNode) -> set[int]:
     found = set()
     for link in root.css("a[href*='#']:not([href^='#'])"):
         place = (link.attributes.get("href") or "").partition("#")[2]
-        box = next((node for node in around(link) if node.id == place), None)
+        box = next((node for node in ancestry(link) if node.id == place), None)
         if (
             box
             and _WHEN.search(text := line_of(box))
@@ -192,7 +187,7 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
     by_url: dict[str, list[_Anchor]] = defaultdict(list)
     for node in root.css("a[href]"):
         if url := link_of(node):
-            anchor = _Anchor(url, node, tuple(around(node)))
+            anchor = _Anchor(url, node, tuple(ancestry(node)))
             by_place[tuple(each.tag for each in anchor.chain)].append(anchor)
             by_url[url].append(anchor)
             parts.zones[url] = BODY
@@ -239,7 +234,7 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
             parts.groups.append(len(plain))
             listed += sum(len(line_of(each.node)) for each in plain.values())
     parts.listed_share = listed / (len(line_of(root)) or 1)
-    outermost = [box for box in taken.values() if not any(up.mem_id in taken for up in around(box.parent))]
+    outermost = [box for box in taken.values() if not any(up.mem_id in taken for up in ancestry(box.parent))]
     for box in outermost:
         box.decompose()
     return parts

@@ -2,9 +2,9 @@
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import form_of
 from pageset.discover.pagers import further_pages
 from pageset.heuristics.lists import numbered
-from pageset.layouts.parts import around
 from pageset.layouts.reading import Reading
 from pageset.model.received import Received
 
@@ -22,8 +22,7 @@ def _awaits_a_script(node: LexborNode) -> bool:
         is_empty = (not text and node.css_first("img,input") is None) or text.endswith(("…", "..."))
         if not (is_empty and len(text) < 40 and ((tag in _CONTAINERS and is_named) or "-" in tag)):
             return False
-    # Some programs wrap the whole page in a form.
-    return not any(each.tag == "form" and not each.css_first("h1") for each in around(node))
+    return form_of(node) is None
 
 
 def is_plain(page: Received, reading: Reading) -> bool:

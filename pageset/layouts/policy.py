@@ -11,6 +11,7 @@ check. A gap on such a page takes the layout back to sampling, and its earlier s
 from collections.abc import Collection
 
 from pageset.model.layout import (
+    ANSWERED,
     BROWSER,
     CALLED,
     DETECTION,
@@ -158,8 +159,8 @@ def _remember(layout: Layout, found: Finding, *, holds: bool) -> None:
         else:
             layout.markers[name] = sorted(feature for feature in own - before if feature[0] != URGENT)
             layout.optional += [name] * bool(layout.samples)
-    # A call that failed may have been that of a page from before a release, so only the sample's own failures count.
-    harmless = [each for each in found.alarms if not (each[0] == URGENT and " http_" in each)]
+    # The call may have been that of a page from before a release, so only the answers that the sample got count.
+    harmless = [each for each in found.alarms if not each.startswith(ANSWERED)]
     borne_out = [*harmless, *(CALLED + name for name in found.calls)] if holds else []
     layout.features = sorted({*before, *own, *borne_out})[:_MOST_FEATURES]
     layout.browser_adds = layout.browser_adds or found.browser_adds

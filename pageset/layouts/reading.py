@@ -10,9 +10,10 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pageset.discover.links import href_of, page_link
+from pageset.discover.markup import ancestry
 from pageset.heuristics.lists import is_page_of, is_view_of
 from pageset.heuristics.money import PRICE
-from pageset.layouts.parts import Parts, line_of, parts_of
+from pageset.layouts.parts import DIGIT, Parts, line_of, parts_of
 from pageset.layouts.totals import declared_total
 from pageset.model.identity import canonical
 from pageset.model.outline import CARD, SELLS, SHOWS_PRICE
@@ -20,8 +21,8 @@ from pageset.model.received import Received
 from pageset.model.urls import site_of, without_anchor
 
 _PRODUCT_TYPES = ("Product", "ProductGroup", "ProductModel")
-_BUYING = re.compile(r"""(?:name|id|class|action)="[^"]*(?:cart|basket|buy|qty|quantity)""", re.IGNORECASE)
-_NAMED_PRICE = re.compile(r"""(?:class|id|itemprop)="[^"]*price""", re.IGNORECASE)
+_BUYING = re.compile(r"""(?:name|id|class|action)="[^"]*(?i:cart|basket|buy|qty|quantity)""")
+_NAMED_PRICE = re.compile(r"""(?:class|id|itemprop)="[^"]*(?i:price)""")
 _LONGEST_PRICE = 40
 _LONGEST_WALL = 600
 
@@ -42,7 +43,7 @@ class Reading:
     #: Every URL that it gives for those versions.
     translations: set[str]
 
-    @property
+    @cached_property
     def lists(self) -> bool:
         # A product's reviews may fill its page, and a category has prices of its own in its filters.
         has_own_goods = not self.parts.priced_cards or bool(
@@ -100,11 +101,17 @@ def _shows_price(own: LexborNode, text: str) -> bool:
     """A price that stands by itself, and not in a sentence."""
     if not PRICE.search(text):
         return False
-    parents = (node.parent for node in own.traverse(include_text=True) if node.is_text_node)
-    for parent in parents:
-        for element in (parent, parent.parent) if parent else ():
-            line = line_of(element) if element else ""
-            if len(line) <= _LONGEST_PRICE and len(line.split()) <= 5 and PRICE.search(line):
+    tried: set[int] = set()
+    for node in own.traverse(include_text=True):
+        for element in (
+            ancestry(node.parent) if node.is_text_node and DIGIT.search(node.text_content or "") else ()
+        ):
+            if element.mem_id in tried:
+                break
+            tried.add(element.mem_id)
+            if len(line := line_of(element)) > _LONGEST_PRICE:
+                break
+            if len(line.split()) <= 5 and PRICE.search(line):
                 return True
     return False
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pageset.model.options import PRODUCT_TABLES
-from pageset.model.outline import BARREN, TWINS, VIEWS
+from pageset.model.outline import BARREN, DUPLICATES, VIEWS
 
 #: Where a group's links were found, from the strongest claim to the weakest: on a seed; in the pager of the largest
 #: list, or of a lesser one; on a page that is no item, leading below it or elsewhere; in a sitemap.
@@ -22,7 +22,8 @@ SEED, NEXT, LESSER, CHILD, PAGE, NAMED = "seed", "next", "lesser", "child", "pag
 #: On an item, leading to a part of it or elsewhere.
 PART, ASIDE = "part", "aside"
 #: The same list with a further parameter; such a link on a view that gave nothing; another URL of a known item.
-VIEW, SUBVIEW, TWIN = "view", "subview", "twin"
+VIEW, SUBVIEW, DUPLICATE = "view", "subview", "twin"
+VIEW_KINDS = (VIEW, SUBVIEW)
 #: How many pages in a row may give nothing before their group is left.
 _PATIENCE = {
     SEED: 0,
@@ -35,10 +36,10 @@ _PATIENCE = {
     ASIDE: 2,
     VIEW: 2,
     SUBVIEW: 0,
-    TWIN: 2,
+    DUPLICATE: 2,
 }
 KINDS = tuple(_PATIENCE)
-REASONS = dict.fromkeys(KINDS, BARREN) | {LESSER: VIEWS, VIEW: VIEWS, SUBVIEW: VIEWS, TWIN: TWINS}
+REASONS = dict.fromkeys(KINDS, BARREN) | {LESSER: VIEWS, VIEW: VIEWS, SUBVIEW: VIEWS, DUPLICATE: DUPLICATES}
 
 _FIRST_TRIES = 2
 _LEAST_SELLERS = 3
@@ -47,7 +48,7 @@ _SMALLEST_ROUND, _LARGEST_ROUND = 8, 2000
 _SMALL_SITE, _PAGES_PER_ITEM = 100, 1.3
 _LONGEST_DROUGHT = 40
 # After this many other URLs have all shown known items, one try settles a further group of them.
-_TWINS_TO_BELIEVE = 4
+_DUPLICATES_TO_BELIEVE = 4
 # A folder such as /account/ is left once this many kinds of page in it have given nothing.
 _BARREN_KINDS = 3
 
@@ -230,9 +231,11 @@ class Surveyor:
         return {name for name, count in counts.items() if count >= _BARREN_KINDS and "/" in name} - fruitful
 
     @property
-    def _knows_its_twins(self) -> bool:
-        twins = [group for group in self.survey.groups if group.kind == TWIN]
-        return sum(g.opened for g in twins) >= _TWINS_TO_BELIEVE and not any(g.gave_at for g in twins)
+    def _knows_its_duplicates(self) -> bool:
+        duplicates = [group for group in self.survey.groups if group.kind == DUPLICATE]
+        return sum(g.opened for g in duplicates) >= _DUPLICATES_TO_BELIEVE and not any(
+            g.gave_at for g in duplicates
+        )
 
     def _allowance(self, group: Group, leading: set[str]) -> tuple[int, bool]:
         """How many of its links may be opened now, and whether they are more than tries."""
@@ -240,10 +243,10 @@ class Surveyor:
         if group.kind == SEED and has_all and group.opened - group.gave_at > _LONGEST_DROUGHT:
             # A menu may have hundreds of categories for the few products that one list has shown.
             return 0, False
-        if self.takes_all or group.kind == SEED or (group.kind == TWIN and group.gave_at):
+        if self.takes_all or group.kind == SEED or (group.kind == DUPLICATE and group.gave_at):
             return _LARGEST_ROUND, True
-        if group.kind == TWIN:
-            return int(group.opened < _PATIENCE[TWIN] - self._knows_its_twins), False
+        if group.kind == DUPLICATE:
+            return int(group.opened < _PATIENCE[DUPLICATE] - self._knows_its_duplicates), False
         is_leading = group.shape in leading or not self.wants_products
         if group.kind in (LESSER, VIEW) and has_all:
             # The largest list has all the products, so the others have no more.
@@ -301,7 +304,7 @@ class Surveyor:
         for place, group in waiting:
             # Where products share their shape with filters, not even that shape is followed for ever.
             is_spent = group.opened - group.gave_at > max(_SMALL_SITE, survey.products)
-            if group.shape in items and group.kind not in (TWIN, PART, LESSER) and not is_spent:
+            if group.shape in items and group.kind not in (DUPLICATE, PART, LESSER) and not is_spent:
                 sure.append(Choice(place, _LARGEST_ROUND, is_items=True))
                 continue
             if group.kind in (PAGE, ASIDE) and _folder(group.shape) in barren:

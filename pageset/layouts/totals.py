@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import PRICE
-from pageset.layouts.parts import around, line_of
+from pageset.layouts.parts import DIGIT, line_of
 
 _INLINE = frozenset({"b", "strong", "em", "i", "span", "small", "bdi", "u", "font", "mark"})
 _CONTROLS = frozenset({"a", "label", "button", "option"})
 _NUMBER = re.compile(r"(?<![\d.,A-Z])(?:\d{1,3}(?:[., \u00a0\u202f']\d{3})+(?!\d)|\d{1,9})(?![.,]?\d|\s?%)")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)(?<!\.\d{3})|\d\d?(?::\d\d){1,2}")
-_DIGIT = re.compile(r"\d")
 # These only back up a lone number. "21 to 40 of 240" proves itself in any language.
 _THINGS = re.compile(
     r"result|r[ée]sulta|risultat|ergebnis|treffer|wynik|produ[ckit]|prodott|item|art[ií][ck]|товар|результ|商品|件",
@@ -28,10 +28,10 @@ _LONGEST_JOINT = 12
 def _lines(root: LexborNode) -> Iterator[tuple[str, str]]:
     """Each short line that holds a number, with the classes of its elements. The label of a control is none."""
     for node in root.traverse(include_text=True):
-        if not (node.is_text_node and _DIGIT.search(node.text_content or "")):
+        if not (node.is_text_node and DIGIT.search(node.text_content or "")):
             continue
         names = ""
-        for element in around(node.parent):
+        for element in ancestry(node.parent):
             if element.tag in _CONTROLS:
                 break
             names += f" {element.attributes.get('class') or ''} {element.id or ''}"

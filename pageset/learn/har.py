@@ -112,8 +112,8 @@ def _fill_from_cache(session: list[Seen]) -> None:
     for seen in session:
         if seen.method == "GET" and seen.has_body:
             known[seen.url] = seen
-        elif seen.method == "GET" and (twin := known.get(seen.url)):
-            seen.reply, seen.has_body = twin.reply, True
+        elif seen.method == "GET" and (earlier := known.get(seen.url)):
+            seen.reply, seen.has_body = earlier.reply, True
 
 
 def _place_on_pages(session: list[tuple[Seen, Any]], titles: dict[Any, str]) -> list[Seen]:

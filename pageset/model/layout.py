@@ -20,6 +20,8 @@ EMPTY_PLAN = '{"kind": {"match": "."}}'
 URGENT, NUMBER = "!", "#"
 #: The feature of a call that a plan made. It is known once a rendered page has borne that call out.
 CALLED = f"{URGENT}calls "
+#: Starts a feature that tells how a call was answered: with an error, a refusal, or a page in the place of JSON.
+ANSWERED = f"{URGENT}answer "
 #: In a feature, it stands between a place and the word that the place holds.
 VALUE = " = "
 

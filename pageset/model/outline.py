@@ -15,7 +15,7 @@ VOUCHED = "vouched"
 #: Why a link was not opened.
 VIEWS = "other orders and filters"
 LANGUAGES = "other languages"
-TWINS = "other URLs of an item"
+DUPLICATES = "other URLs of an item"
 BARREN = "like pages that gave nothing new"
 EMPTY = "categories that declare no item"
 ACTIONS = "actions"
@@ -28,7 +28,7 @@ FORBIDDEN = "forbidden by robots.txt"
 REASONS = (
     VIEWS,
     LANGUAGES,
-    TWINS,
+    DUPLICATES,
     BARREN,
     EMPTY,
     ACTIONS,
@@ -42,7 +42,7 @@ REASONS = (
 SINGULARS = {
     VIEWS: "other order or filter",
     LANGUAGES: "other language",
-    TWINS: "other URL of an item",
+    DUPLICATES: "other URL of an item",
     BARREN: "like a page that gave nothing new",
     EMPTY: "category that declares no item",
     ACTIONS: "action",

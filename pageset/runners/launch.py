@@ -20,7 +20,6 @@ from pageset.model.secrets import is_given, stand_in
 
 if TYPE_CHECKING:
     from pageset.cascade.compiled_crawl import CompiledCrawl
-    from pageset.runners.supervisor.local_run import CrawlRun
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _OPEN = ("user-agent", "accept")
@@ -89,15 +88,6 @@ class Launch:
         elif isinstance(self.curl, str | os.PathLike):
             self.curl = parse_curl(os.fspath(self.curl), read_text(self.curl, "--curl"))
         return self.curl
-
-    def runner(self) -> "type[CrawlRun]":
-        from pageset.runners.supervisor.local_run import CrawlRun
-
-        if not self.fleet:
-            return CrawlRun
-        from pageset.runners.fleet.submission import Submission
-
-        return Submission
 
     def _all_headers(self) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may go anywhere and be stored, and the rest."""

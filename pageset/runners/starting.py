@@ -60,6 +60,17 @@ def _require_browser(launch: Launch, options: Options, access: Access) -> None:
         raise UsageError(f"--render always needs a browser: {HOW_TO_GET_ONE}")
 
 
+def _run_class(launch: Launch) -> "type[CrawlRun]":
+    """A crawl runs here, or is submitted to the fleet and watched from here."""
+    from pageset.runners.supervisor.local_run import CrawlRun
+
+    if not launch.fleet:
+        return CrawlRun
+    from pageset.runners.fleet.submission import Submission
+
+    return Submission
+
+
 def new_run(
     pool: Pool,
     open_database: Callable[[], "Database"],
@@ -124,7 +135,7 @@ def new_run(
     # Tonight's crawl must have the name that tomorrow's --since looks for.
     name = name or plan.name or (since if since and not (earlier and earlier.name != since) else None)
     crawl = seeding.create_crawl(database, chain([first], every), name, state)
-    run = launch.runner()(pool, database, crawl, compiled, access)
+    run = _run_class(launch)(pool, database, crawl, compiled, access)
     for notice in filter(None, [sitemaps.account(), unconfined(access.browsers), *notices]):
         run.progress.notice(notice)
     return run
@@ -161,7 +172,7 @@ def next_run(
             f"crawl {crawl.crawl_id} had the handlers {', '.join(lacking)}; pass or install them again"
         )
     crawl.state.handler_names = names
-    return launch.runner()(pool, database, crawl, compiled, access, mode)
+    return _run_class(launch)(pool, database, crawl, compiled, access, mode)
 
 
 @asynccontextmanager

@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pageset.layouts import policy
+from pageset.layouts.fingerprint import Fingerprint, closest
 from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.job import PAGE
+from pageset.model.jsontext import dumps
 from pageset.model.layout import BROWSER, DETECTION, LINKS, PLAN, Layout
 from pageset.model.page_set import COMPLETE, FAILED, FINISHED, PARTIAL, SUCCEEDED, UNUSED
 from pageset.model.records import Ran, RenderRecord
@@ -64,8 +66,18 @@ def of_crawl(connection: sa.Connection, crawl_id: str, *conditions: sa.ColumnEle
     return _read(connection, query.order_by(layouts.c.name))
 
 
-def of_host(connection: sa.Connection, crawl_id: str, pattern: str) -> list[Layout]:
-    return of_crawl(connection, crawl_id, _on_host_of(pattern))
+@lru_cache(maxsize=256)
+def _first_page(state: str) -> Layout:
+    """A layout's features are many, and take no part in telling whether a page is of it."""
+    layout = json.loads(state)
+    return Layout(layout["name"], layout["pattern"], layout["structure"])
+
+
+def of_page(connection: sa.Connection, crawl_id: str, page: Fingerprint) -> Layout | None:
+    query = sa.select(layouts.c.state).where(layouts.c.crawl_id == crawl_id, _on_host_of(page.pattern))
+    states = {_first_page(each).name: each for each in connection.scalars(query.order_by(layouts.c.name))}
+    found = closest(page, map(_first_page, states.values()))
+    return found and Layout(**json.loads(states[found.name]))
 
 
 def _on_host_of(pattern: str) -> sa.ColumnElement[bool]:
@@ -84,7 +96,8 @@ def free_name(connection: sa.Connection, crawl_id: str, wanted: str) -> str:
 
 def trusted_before(connection: sa.Connection, crawl_id: str, pattern: str, since: str | None) -> list[Layout]:
     """What the crawl of --since trusted on this host; or for a crawl of the server, what its latest others did."""
-    if before := [each for each in (of_host(connection, since, pattern) if since else ()) if each.is_trusted]:
+    earlier = of_crawl(connection, since, _on_host_of(pattern)) if since else ()
+    if before := [each for each in earlier if each.is_trusted]:
         return before
     served = sa.select(served_crawls.c.crawl_id)
     if not connection.scalar(served.where(served_crawls.c.crawl_id == crawl_id)):
@@ -131,7 +144,7 @@ def save(connection: sa.Connection, crawl_id: str, layout: Layout) -> None:
     insert(
         connection,
         layouts,
-        [_Row(crawl_id, layout.name, layout.pattern, json.dumps(asdict(layout)))],
+        [_Row(crawl_id, layout.name, layout.pattern, dumps(layout))],
         replace=True,
     )
 

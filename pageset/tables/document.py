@@ -199,7 +199,7 @@ class Document:
         """The page's titles and heading, for comparing."""
         return " ".join([*self._titles, plain(line(self.heading)) if self.heading else ""])
 
-    def likeness(self, text: str) -> float:
+    def similarity(self, text: str) -> float:
         """How well a text does as the page's title, from 0 to 1."""
         own = set(plain(text).split())
         best = 0.0
@@ -222,7 +222,7 @@ class Document:
                     linked = element.css_first("a[href]") or any(
                         a.tag == "a" for a in islice(ancestors(element), 2)
                     )
-                    score = self.likeness(text) + bonus - 0.25 * bool(linked)
+                    score = self.similarity(text) + bonus - 0.25 * bool(linked)
                     best = max(best, (score, element), key=lambda each: each[0])
             if best[0] > 0.55:
                 break

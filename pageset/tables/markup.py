@@ -95,7 +95,7 @@ def main_products(page: Page) -> list[tuple[str, Item]]:
         name = text_of(item.get("name")) or ""
         url = page.absolute(text_of(item.get("url")) or "#") or ""
         is_here = "url" in item and url.partition("#")[0] in (page.url, page.described.get("canonical"))
-        return max(page.document.likeness(name), float(plain(name) == shown != "")) + 0.5 * is_here
+        return max(page.document.similarity(name), float(plain(name) == shown != "")) + 0.5 * is_here
 
     fits = [fit(item) for _, item in found]
     best = max(fits, default=0)

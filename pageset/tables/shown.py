@@ -43,7 +43,7 @@ def shown(document: Document) -> Iterator[Clue]:
     heading = document.heading
     if heading is not None:
         name = _name_in(document, heading)
-        weight = 4 + 2 * document.likeness(name or "") if heading.tag == "h1" else 3.5
+        weight = 4 + 2 * document.similarity(name or "") if heading.tag == "h1" else 3.5
         yield document.clue("name", name, heading, weight)
         yield from _descriptions(document)
         yield from _breadcrumbs(document)
@@ -53,7 +53,7 @@ def shown(document: Document) -> Iterator[Clue]:
 def _name_in(document: Document, heading: LexborNode) -> str | None:
     """A heading may hold a badge or a note for screen readers, which the page's title leaves out."""
     own, whole = text_of(heading.text(deep=False)), text_at(heading)
-    return own if document.likeness(own or "") > max(document.likeness(whole or ""), 0.8) else whole
+    return own if document.similarity(own or "") > max(document.similarity(whole or ""), 0.8) else whole
 
 
 def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, float] | None:
@@ -229,7 +229,7 @@ def _picture(document: Document, picture: LexborNode) -> str | None:
         or _NOT_PICTURE.search(source.lower())
     ):
         return None
-    if document.likeness(attributes.get("alt") or "") > 0.5:
+    if document.similarity(attributes.get("alt") or "") > 0.5:
         return source
     # A counter's pixel has no product's name.
     is_own = (is_file or href.startswith(("#", "javascript:"))) and not re.search(

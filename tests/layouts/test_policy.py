@@ -124,7 +124,7 @@ def test_whatever_the_samples_show_no_page_waits_for_nobody():
 
 
 def test_a_call_that_failed_stays_an_alarm_unless_the_sample_saw_it_fail_too():
-    layout, failed = planned(), "!price http_404"
+    layout, failed = planned(), "!answer price says no"
     assert ask(layout, "stale", failed) == "sample"
     take_finding(layout, "stale", Finding(layout.version, ["plain"], ["price"], plan=PLAN, alarms=[failed]))
     assert alarms(layout, [failed], layout.features) == [failed]

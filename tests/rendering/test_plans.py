@@ -195,3 +195,20 @@ def test_a_computed_price_is_rendered_and_scripts_are_then_read_only_if_that_add
     with closing(sqlite3.connect("crawl.db")) as stored:
         records = [json.loads(decompress(row[0])) for row in stored.execute("select record from renders")]
     assert all(record["detects"] for record in records) == bool(tag)
+
+
+def test_a_list_with_other_pages_than_the_samples_had_gives_each_row_once(site, items):
+    def notes(request):
+        size, start = 3 if int(request.query["of"]) < 108 else 6, int(request.query["offset"])
+        return {"items": [{"id": n} for n in range(14)][start : start + size], "total": 14, "limit": 6}
+
+    site["/api/notes"] = notes
+    found = items(
+        lambda n: state(id=100 + n),
+        """for (let seen = 0; seen < 14; )
+            seen += (await get(`/api/notes?of=${item.id}&offset=${seen}`)).items.length""",
+        pages=12,
+    )
+    for each in found:
+        assert [row["id"] for reply in each.data["notes"] for row in reply["items"]] == [*range(14)], each.url
+    assert not all(each.rendered for each in found)

@@ -82,7 +82,9 @@ class Loader:
             recorder = await self._record(recorder.recording.leads_to[-1])
         load = recorder.load()
         load.is_vetted, load.before = False, [*self._past, *recorder.scripts]
-        load.is_cut = any(job.error and job.error.code.endswith("_cap") for job in recorder.cascade.settled)
+        load.is_cut = any(
+            job.error and job.error.code.endswith("_cap") for job in recorder.cascade.jobs.settled
+        )
         load.links = list(dict.fromkeys(map(without_anchor, load.links)))
         for seen in load.calls:
             cookies = self._crawl.headers.session.sent_to(seen.url) | seen.cookies_sent

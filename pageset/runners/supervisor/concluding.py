@@ -6,8 +6,6 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
-from pageset.heuristics.shapes import query_id
-from pageset.layouts.grouping import is_variant
 from pageset.layouts.roles import Pages, judge_layouts
 from pageset.model import codes
 from pageset.model.crawl import CrawlRecord, CrawlState
@@ -15,7 +13,8 @@ from pageset.model.options import AUTO
 from pageset.model.urls import site_of
 from pageset.model.warnings import CrawlWarning, warning, warnings_of
 from pageset.runners.counting import count_coverage
-from pageset.store import layouts, leads, outlines, signs
+from pageset.runners.supervisor.revising import join_parts
+from pageset.store import layouts, outlines, signs
 
 
 def undecided_sites(connection: sa.Connection, crawl: CrawlRecord, state: CrawlState) -> dict[str, str]:
@@ -57,18 +56,6 @@ def _warnings(
     ]
 
 
-def _join_parts(connection: sa.Connection, crawl_id: str) -> None:
-    """A page that has an item's id and title is a part of it, such as its reviews."""
-    pages = outlines.selling_by_query(connection, crawl_id)
-    items = {query_id(page.url): page for page in sorted(pages, key=lambda page: -len(page.title))}
-    parts = [
-        {"id": page.set_id, "identity": item.identity}
-        for page in pages
-        if (item := items[query_id(page.url)]).shape != page.shape and is_variant(page.title, item.title)
-    ]
-    leads.change_outlines(connection, [*parts, *outlines.further_pages(connection, crawl_id)])
-
-
 def _settle_roles(connection: sa.Connection, crawl_id: str) -> None:
     found = []
     homes = {
@@ -91,7 +78,7 @@ def conclude(
 ) -> None:
     """Give the layouts their roles, and the state its warnings and its coverage."""
     walls = outlines.fail_same_pages(connection, crawl.crawl_id)
-    _join_parts(connection, crawl.crawl_id)
+    join_parts(connection, crawl.crawl_id)
     _settle_roles(connection, crawl.crawl_id)
     state.warnings = [warning("same_page", url, count, url) for url, count in walls]
     if wanted := crawl.options.language:

@@ -3,22 +3,22 @@
 import json
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
+from typing import Any
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.heuristics.lists import is_dated, list_shape, parameters_of
 from pageset.heuristics.shapes import item_key
 from pageset.layouts import survey as kinds
-from pageset.layouts.grouping import Source, is_variant, is_view, kind_of
-from pageset.layouts.survey import Survey, Surveyor, Visit
+from pageset.layouts.grouping import Source, is_view, kind_of
+from pageset.layouts.survey import Visit
 from pageset.model import outline as zones
 from pageset.model.crawl import CrawlRecord
 from pageset.model.identity import digest, set_id
 from pageset.model.outline import Lead
 from pageset.model.records import LinkRecord
 from pageset.model.urls import origin_of, site_of
+from pageset.runners.supervisor.revising import revised
+from pageset.runners.supervisor.surveys import Surveys, split_batch
 from pageset.store import leads
 from pageset.store.graph import UNOPENED, Graph
 from pageset.store.leads import Row
@@ -31,35 +31,6 @@ _WITNESSES = {
 }
 _LISTED = leads.ON_CARD | leads.IN_LIST
 _UNDECIDED = (leads.WAITING, leads.BEYOND)
-_VIEWS = (kinds.VIEW, kinds.SUBVIEW)
-
-
-class Surveys(dict[str, Surveyor]):
-    """A crawl's surveys by their ids, each read from the store when it is first wanted."""
-
-    def __init__(self, connection: sa.Connection, crawl: CrawlRecord) -> None:
-        self._connection, self._crawl = connection, crawl
-
-    def __missing__(self, survey_id: str) -> Surveyor:
-        options = self._crawl.options
-        stored = leads.load_surveys(self._connection, self._crawl.crawl_id, [survey_id]).get(survey_id)
-        survey = Survey.restored(stored) if stored else Survey()
-        self[survey_id] = Surveyor(survey, options.table, takes_all=options.follow != "auto")
-        return self[survey_id]
-
-    def group(self, row: Row) -> kinds.Group:
-        survey_id, place = split_batch(row.batch)
-        return self[survey_id].survey.groups[place]
-
-    def regroup(self, row: Row, survey_id: str, kind: str, shape: str, parameters: str) -> Row:
-        place = self[survey_id].group_of(kind, shape, parameters)
-        self[survey_id].survey.groups[place].has_waiting |= row.state == leads.WAITING
-        return row._replace(batch=f"{survey_id}.{place}")
-
-
-def split_batch(batch: str | None) -> tuple[str, int]:
-    survey_id, _, place = (batch or "").partition(".")
-    return survey_id, int(place)
 
 
 def link_record(compiled: CompiledCrawl, row: Row, held_for: str | None = None) -> LinkRecord:
@@ -67,14 +38,6 @@ def link_record(compiled: CompiledCrawl, row: Row, held_for: str | None = None) 
     assert placement and row.from_set_id
     ids = (row.from_set_id, row.lead_id, row.lead_id, row.job_id or row.from_set_id)
     return LinkRecord(*ids, row.url, None, row.via or "", held_for, *placement, row.zone)
-
-
-class _Revised(NamedTuple):
-    identity: str
-    is_foreign: bool
-    list_key: str
-    total: int | None
-    sells: int
 
 
 class Filing:
@@ -174,14 +137,18 @@ class Filing:
             survey.seed_id = survey.seed_id or page.set_id
             survey.languages = sorted({*survey.languages, page.language or ""})
         witnesses = lead.witnesses if lead and not is_dated(lead.url) else 0
-        learned = self._revise(page, lead, self._surveys[survey_id])
+        parent = self._parents.get(lead.from_set_id or "") if lead else None
+        learned = revised(page, lead, came_by, parent, self._surveys[survey_id])
+        if learned != (page.identity, page.is_foreign, page.list_key, page.total, page.sells):
+            self._outlines.append({"id": page.set_id} | learned._asdict())
+        survey.declared = max(survey.declared, learned.total or 0)
         sells = learned.sells == zones.SELLS or bool(
             learned.sells and (witnesses or came_by == kinds.PART) and not page.lists
         )
         # A set that runs again, as under a mended plan, has been counted.
         is_again = page.set_id in self._known and self._known[page.set_id].state == leads.GOT_ITEM
         is_copy, is_known = page.digest in self._marks, is_again or page.identity in self._marks
-        is_known |= came_by == kinds.TWIN and learned.identity != page.identity
+        is_known |= came_by == kinds.DUPLICATE and learned.identity != page.identity
         if learned.is_foreign:
             links = links if page.is_foreign else [each._replace(refusal=zones.LANGUAGES) for each in links]
         else:
@@ -198,7 +165,7 @@ class Filing:
         ]
         new_cards = [card for card in cards if self._key(card) not in self._carded]
         self._carded.update(map(self._key, new_cards))
-        view = came_by if came_by in _VIEWS else None
+        view = came_by if came_by in kinds.VIEW_KINDS else None
         is_lesser = page.total is not None and page.total < survey.declared
         is_part = came_by == kinds.PART and bool(survey.products or not page.lists)
         # What a product links to leads no further than the product would, unless it shows cards.
@@ -249,42 +216,6 @@ class Filing:
         for row in rows:
             survey_id, place = split_batch(row.batch)
             self._visits.append((survey_id, Visit(place, "")))
-
-    def _revise(self, page: Any, lead: Row | None, surveyor: Surveyor) -> "_Revised":
-        """What the way to a page tells of it that the page alone did not."""
-        kind, survey = lead and self._surveys.group(lead).kind, surveyor.survey
-        is_below = kind in (kinds.PART, kinds.ASIDE, kinds.TWIN) or (
-            kind in _VIEWS and not (page.lists or page.sells)
-        )
-        is_unlisted = lead is not None and is_below and not lead.witnesses & ~leads.IN_LIST
-        parent = self._parents.get(lead.from_set_id or "") if lead else None
-        # The menu's link to the home page may have another URL, and a featured product does not make that page one.
-        is_in_menu = lead is not None and lead.zone == zones.FRAME and not lead.witnesses
-        is_home = is_in_menu and parent is not None and parent.is_entrance and parent.title == page.title
-        is_parents = (
-            parent is not None
-            and is_unlisted
-            and (
-                is_variant(page.title, parent.title)
-                or (kind == kinds.PART and page.sells < zones.SELLS and page.shape != parent.shape)
-            )
-        )
-        # A page's `lang` is often wrong, so it must also show that it is a translation.
-        may_differ = page.is_translated and page.language and all(survey.languages or [""])
-        list_key = lead.list_key if lead else None
-        revised = _Revised(
-            parent.identity if parent and is_parents else page.identity,
-            page.is_foreign
-            or bool(may_differ and page.language not in survey.languages and not surveyor.takes_all),
-            list_key or page.list_key,
-            # A view adds its cards to the list that it filters, and its own total says nothing of that list.
-            None if list_key and kind in _VIEWS else page.total,
-            0 if is_home else page.sells,
-        )
-        if revised != (page.identity, page.is_foreign, page.list_key, page.total, page.sells):
-            self._outlines.append({"id": page.set_id} | revised._asdict())
-        survey.declared = max(survey.declared, revised.total or 0)
-        return revised
 
     def _file(
         self,
@@ -344,8 +275,10 @@ class Filing:
         had = self._surveys.group(known).kind
         if had == kinds.PART != kind and row.zone == zones.CARD:
             return True
-        if had == kinds.TWIN or (
-            had in _VIEWS and kind not in (*_VIEWS, kinds.NEXT, kinds.LESSER) and row.zone != zones.CARD
+        if had == kinds.DUPLICATE or (
+            had in kinds.VIEW_KINDS
+            and kind not in (*kinds.VIEW_KINDS, kinds.NEXT, kinds.LESSER)
+            and row.zone != zones.CARD
         ):
             return False
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.heuristics.lists import numbered
-from pageset.layouts.survey import PART, TWIN, Choice
+from pageset.layouts.survey import DUPLICATE, PART, Choice
 from pageset.layouts.tallies import tally_lists
 from pageset.model.crawl import CrawlRecord, CrawlState
 from pageset.model.outline import PAGER
-from pageset.runners.supervisor.filing import Filing, Surveys, link_record, split_batch
+from pageset.runners.supervisor.filing import Filing, link_record
+from pageset.runners.supervisor.surveys import Surveys, split_batch
 from pageset.store import leads
 from pageset.store.graph import Graph
 from pageset.store.leads import Row
@@ -17,7 +18,7 @@ from pageset.store.leads import Row
 _VIEWS_AT_A_TIME = 8
 
 
-def _turn(row: Row, place: int, *, is_untried: bool) -> tuple[Any, ...]:
+def _order(row: Row, place: int, *, is_untried: bool) -> tuple[Any, ...]:
     """Orders a round's links: level by level, and one of each group in turn.
 
     Two cards of each untried group go first, since they show soonest what the items are.
@@ -27,7 +28,11 @@ def _turn(row: Row, place: int, *, is_untried: bool) -> tuple[Any, ...]:
 
 
 class Rounds:
-    """A lead is a link that waits for the survey's decision. A round opens the leads of the groups that it chose."""
+    """A lead is a link that waits for the survey's decision. A round opens the leads of the groups that it chose.
+
+    From a home page, the first round opens the menu's links. `advance` then files the cards and pagers that those
+    showed, and the second round opens two of each group. If they sell, the third opens all cards of that shape.
+    """
 
     def __init__(self, graph: Graph, crawl: CrawlRecord, compiled: CompiledCrawl, state: CrawlState) -> None:
         self._graph, self._connection, self._crawl_id = graph, graph.connection, crawl.crawl_id
@@ -78,7 +83,7 @@ class Rounds:
                     items += found
                     continue
                 is_untried = not (group.opened or surveyor.survey.products)
-                others += [(_turn(row, at, is_untried=is_untried), row) for at, row in enumerate(found)]
+                others += [(_order(row, at, is_untried=is_untried), row) for at, row in enumerate(found)]
             chosen = [row for _, row in sorted(others, key=lambda each: each[0])[:room]]
             if self._open(survey_id, items, chosen):
                 return True
@@ -94,21 +99,21 @@ class Rounds:
         surveys, rows = self._surveys, [*items, *others]
         known = leads.states_by_key(self._connection, {row.item_key or "" for row in rows})
         opened: list[Row] = []
-        twins: list[Row] = []
+        duplicates: list[Row] = []
         taken: set[str | None] = set()
         for row in sorted(rows, key=lambda row: (row.witnesses < leads.IN_SITEMAP, len(row.url), row.url)):
             group, states = surveys.group(row), {state for state, _ in known.get(row.item_key or "", ())}
             # The parts of all items end alike, as in /reviews/.
-            if group.kind in (TWIN, PART) or surveys[survey_id].takes_all or row.list_key:
+            if group.kind in (DUPLICATE, PART) or surveys[survey_id].takes_all or row.list_key:
                 opened.append(row)
             elif leads.GOT_ITEM in states:
                 # A further page of a thread is no other URL of it.
-                kind = PART if numbered(row.url)[1] else TWIN
-                twins.append(surveys.regroup(row, survey_id, kind, group.shape, group.parameters))
+                kind = PART if numbered(row.url)[1] else DUPLICATE
+                duplicates.append(surveys.regroup(row, survey_id, kind, group.shape, group.parameters))
             elif row.item_key not in taken or not states.isdisjoint(leads.OPENED):
                 taken.add(row.item_key)
                 opened.append(row)
-        leads.save(self._connection, [*twins, *(row._replace(state=leads.RUNNING) for row in opened)])
+        leads.save(self._connection, [*duplicates, *(row._replace(state=leads.RUNNING) for row in opened)])
         first = {row.lead_id for row in items}
         self._graph.open_leads([link_record(self._compiled, row) for row in opened], first)
         return bool(opened)
@@ -145,7 +150,7 @@ class Rounds:
         batches = [
             f"{survey_id}.{place}"
             for place, group in enumerate(survey.groups)
-            if group.shape in shapes and group.kind != TWIN and group.has_waiting
+            if group.shape in shapes and group.kind != DUPLICATE and group.has_waiting
         ]
         coming = leads.count_named(self._connection, self._crawl_id, batches)
         self._state.items = survey.products or survey.articles

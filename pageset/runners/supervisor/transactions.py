@@ -241,14 +241,14 @@ class Transactions:
         crawl = self._crawl
         page = Fingerprint(question.pattern, question.name, question.structure)
         with self._database.reading() as connection:
-            layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
+            layout = layouts.of_page(connection, crawl.crawl_id, page)
         if layout:
             before = dict(layout.leases)
             decision = decide(layout, question, crawl.run, time.time())
             if not question.pages and layout.leases.keys() <= before.keys():
                 return layout, decision
         with self._writing() as (connection, _, _):
-            layout = closest(page, layouts.of_host(connection, crawl.crawl_id, page.pattern))
+            layout = layouts.of_page(connection, crawl.crawl_id, page)
             layout = layout or self._new_layout(connection, page, may_inherit=bool(question.can_render))
             decision = decide(layout, question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)

@@ -57,7 +57,7 @@ class Probed:
         }
 
     def report(self, *, with_data: bool) -> dict[str, Any]:
-        jobs, crawl = self.cascade.settled[1:], self.cascade.crawl
+        jobs, crawl = self.cascade.jobs.settled[1:], self.cascade.crawl
         notes = [self.cascade.jobs.record_of(job) for job in jobs if self._is_note(job)]
         is_open = crawl.compiled.chooses_links and not self.cascade.links.is_surveyed
         follow = ("similar" if crawl.follow_choices else "all") if is_open else crawl.options.follow
@@ -81,7 +81,7 @@ class Probed:
 
     def responses(self) -> list[Received]:
         """The page's first."""
-        return [job.response for job in self.cascade.settled if job.response and job.status == SUCCEEDED]
+        return [job.response for job in self.cascade.jobs.settled if job.response and job.status == SUCCEEDED]
 
 
 def _read_saved(path: Path, url: str | None, limit: int, warn: Callable[[str], None]) -> tuple[bytes, str]:
@@ -138,7 +138,7 @@ async def _probe_call(launch: Launch, copied: Copied, page: str | None) -> Probe
         if is_blank := not (run and run.cascade and run.cascade.page.status == SUCCEEDED):
             run = await dry.run(seed, b"<html></html>")
     assert run and run.cascade
-    if not any(job.made_by == handler.name and job.status == SUCCEEDED for job in run.cascade.settled):
+    if not any(job.made_by == handler.name and job.status == SUCCEEDED for job in run.cascade.jobs.settled):
         raise PagesetError(f"the request of --curl failed: {json.loads(run.result.errors)[0]['message']}")
     return Probed(run, run.cascade, saved=False, copied=True, is_blank=is_blank)
 
