@@ -22,6 +22,7 @@ CREDENTIAL_NAME = re.compile(
     r"|(?:api|access|app|auth|client|private|secret|license|subscription|x)[-_]?key|(?<![a-z])(?:pin|otp))$",
     re.IGNORECASE,
 )
+_SURE_NAME = re.compile(r"(?:access|api|auth|client|private)[-_]?[a-z]+$|passw", re.IGNORECASE)
 _SESSION_NAME = re.compile(r"(?:sess(?:ion)?(?:[-_]?(?:id|key))?|sid|[cx]srf|key)$", re.IGNORECASE)
 # A short word, a number, a time, a host, or text with spaces.
 _EVERYDAY_VALUE = re.compile(r".{,7}|[A-Za-z_-]{,24}|[\d.,:/|TZ+-]+|[a-z0-9.-]+\.[a-z]{2,}(?::\d+)?|.* .*")
@@ -65,9 +66,10 @@ def is_given(name: str, value: str) -> bool:
 
 def is_token(name: str, value: str) -> bool:
     """Whether a seed's parameter is a credential. It may be the site's own data, so `token=ethereum` is none."""
-    is_mixed = len(value) >= _SHORTEST and re.search(r"\d[A-Za-z]|[A-Za-z]\d", value) is not None
+    is_no_word = re.search(r"\d[A-Za-z]|[A-Za-z]\d|[^\W_]{16}", value) is not None
     is_named = name.lower() == "key" or CREDENTIAL_NAME.search(name) is not None
-    return is_mixed and is_named and is_given(name, value)
+    is_sure = is_named and (is_no_word or _SURE_NAME.search(name) is not None)
+    return is_sure and len(value) >= _SHORTEST and is_given(name, value)
 
 
 def _standing(name: str, value: str) -> Standing | None:

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -60,6 +61,8 @@ class Seeding:
         for name, value in access.given():
             self._secrets.add(name, value)
         self._hosts: set[str] = set()
+        #: How many values each token's name has had.
+        self._tokens: Counter[str] = Counter()
         self._shapes: set[str] = set()
 
     def masked(self, url: str) -> str:
@@ -77,7 +80,8 @@ class Seeding:
                 if is_token(name, value) and value not in (*given, *tokens.setdefault(name, [])):
                     tokens[name].append(value)
         for name, values in tokens.items():
-            for at, value in enumerate(values if len(values) <= _MOST_TOKENS else ()):
+            before, self._tokens[name] = self._tokens[name], self._tokens[name] + len(values)
+            for at, value in enumerate(values if self._tokens[name] <= _MOST_TOKENS else (), before):
                 variable = re.sub(r"\W", "_", f"seed{at + 1}_{name}" if at else name)
                 if self._access.env.setdefault(f"var.{variable}", value) == value:
                     self.compiled.options.variables[variable] = stand_in(f"var.{variable}")
@@ -112,17 +116,19 @@ class Seeding:
                 raise UsageError(misfit)
         return seeds
 
+    def _without_tokens(self, listed: Iterable[Seed | SitemapFile]) -> Iterator[Seed | SitemapFile]:
+        for kind, run in groupby(listed, type):
+            # A sitemap is read from its file while that is open, so nothing is taken beyond one.
+            for some in chunks(run, _SEEDS_LOOKED_AT if kind is Seed else 1):
+                self.take_tokens([seed for seed in some if isinstance(seed, Seed) and "=" in seed.url])
+                yield from some
+
     def screened(
         self, listed: Iterable[Seed | SitemapFile], sitemaps: "Sitemaps", complain: Callable[[str], None]
     ) -> Iterator[Seed | Listed]:
         """Seeds from a file, where the rest go on after a bad one. Those that lead to sitemaps come last."""
-        leading, listed = [], iter(listed)
-        # A sitemap is read from its file while that is open, so nothing is taken beyond one.
-        first = list(islice(listed, 1))
-        if first and isinstance(first[0], Seed):
-            first += islice(listed, _SEEDS_LOOKED_AT)
-            self.take_tokens(cast(list[Seed], first))
-        for seed in chain(first, listed):
+        leading = []
+        for seed in self._without_tokens(listed):
             if isinstance(seed, SitemapFile):
                 yield from sitemaps.expanded([], seed)
                 continue

@@ -190,5 +190,6 @@ async def local_pool(launch: Launch) -> AsyncIterator[Pool]:
     workers = None if launch.fleet else given.workers
     # What they will most likely need, so that they import it while this process opens the store.
     preload = ["pageset.recipes.compiler" if launch.recipe else "pageset.discover.detector"]
+    preload += ["pageset.learn.plans"] * bool(not launch.recipe and (given.table or (given.depth or 1) > 1))
     async with Pool(workers, expected=expected, in_process=in_process, preload=preload) as pool:
         yield pool

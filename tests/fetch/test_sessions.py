@@ -248,6 +248,16 @@ def test_a_token_in_a_seed_is_sent_and_never_stored(site, how):
     assert "tok93x" not in seen and "token=ethereum" in seen
 
 
+@pytest.mark.parametrize("pair", ["api_key=sesame", "access_token=48151623", "token=qwrtzpsdfghjklxcvb"])
+def test_a_token_of_any_form_is_hidden_wherever_it_stands_in_a_file(site, pair):
+    Path("seeds.txt").write_text(
+        "\n".join(site.url(f"/p?n={n}" + f"&{pair}" * (n > 140)) for n in range(150))
+    )
+    site["/p"] = page()
+    run("crawl", "--seeds", "seeds.txt", "--max-pages", 1)
+    assert "n=149" in everything_stored() and pair.partition("=")[2] not in everything_stored()
+
+
 def test_a_copied_request_goes_out_as_curl_would_send_it(site):
     site.otherwise = page()
     url = site.url(r"/docs/html/?filter\[color\]=red")

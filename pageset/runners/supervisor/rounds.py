@@ -153,5 +153,6 @@ class Rounds:
             if group.shape in shapes and group.kind != DUPLICATE and group.has_waiting
         ]
         coming = leads.count_named(self._connection, self._crawl_id, batches)
-        self._state.items = survey.products or survey.articles
-        self._state.expected = max(survey.declared, survey.products + coming)
+        # Where only rendered pages show their price, most products pass for articles.
+        self._state.items = survey.products if 4 * survey.products > survey.articles else survey.articles
+        self._state.expected = max(survey.declared, self._state.items + coming)
