@@ -27,10 +27,15 @@ _REQUESTS = re.compile(
     r"""(?:fetch|get|getJSON|post|load|open)\(\s*(?:["']\w+["'],\s*)?["'`](/[A-Za-z/_-]*)"""
 )
 _INLINE = re.compile(r"<script(?![^>]* src=)[^>]*>((?:[^<]++|<(?!/script>))*+)</script>")
-_ASKING = re.compile(r""" ((?:data-|hx-)[\w-]++)=["'](/[^"']{1,200}+)["']""")
+# A pattern that starts with a plain character is searched for several times as fast.
+_ASKING = re.compile(r"""-(?:(?<= data-)|(?<= hx-))([\w-]++)=["'](/[^"']{1,200}+)["']""")
 _BUTTONS = re.compile(r"<(button|select|details|summary) ([^<>]{1,600})>")
 _STATEMENTS = re.compile(r"(?:^|[;{}])\s*([A-Za-z_$][\w$.]{2,40})\(")
-_COUNTS = re.compile(r"""(?: data-|\b(?:var|let|const) )([A-Za-z_-]{3,30}) ?= ?["']?(\d{1,4})["'; >]""")
+_COUNT = r"""([A-Za-z_-]{3,30}+) ?= ?["']?(\d{1,4})["'; >]"""
+_MARKED_COUNTS, _DECLARED_COUNTS = (
+    re.compile(f"-(?<= data-){_COUNT}"),
+    re.compile(rf"\b(?:var|let|const) {_COUNT}"),
+)
 _LONGEST_CALLER, _LONGEST_KEPT = 2000, 50_000
 _DIGITS = str.maketrans("", "", "0123456789")
 _OUTCOMES = ("success", "ok", "error", "errors")
@@ -78,6 +83,7 @@ def _in_script(code: str) -> tuple[list[tuple[str, bool]], set[str]]:
     features = {f"asks {path}" for path in _REQUESTS.findall(code)}
     if len(code) < _LONGEST_CALLER:
         features |= {f"runs {name.translate(_DIGITS)}" for name in _STATEMENTS.findall(code)}
+        features.update(*(_size(name, name, int(number)) for name, number in _DECLARED_COUNTS.findall(code)))
     return list(_flags(code)), features
 
 
@@ -96,8 +102,7 @@ def markup_features(html: str, own_html: str = "") -> set[str]:
         own_flags, own = (_in_script if len(code) < _LONGEST_KEPT else _in_script.__wrapped__)(code)
         flags += own_flags
         features |= own
-        own_html += code if len(code) < _LONGEST_CALLER else ""
-    for name, number in set(_COUNTS.findall(own_html)):
+    for name, number in set(_MARKED_COUNTS.findall(own_html)):
         features |= _size(name, name, int(number))
     # Other items on the page may have the same flag, so its place among them counts.
     for place, some in (("any", flags), ("first", dict(flags[::-1]).items()), ("last", dict(flags).items())):
