@@ -54,9 +54,13 @@ class Block:
 
     def take(self, element: LexborNode) -> None:
         """With the rest of its line, if that is short: "Reviewed by … on …"."""
-        row = next((each for each in self.chain(element) if each.tag not in INLINE), element)
+        row = next(
+            (each for each in self.chain(element) if each.tag not in INLINE or each.tag == "cite"), element
+        )
         is_byline = len(line(row)) < 100 and not row.css_first("br") and len(line(row)) < self.length
         is_byline = is_byline and not any(each.tag not in INLINE for each in children(row))
+        # A short post may have its signature on its own line, after its last sentence.
+        is_byline = is_byline and not re.search(r" [a-z]{2,}[.!?](?: |$)", row.text(deep=False).strip())
         self.taken.update(each.mem_id for each in (row if is_byline else element).traverse())
 
     @property

@@ -24,6 +24,7 @@ from pageset.tables.places import (
 from pageset.tables.reader import Shown, is_alike
 from pageset.tables.values import text_of
 
+_SHORT_TEXT = 2
 #: Which places may be taken.
 Among = Callable[[Place], bool]
 
@@ -144,8 +145,11 @@ def shown_by(
     left = [(page, text) for page, text in examples if not _gives(best.place, page, text)]
     fallbacks = shown_by(name, left, others, warn, among)[0] if left else ()
     rivals, is_told = [best.place], False
+    # So short a text stands in many places by chance, and the likeliest of them is only a guess.
+    is_guess = best.rank.lacks_name and all(len(text) <= _SHORT_TEXT for _, text in examples)
     for rank, place in (each for each in spots if each != best):
-        if rank[:2] != best.rank[:2] or rank.is_aside > best.rank.is_aside or rank.is_cut > best.rank.is_cut:
+        is_less = rank.is_aside > best.rank.is_aside or (rank.is_cut > best.rank.is_cut and not is_guess)
+        if rank[:2] != best.rank[:2] or is_less:
             continue
         pairs = ((page, best.place.read(page), place.read(page)) for page in others)
         if doubt := next((each for each in pairs if None not in each and not is_alike(*each[1:])), None):

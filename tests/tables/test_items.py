@@ -199,3 +199,11 @@ def test_a_thread_is_one_item_though_each_post_has_a_url(site):
     assert sorted((row["url"], row["id"]) for row in exported("--table", "comments")) == [
         (site.url(f"/topic/{n}/"), str(10 * n + k)) for n in range(1, 5) for k in range(n)
     ]
+
+
+def test_a_very_short_example_is_not_taken_for_the_first_place_that_has_it(site):
+    flats(site)
+    run("crawl", site.url("/"), "--render", "never", "--depth", 2)
+    # Flat 1 has "lift 1", and by chance it also lies on floor 1.
+    said = run("export", "--table", "items", "--example", site.url("/flat/1"), "lifts=1").stderr
+    assert "add an example from" in " ".join(said.split())

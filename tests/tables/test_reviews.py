@@ -72,6 +72,21 @@ def test_reviews_in_a_reply(site, crawl, rows, case):
     assert {(row["url"], row["product"]) for row in rows("reviews")} == {(site.url("/item/1"), "Kettle")}
 
 
+@pytest.mark.parametrize("tag", ["cite", "span"])
+def test_a_signature_on_the_line_of_a_short_review_is_no_part_of_its_text(site, crawl, rows, tag):
+    words = [f"It has boiled {n} times so far." for n in range(3)]
+    shown = (
+        f'<div class="panel"><h3>Verdict {n}</h3><i class="stars-{n + 1}"></i>'
+        f'<blockquote>{text}<{tag} class="author">Ines Lund (4th March 2025)</{tag}></blockquote></div>'
+        for n, text in enumerate(words)
+    )
+    site["/item/1"] = product("Kettle", "€9", f'<div id="reviews">{"".join(shown)}</div>')
+    crawl("/item/1")
+    assert [(row["text"], row["title"], row["rating"], row["date"][:10]) for row in rows("reviews")] == [
+        (text, f"Verdict {n}", n + 1, "2025-03-04") for n, text in enumerate(words)
+    ]
+
+
 def test_a_review_in_the_page_its_markup_and_a_reply_is_one(site, crawl, rows):
     marked = linked_data(
         name="Kettle", review=[{"name": "Quick", "reviewBody": "Boils…", "author": {"name": "Ines"}}]
