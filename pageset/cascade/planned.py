@@ -67,5 +67,7 @@ class PlanRun:
         asked = Asked.of(keep_cookies(sent, cascade.visit), cause, verdict.nature)
         asked.parent_job_id, asked.is_further = parent.job_id, step.is_further
         job = await self.played.make(asked, verdict)
-        if job and job.response and job.status in (SUCCEEDED, IGNORED) and not job.outcome.error:
+        if job is None or job.outcome.error or (job.error and job.error.code == "paging_repeat"):
+            return
+        if job.response and job.status in (SUCCEEDED, IGNORED):
             self._start(tasks, self.planner.take(step, job.response), job)

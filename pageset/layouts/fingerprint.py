@@ -21,6 +21,8 @@ _DIGITS = str.maketrans("", "", "0123456789")
 _SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 #: Features that no similarity outweighs.
 _HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
+#: A search by price and a basket in the frame are enough for this, so it makes no page like one that shows a price.
+_UNPRICED = "=unpriced"
 #: Cards are most of its text, or hardly any. A forum draws its list of topics much like a topic.
 _ROWS, _PROSE = "=rows", "=prose"
 # Below this many features, pages look alike for want of anything to differ in.
@@ -65,6 +67,7 @@ def fingerprint_of(page: Received, reading: Reading) -> Fingerprint:
     structure = {feature for found in set(_TAGS.findall(reading.html)) for feature in _features(*found)}
     sells = bool(reading.sells) and not reading.lists
     flags = {_SHELL: is_shell(page.text), _SELLS: sells, _LISTS: reading.total is not None}
+    flags[_UNPRICED] = sells and reading.is_unpriced
     share = reading.parts.listed_share
     if not (reading.sells or reading.parts.priced_cards or reading.total is not None):
         flags |= {_ROWS: share >= 0.5, _PROSE: 0 < share < 0.15}
@@ -98,18 +101,19 @@ def similarity(page: Fingerprint, layout: Layout) -> float:
     if not is_same_shape and (_SHELL in either or _route(page.pattern) != _route(layout.pattern)):
         return 0
     score = (len(own & theirs) + 2) / (len(either) + 2)
+    shared = own & theirs - {_SELLS if _UNPRICED in own ^ theirs else ""}
     if is_same_shape and _route(page.pattern):
         return 1
     if is_same_shape:
         # Directly under the root, any page may stand beside any other.
-        is_telling = not page.pattern.partition("/")[2].startswith("{slug}") or _SELLS in own & theirs
+        is_telling = not page.pattern.partition("/")[2].startswith("{slug}") or _SELLS in shared
         return score + 0.2 if score >= (0.3 if is_telling else 0.55) else 0
     if min(len(own), len(theirs)) < _TELLING:
         is_apart = _folders_differ(page.pattern, layout.pattern) or any(
             each.startswith(_SCRIPTS) for each in own ^ theirs
         )
         return score if score >= 0.8 and not is_apart else 0
-    return score if score >= (0.55 if own & theirs & {_SELLS, _LISTS} else 0.7) else 0
+    return score if score >= (0.55 if shared & {_SELLS, _LISTS} else 0.7) else 0
 
 
 def closest(page: Fingerprint, layouts: Iterable[Layout]) -> Layout | None:

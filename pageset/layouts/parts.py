@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -111,6 +111,17 @@ def _boxes(anchors: list[_Anchor]) -> dict[str, LexborNode]:
     return {url: anchor.chain[min(reach, usual) - 1] for url, (anchor, reach) in reaches.items()}
 
 
+def _clones(anchors: list[_Anchor], cards: dict[str, LexborNode]) -> Iterator[LexborNode]:
+    """A carousel holds each card several times, so that it can go round."""
+    ids = {box.mem_id for box in cards.values()}
+    levels = {each.url: at for each in anchors for at, node in enumerate(each.chain) if node.mem_id in ids}
+    for anchor in (each for each in anchors if each.url in cards):
+        box = anchor.chain[levels[anchor.url]]
+        if box.mem_id not in ids and line_of(box) == line_of(cards[anchor.url]):
+            ids.add(box.mem_id)
+            yield box
+
+
 def _is_card(box: LexborNode, text: str, label: str) -> bool:
     if len(text) > _LONGEST_CARD and not box.css_first(f":is({_HEADINGS}) a"):
         return False
@@ -209,12 +220,17 @@ def parts_of(tree: LexborHTMLParser, link_of: Callable[[LexborNode], str | None]
             continue
         labels = {anchor.url: line_of(anchor.node) for anchor in free if anchor.url in boxes}
         cards: Counter[str | None] = Counter()
+        # One box with an <h1> is the page's own heading. Where several have one, that is how cards are titled.
+        headed = [url for url, box in boxes.items() if box.css_first("h1")]
         for url, box in boxes.items():
-            if not box.css_first("h1") and _is_card(box, text := line_of(box), labels[url]):
+            if [url] != headed and _is_card(box, text := line_of(box), labels[url]):
                 parts.zones[url], taken[box.mem_id] = CARD, box
                 parts.priced_cards += PRICE.search(text) is not None
                 cards[box.parent.attributes.get("class") if box.parent else None] += 1
                 listed += len(text)
+        for clone in _clones(free, {url: box for url, box in boxes.items() if box.mem_id in taken}):
+            taken[clone.mem_id] = clone
+            listed += len(line_of(clone))
         parts.groups += {*cards.values(), cards.total()} - {0}
         rows.append([anchor for anchor in free if anchor.url in boxes and not _is_in_prose(anchor)])
     for anchors in by_url.values() if not parts.priced_cards else ():

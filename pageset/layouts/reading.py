@@ -35,6 +35,8 @@ class Reading:
     text: str
     html: str
     sells: int
+    #: Only the names in its markup say that it sells, as where a script fills in the price.
+    is_unpriced: bool
     total: int | None
     canonical: str | None
     language: str | None
@@ -157,13 +159,13 @@ def read_page(page: Received) -> Reading:
 
     parts = parts_of(tree.clone(), link_of)
     text, html = line_of(parts.own), parts.own.html or ""
-    sells = 0
+    sells, is_unpriced = 0, False
     if _declares_product(tree, parts.own):
         sells = SELLS
     elif _shows_price(parts.own, text):
         sells = SELLS if _BUYING.search(html) else SHOWS_PRICE
     elif _BUYING.search(html) and _NAMED_PRICE.search(html):
-        sells = SHOWS_PRICE
+        sells, is_unpriced = SHOWS_PRICE, True
     # A product counts its reviews, and a thread its participants.
     is_one_thing = sells == SELLS or (CARD not in parts.zones.values() and parts.listed_share < 0.3)
     total = declared_total(parts.own, parts.groups, needs_proof=is_one_thing)
@@ -179,6 +181,7 @@ def read_page(page: Received) -> Reading:
         text,
         html,
         0 if total is not None else sells,
+        is_unpriced,
         total,
         home,
         *_languages(tree, page, home),

@@ -1,7 +1,7 @@
 """A crawl's layouts, and the record of each page that a browser played."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import chain, count
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.layouts import policy
-from pageset.layouts.fingerprint import Fingerprint, closest
 from pageset.model import codes
 from pageset.model.compression import decompress
 from pageset.model.job import PAGE
@@ -73,10 +72,13 @@ def _first_page(state: str) -> Layout:
     return Layout(layout["name"], layout["pattern"], layout["structure"])
 
 
-def of_page(connection: sa.Connection, crawl_id: str, page: Fingerprint) -> Layout | None:
-    query = sa.select(layouts.c.state).where(layouts.c.crawl_id == crawl_id, _on_host_of(page.pattern))
+def of_page(
+    connection: sa.Connection, crawl_id: str, pattern: str, choose: Callable[[list[Layout]], Layout | None]
+) -> Layout | None:
+    """The one that `choose` takes of the layouts on a pattern's host."""
+    query = sa.select(layouts.c.state).where(layouts.c.crawl_id == crawl_id, _on_host_of(pattern))
     states = {_first_page(each).name: each for each in connection.scalars(query.order_by(layouts.c.name))}
-    found = closest(page, map(_first_page, states.values()))
+    found = choose([*map(_first_page, states.values())])
     return found and Layout(**json.loads(states[found.name]))
 
 

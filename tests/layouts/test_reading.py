@@ -49,8 +49,18 @@ def test_a_listing_declares_its_total(line, total):
         (cards(["/p/1"]), True),
         ('<div class="slider"><span>£5</span><span>£90</span></div>' + GRID, True),
         ('<p class="price">£9.50</p><form action="/cart"></form><p>20 items left</p>' + GRID, False),
+        (
+            "".join(f'<div><a href="/p/{n}" id="buy"><h1>Pan {n}</h1><b>£5</b></a></div>' for n in "123"),
+            True,
+        ),
+        (
+            "".join(
+                f'<div><a href="/p/{n}"><img>Pan {n}</a><b>£5</b><i class="cart"></i></div>' for n in "31231"
+            ),
+            True,
+        ),
     ],
-    ids=["one card", "a price slider", "a product with many related ones"],
+    ids=["one card", "a price slider", "a product with many related ones", "cards with an h1", "a carousel"],
 )
 def test_a_listing_is_told_from_a_product(body, is_listing):
     assert read_page(received(document("Title", body))).lists == is_listing
@@ -142,3 +152,18 @@ def test_what_stands_beside_the_main_content_is_frame_where_only_an_id_tells_tha
     beside = '<div><p class="price">£0.00</p><a id="basket" href="/basket">Your basket</a></div>'
     reading = read_page(received(f'{beside}<div id="main_content"><h2>Tools</h2>{GRID}</div>'))
     assert (reading.sells, reading.lists) == (0, True)
+
+
+def test_a_page_with_only_the_frames_basket_and_price_search_is_no_product():
+    frame = '<div class="top"><input id="price_from"><a class="cart">Basket</a>' + "".join(
+        f'<span class="{name}">{name}</span>' for name in "abcdefghijklmn"
+    )
+    pages = {
+        "/blue-kettle": '<p class="cost">£9.50</p><em class="tag">New</em><ol class="facts"><li class="fact">Steel',
+        "/contacts": '<address class="office">Dock Road 4</address><dl class="hours"><dt class="day">Monday',
+    }
+    kettle, contacts = (
+        fingerprint_of(page := received(document("Title", f"{frame}</div>{own}"), path), read_page(page))
+        for path, own in pages.items()
+    )
+    assert closest(contacts, [Layout("product", kettle.pattern, sorted(kettle.structure))]) is None

@@ -197,6 +197,19 @@ def test_a_computed_price_is_rendered_and_scripts_are_then_read_only_if_that_add
     assert all(record["detects"] for record in records) == bool(tag)
 
 
+def test_a_plan_ends_a_list_whose_last_page_is_served_again_and_again(site, items):
+    site["/api/notes"] = lambda request: (
+        f"<p>Note {request.query['of']}.{min(int(request.query['page']), 3)}</p>"
+    )
+    found = items(
+        lambda n: state(id=100 + n),
+        "for (const n of [1, 2, 3]) await window['fet' + 'ch'](`/api/notes?of=${item.id}&page=${n}`)",
+        pages=8,
+    )
+    assert {(each.status, len(each.data["notes"])) for each in found} == {("complete", 3)}
+    assert not all(each.rendered for each in found) and len(site.hits("/api/notes")) <= 4 * 8
+
+
 def test_a_list_with_other_pages_than_the_samples_had_gives_each_row_once(site, items):
     def notes(request):
         size, start = 3 if int(request.query["of"]) < 108 else 6, int(request.query["offset"])

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -241,14 +242,14 @@ class Transactions:
         crawl = self._crawl
         page = Fingerprint(question.pattern, question.name, question.structure)
         with self._database.reading() as connection:
-            layout = layouts.of_page(connection, crawl.crawl_id, page)
+            layout = layouts.of_page(connection, crawl.crawl_id, page.pattern, partial(closest, page))
         if layout:
             before = dict(layout.leases)
             decision = decide(layout, question, crawl.run, time.time())
             if not question.pages and layout.leases.keys() <= before.keys():
                 return layout, decision
         with self._writing() as (connection, _, _):
-            layout = layouts.of_page(connection, crawl.crawl_id, page)
+            layout = layouts.of_page(connection, crawl.crawl_id, page.pattern, partial(closest, page))
             layout = layout or self._new_layout(connection, page, may_inherit=bool(question.can_render))
             decision = decide(layout, question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
