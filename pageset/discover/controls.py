@@ -120,7 +120,10 @@ def purpose_of(control: Control) -> Purpose | None:
     is_tab = is_tab or (attributes.get("data-toggle") or attributes.get("data-bs-toggle")) in _TOGGLED
     if is_tab or not attributes.keys().isdisjoint(_OPENS_PANEL) or _PANEL.search(f"{label[:60]} {naming}"):
         return "panel"
-    if _ACTS.search(_spoken((attributes.get("onclick") or "").partition("(")[0])):
+    # A bare plus or minus steps a quantity, and each step may ask for a price.
+    if label in tuple("+-−＋－") or _ACTS.search(
+        _spoken((attributes.get("onclick") or "").partition("(")[0])
+    ):
         return None
     return "panel" if any("tablist" in each or "tabs" in each for each in near[:2]) else "unsure"
 

@@ -24,11 +24,12 @@ def _flags(markup: Received) -> Iterator[Sign]:
         if value is True:
             yield last_key(path), selector
     # Other items on the page may have the same flag, so its place among them counts.
-    for name in dict.fromkeys(re.findall(rf"\b([A-Za-z_]{{3,40}}){_FLAG}", markup.text)):
-        for lead in ("", "(?s).*"):
-            pattern = rf"{lead}\b{name[0]}{_FLAG}"
-            if (found := re.search(pattern, markup.text)) and found[1] in ("true", "!0"):
-                yield name[0], {"regex": pattern, "then": {"regex": "true|!0"}}
+    flags = re.findall(rf"\b([A-Za-z_]{{3,40}}+){_FLAG}", markup.text)
+    first, last = dict(flags[::-1]), dict(flags)
+    for name in last:
+        for lead, value in (("", first[name]), ("(?s).*", last[name])):
+            if value in ("true", "!0"):
+                yield name, {"regex": rf"{lead}\b{name}{_FLAG}", "then": {"regex": "true|!0"}}
 
 
 def _elements(markup: Received) -> Iterator[Sign]:
@@ -53,7 +54,7 @@ def _mentions(markup: Received, call: Seen) -> Iterator[Sign]:
 
 
 def sign_values(owner: Interface | None, markup: Received, call: Seen) -> Values:
-    signs = [*_flags(markup), *_elements(markup)] if markup.data is None else []
+    signs = markup.once(lambda _: [*_flags(markup), *_elements(markup)], Sign) if markup.data is None else []
     return {
         Source(owner, name, json.dumps(selector), is_sign=True): True
         for name, selector in (*signs, *_mentions(markup, call))

@@ -40,6 +40,11 @@ def test_crawl_delay_spaces_requests(site, crawl):
     assert span(site.hits("/p")) > 0.65
 
 
+def test_a_long_crawl_delay_is_told(site):
+    site["/robots.txt"], site["/"] = "User-agent: *\nCrawl-delay: 1", page()
+    assert "asks for 1 s between requests" in " ".join(run("crawl", site.url()).stderr.split())
+
+
 def test_limits_hold_over_all_workers(site):
     site["/p"], site["/api/a"] = Reply(page(call("/api/a")), delay=0.03), Reply({}, delay=0.03)
     pageset.crawl(site.url("/p?n={1-40}"), workers=3, concurrency=4)

@@ -189,3 +189,8 @@ def test_a_forbidden_script_and_an_empty_reply_leave_a_set_complete(site, render
     code = 'fetch("/api/ratings").then((reply) => reply.json()); fetch("/api/grades").then((reply) => reply.json())'
     site["/"] = page(f'<script src="/modules/a.js"></script><script>{code}</script>')
     assert render("/")["/"].errors == []
+
+
+def test_a_quantity_is_not_stepped_up(site, render):
+    site["/"] = page('<input value="1">', button("+", "/zq/price?count=2", "GET", ""))
+    assert (render("/")["/"].status, site.targets()) == ("complete", ["/"])

@@ -35,6 +35,7 @@ class Progress:
     notices: list[str] = field(default_factory=list)
 
     _quiet_until: float = 0
+    _has_told_delay: bool = False
 
     def job(self, job: JobRecord, assignment: Assignment | None) -> None:
         self.jobs[job.interface][job.status] += 1
@@ -78,6 +79,13 @@ class Progress:
             self.notice(
                 f"{host} answers 429 or 503: "
                 + (f"waiting {pause:,.0f} s as it asks" if pause else "slowing down")
+            )
+
+    def delayed(self, host: str, seconds: float) -> None:
+        if not self._has_told_delay:
+            self._has_told_delay = True
+            self.notice(
+                f"The robots.txt of {host} asks for {seconds:g} s between requests, so the crawl is slow"
             )
 
     def add(self, other: "Progress") -> None:

@@ -89,6 +89,9 @@ class WorkerHandle:
 
     def ask(self, lane: Lane, count: int) -> None:
         self.account.ask(lane, count)
+        for run in self.runs.values() if lane.interval >= 1 and len(self.runs) == 1 else ():
+            if not (run.crawl.options.rate or run.crawl.options.recipe_text):
+                run.progress.delayed(lane.host, lane.interval)
 
     def give_back(self, lane: Lane, successes: int, waits: Sequence[float]) -> None:
         self.account.give_back(lane, successes, waits)
