@@ -163,12 +163,13 @@ class PlayedCalls:
                 job.error = JobError("not_data", "the page needs it, but it holds no data")
 
     def _judge(self, job: RunningJob, asked: Asked) -> None:
-        """Whether the reply is data. What the pager or a handler asked for always is."""
+        """Whether the reply is data. It is if the pager or a handler asked for it, or detection for a read."""
         if job.source != "browser":
             # Detection guessed at a call that the page never made.
             is_guess = asked.source != "browser" and job.error is not None
             job.is_furniture |= is_guess and str(job.error and job.error.code).startswith("http_4")
-            return
+            if job.source == "paging" or asked.nature != "unknown":
+                return
         if job.maker or job.status != SUCCEEDED or not job.response:
             return
         is_claimed = job.handler is not None and not job.handler.is_built_in

@@ -6,6 +6,7 @@ from pageset.cascade.cascade import Cascade
 from pageset.cascade.played_calls import PlayedCalls
 from pageset.cascade.recording import Asked
 from pageset.cascade.running_job import RunningJob
+from pageset.heuristics.gate import judge
 from pageset.heuristics.parts import BROWSERS_OWN, operation_of
 from pageset.heuristics.volatile import is_noise
 from pageset.model import codes
@@ -43,7 +44,7 @@ async def make_unasked(cascade: Cascade, played: PlayedCalls) -> list[RunningJob
             browser_adds.remove(job)
             job.source = call.source
         if job is None and await played.name(sent) not in called:
-            asked = Asked.of(sent, "load", "read")
+            asked = Asked.of(sent, "load", judge(sent, cascade.page.url).nature)
             asked.parent_job_id, asked.source = parent.job_id, call.source
             job = await played.make(asked)
         if job:

@@ -1,13 +1,11 @@
 """What shows, with no browser at hand, that a page loads data which detection did not get."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
-
 from pageset.discover.controls import Control, purpose_of
-from pageset.discover.markup import markup_of
+from pageset.discover.markup import boxes_around, markup_of
 from pageset.discover.scripts import runs_a_framework
 from pageset.heuristics.gate import judge
 from pageset.model.received import Received
@@ -26,15 +24,10 @@ class Evidence(NamedTuple):
     is_firm: bool
 
 
-def _around(node: LexborNode) -> Iterator[LexborNode]:
-    while (parent := node.parent) and parent.tag not in ("body", "html"):
-        yield (node := parent)
-
-
 def _control_to_click(page: Received) -> Control | None:
     markup = markup_of(page)
     for node in markup.tree.css(_CONTROLS)[:_MOST_CONTROLS] if markup else ():
-        line = [node, *_around(node)]
+        line = [node, *boxes_around(node)]
         if any("hidden" in each.attrs or _HIDDEN.search(each.attrs.get("style") or "") for each in line):
             continue
         around = (

@@ -70,6 +70,11 @@ def ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
         node = node.parent
 
 
+def boxes_around(node: LexborNode) -> list[LexborNode]:
+    """The elements between a node and the body, from the inside out."""
+    return [each for each in ancestry(node.parent) if each.tag not in ("body", "html")]
+
+
 def form_of(node: LexborNode) -> LexborNode | None:
     """The form in which an element lies, unless that only wraps the whole page, as some programs' does."""
     return next((each for each in ancestry(node) if each.tag == "form" and not each.css_first("h1")), None)

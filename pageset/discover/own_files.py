@@ -1,11 +1,10 @@
 """The pictures and documents that belong to a page, and not to the site around it."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from pageset.discover.markup import boxes_around
 from pageset.heuristics.words import word_set, words
 from pageset.model.identity import canonical
 from pageset.model.urls import resolve
@@ -28,17 +27,12 @@ _SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-lazy-src", 
 _SMALLEST = 50
 
 
-def _ancestors(element: LexborNode) -> Iterator[LexborNode]:
-    while (parent := element.parent) and parent.tag not in ("body", "html"):
-        yield (element := parent)
-
-
 def _names(element: LexborNode) -> set[str]:
     return set(words(f"{element.attrs.get('class') or ''} {element.id or ''}"))
 
 
 def _is_in_frame(element: LexborNode, around_heading: set[int]) -> bool:
-    above = list(_ancestors(element))
+    above = boxes_around(element)
     is_in_content = any(each.tag in ("main", "article") for each in above)
     for each in above:
         # A wrapper of the whole page may be called anything, such as "has-sidebar".
@@ -65,7 +59,7 @@ def _widest(srcset: str) -> str | None:
 
 def _picture(image: LexborNode, base: str, url: str, own_words: set[str]) -> str | None:
     attributes = image.attrs
-    link = next((each for each in islice(_ancestors(image), 5) if each.tag == "a"), None)
+    link = next((each for each in boxes_around(image)[:5] if each.tag == "a"), None)
     target = link and resolve(base, link.attrs.get("href") or "")
     if target and canonical(target) != canonical(url):
         # It stands for a larger picture, which is taken from the link, or for another page.
@@ -87,7 +81,7 @@ def own_files(html: str, url: str) -> list[str]:
     tag = tree.css_first("base[href]")
     base = (tag and resolve(url, tag.attrs.get("href") or "")) or url
     heading = tree.css_first("main h1") or tree.css_first("h1")
-    around = {each.mem_id for each in _ancestors(heading)} if heading else set()
+    around = {each.mem_id for each in boxes_around(heading)} if heading else set()
     own_words = set(words(heading.text()[:300])) if heading else set()
     found, framing = [], set()
     for element in tree.css("img, a[href]"):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from selectolax.lexbor import LexborNode
 
-from pageset.discover.markup import Markup, markup_of
+from pageset.discover.markup import Markup, ancestry, markup_of
 from pageset.heuristics.hosts import is_tracker
 from pageset.js import LOAD, Reading, Source, callback_name, imports
 from pageset.model.received import Received
@@ -130,13 +130,8 @@ class PageScripts:
 
 
 def _enclosing(node: LexborNode | None, components: dict[int, int]) -> int | None:
-    for _ in range(64):
-        if node is None or not components:
-            break
-        if node.mem_id in components:
-            return components[node.mem_id]
-        node = node.parent
-    return None
+    around = ancestry(node) if components else ()
+    return next((components[each.mem_id] for each in around if each.mem_id in components), None)
 
 
 def _attribute_code(markup: Markup) -> Iterator[Source]:

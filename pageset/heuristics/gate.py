@@ -183,7 +183,14 @@ def _of_call(sent: Sent, page_url: str) -> tuple[Nature, str]:
         return "unknown" if is_priced else "write", why
     if not (is_reading or actions.TOKENS.isdisjoint(ending)) and len(ending) > 1:
         return "unknown", "its name says that it does something to the session"
+    if method != "POST" and not is_reading and any(map(_names_a_counter, names)):
+        return "unknown", "it may read a count of visits, or add to it"
     return ("read", "") if method != "POST" or is_reading else _of_post(sent, page_url, said, ending)
+
+
+def _names_a_counter(name: str) -> bool:
+    """`view_count` does. `view` alone may show a thing, and `review_count` counts something else."""
+    return len(found := words(name)) > 1 and (actions.COUNTERS | {"count"}).issuperset(found)
 
 
 def _of_post(sent: Sent, page_url: str, said: set[str], ending: Sequence[str]) -> tuple[Nature, str]:

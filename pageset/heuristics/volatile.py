@@ -19,6 +19,7 @@ _RANDOM_NAME = re.compile(
     r"x?(?:request|req|correlation|trace|span|transaction)id|r|rnd|rand|random|nocache|cachebust(?:er)?|rsc|"
 )
 _TELLING_HEADER = re.compile(r"next-action|range|x-(?:page|offset|cursor)")
+_CHANGING = re.compile(r"[\da-f]{12,}|\d+")
 _DAY = 86_400
 #: Keys of a reply that only says how the request went.
 ENVELOPE = word_set(
@@ -33,6 +34,11 @@ def is_opaque(value: Any) -> bool:
         re.findall(r"[\w+=-]{12,}", value, re.ASCII) if isinstance(value, str) and len(value) < 4096 else []
     )
     return any(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", run)) > 2 for run in runs)
+
+
+def lasting_names(names: str) -> list[str]:
+    """Classes or ids without the numbers and hashes that differ from page to page, as in `view-id-9f3a0c1e7b2d`."""
+    return _CHANGING.sub("", names).split()
 
 
 def is_signature(slot: Slot) -> bool:

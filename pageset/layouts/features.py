@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from pageset.heuristics.shapes import is_id_key
+from pageset.heuristics.volatile import lasting_names
 from pageset.heuristics.words import split_url, squeezed, without_numbers
 from pageset.model.layout import ANSWERED, NUMBER, URGENT, VALUE
 from pageset.model.received import Received
@@ -54,7 +55,7 @@ def _placeholder(tag: str, attributes: str) -> tuple[str, ...]:
     for name, *quoted in _ATTRIBUTES.findall(attributes):
         text = "".join(quoted)
         if name in ("id", "class"):
-            parts += sorted(text.translate(_DIGITS).split())
+            parts += sorted(lasting_names(text))
         elif name == "src":
             parts.append(_outline(text))
         elif name.startswith(("data-", "hx-", "x-")):

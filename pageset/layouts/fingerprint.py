@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pageset.heuristics.lists import first_page_of, is_home
 from pageset.heuristics.shapes import PRODUCT_WORDS, url_shape
 from pageset.heuristics.shells import is_shell
+from pageset.heuristics.volatile import lasting_names
 from pageset.heuristics.words import words
 from pageset.layouts.reading import Reading
 from pageset.model.identity import digest
@@ -17,7 +18,6 @@ from pageset.model.received import Received
 _TAGS = re.compile(r"<([a-z][\w-]*)([^<>]{0,600})>")
 _NAMES = re.compile(r""" (?:class|id)="([^"]*)"| (data-[\w-]+|hx-\w+|itemprop="\w+")""")
 _LOCALE = re.compile(r"^(?!dp)[a-z]{2}(?:[-_][a-z]{2})?(?=[/?]|$)", re.IGNORECASE)
-_DIGITS = str.maketrans("", "", "0123456789")
 _SPELLED_OUT = {"p": "product", "dp": "product", "c": "category"}
 #: Features that no similarity outweighs.
 _HOME, _SHELL, _SELLS, _LISTS = "=home", "=shell", "=sells", "=lists"
@@ -41,9 +41,7 @@ class Fingerprint(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def _features(tag: str, attributes: str) -> tuple[str, ...]:
-    names = (
-        name for found in _NAMES.findall(attributes) for name in "".join(found).translate(_DIGITS).split()
-    )
+    names = (name for found in _NAMES.findall(attributes) for name in lasting_names("".join(found)))
     return (tag, *(f"{tag}.{name}" for name in names))
 
 

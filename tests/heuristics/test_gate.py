@@ -51,6 +51,7 @@ NATURES = {
         "POST /api/enrol page=2",
         "POST /tz/ zone=UTC",
         "GET /api/killSession",
+        "GET /index.php?rt=common/view_count/product&product_id=7",
         "POST /remote/v1/product-attributes/7 action=add&product_id=7&attribute%5B3%5D=9",
         graphql("").replace('"query": ""', '"operationName": "Zq"'),
     ],

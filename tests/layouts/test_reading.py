@@ -148,6 +148,13 @@ def test_a_key_that_names_its_page_is_no_flag():
     assert {each for each in markup_features(state) if "any" in each} == {"any on-sale", "any hasReviews"}
 
 
+def test_a_hash_in_a_class_makes_no_page_unlike_another():
+    def features(token):
+        return markup_features(f'<div class="related view-id-{token}"></div>')
+
+    assert features("9f3a0c1e7b2dd41c") == features("07be55aa19cf30e2") != set()
+
+
 def test_what_stands_beside_the_main_content_is_frame_where_only_an_id_tells_that():
     beside = '<div><p class="price">£0.00</p><a id="basket" href="/basket">Your basket</a></div>'
     reading = read_page(received(f'{beside}<div id="main_content"><h2>Tools</h2>{GRID}</div>'))

@@ -225,3 +225,15 @@ def test_a_list_with_other_pages_than_the_samples_had_gives_each_row_once(site, 
     for each in found:
         assert [row["id"] for reply in each.data["notes"] for row in reply["items"]] == [*range(14)], each.url
     assert not all(each.rendered for each in found)
+
+
+@pytest.mark.parametrize("asks", ["fetch(url)", "$.get(url)"])
+def test_a_plan_leaves_out_a_counter_that_answers_nothing(site, items, asks):
+    site["/api/view_count"] = Reply("")
+    found = items(
+        lambda n: state(id=100 + n) + f"<script>var url = '/api/view_count?id={100 + n}'; {asks}</script>",
+        "await get('/api/price?id=' + item.id)",
+        pages=12,
+    )
+    assert {(each.status, "price" in each.data) for each in found} == {("complete", True)}
+    assert len(site.hits("/api/view_count")) == sum(each.rendered for each in found) < 8
