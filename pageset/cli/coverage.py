@@ -32,7 +32,7 @@ def coverage_lines(coverage: Mapping[str, Any], noun: str) -> Iterator[tuple[str
         )
         yield f"missing    {missing:,}{limited}", "red"
     if lacking := coverage["lacking"]:
-        yield f"lack data  {lacking:,} of the items and listings", "red"
+        yield f"lack data  {lacking:,} sets of listings or items, which are partial or failed", "red"
     for doubt in coverage["doubts"]:
         yield f"in doubt   {doubt}", "yellow"
     if left := coverage["notOpened"]:

@@ -31,7 +31,7 @@ def save(learned: "Learned", output: Path | None) -> None:
             output.write_text(learned.recipe, encoding="utf-8")
         except OSError as error:
             raise PagesetError(f"cannot write {output}: {error.strerror}") from None
-        say(f"Wrote {output}. Crawl with: pageset crawl --recipe {shlex.quote(str(output))} --max-pages 100")
+        say(f"Wrote {output}. Crawl with: pageset crawl --recipe {shlex.quote(str(output))}")
     for note in learned.notes:
         warn(note)
 

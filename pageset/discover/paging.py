@@ -35,6 +35,8 @@ class Inferred(NamedTuple):
     #: The next URL or cursor, and its place in the reply's JSON if it is there.
     following: Any = None
     place: JsonPath | None = None
+    #: The next page is worth a try, but nothing is missing if there is none.
+    is_guess: bool = False
 
 
 class _Asked:
@@ -82,17 +84,19 @@ def _stated_next(reply: Received, listing: Listing, url: str) -> Inferred | None
             # The "next" of a single product or article is another page of the site.
             if listing.rows is not None or list_key(target)[:2] == list_key(url)[:2]:
                 return Inferred(rule, following=target, place=place or None)
+    # A pager in the text of one record was drawn for that record's own page.
+    in_markup = Inferred(rule, is_guess=isinstance(reply.data, dict) and "id" in reply.data)
     for anchor in markup.tree.css(_NEXT_ANCHORS) if (markup := markup_of(reply)) else ():
         href = anchor.attributes["href"] or ""
         target = resolve(reply.url, href) if href.startswith("?") else reply.page.resolve(href)
         if target and list_key(target)[:2] == list_key(url)[:2] and canonical(target) != canonical(url):
-            return Inferred(rule, following=target)
+            return in_markup._replace(following=target)
     # A pager may have only numbers.
     first, own = numbered(url)
     for anchor in markup.tree.css("a[href]") if markup and MAY_PAGE.search(markup.lowered) else ():
         target = resolve(reply.url, anchor.attributes["href"] or "")
         if target and numbered(target)[1] == own + 1 and same_list(numbered(target)[0], first):
-            return Inferred(rule, following=target)
+            return in_markup._replace(following=target)
     return None
 
 
@@ -218,7 +222,7 @@ def read_page(call: Call, reply: Received, state: PagingState) -> ListPage:
     else:
         said.total, said.pages = listing.sure_total(), None
         if found:
-            is_plain = squeezed(last_key(found.place or ())) in PLAIN_CURSORS
+            is_plain = found.is_guess or squeezed(last_key(found.place or ())) in PLAIN_CURSORS
             if said.more or (said.more is None and (said.rows != 0 or not is_plain)):
                 said.following, said.promises = found.following, bool(found.following) and not is_plain
             state.seen.setdefault(as_text(found.value), state.index)

@@ -88,7 +88,7 @@ def next_pages(reply: Received, cap: int, offered: Callable[[], Iterator[Planned
             break
         call.method, call.json, call.form, call.state = one.method, one.json, one.form, one.state
         call.generated = getattr(own or reply.job.call, "generated", ())
-        call.expects_json = state.is_json
+        call.expects_json, call.tentative = state.is_json, one.tentative
         calls.append(skip(call, one.skipped, one.detail) if one.skipped else call)
         if call.skipped:
             break

@@ -131,7 +131,8 @@ def further(
         following.passed = state.passed + (said.rows or 0) + place * size
         following.promised = is_counted or said.promises or bool(said.more)
         following.before_last = is_counted and bool(values[place + 1 : place + 2])
-        call = replace(ask(value), state=following, tentative=rule.counts and not is_counted)
+        is_guess = not is_counted if rule.counts else rule.style == "next" and not following.promised
+        call = replace(ask(value), state=following, tentative=is_guess)
         calls.append(call)
         page.named.add(url := canonical(call.url, call=True))
         mark = url if rule.style == "next" else as_text(value)

@@ -182,3 +182,23 @@ def test_a_post_is_paged_by_what_its_body_holds(site, crawl):
     found = crawl("/", handlers=handlers)["/"]
     assert found.data["graphql"] == found.data["form"] == rows(0, 6)
     assert len(site.hits("/comment")) == 1
+
+
+@pytest.mark.parametrize(
+    ("record", "status", "expected"),
+    [
+        ({"id": 9}, 200, "complete"),
+        ({"id": 9}, 404, "complete"),
+        ({"id": 9}, 500, "partial"),
+        ({}, 404, "partial"),
+    ],
+)
+def test_a_pager_in_the_text_of_one_record_is_tried_and_promises_nothing(
+    site, crawl, record, status, expected
+):
+    site["/"] = page(call("/api/texts/9"))
+    site["/api/texts/9"] = record | {"html": '<p>One</p><a class="next" href="/api/texts/9/page/2/">Next</a>'}
+    site["/api/texts/9/page/2/"] = Reply({"html": "<p>Two</p>"}, status)
+    found = crawl("/", retries=0)["/"]
+    assert (found.status, len(site.hits("/api/texts/9/page/2/"))) == (expected, 1)
+    assert (found.errors == [], "Two" in str(found.data)) == (expected == "complete", status == 200)
