@@ -10,6 +10,12 @@ from tests.support.programs import lacking, need
 
 # Without these, Chromium makes connections of its own.
 QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync")
+# For each context it would draw its own address bar in further processes, which doubles the cost of a test.
+LEAN = (
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,"
+    "SpareRendererForSitePerProcess,BackForwardCache,HttpsUpgrades,Translate,MediaRouter,OptimizationHints",
+)
 NODE_MODULES = Path(__file__).parent / "node_modules"
 
 
@@ -31,7 +37,7 @@ def chromium():
 
     program = chromium_program()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, *LEAN])
         try:
             yield browser
         finally:

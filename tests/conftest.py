@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from tests.support.site import Site
 from tests.support.worker_imports import prime_helper
 
 pytest.register_assert_rewrite("tests.support.commands")
+
+
+def pytest_collection_finish():
+    # What has been imported stays, so no collection needs to look at it again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -32,10 +32,12 @@ def free_port():
 
 
 def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
+        # Many conditions open a connection, so a long wait asks less often.
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return result
 
 
@@ -95,7 +97,8 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
-        settings = f"-p {self._port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        # Only a crash of the machine, not of the server, would need the files synced.
+        settings = f"-p {self._port} -k {self.folder} -c listen_addresses=127.0.0.1 -c fsync=off"
         self._run("start", "-l", self.folder / "log", "-o", settings)
 
     def stop(self):
