@@ -14,7 +14,7 @@ from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
 from pageset.tables.document import Document, ancestors, line, names_of, text_at, texts_in
 from pageset.tables.ratings import rating_shown
 from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
-from pageset.tables.values import count_of, text_of
+from pageset.tables.values import count_of, plain, text_of
 
 DESCRIPTION_NAMES = word_set(
     "description desc beschreibung descripcion descrizione descricao omschrijving opis"
@@ -23,9 +23,9 @@ _DESCRIPTIONS = ",".join(
     f"[{name}*={word} i]" for name in ("id", "class") for word in ("descri", "beschreibung")
 )
 _GALLERY_NAMES = word_set("gallery galerie product main zoom photo photos media hero slider carousel")
-_NOT_PICTURE = re.compile(
-    r"logo|icon|sprite|badge|flag|payment|avatar|placeholder|no[-_]?(?:picture|image)|spinner|loading|\.svg"
-)
+_NOT_PICTURE = re.compile(r"sprite|placeholder|no[-_]?(?:picture|image)|spinner|loading|\.svg")
+#: A shop may sell these too, as in `hoodie-with-logo.jpg`.
+_EMBLEM = re.compile(r"logo|icon|badge|flag|payment|avatar")
 #: What the files of one picture differ in.
 SIZE = re.compile(r"(?:[-_]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
@@ -229,7 +229,12 @@ def _picture(document: Document, picture: LexborNode) -> str | None:
         or _NOT_PICTURE.search(source.lower())
     ):
         return None
-    if document.similarity(attributes.get("alt") or "") > 0.5:
+    alt = attributes.get("alt") or ""
+    if document.heading and plain(alt) == plain(line(document.heading)):
+        return source
+    if _EMBLEM.search(source.lower()):
+        return None
+    if document.similarity(alt) > 0.5:
         return source
     # A counter's pixel has no product's name.
     is_own = (is_file or href.startswith(("#", "javascript:"))) and not re.search(

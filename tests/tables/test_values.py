@@ -70,6 +70,11 @@ CASES = {
         + f'<a href="/b.jpg"><img src="/b-90x90.jpg"></a></div>{BUY}',
         {"images": ["https://shop.example/a-400x400.jpg", "https://shop.example/b.jpg"]},
     ),
+    "a product with a logo on it": (
+        f'<img src="/kettle-with-logo.jpg" alt="{NAME}"><img src="/acme-logo.png" alt="Acme">'
+        f'<img src="/no-image.png" alt="{NAME}">{PRICE}{BUY}',
+        {"images": ["https://shop.example/kettle-with-logo.jpg"]},
+    ),
     "a linked brand": (
         f'<ul><li>Brand: <a href="/acme">Acme</a><li>Type: <a href="/t">Pot</a></ul>{PRICE}',
         {"brand": "Acme"},
