@@ -141,10 +141,11 @@ class SetLinks:
             self.add(PlannedLink(url, detected=True, further=True), page, next(self._places))
 
     def only_shown(self) -> list[str]:
-        """The links that only playing the page gave. A pager's link to its first page leads nowhere new."""
+        """The links that only playing the page gave. One to itself or to a list's first page leads nowhere new."""
         from pageset.heuristics.lists import numbered
 
-        shown = (url for key, url in self._shown.items() if key not in self._named)
+        own = {canonical(self.page.url), canonical(self._assignment.url)}
+        shown = (u for key, u in self._shown.items() if key not in self._named and canonical(u) not in own)
         return [url for url in shown if numbered(url)[0] == url or numbered(url)[1] > 0]
 
     def _note_source(self, key: str, link: PlannedLink, job: RunningJob, place: int) -> None:

@@ -68,6 +68,14 @@ class _Asked:
         return next(((name, number) for name, number in numbers if number is not None), None)
 
 
+def _is_copy_of_page(reply: Received, url: str) -> bool:
+    """Whether the page names this reply as itself in another format. A pager in it was then drawn for the page."""
+    markup = markup_of(reply.page)
+    copies = markup.tree.css("link[rel~=alternate][href]") if markup else ()
+    targets = (reply.page.resolve(each.attributes["href"] or "") for each in copies)
+    return any(target and canonical(target) == canonical(url) for target in targets)
+
+
 def _stated_next(reply: Received, listing: Listing, url: str) -> Inferred | None:
     rule = PagingRule("next")
     if listing.link and (target := resolve(reply.url, listing.link)):
@@ -84,19 +92,17 @@ def _stated_next(reply: Received, listing: Listing, url: str) -> Inferred | None
             # The "next" of a single product or article is another page of the site.
             if listing.rows is not None or list_key(target)[:2] == list_key(url)[:2]:
                 return Inferred(rule, following=target, place=place or None)
-    # A pager in the text of one record was drawn for that record's own page.
-    in_markup = Inferred(rule, is_guess=isinstance(reply.data, dict) and "id" in reply.data)
     for anchor in markup.tree.css(_NEXT_ANCHORS) if (markup := markup_of(reply)) else ():
         href = anchor.attributes["href"] or ""
         target = resolve(reply.url, href) if href.startswith("?") else reply.page.resolve(href)
         if target and list_key(target)[:2] == list_key(url)[:2] and canonical(target) != canonical(url):
-            return in_markup._replace(following=target)
+            return Inferred(rule, following=target, is_guess=_is_copy_of_page(reply, url))
     # A pager may have only numbers.
     first, own = numbered(url)
     for anchor in markup.tree.css("a[href]") if markup and MAY_PAGE.search(markup.lowered) else ():
         target = resolve(reply.url, anchor.attributes["href"] or "")
         if target and numbered(target)[1] == own + 1 and same_list(numbered(target)[0], first):
-            return in_markup._replace(following=target)
+            return Inferred(rule, following=target, is_guess=_is_copy_of_page(reply, url))
     return None
 
 

@@ -184,20 +184,23 @@ def test_a_post_is_paged_by_what_its_body_holds(site, crawl):
     assert len(site.hits("/comment")) == 1
 
 
+COPY = '<link rel="alternate" type="application/json" href="/api/texts/9">'
+
+
 @pytest.mark.parametrize(
-    ("record", "status", "expected"),
+    ("named_by", "status", "expected"),
     [
-        ({"id": 9}, 200, "complete"),
-        ({"id": 9}, 404, "complete"),
-        ({"id": 9}, 500, "partial"),
-        ({}, 404, "partial"),
+        (COPY, 200, "complete"),
+        (COPY, 404, "complete"),
+        (COPY, 500, "partial"),
+        (call("/api/texts/9"), 404, "partial"),
     ],
 )
-def test_a_pager_in_the_text_of_one_record_is_tried_and_promises_nothing(
-    site, crawl, record, status, expected
+def test_a_pager_in_the_json_copy_of_a_page_is_tried_and_promises_nothing(
+    site, crawl, named_by, status, expected
 ):
-    site["/"] = page(call("/api/texts/9"))
-    site["/api/texts/9"] = record | {"html": '<p>One</p><a class="next" href="/api/texts/9/page/2/">Next</a>'}
+    site["/"] = page(named_by)
+    site["/api/texts/9"] = {"id": 9, "html": '<p>One</p><a class="next" href="/api/texts/9/page/2/">Next</a>'}
     site["/api/texts/9/page/2/"] = Reply({"html": "<p>Two</p>"}, status)
     found = crawl("/", retries=0)["/"]
     assert (found.status, len(site.hits("/api/texts/9/page/2/"))) == (expected, 1)

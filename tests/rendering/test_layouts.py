@@ -53,6 +53,14 @@ def test_calls_that_detection_finds_too_are_planned(site, command):
     )
 
 
+def test_a_link_that_a_script_makes_to_its_own_page_is_no_find_of_the_browser(site, command):
+    site["/"] = page(*(link(f"/item/{n}") for n in range(8)))
+    to_itself = script("document.body.innerHTML += '<a href=\"' + location.pathname + '\">Again</a>'")
+    site.otherwise = lambda request: page(call(f"/api/price?id={request.path[6:]}"), to_itself)
+    site["/api/price"] = lambda request: request.query
+    assert "its samples' calls" in " ".join(command().split())
+
+
 def test_scripts_are_read_on_every_page_where_no_plan_holds_and_that_is_enough(site, command):
     site["/"] = page(*(link(f"/item/{n}") for n in range(20)))
     for n in range(20):
