@@ -6,13 +6,16 @@ nothing, so there is nothing to recover; its lease runs out and the next reads t
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import cast
 
 from redis.asyncio import Redis
 
 from pageset.cascade.compiled_crawl import CompiledCrawl
 from pageset.model.clock import timestamp
 from pageset.model.jsontext import dumps
+from pageset.model.waiting import wait_at_most
 from pageset.server.messages import sort_out
 from pageset.server.service import Service
 from pageset.server.settings import REDIS
@@ -39,15 +42,43 @@ redis.call('HINCRBY', KEYS[3], 'rejected', 1)
 return 1"""
 
 
-class Intake:
-    def __init__(self, service: Service, redis: Redis, compiled: CompiledCrawl) -> None:
-        self._service, self._redis, self._compiled = service, redis, compiled
-        self._holder = secrets.token_hex(8)
+class Lease:
+    """One consumer's turn at the list. It is renewed while its holder works, and runs out if that dies."""
 
-    async def _leased(self, script: str, *arguments: bytes | str | int) -> bool:
+    def __init__(self, redis: Redis) -> None:
+        self._redis, self._holder = redis, secrets.token_hex(8)
+
+    async def run(self, script: str, *arguments: bytes | str | int) -> bool:
+        """False if the lease has gone to another."""
         return bool(
             await self._redis.eval(script, 4, _LEASE, SEEDS, STATUS, REJECTED, self._holder, *arguments)
         )
+
+    async def hold(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Does the work, unless another consumer has the lease."""
+        if not await self._redis.set(_LEASE, self._holder, nx=True, px=_LEASE_MILLISECONDS):
+            return
+        # Cancelling would not do: on Python 3.11 the client swallows a cancellation that comes as it sends.
+        done = asyncio.Event()
+        renewing = asyncio.create_task(self._renew(done))
+        try:
+            await work()
+        finally:
+            done.set()
+            await asyncio.gather(renewing, return_exceptions=True)
+            await self.run(_RENEW, 0)
+
+    async def _renew(self, done: asyncio.Event) -> None:
+        await wait_at_most(_LEASE_MILLISECONDS / 4000, done)
+        while not done.is_set():
+            await self.run(_RENEW, _LEASE_MILLISECONDS)
+            await wait_at_most(_LEASE_MILLISECONDS / 4000, done)
+
+
+class Intake:
+    def __init__(self, service: Service, redis: Redis, compiled: CompiledCrawl) -> None:
+        self._service, self._redis, self._compiled = service, redis, compiled
+        self._lease = Lease(redis)
 
     async def step(self) -> None:
         """Take some messages, or wait a moment for messages, room or the lease."""
@@ -62,23 +93,11 @@ class Intake:
             return
         if any(live.waiting and live.source == REDIS for live in service.live.values()):
             return
-        if not await self._redis.set(_LEASE, self._holder, nx=True, px=_LEASE_MILLISECONDS):
-            return
-        renewing = asyncio.create_task(self._renew())
-        try:
-            await self._take(await self._redis.lrange(SEEDS, 0, min(room, _AT_A_TIME) - 1))  # type: ignore[arg-type]
-        finally:
-            renewing.cancel()
-            await asyncio.gather(renewing, return_exceptions=True)
-            await self._leased(_RENEW, 0)
+        await self._lease.hold(partial(self._take, min(room, _AT_A_TIME)))
 
-    async def _renew(self) -> None:
-        while True:
-            await asyncio.sleep(_LEASE_MILLISECONDS / 4000)
-            await self._leased(_RENEW, _LEASE_MILLISECONDS)
-
-    async def _take(self, messages: Sequence[bytes]) -> None:
+    async def _take(self, most: int) -> None:
         service = self._service
+        messages = cast(list[bytes], await self._redis.lrange(SEEDS, 0, most - 1))
         batches, rejected = await asyncio.to_thread(sort_out, messages, self._compiled)
         # The rest stay on the list, where another consumer may have room for them.
         for batch in batches[: service.settings.max_crawls]:
@@ -87,7 +106,7 @@ class Intake:
             launch = service.settings.for_redis()
             launch.settings["depth"], launch.stores_tokens = batch.depth, True
             await service.start(REDIS, launch, batch.seeds, REDIS)
-            if not await self._leased(_ACCEPT, *batch.messages):
+            if not await self._lease.run(_ACCEPT, *batch.messages):
                 return
             service.activity.counted["redis_messages", "accepted"] += len(batch.messages)
         for raw, cause in rejected:
@@ -96,6 +115,6 @@ class Intake:
                 "cause": cause,
                 "rejectedAt": timestamp(),
             }
-            if not await self._leased(_REJECT, raw, dumps(entry)):
+            if not await self._lease.run(_REJECT, raw, dumps(entry)):
                 return
             service.activity.counted["redis_messages", "rejected"] += 1

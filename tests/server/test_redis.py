@@ -1,8 +1,12 @@
+import asyncio
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from redis.asyncio import Redis
 
+from pageset.server.intake import Lease
 from tests.server.serving import EXPOSED, RedisServer
 from tests.support.commands import exported
 from tests.support.programs import wait_until
@@ -90,6 +94,27 @@ def test_no_seed_is_lost_when_consumers_and_redis_are_killed(start_server, redis
     wait_until(lambda: {each["context"]["n"] for each in published(redis)} == set(range(120)))
     status_has(redis, accepted=120, waiting=0, backlog=0)
     assert {each["status"] for each in published(redis)} == {"complete"}
+
+
+def test_a_lease_ends_with_its_work_though_a_renewal_is_under_way(redis):
+    class Deaf(Redis):
+        """It lets a cancellation pass unheard, as the client does if one comes just as it sends."""
+
+        async def eval(self, *arguments):
+            if not renewing.is_set():
+                renewing.set()
+                with suppress(asyncio.CancelledError):
+                    await asyncio.sleep(0.05)
+            return await super().eval(*arguments)
+
+    async def hold():
+        async with Deaf.from_url(redis.url) as client, asyncio.timeout(20):
+            await Lease(client).hold(renewing.wait)
+
+    renewing = asyncio.Event()
+    asyncio.run(hold())
+    assert renewing.is_set()
+    assert not redis.client.exists("pageset:lease")
 
 
 def test_sets_that_finish_while_redis_is_away_go_out_after_a_kill(start_server, redis, site, gate):
