@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,15 @@ _BUSY_SECONDS = 60
 
 def is_postgres(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://"))
+
+
+@cache
+def _any_sqlite() -> sa.Engine:
+    """Its copies share its compiled statements. Compiling them anew is a third of a small crawl's time."""
+    engine = sa.create_engine("sqlite://", poolclass=sa.NullPool)
+    # The dialect learns the library's version from its first connection.
+    engine.connect().close()
+    return engine
 
 
 class Unavailable(StoreError):
@@ -70,7 +81,7 @@ class Database:
             cause = "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
             raise StoreError(f"cannot open {self.label}: {cause}")
 
-        def connect() -> sqlite3.Connection:
+        def connect() -> Any:
             # With isolation_level=None the driver leaves BEGIN to us.
             connection = sqlite3.connect(
                 path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
@@ -79,7 +90,9 @@ class Database:
             connection.execute("PRAGMA wal_autocheckpoint = 16000")
             return connection
 
-        return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
+        engine = copy(_any_sqlite())
+        engine.pool = sa.QueuePool(connect, max_overflow=-1, dialect=engine.dialect)
+        return engine
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
