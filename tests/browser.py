@@ -35,7 +35,8 @@ def chromium_program():
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = chromium_program()
+    # The shell has the same engine and no window of its own to set up, which is a quarter of a page's cost.
+    program = shutil.which("chromium-headless-shell") or chromium_program()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, *LEAN])
         try:

@@ -12,6 +12,8 @@ from tests.support.site import Site
 from tests.support.worker_imports import prime_helper
 
 pytest.register_assert_rewrite("tests.support.commands")
+# Python's own threshold spends a tenth of the time of imports and crawls on collecting.
+gc.set_threshold(30_000, 2, 5)
 
 
 def pytest_collection_finish():

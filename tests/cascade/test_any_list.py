@@ -2,13 +2,11 @@
 
 import json
 import random
-import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
 
-from tests.support.programs import need
 from tests.support.site import Reply, call, page
 
 ASKED_SIZE = 6
@@ -144,7 +142,7 @@ APP = """
 
 
 @pytest.mark.parametrize("script_pages", [False, True])
-def test_any_list_under_a_plan(site, crawl, script_pages):
+def test_any_list_under_a_plan(site, crawl, script_pages, lightpanda):
     chance, servers = random.Random(11), {}
     for name, style in zip(("pan", "pot", "cup", "jug", "tin", "urn"), STYLES, strict=True):
         first = replace(Server.drawn(chance), style=style)
@@ -163,11 +161,7 @@ def test_any_list_under_a_plan(site, crawl, script_pages):
         site[f"/api/{name}/list"] = lambda asked, name=name: servers[name, int(asked.query["id"])]
         code = APP.replace("FIRST", FIRST_QUERY.get(style, "")).replace("PAGES", json.dumps(script_pages))
         site[f"/_next/static/{name}.js"] = Reply(code, headers={"Content-Type": "text/javascript"})
-    sets = crawl(
-        *(f"/{name}/{n}" for name, n in servers),
-        browser=need("lightpanda", Path(sys.executable).parent),
-        retries=0,
-    )
+    sets = crawl(*(f"/{name}/{n}" for name, n in servers), browser=lightpanda, retries=0)
     for (name, n), server in servers.items():
         found = sets[f"/{name}/{n}"]
         replies = next(value for key, value in found.data.items() if key != "page") or []

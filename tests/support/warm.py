@@ -30,6 +30,7 @@ LIBRARIES = (
 # Ends as it is told: with an exit status, or by a signal where that is negative.
 STAND_IN = 'status=$(head -n 1 /dev/fd/$0); [ "$status" -lt 0 ] && kill "$status" $$; exit "$status"'
 _asking = threading.Lock()
+_statuses = []
 
 
 @cache
@@ -78,22 +79,22 @@ def _become_command(arguments, cwd, env, stand_in):
     os.environ.update(env)
     sys.path[:1] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     sys.argv[1:] = arguments
-    runpy.run_module("pageset", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("pageset", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        _statuses.append(ending.code)
+        raise
 
 
-def _keep(order):
-    """Runs a command in a further fork, and tells its stand-in how it ended."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    if not (child := os.fork()):
-        return _become_command(*order[:-1])
-    print(child, flush=True)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    with suppress(FileNotFoundError):
-        Path("/proc/{}/fd/{}".format(*order[-2:])).write_text(f"{status}\n")
-    os._exit(0)
+def _leave():
+    """The last thing at exit. Freeing the modules one by one would copy every page that the fork shares."""
+    if _statuses and isinstance(_statuses[0], int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(_statuses[0])
 
 
-def _serve():
+def _import_everything():
     from tests.support import worker_imports
 
     # The commands inherit the helper, so their workers start at once too.
@@ -103,11 +104,33 @@ def _serve():
     worker_imports.import_packages(packages, but=["pageset.export.parquet"])
     for module in (*LIBRARIES, *worker_imports.LIBRARIES):
         import_module(module)
+
+
+def _serve():
+    """Forks for each order, and tells the command's stand-in how it ended."""
+    stand_ins = {}
+
+    def tell(*_):
+        for child in list(stand_ins):
+            with suppress(OSError):
+                if (ended := os.waitpid(child, os.WNOHANG))[0]:
+                    stand_ins.pop(child).write_text(f"{os.waitstatus_to_exitcode(ended[1])}\n")
+
+    atexit.register(_leave)
+    gc.disable()
+    _import_everything()
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.enable()
+    signal.signal(signal.SIGCHLD, tell)
     while line := sys.stdin.readline():
-        if not os.fork():
-            return _keep(json.loads(line))
+        *command, stand_in, descriptor = json.loads(line)
+        if not (child := os.fork()):
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            return _become_command(*command, stand_in)
+        stand_ins[child] = Path(f"/proc/{stand_in}/fd/{descriptor}")
+        print(child, flush=True)
+        # It may have ended before it was listed.
+        tell()
     return None
 
 
