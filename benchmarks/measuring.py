@@ -5,10 +5,12 @@ import subprocess
 import sys
 import tempfile
 import venv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 ROOT = Path(__file__).parent.parent
 PAGESET = [sys.executable, "-m", "pageset"]
@@ -45,23 +47,23 @@ def measure(*command: object, statuses: Sequence[int] = (0,)) -> Cost:
     return Cost(*map(float, done.stdout.split()))
 
 
-def _stats_of(pid: int) -> Iterator[list[str]]:
-    """The fields of /proc/…/stat after the name, for a running process and each of its children. Linux only."""
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = path.read_text().rpartition(")")[2].split()
-            if pid in (int(path.parent.name), int(fields[1])):
-                yield fields
+def _total(pid: int, figure: Callable[[psutil.Process], float]) -> float:
+    """Over a running process and all below it. Workers are its grandchildren, since a helper forks them."""
+    total, top = 0.0, psutil.Process(pid)
+    for process in (top, *top.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += figure(process)
+    return total
 
 
 def cpu_seconds_of(pid: int) -> float:
-    """Of a running process and all its children, living or ended."""
-    return sum(int(ticks) for fields in _stats_of(pid) for ticks in fields[11:15]) / os.sysconf("SC_CLK_TCK")
+    """Processes that have ended count too."""
+    return _total(pid, lambda process: sum(process.cpu_times()[:4]))
 
 
 def megabytes_of(pid: int) -> float:
-    """Resident in a running process and its children."""
-    return sum(int(fields[21]) for fields in _stats_of(pid)) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    """What is resident. A page that several of the processes share counts once."""
+    return _total(pid, lambda process: process.memory_full_info().pss) / 2**20
 
 
 def median(costs: Iterable[Cost]) -> Cost:
