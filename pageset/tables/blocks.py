@@ -7,9 +7,10 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.words import word_set
 from pageset.tables import words as known
-from pageset.tables.document import ancestors, line, names_of
+from pageset.tables.document import line, names_of
 from pageset.tables.repeats import INLINE, children, kind_of
 
 POST_NAMES = known.REVIEW_NAMES | word_set("post message reply answer email")
@@ -50,7 +51,7 @@ class Block:
         self.taken: set[int] = set()
 
     def chain(self, element: LexborNode) -> list[LexborNode]:
-        return [element, *takewhile(lambda each: each.mem_id in self.ids, ancestors(element))]
+        return [element, *takewhile(lambda each: each.mem_id in self.ids, ancestry(element.parent))]
 
     def take(self, element: LexborNode) -> None:
         """With the rest of its line, if that is short: "Reviewed by … on …"."""

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from itertools import islice
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import GAP, amounts, joined
-from pageset.tables.document import ancestors, line
+from pageset.tables.document import line
 from pageset.tables.page import Page
 from pageset.tables.values import plain
 
@@ -31,7 +32,7 @@ def cards_of(page: Page) -> dict[str, Card]:
         }
         owners = defaultdict(set)
         for url, each in main.items():
-            for element in (above for link in each for above in islice(ancestors(link), 10)):
+            for element in (above for link in each for above in islice(ancestry(link.parent), 10)):
                 owners[element.mem_id].add(url)
         for url, each in main.items():
             card = each[0]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import GAP
 from pageset.heuristics.words import words
 from pageset.tables import words as known
@@ -116,7 +117,7 @@ def position(element: LexborNode) -> int:
 def selector_of(element: LexborNode) -> str:
     """A short selector whose first match is this element."""
     steps: list[str] = []
-    for node in (element, *ancestors(element)):
+    for node in ancestry(element):
         own = label(node)
         for step in (own, f"{own}:nth-of-type({position(node)})") if position(node) > 1 else (own,):
             first = element.parser.css_first(selector := " > ".join([step, *steps]))
@@ -128,7 +129,7 @@ def selector_of(element: LexborNode) -> str:
 
 def paths_to(document: "Document", element: LexborNode) -> list[str]:
     """Selectors that lead down from the nearest block with the heading, and so miss the like in a card further off."""
-    chain = [element, *ancestors(element)]
+    chain = list(ancestry(element))
     top = next((index for index, each in enumerate(chain) if document.holds_heading(each)), 0)
     chain = chain[top::-1] if top else chain[1::-1]
     names = [label(each) for each in chain]
@@ -139,13 +140,6 @@ def paths_to(document: "Document", element: LexborNode) -> list[str]:
 def parsed_fragment(html: str) -> LexborHTMLParser:
     # Outside a table the parser drops the tags of rows.
     return LexborHTMLParser(f"<table>{html}</table>" if re.match(r"\s*<t(?:r|body)\b", html) else html)
-
-
-def ancestors(element: LexborNode) -> Iterator[LexborNode]:
-    node = element.parent
-    while node is not None and node.is_element_node:
-        yield node
-        node = node.parent
 
 
 def texts_in(node: LexborNode) -> Iterator[tuple[str, LexborNode]]:
@@ -220,7 +214,7 @@ class Document:
             for element in self.tree.css(selector)[:80]:
                 if 1 < len(text := line(element)) < 300:
                     linked = element.css_first("a[href]") or any(
-                        a.tag == "a" for a in islice(ancestors(element), 2)
+                        a.tag == "a" for a in islice(ancestry(element.parent), 2)
                     )
                     score = self.similarity(text) + bonus - 0.25 * bool(linked)
                     best = max(best, (score, element), key=lambda each: each[0])
@@ -231,7 +225,7 @@ class Document:
     @cached_property
     def around_heading(self) -> list[LexborNode]:
         """The heading and its ancestors."""
-        return [self.heading, *ancestors(self.heading)] if self.heading else []
+        return list(ancestry(self.heading))
 
     def holds_heading(self, element: LexborNode) -> bool:
         return element.mem_id in self._around_ids or element.tag == "body"
@@ -288,7 +282,7 @@ class Document:
 
     def in_card(self, element: LexborNode) -> bool:
         """Whether the element lies in one of several like blocks that each lead to another page."""
-        for node in islice([element, *ancestors(element)], 8):
+        for node in islice(ancestry(element), 8):
             if node.mem_id in self._around_ids or node.tag == "body":
                 return False
             if (target := self.target(node)) is None:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from pageset.tables.document import Document, ancestors, line, text_at, texts_in
+from pageset.discover.markup import ancestry
+from pageset.tables.document import Document, line, text_at, texts_in
 from pageset.tables.repeats import INLINE, children, kind_of
 from pageset.tables.values import text_of
 
@@ -49,7 +50,7 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
             continue
         cells = children(element)
         tags = [cell.tag for cell in cells]
-        table = next((each for each in ancestors(element) if each.tag == "table"), element)
+        table = next((each for each in ancestry(element.parent) if each.tag == "table"), element)
         if len(tags) > 1 and set(tags) == {"th"} and len(rows := table.css("tr")) == 2:
             # A table of one row has its labels above it.
             for name, cell in zip(cells, children(rows[1]), strict=False):
@@ -61,7 +62,7 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
 
 def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
     """What follows a label up to the end of its line, or else in the next block."""
-    for node in islice([start, *ancestors(start)], 3):
+    for node in (start, *islice(ancestry(start.parent), 2)):
         parts: list[LexborNode] = []
         while (node := node.next) is not None:  # type: ignore[assignment]
             text = node.text().strip() if node.is_element_node or node.is_text_node else ""
@@ -85,7 +86,7 @@ def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
 
 def _is_listed(element: LexborNode) -> bool:
     """Whether the element, or the line that it lies in, has a sibling of its kind."""
-    row = next((each for each in (element, *ancestors(element)) if each.tag not in INLINE), element)
+    row = next((each for each in ancestry(element) if each.tag not in INLINE), element)
     return bool(row.parent) and sum(kind_of(each) == kind_of(row) for each in children(row.parent or row)) > 1
 
 

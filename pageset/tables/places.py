@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.json_walk import Path, leaves, value_at
 from pageset.heuristics.money import price_of
-from pageset.tables.document import Document, ancestors, label, selector_of, text_at, texts_in
+from pageset.tables.document import Document, label, selector_of, text_at, texts_in
 from pageset.tables.page import Page
 from pageset.tables.values import text_of
 
@@ -56,7 +57,7 @@ class Place(NamedTuple):
             )
 
     def _is_within(self, element: LexborNode) -> bool:
-        return not self.within or any(label(each) == self.within for each in ancestors(element))
+        return not self.within or any(label(each) == self.within for each in ancestry(element.parent))
 
     def _found(self, page: Page) -> Iterable[Any]:
         if self.kind == JSON:
@@ -94,9 +95,7 @@ def _after(document: Document, before: str, tag: str) -> Iterator[LexborNode]:
     texts = texts_in(document.tree.body) if document.tree.body else iter(())
     for text, _ in texts:
         if text == before and (following := next(texts, None)):
-            yield from islice(
-                (each for each in (following[1], *ancestors(following[1])) if each.tag == tag), 1
-            )
+            yield from islice((each for each in ancestry(following[1]) if each.tag == tag), 1)
 
 
 def by_names(path: Path, root: Any) -> Path:
@@ -125,7 +124,7 @@ def _selectors(document: Document, element: LexborNode) -> Iterator[tuple[str, s
     named = [each for each in named if re.fullmatch(r'\[[\w-]+="[\w :.-]+"\]', each)] + [own] * (
         own != element.tag
     )
-    above = [label(each) for each in islice(ancestors(element), 5) if label(each) != each.tag][:3]
+    above = [label(each) for each in islice(ancestry(element.parent), 5) if label(each) != each.tag][:3]
     icon = element.css_first("i[class]")
     classes = (icon.attributes.get("class") or "").split() if icon else []
     marked = [f"{own}:has(> i.{name})" for name in classes if re.fullmatch(r"[a-z][\w-]*", name)]
@@ -141,8 +140,8 @@ def _at(
     page: Page, origin: str, element: LexborNode, fits: list[tuple[str, int]], fit: Fit
 ) -> Iterator[Place]:
     document = page.documents[origin]
-    near = {each.mem_id for each in islice([element, *ancestors(element)], 4)}
-    blocks = ["", *islice((label(each) for each in ancestors(element) if label(each) != each.tag), 2)]
+    near = {each.mem_id for each in islice(ancestry(element), 4)}
+    blocks = ["", *islice((label(each) for each in ancestry(element.parent) if label(each) != each.tag), 2)]
     for pair in page.labelled(origin):
         if pair.element.mem_id in near or (pair.element.parent or element).mem_id == element.mem_id:
             yield from (Place(origin, LABEL, pair.label, "", *e, b) for e in fit(pair.value) for b in blocks)
@@ -176,7 +175,7 @@ def places_of(page: Page, fit: Fit) -> Iterator[list[Place]]:
             if e.text(deep=False).strip() or (len(e.text()) < 2000 and e.child is not None)
         ]
         fitting = [(each, fits) for each in holders if (fits := fit(text_at(each) or ""))]
-        outer = {each.mem_id for element, _ in fitting for each in ancestors(element)}
+        outer = {each.mem_id for element, _ in fitting for each in ancestry(element.parent)}
         own = (
             each for each in fitting if each[0].mem_id not in outer and each[0].tag not in ("html", "head")
         )

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics import json_walk
 from pageset.tables.clues import GIVEN, ONLY_RATINGS, Clue
 from pageset.tables.columns import FIELDS
-from pageset.tables.document import ancestors, paths_to
+from pageset.tables.document import paths_to
 from pageset.tables.features import features_of
 from pageset.tables.page import Page
 from pageset.tables.places import JSON, KINDS, LABEL, NAMED, Place, by_names, json_in, patterns_for, places_of
@@ -123,7 +124,7 @@ def _boxes(page: Page, row: Chosen) -> Iterator[str]:
     values = {clue.value for clue in row.values() if clue.place.endswith('"')}
     for pair in page.labelled():
         if pair.label in rows or pair.element.mem_id in nodes or pair.value in values:
-            around = [*ancestors(pair.element)]
+            around = list(ancestry(pair.element.parent))
             box = next((each for each in around[:4] if each.tag in ("table", "dl", "ul")), around[0])
             yield paths_to(page.document, box)[0]
 
@@ -131,7 +132,7 @@ def _boxes(page: Page, row: Chosen) -> Iterator[str]:
 def _depth(page: Page, clues: Sequence[Clue]) -> int:
     shown = [clue for clue in clues if clue.field == "price" and clue.origin == "html" and clue.node]
     node = max(shown, key=lambda clue: clue.weight).node if shown else None
-    above = {each.mem_id for each in ancestors(node)} if node else set()
+    above = {each.mem_id for each in ancestry(node.parent)} if node else set()
     return next((depth for depth, e in enumerate(page.document.around_heading) if e.mem_id in above), 2)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.tables import words as known
 from pageset.tables.blocks import (
     ASIDES,
@@ -28,7 +29,7 @@ from pageset.tables.blocks import (
     text_in,
 )
 from pageset.tables.dates import date_in, date_of
-from pageset.tables.document import Document, ancestors, line, names_of
+from pageset.tables.document import Document, line, names_of
 from pageset.tables.ratings import rating_shown
 from pageset.tables.repeats import kind_of
 from pageset.tables.values import plain
@@ -105,7 +106,7 @@ class _Reading:
         return "rating" if rating else "whole" if is_item or (is_whole and is_singular(names)) else None
 
     def blocks(self, marks: list[LexborNode], are_whole: bool) -> list[Block]:
-        held = Counter(each.mem_id for mark in marks for each in (mark, *ancestors(mark)))
+        held = Counter(each.mem_id for mark in marks for each in ancestry(mark))
         tops = []
         for mark in marks:
             top = mark
@@ -150,7 +151,7 @@ class _Reading:
 
     def _author(self, block: Block, date: str | None) -> str | None:
         named = [each for each in block.elements if each.mem_id in self.authors]
-        outer = {each.mem_id for element in named for each in ancestors(element)}
+        outer = {each.mem_id for element in named for each in ancestry(element.parent)}
         inner = [each for each in named if each.mem_id not in outer and each.mem_id not in self.dates]
         bylines = [line(each) for each in block.elements if each.mem_id in block.taken][:1]
         if not inner and bylines:
@@ -274,7 +275,11 @@ def _is_only_links(block: Block, post: Post) -> bool:
 
 
 def _id(block: Block) -> str | None:
-    around = [*block.chain(block.mark)[::-1], *block.elements[:5], *islice(ancestors(block.nodes[0]), 1)]
+    around = [
+        *block.chain(block.mark)[::-1],
+        *block.elements[:5],
+        *islice(ancestry(block.nodes[0].parent), 1),
+    ]
     for element in around:
         for key, value in element.attributes.items():
             if value and (key == "id" or re.fullmatch(r"data-(?:\w+-)?id", key)) and re.search(r"\d", value):
@@ -287,7 +292,7 @@ def _with_parents(found: list[tuple[Block, Post]]) -> Iterator[Post]:
     first: dict[int, tuple[int, Post]] = {}
     ids = [_id(block) for block, _ in found]
     for (block, post), id in zip(found, ids, strict=True):
-        around = list(ancestors(block.mark))
+        around = list(ancestry(block.mark.parent))
         above = (first[each.mem_id] for each in around if each.mem_id in first and each.tag != "body")
         parent = next((other for depth, other in above if depth < len(around) - 1), None)
         nests = parent is not None and kind_of(block.mark) == parent["kind"]

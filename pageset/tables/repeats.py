@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from pageset.tables.document import ancestors, line
+from pageset.discover.markup import ancestry
+from pageset.tables.document import line
 
 _NO_ROWS = frozenset(
     {"script", "style", "option", "br", "td", "th", "button", "template", "head", "-comment"}
@@ -78,7 +79,7 @@ def repeated(
 def outermost(elements: Iterable[LexborNode]) -> list[LexborNode]:
     found: dict[int, LexborNode] = {}
     for element in elements:
-        if not any(each.mem_id in found for each in ancestors(element)):
+        if not any(each.mem_id in found for each in ancestry(element.parent)):
             found[element.mem_id] = element
     return list(found.values())
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import GAP, amounts, joined, price_of
 from pageset.heuristics.words import word_set
 from pageset.tables import words as known
 from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
-from pageset.tables.document import Document, ancestors, line, names_of, text_at, texts_in
+from pageset.tables.document import Document, line, names_of, text_at, texts_in
 from pageset.tables.ratings import rating_shown
 from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
 from pageset.tables.values import count_of, plain, text_of
@@ -58,7 +59,7 @@ def _name_in(document: Document, heading: LexborNode) -> str | None:
 
 def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, float] | None:
     """What a short text says of the stock. The class of its element weighs more than its words."""
-    around = [each for each in islice([element, *ancestors(element)], 2) if not document.holds_heading(each)]
+    around = [each for each in islice(ancestry(element), 2) if not document.holds_heading(each)]
     classes = [each.attributes.get("class") or "" for each in around if len(line(each)) < 80]
     said, named = stock_in(text), next(filter(None, map(stock_named, classes)), None)
     if said and said != IN_STOCK:
@@ -75,7 +76,7 @@ def _stock(document: Document, text: str, element: LexborNode) -> tuple[str, flo
 
 def _button(text: str, element: LexborNode) -> tuple[str | None, float]:
     """What the button that buys says of the stock. A disabled one may only wait for a size to be chosen."""
-    around = list(islice([element, *ancestors(element)], 6))
+    around = list(islice(ancestry(element), 6))
     if not any("disabled" in each.attributes for each in around[:3]):
         return stock_in(text) or IN_STOCK, 2
     is_waiting = any(each.css_first("select,[type=radio]") for each in around if each.tag != "body")
@@ -149,7 +150,9 @@ def ratings(document: Document, reviews: Callable[[], list[dict[str, Any]]]) -> 
                 each.tag in ("label", "li", "tr", "select")
                 for each in (element, named, named.parent or named)
             )
-            is_choice |= any(e.tag == "form" and not document.holds_heading(e) for e in ancestors(element))
+            is_choice |= any(
+                e.tag == "form" and not document.holds_heading(e) for e in ancestry(element.parent)
+            )
             is_among = document.setting(element).named(known.REVIEW_NAMES, 6)
             if not is_choice and not (
                 is_among and any(element.mem_id in post["elements"] for post in reviews())
@@ -213,7 +216,7 @@ def _descriptions(document: Document) -> Iterator[Clue]:
 def _picture(document: Document, picture: LexborNode) -> str | None:
     """The file of one of the product's pictures. A small one may link to the large one."""
     attributes, setting = picture.attributes, document.setting(picture)
-    link = next((each for each in islice(ancestors(picture), 3) if each.tag == "a"), None)
+    link = next((each for each in islice(ancestry(picture.parent), 3) if each.tag == "a"), None)
     href = (link.attributes.get("href") or "#") if link else "#"
     is_file = re.search(r"\.(?:jpe?g|png|webp|avif)\b", href, re.IGNORECASE)
     sources = filter(None, (is_file and href, *map(attributes.get, _PICTURE_SOURCES)))

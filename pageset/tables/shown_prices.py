@@ -6,10 +6,11 @@ from itertools import islice, takewhile
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.money import GAP, Amount, amounts, bare_amount, joined
 from pageset.tables import words as known
 from pageset.tables.clues import ELSEWHERE, NET, STRUCK, VARIANT, Clue, sign
-from pageset.tables.document import Document, Setting, ancestors, line, names_of
+from pageset.tables.document import Document, Setting, line, names_of
 from pageset.tables.repeats import INLINE
 from pageset.tables.stock import stock_in
 
@@ -25,7 +26,7 @@ def _amounts_at(
 ) -> tuple[LexborNode, list[Amount]]:
     """The amounts of the smallest element around a text that holds a whole one."""
     bare = None
-    for level, node in enumerate(islice([element, *ancestors(element)], 3)):
+    for level, node in enumerate(islice(ancestry(element), 3)):
         if level and document.whole and document.holds_heading(node):
             break
         whole = joined(node.text(separator=GAP))
@@ -88,7 +89,7 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
             earlier = ""
         elif len(earlier) < 4 and index > 1:
             earlier = texts[index - 2].text[-40:] + earlier
-        if any(each.tag == "label" for each in islice([node, *ancestors(node)], 2)) and "+" in line(
+        if any(each.tag == "label" for each in islice(ancestry(node), 2)) and "+" in line(
             node.parent or node
         ):
             continue
@@ -107,7 +108,7 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
             and known.NET_LABEL.match(later.text.lower().lstrip("(*"))
         ):
             is_same_line = later.element.tag in INLINE or any(
-                e.mem_id == later.element.mem_id for e in islice(ancestors(node), 2)
+                e.mem_id == later.element.mem_id for e in islice(ancestry(node.parent), 2)
             )
             here[-1] = here[-1]._replace(
                 after=later.text if is_same_line and not any(amounts(later.text)) else ""
@@ -209,12 +210,8 @@ def _weighed(
 
 def _is_beside(earlier: Clue, node: LexborNode) -> bool:
     """Whether a small element holds both prices, and no words but those for a price."""
-    holders = (
-        {each.mem_id for each in islice([earlier.node, *ancestors(earlier.node)], 4)}
-        if earlier.node
-        else set()
-    )
-    both = next((each for each in islice([node, *ancestors(node)], 4) if each.mem_id in holders), None)
+    holders = {each.mem_id for each in islice(ancestry(earlier.node), 4)} if earlier.node else set()
+    both = next((each for each in islice(ancestry(node), 4) if each.mem_id in holders), None)
     return (
         both is not None and both.tag != "body" and len(line(both)) < 160 and not both.css_first("h1,input,a")
     )
@@ -222,5 +219,5 @@ def _is_beside(earlier: Clue, node: LexborNode) -> bool:
 
 def _leads_away(document: Document, node: LexborNode) -> bool:
     """Whether the price's own small box links to another page, as an offer of something else does."""
-    boxes = takewhile(lambda each: not document.holds_heading(each), islice([node, *ancestors(node)], 3))
+    boxes = takewhile(lambda each: not document.holds_heading(each), islice(ancestry(node), 3))
     return any(document.target(each) and len(line(each)) < 150 for each in boxes)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice, repeat
 from typing import Any
 
+from pageset.discover.markup import ancestry
 from pageset.discover.menus import TRAITS, Choice, Menu, menus_in, menus_under
 from pageset.heuristics.json_walk import as_list, first_of, members, walk
 from pageset.heuristics.money import amounts, currency_of, price_of
@@ -16,7 +17,7 @@ from pageset.model.job import CHOICES, PAGE
 from pageset.tables import markup
 from pageset.tables import words as known
 from pageset.tables.clues import Clue, sign
-from pageset.tables.document import Document, ancestors
+from pageset.tables.document import Document
 from pageset.tables.keys import fields_of, in_cents
 from pageset.tables.page import Page
 from pageset.tables.products import choose, clues_of
@@ -196,7 +197,7 @@ def variant_links(page: Page, name: str) -> dict[str, str]:
         setting = page.document.setting(link)
         extends = text.startswith(name) and plain(text) != plain(name)
         is_card = any(
-            e.css_first("img") for e in islice(ancestors(link), 2) if not page.document.holds_heading(e)
+            e.css_first("img") for e in islice(ancestry(link.parent), 2) if not page.document.holds_heading(e)
         )
         if ((extends and not is_card) or setting.named(known.VARIANT_NAMES, 4)) and not (
             setting.in_frame or setting.elsewhere
