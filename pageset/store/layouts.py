@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pageset.layouts import policy
+from pageset.layouts.fingerprint import Fingerprint, closest
 from pageset.model import codes
 from pageset.model.compression import decompress
+from pageset.model.crawl import CrawlRecord
 from pageset.model.job import PAGE
 from pageset.model.jsontext import dumps
 from pageset.model.layout import BROWSER, DETECTION, LINKS, PLAN, Layout
@@ -90,13 +92,15 @@ def _named(connection: sa.Connection, crawl_id: str, name: str) -> Layout | None
     return next(iter(of_crawl(connection, crawl_id, layouts.c.name == name)), None)
 
 
-def free_name(connection: sa.Connection, crawl_id: str, wanted: str) -> str:
+def _free_name(connection: sa.Connection, crawl_id: str, wanted: str) -> str:
     query = sa.select(layouts.c.name).where(layouts.c.crawl_id == crawl_id, layouts.c.name.startswith(wanted))
     taken = set(connection.scalars(query))
     return next(name for name in chain([wanted], (f"{wanted}_{n}" for n in count(2))) if name not in taken)
 
 
-def trusted_before(connection: sa.Connection, crawl_id: str, pattern: str, since: str | None) -> list[Layout]:
+def _trusted_before(
+    connection: sa.Connection, crawl_id: str, pattern: str, since: str | None
+) -> list[Layout]:
     """What the crawl of --since trusted on this host; or for a crawl of the server, what its latest others did."""
     earlier = of_crawl(connection, since, _on_host_of(pattern)) if since else ()
     if before := [each for each in earlier if each.is_trusted]:
@@ -108,6 +112,18 @@ def trusted_before(connection: sa.Connection, crawl_id: str, pattern: str, since
     query = query.where(_on_host_of(pattern), layouts.c.crawl_id.in_(served), crawls.c.crawl_id != crawl_id)
     latest = _read(connection, query.order_by(crawls.c.created_ns.desc()).limit(100))
     return [each for each in latest if each.is_trusted]
+
+
+def new(connection: sa.Connection, crawl: CrawlRecord, page: Fingerprint, *, may_inherit: bool) -> Layout:
+    """The layout of a page that fits none yet. It starts from an earlier crawl's plan for such pages, if any."""
+    name = _free_name(connection, crawl.crawl_id, page.name)
+    before = (
+        _trusted_before(connection, crawl.crawl_id, page.pattern, crawl.options.since) if may_inherit else []
+    )
+    if old := closest(page, before):
+        afresh = replace(old, pages=0, trusted_from=0, false_alarms=0, false_numbers=0)
+        return replace(afresh, name=name, inherited=True, leases={}, samples=[])
+    return Layout(name, page.pattern, sorted(page.structure))
 
 
 def rename(connection: sa.Connection, crawl_id: str, names: Mapping[str, str]) -> None:

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -250,31 +250,12 @@ class Transactions:
                 return layout, decision
         with self._writing() as (connection, _, _):
             layout = layouts.of_page(connection, crawl.crawl_id, page.pattern, partial(closest, page))
-            layout = layout or self._new_layout(connection, page, may_inherit=bool(question.can_render))
+            layout = layout or layouts.new(connection, crawl, page, may_inherit=bool(question.can_render))
             decision = decide(layout, question, crawl.run, time.time())
             layouts.save(connection, crawl.crawl_id, layout)
         if decision == "sample":
             self._leased.add(question.set_id)
         return layout, decision
-
-    def _new_layout(self, connection: sa.Connection, page: Fingerprint, *, may_inherit: bool) -> Layout:
-        crawl_id, since = self._crawl.crawl_id, self._crawl.options.since
-        name = layouts.free_name(connection, crawl_id, page.name)
-        if may_inherit and (
-            old := closest(page, layouts.trusted_before(connection, crawl_id, page.pattern, since))
-        ):
-            return replace(
-                old,
-                name=name,
-                inherited=True,
-                leases={},
-                pages=0,
-                trusted_from=0,
-                false_alarms=0,
-                false_numbers=0,
-                samples=[],
-            )
-        return Layout(name, page.pattern, sorted(page.structure))
 
     def end_leases(self, set_ids: Sequence[str]) -> None:
         """For sets that stopped without a result: they were dropped, or their worker died."""
