@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from pageset.discover.markup import ancestry
 from pageset.heuristics.json_walk import first_of, members, named
 from pageset.heuristics.words import word_set, words
 
@@ -46,6 +47,12 @@ class Menu(NamedTuple):
 
 def _line(element: LexborNode) -> str:
     return " ".join(element.text().split())
+
+
+def _row_text(radio: LexborNode) -> str:
+    """A radio button may stand in a cell of its own, beside the cells that say what it chooses."""
+    rows = takewhile(lambda each: len(each.css("input[type=radio]")) == 1, islice(ancestry(radio), 4))
+    return next(filter(None, (" ".join(row.text(separator=" ").split()) for row in rows)), "")
 
 
 def _fields(values: dict[str, Any]) -> dict[str, str]:
@@ -97,7 +104,7 @@ def menus_in(root: LexborNode, is_own: Callable[[LexborNode], bool] = lambda _: 
     for control, *others in groups.values():
         options = control.css("option") or [control, *others]
         texts = [
-            _line(e) or labels.get(e.id) or _line(e.parent or e) or e.attributes.get("title") or ""
+            _line(e) or labels.get(e.id) or _line(e.parent or e) or e.attributes.get("title") or _row_text(e)
             for e in options
         ]
         if (trait := _trait(control, labels, texts)) and is_own(control):

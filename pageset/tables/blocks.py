@@ -4,21 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Any
 
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import ancestry
 from pageset.heuristics.words import word_set
 from pageset.tables import words as known
-from pageset.tables.document import line, names_of
-from pageset.tables.repeats import INLINE, children, kind_of
+from pageset.tables.document import Document, line, names_of
+from pageset.tables.labels import labelled_in
+from pageset.tables.repeats import FLOW, INLINE, children, kind_of
+from pageset.tables.values import rating_of
 
 POST_NAMES = known.REVIEW_NAMES | word_set("post message reply answer email")
 ASIDES = word_set(
     "signature sig helpful vote votes actions avatar pagination pager histogram breakdown reply share"
 )
 CONTROLS = frozenset({"button", "select", "label", "nav", "option"})
-_FLOW = INLINE | {"p", "blockquote", "ul", "ol", "li", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 class Block:
@@ -67,6 +69,25 @@ class Block:
     @property
     def length(self) -> int:
         return len(" ".join("".join(text for text, _ in self.texts).split()))
+
+
+def take_labelled(document: Document, block: Block) -> dict[str, Any]:
+    """The parts of a review that is written as a form, with lines such as "Rating: 4" and "Title: Fine"."""
+
+    def part_of(label: str) -> str | None:
+        return next((part for part, keys in known.POST_KEYS.items() if known.rank_of(label, keys)), None)
+
+    texts = ((text.strip(), element) for text, element in block.texts)
+    labels = {part_of(text[:-1]): element for text, element in texts if len(text) < 30 and text.endswith(":")}
+    pairs = labelled_in(document, block.nodes) if "rating" in labels else []
+    found = {part_of(pair.label): pair for pair in pairs if len(line(pair.element)) < block.length}
+    if "rating" not in found or not (rating := rating_of(found["rating"].value)):
+        return {}
+    parts = {part: found[part] for part in ("rating", "title", "author") if part in found}
+    named = (element for part, element in labels.items() if part and line(element).endswith(":"))
+    for element in (*named, *(pair.element for pair in parts.values())):
+        block.taken.update(each.mem_id for each in element.traverse())
+    return {part: pair.value for part, pair in parts.items()} | {"rating": rating}
 
 
 def is_field(element: LexborNode) -> bool:
@@ -133,7 +154,7 @@ def holders_in(block: Block, labels: set[str]) -> list[tuple[str, float, LexborN
             quotes = [index + 1 for index, each in enumerate(chain[:-1]) if "quote" in names_of(each)]
             chain = chain[max(quotes, default=0) :]
             named = (
-                each for each in chain if names_of(each) & known.POST_PARTS["text"] or each.tag not in _FLOW
+                each for each in chain if names_of(each) & known.POST_PARTS["text"] or each.tag not in FLOW
             )
             holder = next(named, chain[-1])
             size = len(text) * (3 if names_of(holder) & known.POST_PARTS["text"] else 1)

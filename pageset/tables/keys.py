@@ -131,6 +131,12 @@ def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any,
             yield field, READERS[field](value), key, 0.1 * isinstance(value, bool)
 
 
+def price_in(item: dict[str, Any]) -> float | None:
+    """The price among an object's values or an element's attributes, such as `data-price`."""
+    prices = [(bonus, value) for field, value, _, bonus in _prices(item, False) if field == "price"]
+    return max(prices)[1] if prices else None
+
+
 def in_cents(item: dict[str, Any]) -> bool:
     """Shopify's product objects give whole cents, and say so nowhere."""
     variants = item.get("variants")

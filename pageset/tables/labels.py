@@ -85,9 +85,10 @@ def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
 
 
 def _is_listed(element: LexborNode) -> bool:
-    """Whether the element, or the line that it lies in, has a sibling of its kind."""
+    """Whether the element, or the line that it lies in, is a list's item or has a sibling of its kind."""
     row = next((each for each in ancestry(element) if each.tag not in INLINE), element)
-    return bool(row.parent) and sum(kind_of(each) == kind_of(row) for each in children(row.parent or row)) > 1
+    siblings = children(row.parent) if row.parent else ()
+    return row.tag == "li" or sum(kind_of(each) == kind_of(row) for each in siblings) > 1
 
 
 def _in_text(root: LexborNode) -> Iterator[Labelled]:

@@ -26,6 +26,7 @@ from pageset.tables.blocks import (
     is_singular,
     lead_of,
     run_of,
+    take_labelled,
     text_in,
 )
 from pageset.tables.dates import date_in, date_of
@@ -186,6 +187,7 @@ class _Reading:
         return (by[1] if (by := _BY.match(text) or _BY.search(text)) else text).strip(" :,") or None
 
     def _parts(self, block: Block) -> Post:
+        labelled = take_labelled(self.document, block) if self.is_sure else {}
         date = self._date(block)
         author = self._author(block, date)
         rated = [each for each in block.elements if each.mem_id in self.ratings]
@@ -206,8 +208,9 @@ class _Reading:
             "author": author,
             "date": date_of(date, self.language),
             "isDated": bool(date),
+            "isLabelled": bool(labelled),
             "marks": bool(author) + bool(rated) + bool(date),
-        }
+        } | labelled
 
     def posts(self, blocks: list[Block]) -> list[tuple[Block, Post]]:
         """The text of each is in the kind of element that has most prose in all of them."""
@@ -309,14 +312,14 @@ def _with_parents(found: list[tuple[Block, Post]]) -> Iterator[Post]:
 
 def _is_whole(block: Block, post: Post, document: Document, is_sure: bool, count: int) -> bool:
     """Whether a block has enough of a post. A summary of the ratings has stars and a text too."""
-    is_named = is_post(block.nodes[0]) or not document.whole
+    is_named = is_post(block.nodes[0]) or post["isLabelled"] or not document.whole
     if block.asks or not (
         post["marks"] > 1 or (is_sure and (is_named or (post["marks"] and not post["rating"])))
     ):
         return False
     return (
         count > 1
-        or not document.whole
+        or is_named
         or any(map(is_post, block.elements if is_sure or post["isDated"] else block.nodes))
         or (is_sure and post["marks"] > 1 and bool(post["date"]))
     )

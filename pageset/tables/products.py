@@ -15,7 +15,7 @@ from pageset.tables.features import features_of
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader
 from pageset.tables.reviews import shown_posts
-from pageset.tables.shown import SIZE, pictures, ratings, shown
+from pageset.tables.shown import SIZE, pictures, ratings, shown, uncut
 from pageset.tables.shown_prices import shown_prices
 from pageset.tables.stock import OUT_OF_STOCK
 from pageset.tables.values import plain, text_of
@@ -70,6 +70,7 @@ def clues_of(page: Page) -> list[Clue]:
         Clue(_SETTING, _currency_setting(page), "html currency", 0),
     ]
     found += replies.in_replies(page, replies.Subject(page, found))
+    found += list(uncut(document, found))
     return [clue for clue in found if clue.value is not None]
 
 
@@ -133,8 +134,8 @@ def _price(by_field: dict[str, list[Clue]], reader: Reader) -> Clue | None:
                 clue.value in net and any(clue.value < value < 1.3 * clue.value for value in written)
             ):
                 continue
-            elif sure and {clue.value, sure.value} <= variants:
-                # Its data gives the cheapest variant, and the page shows the one that is chosen.
+            elif sure and sure.value in variants and (clue.value in variants or clue.origin == "jsonLd"):
+                # Its data gives the cheapest variant or a base price, and the page shows the variant that is chosen.
                 continue
             elif sure and clue.weight < 5:
                 # Tags for trackers are often net of tax, or of another variant.

@@ -30,6 +30,8 @@ INLINE = _WITHIN_TEXT | {
     "cite",
     "bdi",
 }
+#: The elements that running text is made of.
+FLOW = INLINE | {"p", "blockquote", "ul", "ol", "li", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 def children(element: LexborNode) -> list[LexborNode]:

@@ -174,7 +174,7 @@ def _repeats(text: str, other: str, is_cut: bool) -> bool:
 
 def _is_same(one: Post, other: Post) -> bool:
     authors = [plain(each["author"] or "") for each in (one, other)]
-    return authors[0] in authors[1] or authors[1] in authors[0]
+    return authors[0] in authors[1] or authors[1] in authors[0] or one["title"] == other["author"]
 
 
 class _Posts:
@@ -204,12 +204,16 @@ class _Posts:
             if same is None:
                 self.found.append(same := row)
                 self._by_text[plain(row["text"] or "")].append(row)
+            elif same["title"] and same["title"] == row["author"]:
+                # Markup may give a review its author's name.
+                same |= {"title": None, "author": row["author"]}
             same |= {key: value for key, value in row.items() if same.get(key) is None}
             matched.add(id(same))
 
 
-def _is_broken(posts: list[Post]) -> bool:
-    return all(post["text"] and not post["text"].strip(string.punctuation) for post in posts)
+def _is_filler(posts: list[Post], shown: list[Post]) -> bool:
+    """Whether a template made them up: their texts are mere punctuation, or they lack those that the page shows."""
+    return all(not post["text"].strip(string.punctuation) if post["text"] else shown for post in posts)
 
 
 def shown_posts(page: Page, document: Document, *, only_reviews: bool = False) -> list[Post]:
@@ -237,8 +241,7 @@ def posts_of(page: Page, *, only_reviews: bool, are_all: bool = False) -> list[P
         posts.add(shown)
     for source in sources.called():
         posts.add(source)
-    # Markup whose every text is mere punctuation comes from a broken template.
-    embedded = [each for source in sources.embedded() if not _is_broken(each := list(source))]
+    embedded = [each for source in sources.embedded() if not _is_filler(each := list(source), shown)]
     for source in embedded:
         posts.add(source, loosely=True)
     # The page shows the reviews that it embeds, so HTML that yields none of them was misread.

@@ -1,7 +1,7 @@
 """What a page or a fragment shows of a product, its price and codes aside."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ from pageset.tables import words as known
 from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
 from pageset.tables.document import Document, line, names_of, text_at, texts_in
 from pageset.tables.ratings import rating_shown
+from pageset.tables.repeats import FLOW, children
 from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
 from pageset.tables.values import count_of, plain, text_of
 
@@ -28,7 +29,7 @@ _NOT_PICTURE = re.compile(r"sprite|placeholder|no[-_]?(?:picture|image)|spinner|
 #: A shop may sell these too, as in `hoodie-with-logo.jpg`.
 _EMBLEM = re.compile(r"logo|icon|badge|flag|payment|avatar")
 #: What the files of one picture differ in.
-SIZE = re.compile(r"(?:[-_]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
+SIZE = re.compile(r"(?:[-_.]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
 _REVIEW_COUNT = re.compile(
     r"(?<![\d.,/])(\d[\d.,]*) (?:customer )?"
@@ -213,6 +214,26 @@ def _descriptions(document: Document) -> Iterator[Clue]:
             )
 
 
+def uncut(document: Document, clues: Iterable[Clue]) -> Iterator[Clue]:
+    """For a description that markup cuts short, the block that begins with it and goes on."""
+    cut = (
+        clue for clue in clues if clue.field == "description" and (clue.value or "").endswith(("...", "…"))
+    )
+    for start in {plain(clue.value)[:-10] for clue in cut if len(clue.value) > 40}:
+        firsts = (e for _, text, e in document.texts if len(text) > 10 and start.startswith(plain(text)[:30]))
+        for block in (each for first in islice(firsts, 3) for each in islice(ancestry(first), 3)):
+            whole = text_at(block) or ""
+            if plain(whole).startswith(start) and not _goes_on(block) and document.is_own(block):
+                yield document.clue("description", whole, block, 3.8)
+                break
+
+
+def _goes_on(block: LexborNode) -> bool:
+    """Whether it is the first part of a text whose parent holds nothing else."""
+    parts = children(block.parent) if block.parent else []
+    return len(parts) > 1 and parts[0].mem_id == block.mem_id and all(each.tag in FLOW for each in parts)
+
+
 def _picture(document: Document, picture: LexborNode) -> str | None:
     """The file of one of the product's pictures. A small one may link to the large one."""
     attributes, setting = picture.attributes, document.setting(picture)
@@ -269,7 +290,9 @@ def _largest(picture: LexborNode) -> str | None:
 
 
 def _steps(trail: LexborNode) -> tuple[str, ...] | None:
-    steps = tuple(filter(None, (line(step).strip(" >/›»|") for step in trail.css("li") or trail.css("a"))))
+    texts = (line(step).strip(" >/›»|") for step in trail.css("li") or trail.css("a"))
+    # A trail may begin with its label, as in "You are here:".
+    steps = tuple(text for text in texts if text and not text.endswith(":"))
     return steps if trail.tag != "body" and 0 < len(steps) <= 12 else None
 
 

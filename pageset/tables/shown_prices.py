@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from selectolax.lexbor import LexborNode
 
 from pageset.discover.markup import ancestry
-from pageset.heuristics.money import GAP, Amount, amounts, bare_amount, joined
+from pageset.heuristics.money import GAP, Amount, amounts, bare_amount, joined, price_of
 from pageset.tables import words as known
 from pageset.tables.clues import ELSEWHERE, NET, STRUCK, VARIANT, Clue, sign
 from pageset.tables.document import Document, Setting, line, names_of
@@ -117,6 +117,9 @@ def shown_prices(document: Document, *, about_price: bool = False) -> Iterator[C
     if cards >= 3 and first_is_card:
         yield sign("listing", -2)
     yield from _weighed(document, found, about_price)
+    for option in document.tree.css("option[data-price]")[:_MOST]:
+        if price := price_of(option.attributes["data-price"]):
+            yield Clue(VARIANT, price, f"{document.origin} option", 0)
     for block in (
         document.around_heading[1:5] if all(each[2].struck or not each[0].value for each in found[:1]) else ()
     ):

@@ -17,11 +17,12 @@ from pageset.model.job import CHOICES, PAGE
 from pageset.tables import markup
 from pageset.tables import words as known
 from pageset.tables.clues import Clue, sign
-from pageset.tables.document import Document
-from pageset.tables.keys import fields_of, in_cents
+from pageset.tables.document import Document, line
+from pageset.tables.keys import fields_of, in_cents, price_in
 from pageset.tables.page import Page
 from pageset.tables.products import choose, clues_of
 from pageset.tables.reader import Reader
+from pageset.tables.repeats import children
 from pageset.tables.replies import Subject
 from pageset.tables.stock import OUT_OF_STOCK, availability_of, stock_in
 from pageset.tables.values import plain, sku_of, text_of
@@ -139,9 +140,32 @@ def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
             for each, sign in zip(found, signs, strict=True)
         ]
         return [base and round(base + each, 3) for each in more], True
-    values = [each.value if each else None for each in found]
+    values = [
+        e.value if e else price_in(choice.fields) for e, choice in zip(found, menu.choices, strict=True)
+    ]
     # Unless one of them is the product's price, they could be either.
     return values if base is None or base in values else [None] * len(values), False
+
+
+def _in_table(menu: Menu, price: float | None) -> list[Variant]:
+    """Where each radio button has a row of a table, its headings name the options, the code and the price."""
+    table = next((each for each in ancestry(menu.control) if each.tag == "table"), None)
+    head = table and table.css_first("tr")
+    if not table or not head or head.css_first("input,select") or not head.css_first("th"):
+        return []
+    found = []
+    for row in (each for each in table.css("tr") if each.css_first("input[type=radio]")):
+        cells = {line(name): line(cell) for name, cell in zip(children(head), children(row), strict=False)}
+        # A cell with two amounts has the former price too.
+        paid = {
+            name: min(each.value for each in said)
+            for name, text in cells.items()
+            if (said := [*amounts(text)])
+        }
+        named = {key for _, _, key, _ in fields_of(cells)} | paid.keys()
+        options = {name: text for name, text in cells.items() if name and text and name not in named}
+        found.append(_variant(cells | paid | {"options": options or None}, []))
+    return found if price in {row["price"] for row in found} else []
 
 
 def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]]:
@@ -151,7 +175,9 @@ def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]
             listed = members(json.loads(form.attributes["data-product_variations"] or ""))
             yield [_variant(item | {"in_stock": item.get("is_in_stock")}, []) for item in listed]
     menus = list(menus_in(document.tree.body, document.is_own)) if document.tree.body else []
-    if len(menus) == 1:
+    if len(menus) == 1 and (listed := _in_table(menus[0], price)):
+        yield listed
+    elif len(menus) == 1:
         prices, is_surcharged = _prices(menus[0], price)
         rows = map(_choice, repeat(menus[0].trait), menus[0].choices, prices)
         has_amounts = any(any(amounts(each.text)) for each in menus[0].choices)

@@ -114,6 +114,34 @@ def test_reviews_are_read_from_the_page_where_its_markup_is_broken(site, crawl, 
     assert said(rows) == SAID
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_reviews_written_as_forms_replace_a_stand_in_in_the_markup(site, crawl, rows, count):
+    marked = linked_data(name="Kettle", review={"reviewRating": {"ratingValue": 5}, "author": "Anonymous"})
+    forms = "".join(
+        f"<li><p class=small>4 months ago</p><p><b>Rating:</b> {rating}</p><p><b>Title:</b> As {author} said</p>"
+        f"<p><b>Description:</b> {text}</p></li>"
+        for text, author, rating in SAID[:count]
+    )
+    site["/item/1"] = product("Kettle", "€9", marked, f'<ul id="allReviews">{forms}</ul>')
+    crawl("/item/1")
+    assert [(row["text"], row["title"], row["rating"], row["author"]) for row in rows("reviews")] == [
+        (text, f"As {author} said", rating, None) for text, author, rating in SAID[:count]
+    ]
+
+
+@pytest.mark.parametrize("more", ["", '<meta itemprop="author" content="x@mail.example">'])
+def test_an_authors_name_in_markup_is_no_title(site, crawl, rows, more):
+    reviews = each(
+        '<div itemprop="review" itemscope itemtype="https://schema.org/Review" class="review"><div>'
+        f'{more}<span itemprop="name">{{author}}</span>, <span itemprop="datePublished">2025-03-04</span></div>'
+        '<meta itemprop="ratingValue" content="{rating}"><div itemprop="description"><p>{text}</p></div></div>'
+    )
+    marked = '<div itemscope itemtype="https://schema.org/Product"><meta itemprop="name" content="Kettle">'
+    site["/item/1"] = product("Kettle", "€9", f'{marked}<div class="reviews">{reviews}</div></div>')
+    crawl("/item/1")
+    assert said(rows) == SAID and not any(row["title"] for row in rows("reviews"))
+
+
 def test_reviews_behind_a_pager_of_numbers_in_a_reply(site, crawl, rows):
     site["/item/1"] = product("Kettle", "€9", call("/api/reviews?id=1"))
     pager = "".join(f'<a href="/api/reviews?id=1&page={number}">{number}</a>' for number in (1, 2, 3))

@@ -39,7 +39,31 @@ GRAPH = [
     {"@type": "Brand", "@id": "#brand", "name": "Acme"},
 ]
 FORMER = {"priceType": "https://schema.org/StrikethroughPrice", "price": 90}
+STORY = ["A kettle of brushed steel, made to last for many years.", "It holds two litres.", "Mind the steam."]
+OPTIONS = (
+    '<h4>Size</h4><select name="variant"><option data-price="60.00">S<option data-price="75.00">L</select>'
+)
 CASES = {
+    "a base price in markup": (offered({"price": 77.99}) + PRICE + OPTIONS, {}),
+    "a description that markup cuts short": (
+        offered({"price": 60}, description=" ".join(STORY)[:66] + "...")
+        + f"{PRICE}<div class=copy><p>{'<p>'.join(STORY)}</div><div>Write to us</div>",
+        {"description": " ".join(STORY)},
+    ),
+    "a trail with a label": (
+        f'<ul class="breadcrumbs"><li>You are here:<li><a href="/">Home</a><li>Kitchen</ul>{PRICE}',
+        {"breadcrumbs": ["Home", "Kitchen"]},
+    ),
+    "a list of one property": (
+        f'{PRICE}<ul class="properties"><li>Material: Steel</ul>',
+        {"attributes": {"Material": "Steel"}},
+    ),
+    "sizes after a dot": (
+        offered({"price": 60}, image="/a.200x200.jpg")
+        + "".join(f'<p class=gallery><a href="/{e}.400x400.jpg"><img src="/{e}.60x60.jpg"></a>' for e in "ab")
+        + PRICE,
+        {"images": [f"https://shop.example/{each}.400x400.jpg" for each in "ab"]},
+    ),
     "a code with a space": (f"<ul><li>Product Code: Stool 16</li></ul>{PRICE}", {"sku": "Stool 16"}),
     "a model": (f"<p>Model: OAK-45</p>{PRICE}", {"sku": "OAK-45"}),
     "the shop's code as a UPC": (
@@ -237,6 +261,19 @@ def test_variants_in_menus_buttons_and_state():
     menu = '<p><label for="v">Size</label>'
     menu += '<select id="v" name="var_1"><option value="">Pick<option>S<option>L (+£4.00)</select>'
     assert variants(menu) == [({"Size": "S"}, 60), ({"Size": "L"}, 64)]
+    assert variants(OPTIONS) == [({"Size": "S"}, 60), ({"Size": "L"}, 75)]
+    assert variants(OPTIONS.replace("60.00", "5.00")) == [({"Size": "S"}, None), ({"Size": "L"}, None)]
+    radio = '<input type="radio" name="variant_id">'
+    rows = (
+        f"<tr><td>{radio}<td>{NAME}<td>1 l<td>£60.00<tr><td>{radio}<td>{NAME}<td>2 l<td><s>£90.00</s> £75.00"
+    )
+    table = f"<table><tr><th><th>Name<th>Volume<th>Price{rows}</table>"
+    assert variants(table) == [({"Volume": "1 l"}, 60), ({"Volume": "2 l"}, 75)]
+    cells = (f"<div><div>{radio}</div><div>{size}</div><div>£{n}.00</div></div>" for size, n in ["S6", "L7"])
+    assert variants("<h3>Size</h3>" + "".join(cells).replace(".00", "0.00")) == [
+        ({"Size": "S"}, 60),
+        ({"Size": "L"}, 70),
+    ]
     buttons = "".join(
         f'<label><input type="radio" name="group[2]">{each}</label>' for each in ("Red", "Blue")
     )
