@@ -16,6 +16,7 @@ from pageset.layouts.tallies import tally_lists
 from pageset.model import outline as reasons
 from pageset.model.crawl import CrawlRecord
 from pageset.model.errors import UsageError
+from pageset.model.job import CHOICES
 from pageset.model.page_set import FAILED, GONE, PRESENT, QUEUED, SKIPPED
 from pageset.store import leads, outlines, tallies
 
@@ -163,12 +164,15 @@ class _Count:
 
     def _count_lacking(self) -> None:
         """Other pages do not count, such as an account's. Without a survey there is no telling which those are."""
+        table = self._crawl.options.table
         for row in outlines.lacking(self._connection, self._crawl.crawl_id):
             if row.status == FAILED:
                 is_needed = row.parent_set_id is None or list_shape(row.url) in self._items | self._listings
                 is_needed |= not self._items
             else:
                 is_needed = row.counted is not False if row.role != reasons.LISTING else True
+                # The calls for a product's options bring nothing to its reviews.
+                is_needed &= table != "reviews" or {each["interface"] for each in _errors(row)} != {CHOICES}
             self.coverage.lacking += is_needed or not row.surveyed
 
     def count(self) -> Coverage:

@@ -146,6 +146,10 @@ def fail_same_pages(connection: sa.Connection, crawl_id: str) -> list[tuple[str,
     query = query.select_from(_OUTLINED).where(
         _outlines.crawl_id == crawl_id, _outlines.wall.is_not(None), _sets.named_by != BY_SITE
     )
+    # A pager may lead past its list's end, to empty pages under the list's own title.
+    lists = outlines.alias("lists").c
+    titles = sa.select(lists.list_key + lists.title).where(lists.crawl_id == crawl_id, lists.lists)
+    query = query.where((_outlines.list_key + _outlines.title).not_in(titles))
     walls: dict[str, list[Any]] = {}
     for row in connection.execute(query):
         walls.setdefault(row.wall, []).append(row)

@@ -313,6 +313,17 @@ def test_one_wall_in_place_of_every_product_is_not_complete(site, redirects):
     assert not exported("--status", "complete", "--layout", "check") if redirects else "12 failed" in summary
 
 
+@pytest.mark.parametrize(("title", "status"), [("toys", 0), ("Sign up to see more", 3)])
+def test_empty_pages_past_a_lists_end_are_no_wall(site, title, status):
+    shop = Shop(site, declares=False)
+    shop.extras = lambda category: (
+        "".join(f'<a href="?page={n}">{n}</a> ' for n in range(2, 8)) * (category == "toys")
+    )
+    for number in range(4, 8):
+        site[f"/c/toys?page={number}"] = document(title, "<p>Nothing here</p><button>Close</button>")
+    assert table(site, status=status)[1] == things(*shop.ids.values())
+
+
 def test_a_large_shop_costs_little_more_than_its_products_in_any_language():
     with BigShop(300, sitemap=False) as shop:
         crawl = pageset.crawl(shop.url, table="products", language="DE")

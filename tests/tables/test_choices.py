@@ -10,7 +10,9 @@ from pageset.discover.choice_calls import call_of, values_of
 from pageset.discover.menus import menus_in
 from pageset.heuristics.gate import judge
 from pageset.model.traffic import Sent
-from tests.support.goods import BUY
+from tests.layouts.shop import Shop, document
+from tests.support.commands import exported, run
+from tests.support.goods import BUY, linked_data
 from tests.support.site import Reply, page
 
 SIZES, COLOURS = {"11": "S", "12": "L"}, {"21": "Red", "22": "Blue"}
@@ -69,6 +71,17 @@ def test_each_combination_is_asked_for_and_no_write_is(site, crawl, rows, lightp
         assert {(row["price"], row["status"]) for row in rows("products")} == {(9, "complete")}
         crawl.again("reparse")
     assert not writes and not all(each["rendered"] for each in rows())
+
+
+@pytest.mark.parametrize(("table", "status"), [("reviews", 0), ("variants", 3)])
+def test_a_refused_call_for_options_leaves_only_the_variants_short(site, lightpanda, table, status):
+    script = """<script>document.querySelector('form').addEventListener('change', (event) =>
+        fetch('/dispatch', {method: 'POST', body: new URLSearchParams(new FormData(event.target.form))}))</script>"""
+    review = linked_data(review={"reviewBody": "Boils fast.", "author": "Ines"})
+    shop = Shop(site, 4)
+    shop.item = lambda n: document(f"Thing {n}", f'<p class="price">£9.00</p>{form(n)}{review}{script}')
+    run("crawl", site.url("/"), "--table", table, "-o", "out.csv", "--browser", lightpanda, status=status)
+    assert exported("--status", "partial") and not site.hits("/dispatch")
 
 
 def asked(url, body, colours):
