@@ -11,7 +11,7 @@ from pageset.model.layout import BROWSER
 from pageset.model.outline import BY_SITE, CARD, ITEM, LIST, LISTING, SELLS
 from pageset.model.page_set import FAILED, PARTIAL, PRESENT
 from pageset.store.bulk import select_in, update_sets
-from pageset.store.leads import GOT_ITEM, GOT_OTHER, IN_LIST
+from pageset.store.leads import GOT_ITEM, GOT_OTHER, IN_LIST, IN_SITEMAP, ON_CARD
 from pageset.store.schema import aliases, jobs, leads, links, outlines, page_sets
 
 _sets, _outlines = page_sets.c, outlines.c
@@ -106,6 +106,28 @@ def further_pages(connection: sa.Connection, crawl_id: str) -> list[dict[str, st
         items.c.title == _outlines.title, _outlines.title != "", own.witnesses.in_((0, IN_LIST))
     )
     return [{"id": row[0], "identity": row[1]} for row in connection.execute(query.group_by(own.lead_id))]
+
+
+def join_namesakes(connection: sa.Connection, crawl_id: str) -> None:
+    """Make one item of two pages with one title, if only cards name the one and only the sitemap the other.
+
+    So it is where cards lead to a product's first variant. A stale sitemap lacks products too, but those have no
+    such twins, so most of the products that it lacks must have one.
+    """
+    on_card, in_sitemap = (sa.func.max(leads.c.witnesses.op("&")(bit)) > 0 for bit in (ON_CARD, IN_SITEMAP))
+    side = sa.case((on_card & ~in_sitemap, ON_CARD), (in_sitemap & ~on_card, IN_SITEMAP)).label("side")
+    query = sa.select(_outlines.identity, sa.func.min(_outlines.title).label("title"), side)
+    query = query.select_from(_OUTLINED.join(leads, leads.c.lead_id == _sets.set_id))
+    items = query.where(_own(crawl_id), _outlines.sells > 0).group_by(_outlines.identity).subquery().c
+    old, new = (sa.func.min(sa.case((items.side == bit, items.identity))) for bit in (ON_CARD, IN_SITEMAP))
+    twins = sa.select(old.label("old"), new.label("new")).where(items.title != "").group_by(items.title)
+    twins = twins.having(sa.func.count() == 2, old.is_not(None), new.is_not(None))
+    pairs = [dict(each) for each in connection.execute(twins).mappings()]
+    if pairs and 2 * len(pairs) > (connection.scalar(sa.select(_count(items.side == ON_CARD))) or 0):
+        same = outlines.update().where(
+            _outlines.crawl_id == crawl_id, _outlines.identity == sa.bindparam("old")
+        )
+        connection.execute(same.values(identity=sa.bindparam("new")), pairs)
 
 
 def languages(connection: sa.Connection, crawl_id: str) -> set[str]:

@@ -113,7 +113,9 @@ def _in_text(root: LexborNode) -> Iterator[Labelled]:
             parts = (
                 list(islice(texts_in(row), 6)) if is_label and row and not row.css_first(_CONTROLS) else []
             )
-            if row and 1 < len(parts) < 6 and parts[0][0] == text and (after := _after(node)):
+            after = _after(node) if 1 < len(parts) < 6 and parts[0][0] == text else None
+            # Above values with labels of their own, it only names their group.
+            if row and after and not _WITH_COLON.fullmatch(after[0]):
                 yield from _pair(text, *after, _is_listed(row))
 
 

@@ -14,7 +14,7 @@ from pageset.tables import words as known
 from pageset.tables.clues import ONLY_RATINGS, UNKNOWN, Clue, sign
 from pageset.tables.document import Document, line, names_of, text_at, texts_in
 from pageset.tables.ratings import rating_shown
-from pageset.tables.repeats import FLOW, children
+from pageset.tables.repeats import FLOW, children, kind_of
 from pageset.tables.stock import IN_STOCK, OUT_OF_STOCK, stock_in, stock_named
 from pageset.tables.values import count_of, plain, text_of
 
@@ -234,7 +234,7 @@ def _goes_on(block: LexborNode) -> bool:
     return len(parts) > 1 and parts[0].mem_id == block.mem_id and all(each.tag in FLOW for each in parts)
 
 
-def _picture(document: Document, picture: LexborNode) -> str | None:
+def _picture(document: Document, picture: LexborNode, *, in_gallery: bool = False) -> str | None:
     """The file of one of the product's pictures. A small one may link to the large one."""
     attributes, setting = picture.attributes, document.setting(picture)
     link = next((each for each in islice(ancestry(picture.parent), 3) if each.tag == "a"), None)
@@ -264,16 +264,21 @@ def _picture(document: Document, picture: LexborNode) -> str | None:
     is_own = (is_file or href.startswith(("#", "javascript:"))) and not re.search(
         r"pixel|\.gif", source.lower()
     )
-    return source if is_own and (setting.named(_GALLERY_NAMES, 4) or len(document.text) < 1200) else None
+    in_gallery = in_gallery or setting.named(_GALLERY_NAMES, 4) or len(document.text) < 1200
+    return source if is_own and in_gallery else None
 
 
 def pictures(document: Document) -> Iterator[Clue]:
     """Those in the smallest block around the heading that has any, each in one size."""
     for block in document.around_heading[1:7]:
-        sources = filter(None, (_picture(document, each) for each in block.css("img")[:30]))
         found: dict[str, str] = {}
-        for source in sources:
-            found.setdefault(SIZE.sub("", source), source)
+        strips = set()
+        for picture in block.css("img")[:30]:
+            if source := _picture(document, picture, in_gallery=kind_of(picture) in strips):
+                found.setdefault(SIZE.sub("", source), source)
+            elif SIZE.sub("", picture.attributes.get("src") or "") in found:
+                # A strip of thumbnails begins with the main picture.
+                strips.add(kind_of(picture))
         if found:
             yield Clue("images", tuple(found.values()), f"{document.origin} img", 3)
             return

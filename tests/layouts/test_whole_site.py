@@ -274,6 +274,15 @@ def test_a_page_of_a_variant_is_no_further_item(site):
     assert (found := coverage(site))["verdict"] == "whole" and found["items"] == 24
 
 
+@pytest.mark.parametrize(("twins", "new", "count"), [((3, 9, 20), (), 24), ((3,), (9, 20), 25)])
+def test_a_card_of_a_variant_and_its_product_in_the_sitemap_are_one(site, db, twins, new, count):
+    shop = Shop(site)
+    shop.path = lambda number, category=None: f"/item/thing-{number}" + "-small" * (number in twins)
+    site["/sitemap.xml"] = sitemap(site.url(f"/item/thing-{n}") for n in range(1, 25) if n not in new)
+    summary, names = table(site, "--db", db)
+    assert len(names) == count and f"products   {count} of" in summary
+
+
 def test_limits_of_the_users_are_no_failure(site):
     shop = Shop(site, 60)
     site["/sitemap.xml"] = sitemap(site.url(shop.path(n)) for n in range(1, 121))

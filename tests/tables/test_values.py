@@ -55,8 +55,13 @@ CASES = {
         {"breadcrumbs": ["Home", "Kitchen"]},
     ),
     "a list of one property": (
-        f'{PRICE}<ul class="properties"><li>Material: Steel</ul>',
+        f'{PRICE}<ul class="properties"><li><span class="label">Details</span><ul><li>Material: Steel</ul></ul>',
         {"attributes": {"Material": "Steel"}},
+    ),
+    "a strip of thumbnails": (
+        '<p class=photo><img src="/a.jpg"></p><p><img class=small src="/a.jpg"><img class=small src="/b.jpg">'
+        f'<p><img src="/seal.jpg">{PRICE}<p>{" ".join(STORY * 15)}',
+        {"images": [f"https://shop.example/{each}.jpg" for each in "ab"]},
     ),
     "sizes after a dot": (
         offered({"price": 60}, image="/a.200x200.jpg")

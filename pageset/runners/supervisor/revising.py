@@ -65,3 +65,4 @@ def join_parts(connection: sa.Connection, crawl_id: str) -> None:
         if (item := items[query_id(page.url)]).shape != page.shape and is_variant(page.title, item.title)
     ]
     leads.change_outlines(connection, [*parts, *outlines.further_pages(connection, crawl_id)])
+    outlines.join_namesakes(connection, crawl_id)
