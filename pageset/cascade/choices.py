@@ -1,6 +1,6 @@
 """Makes the call that gives a variant's price and stock, for each choice in a product's menus.
 
-The call is learned once for a layout, by choosing an option in a browser that can fetch only scripts.
+The call is learned once for a layout and kind of menu, by choosing an option in a browser that can fetch only scripts.
 """
 
 import asyncio
@@ -154,13 +154,15 @@ async def ask_for_choices(cascade: Cascade, layout: str | None) -> None:
     every = product(*([(menu, choice) for choice in menu.choices] for menu in menus))
     combinations = list(islice(every, MOST_CHOICES + 1))
     sent = []
-    for scope in (layout, cascade.assignment.set_id):
+    # Radio buttons and lists have scripts of their own, which may make other calls.
+    shared = " ".join([layout, *sorted({menu.control.tag or "" for menu in menus if menu.control})])
+    for scope in (shared, cascade.assignment.set_id):
         if (call := await _learned(cascade, page, menus, scope)) is None:
             return
         try:
             sent = (
                 [call.sent(values, each) for each in combinations]
-                if call.is_general or scope != layout
+                if call.is_general or scope != shared
                 else []
             )
         except KeyError:

@@ -147,36 +147,37 @@ def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
     return values if base is None or base in values else [None] * len(values), False
 
 
-def _in_table(menu: Menu, price: float | None) -> list[Variant]:
-    """Where each radio button has a row of a table, its headings name the options, the code and the price."""
+def _in_table(menu: Menu) -> dict[str, Variant]:
+    """Where each choice is a row of a table, the headings name its options, code and price. The keys are the texts."""
     table = next((each for each in ancestry(menu.control) if each.tag == "table"), None)
     head = table and table.css_first("tr")
     if not table or not head or head.css_first("input,select") or not head.css_first("th"):
-        return []
-    found = []
-    for row in (each for each in table.css("tr") if each.css_first("input[type=radio]")):
+        return {}
+    found = {}
+    for row, choice in zip(table.css("tr:has(input[type=radio])"), menu.choices, strict=False):
         cells = {line(name): line(cell) for name, cell in zip(children(head), children(row), strict=False)}
         # A cell with two amounts has the former price too.
         paid = {
-            name: min(each.value for each in said)
-            for name, text in cells.items()
-            if (said := [*amounts(text)])
+            name: min(e.value for e in amounts(text)) for name, text in cells.items() if any(amounts(text))
         }
         named = {key for _, _, key, _ in fields_of(cells)} | paid.keys()
         options = {name: text for name, text in cells.items() if name and text and name not in named}
-        found.append(_variant(cells | paid | {"options": options or None}, []))
-    return found if price in {row["price"] for row in found} else []
+        found[choice.text] = _variant(cells | paid | {"options": options or None}, [])
+    return found if len(found) == len(table.css("input[type=radio]")) else {}
 
 
-def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]]:
+def _in_forms(
+    document: Document, menus: list[Menu], tabled: dict[str, Variant], price: float | None
+) -> Iterator[list[Variant]]:
     for form in document.tree.css("form[data-product_variations]"):
         # WooCommerce's.
         with suppress(ValueError):
             listed = members(json.loads(form.attributes["data-product_variations"] or ""))
             yield [_variant(item | {"in_stock": item.get("is_in_stock")}, []) for item in listed]
-    menus = list(menus_in(document.tree.body, document.is_own)) if document.tree.body else []
-    if len(menus) == 1 and (listed := _in_table(menus[0], price)):
-        yield listed
+    named = {row["price"] for row in tabled.values()}
+    # Amounts among which the product's price is not may be surcharges.
+    if price in named or named == {None}:
+        yield list(tabled.values())
     elif len(menus) == 1:
         prices, is_surcharged = _prices(menus[0], price)
         rows = map(_choice, repeat(menus[0].trait), menus[0].choices, prices)
@@ -190,7 +191,7 @@ def _in_forms(document: Document, price: float | None) -> Iterator[list[Variant]
         yield [_choice(menu.trait, each, None) for menu in menus for each in menu.choices]
 
 
-def _as_chosen(page: Page, name: str | None) -> Iterator[Variant]:
+def _as_chosen(page: Page, name: str | None, tabled: dict[str, Variant]) -> Iterator[Variant]:
     """From the replies to the choice of each option, which are read as a call for the product's price is."""
     for each in members(page.data.get(CHOICES)):
         options, reply = each.get("options") or {}, each.get("reply")
@@ -208,6 +209,7 @@ def _as_chosen(page: Page, name: str | None) -> Iterator[Variant]:
                 field: clue.value for field, clue in (choose(clues, Reader(), page.countries) or {}).items()
             }
             found = {field: row.get(field) for field in _variant({}, [])}
+            options = next((tabled[text]["options"] for text in options.values() if text in tabled), options)
             yield from [found | {"options": options}] * any(found.values())
 
 
@@ -236,12 +238,15 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
     """The fullest list. Other lists fill its gaps, by SKU, and a call's price and stock replace the page's."""
     called = [rows for name, reply in page.replies() for rows in _in_json(reply, name, subject)]
     stated = [rows for name, state in page.states() for rows in _in_json(state, name, subject)]
+    body = page.document.tree.body
+    menus = list(menus_in(body, page.document.is_own)) if body else []
+    tabled = _in_table(menus[0]) if len(menus) == 1 else {}
     lists = [
-        list(_as_chosen(page, product["name"])),
+        list(_as_chosen(page, product["name"], tabled)),
         *called,
         *_marked_up(page),
         *stated,
-        *_in_forms(page.document, product["price"]),
+        *_in_forms(page.document, menus, tabled, product["price"]),
     ]
 
     def fullness(rows: list[Variant]) -> float:

@@ -73,6 +73,28 @@ def test_each_combination_is_asked_for_and_no_write_is(site, crawl, rows, lightp
     assert not writes and not all(each["rendered"] for each in rows())
 
 
+def test_a_table_of_radio_buttons_and_a_list_each_have_their_own_call(site, crawl, rows, lightpanda):
+    script = """<script>document.querySelector('form').addEventListener('change', ({target}) =>
+        fetch(`/price/by-${target.type.slice(0, 5)}?variant=${target.value}`))</script>"""
+    site["/price/by-radio"] = lambda request: {"price": 9, "inStock": request.query["variant"] == "11"}
+    site["/price/by-selec"] = lambda request: {"price": 9, "inStock": request.query["variant"] == "12"}
+    table = "".join(
+        f"<tr><td><input type=radio name=variant value={n}><td>{e}<td>£9.00" for n, e in SIZES.items()
+    )
+    options = "".join(f"<option value={n}>{size}" for n, size in SIZES.items())
+    menus = (
+        f"<table><tr><th><th>Size<th>Price{table}</table>",
+        f"Size <select name=variant>{options}</select>",
+    )
+    for n in range(30, 38):
+        site[f"/item/{n}"] = document(
+            f"Kettle {n}", f'<p class="price">£9.00<form>{menus[n % 2]}{BUY}</form>{script}'
+        )
+    crawl("/item/{30-37}", browser=lightpanda)
+    stocked = [row["options"] for row in rows("variants") if row["availability"] == "InStock"]
+    assert stocked == [{"Size": "S"}, {"Size": "L"}] * 4
+
+
 @pytest.mark.parametrize(("table", "status"), [("reviews", 0), ("variants", 3)])
 def test_a_refused_call_for_options_leaves_only_the_variants_short(site, lightpanda, table, status):
     script = """<script>document.querySelector('form').addEventListener('change', (event) =>
