@@ -93,7 +93,7 @@ class Goods:
         }
 
     def _add_product(self, head: Any, made: Row) -> int:
-        """Of a product's sets, a complete one gives its row, and then the one at its canonical URL."""
+        """A product's own page gives its row: a complete one if it can, and then the one at its canonical URL."""
         made["product"] |= {
             "url": head.url,
             "status": head.status,
@@ -101,6 +101,7 @@ class Goods:
             "jobId": head.set_id,
         }
         rank = 2 * (head.status == COMPLETE) + (made["home"] == (head.final_url or head.url))
+        rank += 4 * ("reviewed" not in made)
         keys = made["keys"]
         if head.counted:
             # A shop may list two products that look alike, and then its crawl has counted both.

@@ -93,6 +93,16 @@ def selling_by_query(connection: sa.Connection, crawl_id: str) -> list[Any]:
     return list(connection.execute(query.order_by(_sets.url)))
 
 
+def selling(connection: sa.Connection, crawl_id: str, *, is_listed: bool) -> Iterator[Any]:
+    """The pages that sell and that a card, the sitemap or the catalogue names, or else those that none names."""
+    is_named = leads.c.witnesses.not_in((0, IN_LIST))
+    query = sa.select(_sets.set_id, _sets.url, _outlines.title, _outlines.identity)
+    query = query.select_from(_OUTLINED.join(leads, leads.c.lead_id == _sets.set_id))
+    query = query.where(_own(crawl_id), _outlines.sells > 0, is_named if is_listed else ~is_named)
+    with connection.execute(query, execution_options={"yield_per": 2000}) as rows:
+        yield from rows
+
+
 def further_pages(connection: sa.Connection, crawl_id: str) -> list[dict[str, str]]:
     """The pages that are no items themselves and have an item's key and title, each with that item's identity."""
     own, items, item_leads = leads.c, outlines.alias("items"), leads.alias("item_leads")

@@ -218,7 +218,12 @@ def marked_up(page: Page, products: list[tuple[str, Item]]) -> Iterator[Clue]:
     )
     graph = page.described.get("openGraph", {})
     for origin, item in products[:20]:
-        is_range = all("aggregateoffer" in types_of(each) for each in offers_of(item)) and not item.get("sku")
+        if len(offers := offers_of(item)) == 1 and len(as_list(offers[0].get("image"))) > len(
+            as_list(item.get("image"))
+        ):
+            # The product has its cover, and its one offer the gallery.
+            yield Clue("images", READERS["images"](offers[0]["image"]), f"{origin} offers.image", 6.1)
+        is_range = all("aggregateoffer" in types_of(each) for each in offers) and not item.get("sku")
         yield sign("markup", 2 if is_range else 4)
         if _is_row_number(page, item.get("sku")):
             yield Clue("sku", READERS["sku"](item.get("mpn")), f"{origin} mpn", 5)

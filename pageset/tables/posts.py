@@ -259,6 +259,9 @@ def _is_teaser(block: Block, post: Post, document: Document) -> bool:
             and not date_in(words)
             and " " in words
         ):
+            if "#" in target and words in post["text"] and len(post["text"]) < len(words) + 6:
+                # As in "Ann on Blue kettle", which may well point into this very page.
+                return True
             is_title = words == post["title"] or len(words) > 2 * len(post["text"]) or "#comment" in target
             is_other = here not in target or ("?" in document.url and "#" not in target)
             if (

@@ -244,7 +244,10 @@ def posts_of(page: Page, *, only_reviews: bool, are_all: bool = False) -> list[P
     embedded = [each for source in sources.embedded() if not _is_filler(each := list(source), shown)]
     for source in embedded:
         posts.add(source, loosely=True)
-    # The page shows the reviews that it embeds, so HTML that yields none of them was misread.
-    if only_reviews and (not any(embedded) or any(posts.like(row, loosely=True) for row in shown)):
+    # HTML that yields none of the embedded reviews was misread, unless it is evidently another page of them.
+    is_evident = all(row["rating"] and row["author"] for row in shown)
+    if only_reviews and (
+        is_evident or not any(embedded) or any(posts.like(row, loosely=True) for row in shown)
+    ):
         posts.add(shown, loosely=True)
     return posts.found

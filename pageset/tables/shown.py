@@ -26,7 +26,7 @@ _DESCRIPTIONS = ",".join(
 )
 _GALLERY_NAMES = word_set("gallery galerie product main zoom photo photos media hero slider carousel")
 _NOT_PICTURE = re.compile(r"sprite|placeholder|no[-_]?(?:picture|image)|spinner|loading|\.svg")
-#: A shop may sell these too, as in `hoodie-with-logo.jpg`.
+#: A shop may sell these too, as in `hoodie-with-logo.jpg`, and then offers to enlarge them.
 _EMBLEM = re.compile(r"logo|icon|badge|flag|payment|avatar")
 #: What the files of one picture differ in.
 SIZE = re.compile(r"(?:[-_.]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
@@ -256,7 +256,7 @@ def _picture(document: Document, picture: LexborNode, *, in_gallery: bool = Fals
     alt = attributes.get("alt") or ""
     if document.heading and plain(alt) == plain(line(document.heading)):
         return source
-    if _EMBLEM.search(source.lower()):
+    if _EMBLEM.search(source.lower()) and not is_file:
         return None
     if document.similarity(alt) > 0.5:
         return source

@@ -14,6 +14,7 @@ import pageset
 from tests.layouts.shop import Shop, cards, document, product, sitemap
 from tests.sites.bigshop import BigShop
 from tests.support.commands import comparable, exported, run, start
+from tests.support.goods import linked_data
 from tests.support.site import Reply, redirect
 
 
@@ -231,6 +232,23 @@ def test_the_reviews_of_every_product_are_opened_although_their_urls_end_alike(s
         site[f"/item/thing-{number}/reviews/"] = document("Reviews", f"<p>{text}</p>")
     assert pageset.crawl(site.url("/"), table="reviews").coverage["items"] == 24
     assert [sum(each.endswith(end) for each in site.targets()) for end in ("/reviews/", "/add/")] == [24, 0]
+
+
+def test_pages_of_comments_that_a_sidebar_links_to_belong_to_their_product(site, db):
+    latest = (
+        '<div class="latest-comments"><ol><li class="comment"><span class="author">Ann</span> on '
+        '<a href="/item/thing-3/comment-page-1/#comment-1">Thing 3</a></li></ol></div>'
+    )
+    newest = linked_data(name="Thing 3", review={"reviewBody": "The newest of them.", "author": "Bo"})
+    oldest = '<div class="review"><b class="author">Ann</b><i class="stars-4"></i><p>The oldest.</p></div>'
+    shop = Shop(site, menu='<a href="/item/thing-3/comment-page-1/">Latest</a>')
+    site["/item/thing-3"] = product("Thing 3", more=newest + latest)
+    home = '<link rel="canonical" href="/item/thing-3/comment-page-1/">'
+    site["/item/thing-3/comment-page-1/"] = product("Thing 3", 3, newest + oldest + latest, head=home)
+    summary, names = table(site, "--db", db)
+    assert names == things(*shop.ids.values()) and "products   24 of 24" in summary
+    found = sorted((row["url"], row["text"]) for row in exported("--table", "reviews", "--db", db))
+    assert found == [(site.url("/item/thing-3"), text) for text in ("The newest of them.", "The oldest.")]
 
 
 def test_a_further_page_of_a_thread_is_opened_and_is_no_further_item(site):

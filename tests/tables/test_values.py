@@ -63,6 +63,14 @@ CASES = {
         f'<p><img src="/seal.jpg">{PRICE}<p>{" ".join(STORY * 15)}',
         {"images": [f"https://shop.example/{each}.jpg" for each in "ab"]},
     ),
+    "a gallery in the offer": (
+        offered({"price": 60, "image": ["/1/a.jpg", "/2/a.jpg"]}, image="/0/a.jpg") + BUY,
+        {"images": [f"https://shop.example/{each}/a.jpg" for each in "12"]},
+    ),
+    "a logo on the goods": (
+        f'<p class=gallery><a href="/with-logo.jpg"><img src="/s.jpg"></a><img src="/logo.png">{PRICE}',
+        {"images": ["https://shop.example/with-logo.jpg"]},
+    ),
     "sizes after a dot": (
         offered({"price": 60}, image="/a.200x200.jpg")
         + "".join(f'<p class=gallery><a href="/{e}.400x400.jpg"><img src="/{e}.60x60.jpg"></a>' for e in "ab")

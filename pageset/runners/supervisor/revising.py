@@ -1,5 +1,7 @@
 """What other pages tell of a page that it did not say itself. Above all, which item it is a part of."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -55,6 +57,16 @@ def revised(page: Any, lead: Row | None, kind: str | None, parent: Any, surveyor
     )
 
 
+def _below_items(connection: sa.Connection, crawl_id: str) -> Iterator[dict[str, str]]:
+    """The pages that nothing lists, and that repeat the title of an item whose URL they lie below."""
+    unlisted = defaultdict(list)
+    for page in outlines.selling(connection, crawl_id, is_listed=False):
+        unlisted[page.title, page.url.rstrip("/").rpartition("/")[0]].append(page.set_id)
+    for item in outlines.selling(connection, crawl_id, is_listed=True) if unlisted else ():
+        below = unlisted.pop((item.title, item.url.removesuffix(".html").rstrip("/")), ())
+        yield from ({"id": set_id, "identity": item.identity} for set_id in below)
+
+
 def join_parts(connection: sa.Connection, crawl_id: str) -> None:
     """Once all pages are in: one that has an item's id and title is a part of it, such as its reviews."""
     pages = outlines.selling_by_query(connection, crawl_id)
@@ -64,5 +76,6 @@ def join_parts(connection: sa.Connection, crawl_id: str) -> None:
         for page in pages
         if (item := items[query_id(page.url)]).shape != page.shape and is_variant(page.title, item.title)
     ]
+    parts += _below_items(connection, crawl_id)
     leads.change_outlines(connection, [*parts, *outlines.further_pages(connection, crawl_id)])
     outlines.join_namesakes(connection, crawl_id)
