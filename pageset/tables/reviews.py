@@ -212,8 +212,10 @@ class _Posts:
 
 
 def _is_filler(posts: list[Post], shown: list[Post]) -> bool:
-    """Whether a template made them up: their texts are mere punctuation, or they lack those that the page shows."""
-    return all(not post["text"].strip(string.punctuation) if post["text"] else shown for post in posts)
+    """Whether a template made them up: their texts are mere punctuation, or one without a text stands for those shown."""
+    if len(posts) == 1 and not posts[0]["text"]:
+        return bool(shown)
+    return all(post["text"] and not post["text"].strip(string.punctuation) for post in posts)
 
 
 def shown_posts(page: Page, document: Document, *, only_reviews: bool = False) -> list[Post]:
