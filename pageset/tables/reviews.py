@@ -212,7 +212,7 @@ class _Posts:
 
 
 def _is_filler(posts: list[Post], shown: list[Post]) -> bool:
-    """Whether a template made them up: their texts are mere punctuation, or one without a text stands for those shown."""
+    """Whether a template made them up: with mere punctuation, or as one textless stand-in for those shown."""
     if len(posts) == 1 and not posts[0]["text"]:
         return bool(shown)
     return all(post["text"] and not post["text"].strip(string.punctuation) for post in posts)
