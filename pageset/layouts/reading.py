@@ -169,6 +169,9 @@ def read_page(page: Received) -> Reading:
     # A product counts its reviews, and a thread its participants.
     is_one_thing = sells == SELLS or (CARD not in parts.zones.values() and parts.listed_share < 0.3)
     total = declared_total(parts.own, parts.groups, needs_proof=is_one_thing)
+    # A pager's `nav` is no part of the page's own content, and may hold the total.
+    for pager in tree.css("nav") if total is None and not is_one_thing else ():
+        total = total or declared_total(pager, parts.groups, needs_proof=True)
     tag = tree.css_first("link[rel=canonical][href]")
     home = tag and page.resolve(tag.attrs["href"] or "")
     home = without_anchor(home) if home else None

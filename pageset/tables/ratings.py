@@ -4,6 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from pageset.heuristics.json_walk import named
 from pageset.tables import words as known
 from pageset.tables.document import line, names_of
 from pageset.tables.repeats import children
@@ -61,6 +62,8 @@ def rating_shown(element: LexborNode) -> float | None:
         return _NUMBERS.index(marked[3]) + 1.0 if marked[3] else int(marked[1]) + 0.5 * (marked[2] == "5")
     if re.fullmatch("★+☆*", text):
         return float(text.count("★"))
+    label, _, number = text.rpartition(": ")
+    text = number if named(label, known.POST_PARTS["rating"]) and len(text) < 30 else text
     if re.fullmatch(r"\d([.,]\d\d?)?", text) and (is_named or len(element.css("[class*=star]")) == 1):
         return rating_of(text)
     # Where a class or a width says how many are filled, the icons are all alike.

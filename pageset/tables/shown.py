@@ -29,7 +29,7 @@ _NOT_PICTURE = re.compile(r"sprite|placeholder|no[-_]?(?:picture|image)|spinner|
 #: A shop may sell these too, as in `hoodie-with-logo.jpg`, and then offers to enlarge them.
 _EMBLEM = re.compile(r"logo|icon|badge|flag|payment|avatar")
 #: What the files of one picture differ in.
-SIZE = re.compile(r"(?:[-_.]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*)?$")
+SIZE = re.compile(r"(?:[-_.]\d+x\d+)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*|[._][^/]*)?$")
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
 _REVIEW_COUNT = re.compile(
     r"(?<![\d.,/])(\d[\d.,]*) (?:customer )?"
@@ -85,7 +85,8 @@ def _button(text: str, element: LexborNode) -> tuple[str | None, float]:
 
 
 def _availability(document: Document, element: LexborNode) -> str | None:
-    for text, _ in texts_in(element):
+    is_input = element.tag == "input"
+    for text, _ in [(element.attributes.get("value") or "", element)] if is_input else texts_in(element):
         lower = " ".join(text.lower().split())
         if found := _button(lower, element) if known.BUY.search(lower) else _stock(document, lower, element):
             return found[0]
@@ -129,11 +130,11 @@ def _notes(document: Document) -> Iterator[Clue]:
         for control in document.tree.css("input[type=submit],button[name*=add],form[action*=cart] button")[
             :8
         ]:
-            written = (
-                f"{control.attributes.get('value') or ''} {control.attributes.get('name') or ''}".lower()
-            )
-            if (known.BUY.search(written) or "add" in written) and document.is_own(control):
+            written = [(control.attributes.get(key) or "").lower().strip() for key in ("value", "name")]
+            if any(known.BUY.search(each) or "add" in each for each in written) and document.is_own(control):
                 yield sign("buy", 1.5)
+                if not document.setting(control).hidden and control.tag == "input":
+                    yield document.clue("availability", _availability(document, control), control, 2)
                 break
 
 
@@ -273,7 +274,7 @@ def pictures(document: Document) -> Iterator[Clue]:
     for block in document.around_heading[1:7]:
         found: dict[str, str] = {}
         strips = set()
-        for picture in block.css("img")[:30]:
+        for picture in block.css("img,a > [style*=background-image]")[:30]:
             if source := _picture(document, picture, in_gallery=kind_of(picture) in strips):
                 found.setdefault(SIZE.sub("", source), source)
             elif SIZE.sub("", picture.attributes.get("src") or "") in found:

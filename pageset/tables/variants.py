@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice, repeat
 from typing import Any
@@ -147,6 +147,11 @@ def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
     return values if base is None or base in values else [None] * len(values), False
 
 
+def _paid(text: str) -> float | None:
+    """Of two amounts, the higher is the former price."""
+    return min((each.value for each in amounts(text)), default=None)
+
+
 def _in_table(menu: Menu) -> dict[str, Variant]:
     """Where each choice is a row of a table, the headings name its options, code and price. The keys are the texts."""
     table = next((each for each in ancestry(menu.control) if each.tag == "table"), None)
@@ -156,10 +161,7 @@ def _in_table(menu: Menu) -> dict[str, Variant]:
     found = {}
     for row, choice in zip(table.css("tr:has(input[type=radio])"), menu.choices, strict=False):
         cells = {line(name): line(cell) for name, cell in zip(children(head), children(row), strict=False)}
-        # A cell with two amounts has the former price too.
-        paid = {
-            name: min(e.value for e in amounts(text)) for name, text in cells.items() if any(amounts(text))
-        }
+        paid = {name: price for name, text in cells.items() if (price := _paid(text))}
         named = {key for _, _, key, _ in fields_of(cells)} | paid.keys()
         options = {name: text for name, text in cells.items() if name and text and name not in named}
         found[choice.text] = _variant(cells | paid | {"options": options or None}, [])
@@ -213,6 +215,17 @@ def _as_chosen(page: Page, name: str | None, tabled: dict[str, Variant]) -> Iter
             yield from [found | {"options": options}] * any(found.values())
 
 
+def _shown_by_sku(document: Document, skus: Collection[str]) -> dict[str, float]:
+    """The prices of a page that holds a block for each variant, named by its code, and shows one at a time."""
+    found = {}
+    for element in document.tree.css("[id],[data-sku]"):
+        name = element.attributes.get("data-sku") or element.id or ""
+        sku = next((each for each in (name, *re.split("[-_]", name, maxsplit=1)[1:]) if each in skus), None)
+        if sku and len(text := line(element)) < 80 and (price := _paid(text)):
+            found[sku] = price
+    return found
+
+
 def variant_links(page: Page, name: str) -> dict[str, str]:
     """The pages that a product's page offers as its sizes or colours, each with the choice that it stands for."""
     found = {}
@@ -258,7 +271,13 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
         )
 
     best = [dict(row) for row in max(lists, key=fullness) if row["sku"] or row["options"]]
+    # Data may name an option as its menu's field is named, and the menu's label is what a visitor reads.
+    traits = {menu.fields.get("name"): menu.trait for menu in menus}
     for row in best:
+        row["options"] = {
+            key if key.lower() in TRAITS else traits.get(key, key): text
+            for key, text in row["options"].items()
+        }
         if row["options"].get("name") == product["name"] or "Default Title" in row["options"].values():
             row["options"] = {}
     # Many shops give a product without choices one variant.
@@ -275,6 +294,9 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
                 row |= {
                     key: value for key, value in other.items() if value and (not row[key] or key in newer)
                 }
+    shown = _shown_by_sku(page.document, by_sku) if not all(row["price"] for row in by_sku.values()) else {}
+    for sku, price in shown.items() if product["price"] in shown.values() else ():
+        by_sku[sku]["price"] = by_sku[sku]["price"] or price
     # The product's own price is that of one variant, which shows whether theirs are in cents.
     prices = {row["price"] for row in best if row["price"]}
     scale = next(

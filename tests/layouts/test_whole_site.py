@@ -56,6 +56,13 @@ def test_a_shop_behind_a_redirect_is_whole_and_says_so(site):
     }
 
 
+def test_a_total_within_the_pager_counts(site):
+    shop = Shop(site)
+    listing = shop.listing
+    shop.listing = lambda *asked: re.sub("<p>Showing.*?</p>", r"<nav>\g<0></nav>", listing(*asked))
+    assert coverage(site)["witnesses"] == {"listings": 24, "cards": 24}
+
+
 def test_a_shop_that_declares_nothing_is_unknown(site):
     Shop(site, declares=False)
     found = coverage(site)

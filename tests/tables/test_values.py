@@ -71,6 +71,21 @@ CASES = {
         f'<p class=gallery><a href="/with-logo.jpg"><img src="/s.jpg"></a><img src="/logo.png">{PRICE}',
         {"images": ["https://shop.example/with-logo.jpg"]},
     ),
+    "pictures as backgrounds": (
+        offered({"price": 60}, image="/thumbs/a.jpg__850x850_q85.jpg")
+        + "".join(
+            f'<p class=gallery><a href="/{e}.jpg"><i style="background-image:url(/s.jpg)"></i></a>'
+            for e in "ab"
+        )
+        + PRICE,
+        {"images": [f"https://shop.example/{each}.jpg" for each in "ab"]},
+    ),
+    "an input that buys": (
+        '<p class="price">£60.00</p><input type="submit" value="Buy">',
+        {"availability": "InStock"},
+    ),
+    "a labelled rating": (f'{PRICE}<p class="rating">Current rating: 3.7</p>', {"rating": 3.7}),
+    "a labelled number of ratings": (f'{PRICE}<p class="rating">Ratings: 3</p>', {"rating": None}),
     "sizes after a dot": (
         offered({"price": 60}, image="/a.200x200.jpg")
         + "".join(f'<p class=gallery><a href="/{e}.400x400.jpg"><img src="/{e}.60x60.jpg"></a>' for e in "ab")
@@ -276,6 +291,13 @@ def test_variants_in_menus_buttons_and_state():
     assert variants(menu) == [({"Size": "S"}, 60), ({"Size": "L"}, 64)]
     assert variants(OPTIONS) == [({"Size": "S"}, 60), ({"Size": "L"}, 75)]
     assert variants(OPTIONS.replace("60.00", "5.00")) == [({"Size": "S"}, None), ({"Size": "L"}, None)]
+    coded = json.dumps([{"option1": size, "sku": f"K-{size}"} for size in "SL"])
+    blocks = '<p id="offer-K-S">£60.00<p id="offer-K-L" style="display:none"><s>£90.00</s> £75.00</p>'
+    named = menu.replace("var_1", "option1").replace(" (+£4.00)", "")
+    assert variants(f"<script>var variations = {coded}</script>{blocks}{named}") == [
+        ({"Size": "S"}, 60),
+        ({"Size": "L"}, 75),
+    ]
     radio = '<input type="radio" name="variant_id">'
     rows = (
         f"<tr><td>{radio}<td>{NAME}<td>1 l<td>£60.00<tr><td>{radio}<td>{NAME}<td>2 l<td><s>£90.00</s> £75.00"
