@@ -1,5 +1,6 @@
 """Finding the places at which a layout's pages have their columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -170,13 +171,18 @@ def placed(
         boxes=tuple(sorted({box for page, _, row in products for box in _boxes(page, row)})),
         depth=depths[len(depths) * 3 // 4] if depths else 0,
     )
-    right, wrong = set(), []
+    right, wrong, beside_gap = set(), [], defaultdict[str, set[str]](set)
     for page, found, row in zip(pages, clues, rows, strict=True):
         at_places = placed_clues(page, reader)
         features = features_of(page, reader) | gaps_in(at_places)
         if row and is_read_rightly(reader, page, found, at_places):
             right |= features | {clue.value for clue in found if clue.value == ONLY_RATINGS}
+            for gap in gaps_in(at_places):
+                beside_gap[gap] |= features
         else:
             wrong.append(features)
     # If nothing tells a sample that is misread from the rest, nothing would tell another page either.
-    return reader if any(each <= right for each in wrong) else replace(reader, features=frozenset(right))
+    if any(each <= right for each in wrong):
+        return reader
+    heralds = {gap: sorted(right - beside) for gap, beside in beside_gap.items()}
+    return replace(reader, features=frozenset(right), heralds=heralds)

@@ -88,12 +88,15 @@ def gaps_in(clues: Sequence[Clue]) -> set[str]:
 
 def clues_by_places(page: Page, reader: Reader, card: Card | None) -> list[Clue] | None:
     """None if the page is unlike the samples, or its card shows another price: the rules then look at all of it."""
-    if not reader.features or not features_of(page, reader) <= reader.features:
+    if not reader.features or not (features := features_of(page, reader)) <= reader.features:
         return None
     clues = placed_clues(page, reader)
     prices = {clue.value for clue in clues if clue.field == "price"}
     is_doubted = card and prices and prices.isdisjoint(card)
-    return clues if gaps_in(clues) <= reader.features and not is_doubted else None
+    is_known = all(
+        gap in reader.heralds and features.isdisjoint(reader.heralds[gap]) for gap in gaps_in(clues)
+    )
+    return clues if is_known and not is_doubted else None
 
 
 def _best(clues: Sequence[Clue], least: float = 0) -> Clue | None:

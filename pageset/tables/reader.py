@@ -45,6 +45,8 @@ class Reader:
     boxes: tuple[str, ...] = ()
     #: The features of the samples that the places read rightly. A page with another one is read by the rules.
     features: frozenset[str] = frozenset()
+    #: For each column that some samples lack, the features that only the others have, as a sale's badge.
+    heralds: dict[str, list[str]] = field(default_factory=dict)
     #: How many levels above the heading the block with the price lies.
     depth: int = 0
     #: The columns that only the browser shows.

@@ -104,6 +104,20 @@ def test_a_page_unlike_the_samples_is_read_by_the_rules():
     assert not still_holds(reader, [item(n, "<i>£{}.00</i>") for n in range(20, 25)], lambda *_: None)
 
 
+def test_a_page_that_combines_what_the_samples_had_apart_keeps_its_former_price():
+    def item(number, *, has_sizes=False, on_sale=False):
+        former = f"<s>£{number + 9}.00</s>" * on_sale
+        body = f"<div class=sizes>{former}{BUY}</div>" if has_sizes else former + BUY
+        html = page(f"<div><b class=price>£{number}.00</b>{body}</div>", title=name(number % 26))
+        return Page(f"http://s/item/{number}", {}, html)
+
+    samples = [item(10), item(11), item(12, on_sale=True), item(13, on_sale=True), item(14, has_sizes=True)]
+    reader = Reader.restored(learned(Reader(), samples, lambda *_: None, True).stored())
+    assert clues_by_places(item(50, has_sizes=True), reader, None)
+    both = goods_of(item(50, has_sizes=True, on_sale=True), reader, whole=False, is_item=True)["product"]
+    assert (both["price"], both["regularPrice"]) == (50, 59)
+
+
 def test_a_price_in_a_shadow_root(site, crawl, rows, lightpanda):
     script = (
         "document.querySelector('#p').attachShadow({mode: 'open'}).innerHTML = '<b>£' + 6 * 7 + '.50</b>'"
