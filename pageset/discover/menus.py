@@ -77,7 +77,11 @@ def _texts_before(control: LexborNode) -> Iterator[str]:
             return
         parts = node.traverse(include_text=True) if node.is_element_node else [node]
         texts = (" ".join((each.text_content or "").split()) for each in parts if each.is_text_node)
-        yield from islice((text for text in texts if re.search(r"\w", text)), 1)
+        worded = list(islice((text for text in texts if re.search(r"\w", text)), 4))
+        # A block that says much is about something else, unless it begins with a trait's name.
+        if len(worded) > 3 and not named(worded[0], TRAITS):
+            return
+        yield from worded[:1]
 
 
 def _trait(control: LexborNode, labels: dict[str | None, str], texts: list[str]) -> str | None:

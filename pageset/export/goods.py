@@ -24,10 +24,14 @@ CREATE TABLE products (id INTEGER PRIMARY KEY, url TEXT, home TEXT, rank INTEGER
 CREATE INDEX products_by_url ON products (url);
 CREATE INDEX products_by_home ON products (home);
 CREATE TABLE keys (key TEXT PRIMARY KEY, product INTEGER) WITHOUT ROWID;
-CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, UNIQUE (product, key));
+CREATE TABLE reviews (product INTEGER, key TEXT, row TEXT, size INTEGER, UNIQUE (product, key));
 CREATE TABLE strays (keys TEXT, reviews TEXT, job_id TEXT);
 CREATE TABLE offers (url TEXT PRIMARY KEY, product INTEGER, row TEXT) WITHOUT ROWID;
 """
+# A list may cut short a review that another page has whole, so its start tells it, and the longer text is kept.
+_REVIEW_START = 100
+_ADD_REVIEW = """INSERT INTO reviews VALUES (?, ?, ?, ?)
+ON CONFLICT (product, key) DO UPDATE SET row = excluded.row, size = excluded.size WHERE excluded.size > size"""
 
 
 class Goods:
@@ -121,10 +125,11 @@ class Goods:
         seen: dict[str, int] = {}
         for review in reviews:
             # Within its set each is there once already, however alike two are.
-            words = dumps([plain(review["text"] or ""), review["author"]])
+            text = review["text"] or ""
+            words = dumps([plain(text)[:_REVIEW_START], review["author"]])
             seen[words] = seen.get(words, 0) + 1
-            values = (product, f"{words}{seen[words]}", dumps(review | {"jobId": job_id}))
-            self._db.execute("INSERT OR IGNORE INTO reviews VALUES (?, ?, ?)", values)
+            row, size = dumps(review | {"jobId": job_id}), len(plain(text)) - text.endswith(("...", "…"))
+            self._db.execute(_ADD_REVIEW, (product, f"{words}{seen[words]}", row, size))
 
     def _made(self, product: int) -> Row:
         found = self._db.execute("SELECT made FROM products WHERE id = ?", (product,)).fetchone()

@@ -9,6 +9,7 @@ from pageset.model import outline as zones
 from pageset.model.outline import Lead
 
 _MORE_REVIEWS = re.compile(r"[?&]\w+=[^&]*review.*&page=\d")
+_REVIEWS_BY_ID = re.compile(r"review\w*\.\w+\?product\w*id=\d", re.IGNORECASE)
 
 
 class Source(NamedTuple):
@@ -37,6 +38,8 @@ def kind_of(link: Lead, source: Source) -> str:
     is_pager, narrows = link.zone == zones.PAGER, is_view(link, source)
     if source.is_seed and not (narrows or is_pager):
         return kinds.SEED
+    if link.zone != zones.CARD and _REVIEWS_BY_ID.search(link.url):
+        return kinds.PART
     if source.is_item:
         # Plain links to its like are its variants more often than not.
         is_like = link.zone in (zones.LIST, zones.BODY) and _is_beside(link.url, source.url)

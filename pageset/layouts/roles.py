@@ -23,6 +23,8 @@ class Pages(NamedTuple):
     declaring: int
     #: The different things that they show.
     distinct: int
+    #: Those that were linked, but by no card, list, sitemap or catalogue.
+    unlisted: int = 0
 
 
 class Judged(NamedTuple):
@@ -65,6 +67,12 @@ def _of_site(
         or 2 * incoming[each.layout] >= each.distinct > 1
         or cards.get((each.layout, each.layout))
     }
+    if any(incoming[name] for name in selling):
+        # A filter that leaves one card looks like a product, but has a listing's URL and nothing lists it.
+        of_listings = {each.pattern for each in inner if each.layout not in selling and outgoing[each.layout]}
+        selling -= {
+            each.layout for each in inner if each.unlisted == each.pages and each.pattern in of_listings
+        }
     roles = {}
     for each in layouts:
         name = each.layout

@@ -32,7 +32,9 @@ def of_layouts(connection: sa.Connection, crawl_id: str) -> list[Any]:
     signs = (_sets.ran == BROWSER, _outlines.sells == SELLS, _outlines.sells > 0, _outlines.lists)
     query = sa.select(_sets.layout, _outlines.shape, sa.func.count(), *map(_count, signs))
     query = query.add_columns(sa.func.count(_outlines.total), sa.func.count(_outlines.identity.distinct()))
-    query = query.select_from(_OUTLINED).where(_own(crawl_id), _sets.layout.is_not(None))
+    query = query.add_columns(_count(leads.c.witnesses == 0))
+    query = query.select_from(_OUTLINED.outerjoin(leads, leads.c.lead_id == _sets.set_id))
+    query = query.where(_own(crawl_id), _sets.layout.is_not(None))
     return list(connection.execute(query.group_by(_sets.layout, _outlines.shape)))
 
 

@@ -81,13 +81,16 @@ def take_labelled(document: Document, block: Block) -> dict[str, Any]:
     labels = {part_of(text[:-1]): element for text, element in texts if len(text) < 30 and text.endswith(":")}
     pairs = labelled_in(document, block.nodes) if "rating" in labels else []
     found = {part_of(pair.label): pair for pair in pairs if len(line(pair.element)) < block.length}
-    if "rating" not in found or not (rating := rating_of(found["rating"].value)):
-        return {}
-    parts = {part: found[part] for part in ("rating", "title", "author") if part in found}
-    named = (element for part, element in labels.items() if part and line(element).endswith(":"))
-    for element in (*named, *(pair.element for pair in parts.values())):
+    values = {
+        part: found[part].value.strip(" |·•") for part in ("rating", "title", "author") if part in found
+    }
+    # Stars may follow the label, in place of a number.
+    rating = rating_of(values.pop("rating", "")[:4])
+    named = (element for part, element in labels.items() if part and pairs and line(element).endswith(":"))
+    rows = (found[part].element for part in (*values, *["rating"] * bool(rating)))
+    for element in (*named, *rows):
         block.taken.update(each.mem_id for each in element.traverse())
-    return {part: pair.value for part, pair in parts.items()} | {"rating": rating}
+    return values | ({"rating": rating} if rating else {})
 
 
 def is_field(element: LexborNode) -> bool:
@@ -176,4 +179,8 @@ def text_in(block: Block, holder: LexborNode) -> str:
             len(inner) < len(chain) and element.mem_id not in block.taken and not any(map(_is_aside, inner))
         )
 
+    said = [(text, each) for text, each in block.texts if text.strip() and is_text(each)]
+    # After a text that is cut short, a link only leads to the rest.
+    if len(said) > 1 and said[-1][1].tag == "a" and said[-2][0].rstrip().endswith(("...", "…")):
+        block.taken.add(said[-1][1].mem_id)
     return " ".join("".join(text if is_text(each) else " " for text, each in block.texts).split())

@@ -91,7 +91,10 @@ def by_label(document: Document, pairs: list[Labelled]) -> Iterator[Clue]:
             yield sign("sku", 1.5)
     for label, value, element, is_row in pairs:
         setting = document.setting(element)
-        is_table = element.tag in ("td", "dd") or (is_row and setting.named(_SPECIFICATIONS, 5))
+        is_listed = (
+            is_row and setting.named(_SPECIFICATIONS, 5) and not known.STOCK_LABEL.fullmatch(label.lower())
+        )
+        is_table = element.tag in ("td", "dd") or is_listed
         if is_table and not setting.named(_NOT_SPECIFIED, 6):
             rows.setdefault(label, value)
     if rows:

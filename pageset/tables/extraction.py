@@ -85,6 +85,8 @@ def _reviewed(page: Page) -> str | None:
     if any(named(value, known.REVIEW_NAMES) for _, value in pairs[:1]):
         # A route in the query names the reviews, and an id or the path's last step the product.
         return _address(page.url) if "?" in _address(page.url) else _slug(page.url)
+    if "?" in _address(page.url) and any(named(segment, known.REVIEW_NAMES) for segment in segments):
+        return _address(page.url)
     for place, segment in enumerate(segments):
         if (
             place

@@ -22,15 +22,17 @@ _FIELDS = {
     "gtin": "gtin gtin8 gtin12 gtin13 gtin14 ean ean13 upc isbn barcode",
     "brand": "brand brandname productbrand vendor manufacturer marke marque marca",
     "currency": "currency currencycode pricecurrency currencyiso devise moneda waehrung wahrung valuta moeda",
-    "availability": """availability available isavailable availableforsale instock isinstock stock stockstatus
-        stockstate stocklevel stockquantity stockcount inventory inventoryquantity quantityavailable
-        availablequantity totalinventory bestand lagerbestand existencias""",
+    "availability": """availability available isavailable availableforsale stock quantityavailable
+        availablequantity bestand lagerbestand existencias""",
     "rating": "rating averagerating avgrating ratingvalue ratingaverage averagescore averageoverallrating",
     "reviewCount": "reviewcount reviewscount numreviews numberofreviews totalreviews ratingcount totalreviewcount",
     "images": "images image imageurl imageurls photos pictures gallery featuredimage mainimage",
     "breadcrumbs": "breadcrumbs breadcrumb",
 }
 _FIELD_OF = {key: field for field, keys in _FIELDS.items() for key in keys.split()}
+_STOCK = re.compile(
+    "(?:is|total|count|quantity|qty|units)?(?:in)?(?:stock|inventory)(?:status|state|level|quantity|qty|count)?"
+)
 _SOLD_OUT = re.compile("(?:is)?(?:soldout|outofstock)")
 _QUANTITIES = word_set("quantity qty quantite cantidad menge state status level")
 #: Where a price is an object, or a reply is about a price, these hold its number.
@@ -108,7 +110,7 @@ def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any,
     has_currency = any(_FIELD_OF.get(squeezed(key)) == "currency" for key in item)
     yield from _prices(item, has_currency or bool(topic & known.PRICE_NAMES))
     for key, value in item.items():
-        name = squeezed(key)
+        name = "stock" if _STOCK.fullmatch(name := squeezed(key)) else name
         if value is None:
             continue
         if value is True and re.fullmatch("(?:is)?(?:on)?(?:back|pre)order(?:ed)?", name):
@@ -129,12 +131,6 @@ def fields_of(item: dict[str, Any], about: str = "") -> Iterator[tuple[str, Any,
                 value = value.get("edges") or value.get("nodes") or value
             # A flag says whether it can be bought, and a count only how many there are.
             yield field, READERS[field](value), key, 0.1 * isinstance(value, bool)
-
-
-def price_in(item: dict[str, Any]) -> float | None:
-    """The price among an object's values or an element's attributes, such as `data-price`."""
-    prices = [(bonus, value) for field, value, _, bonus in _prices(item, False) if field == "price"]
-    return max(prices)[1] if prices else None
 
 
 def in_cents(item: dict[str, Any]) -> bool:

@@ -60,6 +60,13 @@ def _in_rows(root: LexborNode) -> Iterator[Labelled]:
                 yield from _pair(line(name), text_at(cell), cell, True)
 
 
+def _in_pairs(root: LexborNode) -> Iterator[Labelled]:
+    """The rows of a list that each hold two elements, of which the second is named as a value."""
+    for value in root.css("li > [class*=value]:nth-child(2):last-child")[:200]:
+        if value.parent and not value.parent.css_first(_CONTROLS):
+            yield from _pair(line(children(value.parent)[0]), text_at(value), value, True)
+
+
 def _after(start: LexborNode) -> tuple[str, LexborNode] | None:
     """What follows a label up to the end of its line, or else in the next block."""
     for node in (start, *islice(ancestry(start.parent), 2)):
@@ -123,7 +130,7 @@ def labelled_in(document: Document, roots: Sequence[LexborNode] | None = None) -
     """Those that belong to what the page is about or, given `roots`, all in those elements."""
     tops = list(filter(None, [document.tree.body])) if roots is None else roots
     found: dict[tuple[str, str], Labelled] = {}
-    for each in (each for search in (_in_rows, _in_text) for top in tops for each in search(top)):
+    for each in (each for search in (_in_rows, _in_text, _in_pairs) for top in tops for each in search(top)):
         if each[:2] not in found and (roots or document.is_own(_holder(each.element))):
             found[each.label, each.value] = each
     return list(found.values())

@@ -173,8 +173,13 @@ class Page:
             [*whole, *stems, *(p for each in whole for p in re.findall(r"[a-z]*\d\w*|\d+", each))]
         ) - {""}
 
+    @cached_property
+    def _base(self) -> str:
+        tag = self.document.tree.css_first("base[href]") if "<base" in self.html else None
+        return (tag and resolve(self.url, tag.attributes["href"] or "")) or self.url
+
     def absolute(self, reference: str) -> str | None:
-        return resolve(self.url, reference)
+        return resolve(self._base, reference)
 
 
 def _described(url: str, html: str, *, state: bool = True) -> dict[str, Any]:

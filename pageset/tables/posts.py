@@ -202,6 +202,12 @@ class _Reading:
         )
         if title is not None:
             block.taken.update(each.mem_id for each in title.traverse())
+            # It may only be the text's label, or repeat the page's heading.
+            heading = self.document.heading
+            is_label = line(title).endswith(":") or (
+                self.is_sure and heading and line(title) == line(heading)
+            )
+            title = None if is_label else title
         return {
             "title": line(title) if title is not None else None,
             "rating": self.ratings[rated[0].mem_id] if rated else None,

@@ -1,6 +1,8 @@
 """A product in a set's replies, in its inline state, and in the fields of a recipe or a plugin."""
 
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from pageset.heuristics.json_walk import Spot, as_list, fragments, members, named, place, walk
@@ -25,10 +27,25 @@ _AVOIDED = (
 )
 _NAME_KEYS = ("name", "title", "productName", "product_name", "displayName", "productTitle")
 _ID_KEYS = ("id", "sku", "slug", "handle", "productId", "product_id", "skuId", "itemId", "code", "urlKey")
+_PICTURE = re.compile(r"(?:https?:)?/\S*\.(?:jpe?g|png|webp|avif)(?:\?\S*)?", re.IGNORECASE)
 _WRAPPERS = word_set("data result results response payload body d a attributes props pageprops node reply")
 # What a call brought is newer than what the page was served with, but the page knows its own name better.
 _REPLY_WEIGHTS = {"price": 9.0, "regularPrice": 8.0, "currency": 8.0, "availability": 8.0}
 _OF_A_NAMED_THING = frozenset({"name", "description", "images", "brand", "breadcrumbs", "attributes"})
+
+
+def _name_in(item: dict[str, Any]) -> str | None:
+    return next((item[key] for key in _NAME_KEYS if isinstance(item.get(key), str)), None)
+
+
+def _lone_products(page: Page) -> Iterator[Spot]:
+    """The objects that a reply is, or wraps, as `{"data": {"product": …}}` does."""
+    for name, reply in (each for each in page.replies() if not named(each[0], _AVOIDED)):
+        for spot in takewhile(lambda each: len(each.path) < 4, walk(reply, name, _AVOIDED)):
+            key = next((step for step in reversed(spot.path) if step not in _WRAPPERS), "")
+            is_plural = len(spot.path) > 1 and key == spot.path[-1] and key.endswith("s")
+            if isinstance(spot.value, dict) and not (spot.listed or is_plural) and named(key, PRODUCT_WORDS):
+                yield spot
 
 
 class Subject:
@@ -39,10 +56,15 @@ class Subject:
         self.ids = page.url_parts | {
             clue.value.lower() for clue in clues if clue.field == "sku" and clue.value
         }
+        if all(clue.place == "head title" for clue in clues if clue.field == "name" and clue.value):
+            # An app is served with one title for all its pages, and then the product that it asks for names itself.
+            asked = [name for spot in _lone_products(page) if (name := _name_in(spot.value))]
+            if len(set(asked)) == 1:
+                self.names.add(plain(asked[0]))
 
     def is_it(self, item: dict[str, Any]) -> bool | None:
         """None if the object does not say what it is about."""
-        name = next((item[key] for key in _NAME_KEYS if isinstance(item.get(key), str)), None)
+        name = _name_in(item)
         if name and plain(name) in self.names:
             return True
         ids = [str(item[key]).lower() for key in _ID_KEYS if isinstance(item.get(key), str | int)]
@@ -70,6 +92,15 @@ def given(page: Page) -> Iterator[Clue]:
                     yield sign("given", 4)
 
 
+def _pictures_in(item: dict[str, Any]) -> tuple[tuple[str, ...], str] | None:
+    """The first list whose every member names a picture's file, under whatever key, and that key."""
+    for key, value in item.items():
+        files = [next(filter(_PICTURE.fullmatch, map(str, each.values())), "") for each in members(value)]
+        if files and all(files) and not named(key, _AVOIDED | {"brands", "badges", "labels"}):
+            return tuple(files), key
+    return None
+
+
 def _read(spot: Spot, is_it: bool | None, weights: dict[str, float], usual: float) -> Iterator[Clue]:
     item = spot.value
     scale = 100 if in_cents(item) else 1
@@ -81,6 +112,8 @@ def _read(spot: Spot, is_it: bool | None, weights: dict[str, float], usual: floa
         found += [(f, v, f"variants.{key}", more - 1) for f, v, key, more in fields_of(chosen) if f in wanted]
     found += [(VARIANT, v, key, 0) for each in variants for f, v, key, _ in fields_of(each) if f == "price"]
     fields = {field for field, value, *_ in found if value is not None}
+    if is_it and "name" in fields and "images" not in fields and (pictures := _pictures_in(item)):
+        found.append(("images", *pictures, -2))
     is_product = bool(fields & {"price", "sku", "gtin"}) or named(spot.path[-1], PRODUCT_WORDS)
     for field, value, key, bonus in found:
         if field in _OF_A_NAMED_THING and not (is_product and (is_it or "name" in fields)):

@@ -1,5 +1,6 @@
 """A set's reviews or comments, each once, from its replies, its markup, its inline state and its HTML."""
 
+import re
 import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from pageset.tables.values import plain, rating_of, text_of
 _KEPT = ("text", "title", "rating", "author", "date", "id", "parentId")
 _STEMS = ("review", "comment", "opini", "avis", "bewertung", "rezension", "recens", "resena", "avalia")
 _REGIONS = ",".join(f"[{name}*={stem} i]" for name in ("class", "id") for stem in _STEMS)
+_ID = re.compile(r"\d+|[0-9a-f-]{20,}")
 _DIALOGS = known.HIDDEN_NAMES - {"hidden", "hide"}
 # Reviews of other things, and what is said in answer to a review.
 _AVOIDED = known.OTHER_PRODUCT_NAMES | word_set(
@@ -47,6 +49,8 @@ def _post(item: dict[str, Any], *, sure: bool, language: str | None) -> Post | N
             item = inner | item
     text, title = (text_of(_part(item, part)) for part in ("text", "title"))
     author = text_of(_part(item, "author") or item.get("author"))
+    # A key such as `user` may hold only an id.
+    author = None if author and _ID.fullmatch(author) else author
     rating, date = rating_of(_part(item, "rating")), date_of(_part(item, "date"), language)
     if "@type" in item:
         title = title or text_of(item.get("name"))
@@ -115,7 +119,10 @@ class _Sources:
             if len(line(root)) > 4
             for post in posts_in(document, root, language, is_sure=True)
         ]
-        if not (is_sure or self.only_reviews):
+        if is_sure and document.tree.css_first("title"):
+            # A whole page has other lists too, such as its menu.
+            found = [post for post in found if post["author"] or post["rating"] or post["date"]]
+        elif not (is_sure or self.only_reviews):
             found = max(found, posts_in(document, body, language), key=len)
         elif not (is_sure or found):
             # Only the heading above the reviews may be named for them.

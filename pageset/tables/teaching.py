@@ -101,6 +101,9 @@ def _taught(reader: Reader, lessons: dict[str, list[tuple[Any, Lesson]]], is_see
             continue
         # One value on all pages could come from anywhere.
         varies = len({one.true for _, one in each}) > 1 or (len(each) == 1 and column == "price")
+        if column == "availability":
+            # Some other value is zero or false on any one page that is sold out.
+            varies = sum(count > 1 for count in Counter(one.true for _, one in each).values()) > 1
         is_teachable = column in _TEACHABLE and (varies or column == "brand")
         found, is_whole = places_for(column, [one for _, one in each]) if is_teachable else ((), False)
         if is_whole:

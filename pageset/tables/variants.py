@@ -18,7 +18,7 @@ from pageset.tables import markup
 from pageset.tables import words as known
 from pageset.tables.clues import Clue, sign
 from pageset.tables.document import Document, line
-from pageset.tables.keys import fields_of, in_cents, price_in
+from pageset.tables.keys import fields_of, in_cents
 from pageset.tables.page import Page
 from pageset.tables.products import choose, clues_of
 from pageset.tables.reader import Reader
@@ -49,6 +49,7 @@ def _options(item: dict[str, Any], names: list[str], usual: str) -> dict[str, st
         item[key] for key in ("option1", "option2", "option3") if item.get(key)
     ]:
         found = {names[i] if i < len(names) else f"option{i + 1}": value for i, value in enumerate(values)}
+    found = {key: value for key, value in found.items() if value is not None}
     found = found or {key: value for key, value in item.items() if squeezed(key) in TRAITS}
     found = found or {usual: first_of(item, ("name", "title", "label", "value"))}
     return {key: text for key, value in found.items() if key and (text := text_of(value))}
@@ -119,6 +120,11 @@ def _marked_up(page: Page) -> Iterator[list[Variant]]:
         yield [variant(item, (markup.offers_of(item) or [{}])[0]) for item in products]
 
 
+def _in_attributes(choice: Choice) -> Variant:
+    """What attributes such as `data-price` and `data-sku` say."""
+    return _variant({key[5:]: value for key, value in choice.fields.items() if key.startswith("data-")}, [])
+
+
 def _choice(trait: str, choice: Choice, price: float | None) -> Variant:
     """From a text such as "Large (+$4.00)" or "Red - sold out"."""
     text, amount = choice.text, next(amounts(choice.text), None)
@@ -126,8 +132,9 @@ def _choice(trait: str, choice: Choice, price: float | None) -> Variant:
     name = amount.before if amount else re.sub(r"(.*)(?: [-–—] |\().*", r"\1", text) if said else text
     sold_out = known.OUT_OF_STOCK.search(name.lower())
     name = name[: sold_out.start() if sold_out else None].rstrip(" (+-−–—:") or text
-    state = OUT_OF_STOCK if "disabled" in choice.fields else said
-    return _variant({}, []) | {"options": {trait: name}, "price": price, "availability": state}
+    marked = _in_attributes(choice)
+    state = OUT_OF_STOCK if "disabled" in choice.fields else said or marked["availability"]
+    return marked | {"options": {trait: name}, "price": price, "availability": state}
 
 
 def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
@@ -141,7 +148,8 @@ def _prices(menu: Menu, base: float | None) -> tuple[list[float | None], bool]:
         ]
         return [base and round(base + each, 3) for each in more], True
     values = [
-        e.value if e else price_in(choice.fields) for e, choice in zip(found, menu.choices, strict=True)
+        e.value if e else _in_attributes(choice)["price"]
+        for e, choice in zip(found, menu.choices, strict=True)
     ]
     # Unless one of them is the product's price, they could be either.
     return values if base is None or base in values else [None] * len(values), False
@@ -253,6 +261,8 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
     stated = [rows for name, state in page.states() for rows in _in_json(state, name, subject)]
     body = page.document.tree.body
     menus = list(menus_in(body, page.document.is_own)) if body else []
+    # A product without choices may have a hidden menu of one.
+    menus = [e for e in menus if e.choices[1:] or not (e.control and page.document.setting(e.control).hidden)]
     tabled = _in_table(menus[0]) if len(menus) == 1 else {}
     lists = [
         list(_as_chosen(page, product["name"], tabled)),
@@ -278,7 +288,7 @@ def variants_of(page: Page, subject: Subject, product: dict[str, Any]) -> list[V
             key if key.lower() in TRAITS else traits.get(key, key): text
             for key, text in row["options"].items()
         }
-        if row["options"].get("name") == product["name"] or "Default Title" in row["options"].values():
+        if [*row["options"].values()] == [product["name"]] or "Default Title" in row["options"].values():
             row["options"] = {}
     # Many shops give a product without choices one variant.
     if len(best) == 1 and not best[0]["options"]:

@@ -258,6 +258,18 @@ def test_pages_of_comments_that_a_sidebar_links_to_belong_to_their_product(site,
     assert found == [(site.url("/item/thing-3"), text) for text in ("The newest of them.", "The oldest.")]
 
 
+def test_reviews_by_a_products_id_are_opened_whoever_links_to_them_first(site):
+    link = '<p>See <a href="/product_reviews.php?products_id={}">what people say</a></p>'.format
+    shop = Shop(site, 60, menu='<a href="/latest">Latest</a>')
+    shop.item = lambda number: product(f"Thing {number}", more=link(number))
+    site["/latest"] = document("Latest", "".join(map(link, range(1, 121))))
+    site["/product_reviews.php"] = lambda request: document(
+        "Reviews", " ".join(f"Reader{chr(97 + n % 26) * (1 + n // 26)} {request.query}" for n in range(50))
+    )
+    assert pageset.crawl(site.url("/"), table="reviews").coverage["items"] == 120
+    assert len(site.hits("/product_reviews.php")) == 120
+
+
 def test_a_further_page_of_a_thread_is_opened_and_is_no_further_item(site):
     def thread(request):
         said = f"<p>What was said in {request.path} on page {request.query.get('page', 1)}. </p>"
@@ -287,6 +299,16 @@ def test_a_long_menu_is_left_once_one_list_has_shown_every_product(site):
 def test_a_home_page_is_no_product_although_all_its_links_are_dead(site):
     site["/"] = product("Welcome", more=cards(f"/item/thing-{n}" for n in range(4)))
     assert table(site, status=3)[1] == []
+
+
+def test_a_filter_that_leaves_one_card_is_no_product(site):
+    shop = Shop(site, menu='<a href="/c/new">New</a><a href="/c/best">Best</a>')
+    card = (
+        '<p><a href="/item/thing-3">Thing 3</a><b class="price">£3.50</b><button name="buy">Buy</button></p>'
+    )
+    site["/c/new"], site["/c/best"] = (document(title, card, menu=shop.menu) for title in ("New", "Best"))
+    summary, names = table(site)
+    assert names == things(*shop.ids.values()) and "products   24 of 24" in summary
 
 
 def test_a_page_of_a_variant_is_no_further_item(site):

@@ -118,6 +118,19 @@ def test_a_page_that_combines_what_the_samples_had_apart_keeps_its_former_price(
     assert (both["price"], both["regularPrice"]) == (50, 59)
 
 
+def test_one_sample_that_is_sold_out_teaches_no_place_for_the_stock():
+    def item(number, votes, said):
+        data = {"facts": [{"votes": votes}]}
+        served, shown = (
+            page(f"<b class=price>£{number}.00</b><p>{e}</p>", title=name(number)) for e in ("", said)
+        )
+        return Page(f"http://s/item/{number}", data, served, shown if said else None)
+
+    samples = [item(1, 0, "Sold out"), *(item(number, 5, "In stock") for number in range(2, 7))]
+    reader = learned(Reader(), samples, lambda *_: None, True)
+    assert goods_of(item(9, 0, ""), reader, whole=False, is_item=True)["product"]["availability"] is None
+
+
 def test_a_price_in_a_shadow_root(site, crawl, rows, lightpanda):
     script = (
         "document.querySelector('#p').attachShadow({mode: 'open'}).innerHTML = '<b>£' + 6 * 7 + '.50</b>'"

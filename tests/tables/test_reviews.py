@@ -14,6 +14,11 @@ def each(template):
 
 REPLIES = {
     "JSON": {"total": 3, "items": [{"body": t, "user": {"name": a}, "stars": r} for t, a, r in SAID]},
+    "a user's id": {
+        "reviews": [
+            {"comment": t, "name": a, "user": "6b371c5709287436e2604f7f", "rating": r} for t, a, r in SAID
+        ]
+    },
     "GraphQL": {
         "data": {"reviews": {"edges": [{"node": {"text": t, "author": a, "rating": r}} for t, a, r in SAID]}}
     },
@@ -160,6 +165,34 @@ def test_further_pages_of_reviews_belong_to_their_product(site, crawl, rows):
     crawl("/item/1", "/item/2", depth=2, follow="all")
     assert said(rows) == [*SAID, ("Rusts.", "Akiko", None)]
     assert {row["url"] for row in rows("reviews")} == {site.url("/item/1")}
+
+
+def test_a_list_of_reviews_by_the_products_id_cuts_none_short_and_repeats_none(site, crawl, rows):
+    long = "It boils fast, and the handle stays cool. " * 4 + "Thanks!"
+    site["/info.php?products_id=2"] = product(
+        "Kettle", "€9", linked_data(name="Kettle", review={"reviewBody": long, "author": "Ines"})
+    )
+    listed = "".join(
+        f'<div class="row"><div><b>Rating:</b> <i class="stars-4"></i> | '
+        f"<b>Author:</b> {author} | <b>Date:</b> 2025-03-04</div>"
+        f'<div><div class="title">Review:</div>{text}... <a href="/review.php?id=1">Read on</a></div></div>'
+        for text, author in [(long[:120], "Ines"), ("Rusts in a month", "Kofi")]
+    )
+    site["/product_reviews.php?products_id=2"] = page(listed, title="Reviews of Kettle")
+    crawl("/product_reviews.php?products_id=2", "/info.php?products_id=2")
+    assert [(row["text"], row["author"], row["title"]) for row in rows("reviews")] == [
+        (long, "Ines", None),
+        ("Rusts in a month...", "Kofi", None),
+    ]
+
+
+def test_the_menu_of_a_page_of_reviews_gives_none(site, crawl, rows):
+    site["/item/1"] = product("Kettle", "€9", WOOCOMMERCE, call("/api/reviews"))
+    site["/api/reviews"] = page(
+        "<ul><li>Kitchen and dining</li><li>All other things</li></ul>", title="Reviews"
+    )
+    crawl("/item/1")
+    assert said(rows) == SAID
 
 
 def test_rows_of_html_and_of_a_chosen_list_with_the_sets_other_fields(site, crawl, rows):

@@ -86,6 +86,20 @@ CASES = {
     ),
     "a labelled rating": (f'{PRICE}<p class="rating">Current rating: 3.7</p>', {"rating": 3.7}),
     "a labelled number of ratings": (f'{PRICE}<p class="rating">Ratings: 3</p>', {"rating": None}),
+    "a base for links": (
+        f'<base href="/shop/"><p class=gallery><img src="files/a.jpg">{PRICE}',
+        {"images": ["https://shop.example/shop/files/a.jpg"]},
+    ),
+    "one picture in two folders": (
+        f'<p class=gallery><img src="/mini/a.jpg"><img data-original="/big/a.jpg" src="/mini/a.jpg">{PRICE}',
+        {"images": ["https://shop.example/mini/a.jpg"]},
+    ),
+    "the name as a description": (offered({"price": 60}, description=NAME) + BUY, {"description": None}),
+    "names and values in a list": (
+        f'{PRICE}<ul class="features"><li><i><b>Weight</b></i><i class="features_value">2 kg</i>'
+        "<li>Availability: Yes</ul>",
+        {"attributes": {"Weight": "2 kg"}},
+    ),
     "sizes after a dot": (
         offered({"price": 60}, image="/a.200x200.jpg")
         + "".join(f'<p class=gallery><a href="/{e}.400x400.jpg"><img src="/{e}.60x60.jpg"></a>' for e in "ab")
@@ -275,6 +289,34 @@ def shopify(*variants):
 def test_a_reply(shown, reply, expected):
     row = read(f'<p class="price">{shown}</p>{BUY}', product=reply)["product"]
     assert row == row | expected
+
+
+def test_an_app_with_one_title_takes_its_product_from_the_reply():
+    sizes = [{"name": f"{NAME} {e}", "options": [{"name": e}], "sku": f"K-{e}", "price": 60} for e in "SL"]
+    pictures = [{"name": "a.jpg", "preview": "/assets/a.jpg"}]
+    item = {"id": "1", "name": NAME, "countInStock": 0, "assets": pictures, "variants": sizes}
+    data = {"detail": [{"data": {"product": item}}], "menu": [{"data": {"collection": {"name": "Kitchen"}}}]}
+    found = goods_of(Page("https://s.example/p/x", data, "<title>Store</title>"), Reader(), whole=True)
+    assert [found["product"][key] for key in ("name", "price", "availability", "images")] == [
+        NAME,
+        60,
+        "OutOfStock",
+        ["https://s.example/assets/a.jpg"],
+    ]
+    assert [(each["sku"], each["options"]) for each in found["variants"]] == [
+        (f"K-{size}", {"name": f"{NAME} {size}"}) for size in "SL"
+    ]
+
+
+def test_a_menu_without_a_label_and_a_hidden_menu_of_one():
+    notes = "<div><span>Rating:</span><i>none</i><span>Delivery:</span><i>tomorrow</i></div>"
+    options = '<option data-sku="K-S" data-stock="4">S<option data-sku="K-L" data-stock="0">L'
+    found = read(f'{PRICE}{notes}<select name="variant">{options}</select>')["variants"]
+    assert [(each["options"], each["sku"], each["availability"]) for each in found] == [
+        ({"name": "S"}, "K-S", "InStock"),
+        ({"name": "L"}, "K-L", "OutOfStock"),
+    ]
+    assert not read(f'{PRICE}<select name="variant" class="hidden"><option>Standard</select>')["variants"]
 
 
 def test_variants_far_apart_keep_their_prices():
