@@ -18,7 +18,7 @@ from pageset.layouts.conditions import (
     known_conditions,
     of_script,
 )
-from pageset.layouts.features import markup_features, reply_features, state_features
+from pageset.layouts.features import markup_features, query_features, reply_features, state_features
 from pageset.layouts.fingerprint import Fingerprint, fingerprint_of
 from pageset.layouts.plain_pages import is_plain
 from pageset.layouts.policy import conflicts
@@ -175,6 +175,7 @@ class SetMode:
         return self._features.union(
             state_features(state),
             cascade.detection.features(),
+            query_features(cascade.assignment.url, (job.request.url for job in calls)),
             condition_features(self._conditions(), data, cascade.links.zones.reading.html),
             *(_answer_features(job, with_keys=self.mode != DETECTION) for job in calls),
             [f"{URGENT}short list"] * cascade.links.lacks_rows,

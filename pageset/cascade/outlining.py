@@ -108,7 +108,13 @@ async def outlined(
     # A list that a call brought declares its total in that call's reply.
     endings = (job.ending for job in jobs.settled if job.ending and job.ending.rows)
     total = total or next((each.total for each in endings if each.rows == cards and not served.sells), None)
-    has_price = any(_PRICED.search(body, 0, 4000) for body in bodies)
+    # The prices in a paged list are those of its rows.
+    listed = {job.interface for job in calls if job.ending and (job.ending.rows or 0) > 1}
+    has_price = any(
+        _PRICED.search(body, 0, 4000)
+        for job, body in zip(calls, bodies, strict=True)
+        if job.interface not in listed
+    )
     sells = 0 if total else max(served.sells, shown.sells, has_price * zones.SHOWS_PRICE)
     lists = total is not None or (sells < zones.SELLS and shown.lists)
     page = jobs.page.outcome.exchange

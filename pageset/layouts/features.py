@@ -1,10 +1,11 @@
 """The features by which a page or a reply looks unlike those seen before."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from pageset.heuristics.lists import first_page_of
 from pageset.heuristics.shapes import is_id_key
 from pageset.heuristics.volatile import lasting_names
 from pageset.heuristics.words import split_url, squeezed, without_numbers
@@ -120,6 +121,15 @@ def state_features(state: Any, path: str = "state", depth: int = 0) -> set[str]:
             {inner} if item is True else state_features(item, inner, depth + 1) | _size(inner, key, item)
         )
     return features
+
+
+def query_features(url: str, calls: Iterable[str]) -> set[str]:
+    """A page's parameters, and those that its calls send only with other values, as if a filter were not set."""
+    own = split_url(first_page_of(url))[2]
+    sent = {pair for call in calls for pair in split_url(call)[2]} if own else set()
+    names = {name for name, _ in sent}
+    unsent = {f"{URGENT}unsent {name}" for name, value in own if name in names and (name, value) not in sent}
+    return unsent | {f"query {name.translate(_DIGITS)}" for name, _ in own}
 
 
 def _said(text: str) -> str:

@@ -15,7 +15,7 @@ from pageset.tables.features import features_of
 from pageset.tables.page import Page
 from pageset.tables.reader import Reader
 from pageset.tables.reviews import shown_posts
-from pageset.tables.shown import SIZE, pictures, ratings, shown, uncut
+from pageset.tables.shown import files_of, pictures, ratings, shown, uncut
 from pageset.tables.shown_prices import shown_prices
 from pageset.tables.stock import OUT_OF_STOCK
 from pageset.tables.values import plain, text_of
@@ -204,13 +204,9 @@ def _description(clues: list[Clue]) -> Clue | None:
 
 def _images(clues: list[Clue]) -> Clue | None:
     """Markup and tags mostly name only the first picture of the gallery."""
-
-    def files(clue: Clue) -> set[str]:
-        return {SIZE.sub("", url).rpartition("/")[2] for url in clue.value}
-
     if (best := _best(clues)) is None or best.weight >= TAUGHT:
         return best
-    return next((clue for clue in clues if clue.origin in _VISIBLE and files(best) < files(clue)), best)
+    return next((c for c in clues if c.origin in _VISIBLE and files_of(best.value) < files_of(c.value)), best)
 
 
 def _currency(

@@ -16,7 +16,7 @@ from pageset.tables.columns import FIELDS
 from pageset.tables.keys import AMOUNT_KEYS, fields_of, in_cents
 from pageset.tables.labels import labelled_in
 from pageset.tables.page import Page
-from pageset.tables.shown import DESCRIPTION_NAMES, prose, shown
+from pageset.tables.shown import DESCRIPTION_NAMES, files_of, prose, shown
 from pageset.tables.shown_prices import shown_prices
 from pageset.tables.values import READERS, plain, text_of
 
@@ -112,6 +112,11 @@ def _read(spot: Spot, is_it: bool | None, weights: dict[str, float], usual: floa
         found += [(f, v, f"variants.{key}", more - 1) for f, v, key, more in fields_of(chosen) if f in wanted]
     found += [(VARIANT, v, key, 0) for each in variants for f, v, key, _ in fields_of(each) if f == "price"]
     fields = {field for field, value, *_ in found if value is not None}
+    if len(pictured := [each for each in found if each[0] == "images" and each[1]]) > 1:
+        # A gallery may leave out the cover, or repeat it in another size.
+        cover, *_, gallery = sorted(pictured, key=lambda each: (len(each[1]), each[2].endswith("s")))
+        is_repeated = files_of(cover[1]) <= files_of(gallery[1]) or not gallery[2].endswith("s")
+        found.append(("images", gallery[1] if is_repeated else cover[1] + gallery[1], gallery[2], 0.1))
     if is_it and "name" in fields and "images" not in fields and (pictures := _pictures_in(item)):
         found.append(("images", *pictures, -2))
     is_product = bool(fields & {"price", "sku", "gtin"}) or named(spot.path[-1], PRODUCT_WORDS)

@@ -29,7 +29,7 @@ _NOT_PICTURE = re.compile(r"sprite|placeholder|no[-_]?(?:picture|image)|spinner|
 #: A shop may sell these too, as in `hoodie-with-logo.jpg`, and then offers to enlarge them.
 _EMBLEM = re.compile(r"logo|icon|badge|flag|payment|avatar")
 #: What the files of one picture differ in.
-SIZE = re.compile(r"(?:[-_.]\d+x\d+[a-z]?)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*|[._][^/]*)?$")
+_SIZE = re.compile(r"(?:[-_.]\d+x\d+[a-z]?)?\.(?:jpe?g|png|webp|avif|gif)(?:\?.*|[._][^/]*)?$")
 _PICTURE_SOURCES = ("data-zoom-image", "data-large_image", "data-src", "data-original", "data-lazy", "src")
 _REVIEW_COUNT = re.compile(
     r"(?<![\d.,/])(\d[\d.,]*) (?:customer )?"
@@ -278,14 +278,19 @@ def pictures(document: Document) -> Iterator[Clue]:
             if source := _picture(document, picture, in_gallery=kind_of(picture) in strips):
                 # An element may name several files of a picture, of which another element showed one.
                 files = (source, *(picture.attributes.get(key) or "" for key in _PICTURE_SOURCES))
-                if found.keys().isdisjoint(SIZE.sub("", each) for each in files):
-                    found[SIZE.sub("", source)] = source
-            elif SIZE.sub("", picture.attributes.get("src") or "") in found:
+                if found.keys().isdisjoint(_SIZE.sub("", each) for each in files):
+                    found[_SIZE.sub("", source)] = source
+            elif _SIZE.sub("", picture.attributes.get("src") or "") in found:
                 # A strip of thumbnails begins with the main picture.
                 strips.add(kind_of(picture))
         if found:
             yield Clue("images", tuple(found.values()), f"{document.origin} img", 3)
             return
+
+
+def files_of(urls: Iterable[str]) -> set[str]:
+    """The names of some pictures, whatever their sizes and folders."""
+    return {_SIZE.sub("", url).rpartition("/")[2] for url in urls}
 
 
 def _largest(picture: LexborNode) -> str | None:

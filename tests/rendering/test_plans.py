@@ -237,3 +237,34 @@ def test_a_plan_leaves_out_a_counter_that_answers_nothing(site, items, asks):
     )
     assert {(each.status, "price" in each.data) for each in found} == {("complete", True)}
     assert len(site.hits("/api/view_count")) == sum(each.rendered for each in found) < 8
+
+
+@pytest.mark.parametrize("name", ["price", "band"])
+def test_a_filter_in_the_url_that_no_sample_had_is_sent(site, crawl, lightpanda, name):
+    asked = f"'/api/list?kind=' + query.get('kind') + '&price=' + (query.get('{name}') || 'all')"
+    app = f"const query = new URLSearchParams(location.search); window['fet' + 'ch']({asked})"
+    site["/app.js"] = Reply(app, headers={"Content-Type": "text/javascript"})
+    site["/list"], site["/api/list"] = (
+        page("<h1>List</h1>", '<script src="/app.js"></script>'),
+        lambda r: r.query,
+    )
+    same = ["/list?kind=odd&price=all"] * (name == "price")
+    seeds = [*(f"/list?kind=k{n}00" for n in range(8)), *same, f"/list?kind=last&{name}=low"]
+    sets = crawl(*seeds, depth=1, render="auto", browser=lightpanda, concurrency=1)
+    assert sets[seeds[-1]].data["list"] == [{"kind": "last", "price": "low"}]
+
+
+def test_the_prices_in_a_listings_reply_make_it_no_product(site, crawl, lightpanda):
+    app = """const kind = location.pathname.split('/')[2];
+    window['fet' + 'ch'](`/api/goods?kind=${kind}&page=1`).then(r => r.json()).then(found => {
+        const rows = found.items.map(e => `<p><a href="/p/${e.id}">${e.id}</a></p>`);
+        document.querySelector('#app').innerHTML = rows.join('')})"""
+    site["/app.js"] = Reply(app, headers={"Content-Type": "text/javascript"})
+    site["/api/goods"] = lambda request: {
+        "total": 4,
+        "items": [{"id": f"{request.query['kind']}{request.query['page']}{n}", "price": 5} for n in (1, 2)],
+    }
+    for number in range(100, 112):
+        site[f"/list/{number}"] = page('<div id="app"></div><script src="/app.js"></script>')
+    sets = crawl("/list/{100-111}", depth=1, render="auto", browser=lightpanda)
+    assert len(sets) == 12 and "item" not in {each.role for each in sets.values()}

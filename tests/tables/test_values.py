@@ -319,6 +319,12 @@ def test_a_menu_without_a_label_and_a_hidden_menu_of_one():
     assert not read(f'{PRICE}<select name="variant" class="hidden"><option>Standard</select>')["variants"]
 
 
+@pytest.mark.parametrize("gallery", [["/b.jpg"], ["/a.jpg", "/b.jpg"]])
+def test_a_cover_comes_once_before_its_gallery(gallery):
+    found = read(BUY, product={"name": NAME, "price": 5, "image": "/a.jpg", "images": gallery})
+    assert found["product"]["images"] == [f"https://shop.example/{each}.jpg" for each in "ab"]
+
+
 def test_variants_far_apart_keep_their_prices():
     reply = {"name": NAME, "price": 5, "variants": [{"size": "S", "price": 5}, {"size": "XL", "price": 200}]}
     assert [each["price"] for each in read(BUY, product=reply)["variants"]] == [5, 200]
