@@ -1,7 +1,7 @@
 """The tables and their columns."""
 
 #: Raise it with any change that gives other rows, so that cached rows are made again.
-VERSION = 18
+VERSION = 19
 
 #: Each column with its type: text, number, integer, boolean, texts (a list) or object.
 TABLES: dict[str, dict[str, str]] = {

@@ -95,6 +95,10 @@ CASES = {
         {"images": ["https://shop.example/mini/a.jpg"]},
     ),
     "the name as a description": (offered({"price": 60}, description=NAME) + BUY, {"description": None}),
+    "the name as the shown description": (
+        f'{offered({"price": 60}, description=NAME)}{BUY}<p id="description">{NAME}</p>',
+        {"description": NAME},
+    ),
     "names and values in a list": (
         f'{PRICE}<ul class="features"><li><i><b>Weight</b></i><i class="features_value">2 kg</i>'
         "<li>Availability: Yes</ul>",
