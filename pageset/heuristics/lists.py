@@ -17,6 +17,7 @@ _DATE = re.compile(
     r"[/=](?:19|2\d)\d\d(?:[/-][01]?\d(?:[/-][0-3]?\d)?)?/?(?:[?&#]|$)|[?&](?:year|month|day|week|date)=",
     re.IGNORECASE,
 )
+_REVIEWS_BY_ID = re.compile(r"/(?:product_?)?review\w*\.\w+\?product\w*id=\d", re.IGNORECASE)
 _HOME = re.compile(
     r"(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|default|home)(?:\.\w+)?)?(?:/?#)?", re.IGNORECASE
 )
@@ -82,6 +83,11 @@ def is_part_of(url: str, page_url: str) -> bool:
     """Whether a URL lies below a page's, as `/kettle/reviews/` does, or `?path=20_26` below `?path=20`."""
     own = first_page_of(page_url).removesuffix(".html").rstrip("/")
     return bool(split_url(own)[1]) and url.startswith(f"{own}_" if "?" in own else f"{own}/")
+
+
+def names_reviews(url: str) -> bool:
+    """Whether a URL asks for one product's reviews, as `/product_reviews.php?products_id=2` does."""
+    return _REVIEWS_BY_ID.search(url) is not None
 
 
 def is_dated(url: str) -> bool:

@@ -3,13 +3,12 @@
 import re
 from typing import NamedTuple
 
-from pageset.heuristics.lists import is_part_of, is_view_of, list_shape
+from pageset.heuristics.lists import is_part_of, is_view_of, list_shape, names_reviews
 from pageset.layouts import survey as kinds
 from pageset.model import outline as zones
 from pageset.model.outline import Lead
 
 _MORE_REVIEWS = re.compile(r"[?&]\w+=[^&]*review.*&page=\d")
-_REVIEWS_BY_ID = re.compile(r"review\w*\.\w+\?product\w*id=\d", re.IGNORECASE)
 
 
 class Source(NamedTuple):
@@ -38,7 +37,7 @@ def kind_of(link: Lead, source: Source) -> str:
     is_pager, narrows = link.zone == zones.PAGER, is_view(link, source)
     if source.is_seed and not (narrows or is_pager):
         return kinds.SEED
-    if link.zone != zones.CARD and _REVIEWS_BY_ID.search(link.url):
+    if link.zone != zones.CARD and names_reviews(link.url):
         return kinds.PART
     if source.is_item:
         # Plain links to its like are its variants more often than not.

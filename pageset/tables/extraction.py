@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pageset.heuristics.json_walk import named
-from pageset.heuristics.lists import is_part_of
+from pageset.heuristics.lists import is_part_of, names_reviews
 from pageset.heuristics.shapes import PRODUCT_WORDS, is_id_key
 from pageset.heuristics.words import split_url, squeezed
 from pageset.model.compression import decompress
@@ -85,7 +85,7 @@ def _reviewed(page: Page) -> str | None:
     if any(named(value, known.REVIEW_NAMES) for _, value in pairs[:1]):
         # A route in the query names the reviews, and an id or the path's last step the product.
         return _address(page.url) if "?" in _address(page.url) else _slug(page.url)
-    if "?" in _address(page.url) and any(named(segment, known.REVIEW_NAMES) for segment in segments):
+    if names_reviews(page.url):
         return _address(page.url)
     for place, segment in enumerate(segments):
         if (

@@ -253,12 +253,10 @@ def choose(
     best = {n: special[n] if n in special else _best(by_field[n], _LEAST.get(n, 0)) for n in FIELDS}
     chosen = {name: clue for name, clue in best.items() if clue and clue.value != UNKNOWN}
     name, about = chosen.get("name"), chosen.get("description")
-    if (
-        name
-        and about
-        and about.value in name.value
-        and not any(clue.value == about.value and clue.origin in _VISIBLE for clue in by_field["description"])
-    ):
+    meant = {
+        clue.value for clue in by_field["description"] if clue.origin in _VISIBLE or clue.weight >= GIVEN
+    }
+    if name and about and about.value in name.value and about.value not in meant:
         # Templates fill their tags with the name.
         del chosen["description"]
     if "mpn" in chosen and "sku" in chosen and chosen["mpn"][1:3] == (chosen["sku"].value, "jsonLd mpn"):
