@@ -105,7 +105,8 @@ def test_a_crawl_that_is_blocked_stops_with_its_queue_intact(site, refused):
     message = run("crawl", site.url("/p?n={1-300}"), status=1).stderr
     assert "refused 20 sets in a row" in message
     assert "pageset resume" in message
-    assert len(site.hits(refused)) < 70
+    # A good set that ends late starts the streak again, and further sets are in flight when it is complete.
+    assert len(site.hits(refused)) < 100
     assert not exported("--status", "failed,partial")
     site[refused] = served
     run("resume")
